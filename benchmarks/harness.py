@@ -1,0 +1,70 @@
+"""What the benchmarks share: where data lives, how runs are timed, and how results are printed."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+WORK = Path(os.environ.get("LINKKIT_BENCH", Path(__file__).parent.parent / ".bench")).resolve()
+"""Generated inputs are kept here between runs."""
+RUNS = int(os.environ.get("LINKKIT_BENCH_RUNS", "3"))
+LINKKIT = [sys.executable, "-m", "linkkit"]
+
+
+@dataclass(frozen=True)
+class Measure:
+    seconds: float
+    megabytes: float | None = None
+    """Peak resident memory, mapped files included."""
+
+    def __str__(self) -> str:
+        memory = "" if self.megabytes is None else f", {self.megabytes:,.0f} MB"
+        return f"{self.seconds:.3g} s{memory}"
+
+
+def public_data(name: str) -> Path:
+    if not os.environ.get("LINKKIT_DATA"):
+        sys.exit(f"set LINKKIT_DATA to the folder that holds {name}; docs/benchmarks.md says where to get it")
+    return Path(os.environ["LINKKIT_DATA"]).resolve() / name
+
+
+def time_process(command: Sequence[object], stdout: Path | None = None, stdin: Path | None = None) -> Measure:
+    """One run of a whole process, which must succeed."""
+    with open(stdout or os.devnull, "wb") as sink, open(stdin or os.devnull, "rb") as source:
+        start = time.perf_counter()
+        process = subprocess.Popen([str(word) for word in command], stdout=sink, stdin=source)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - start
+    if status:
+        sys.exit(f"failed: {' '.join(map(str, command))}")
+    return Measure(seconds, usage.ru_maxrss / 1024)
+
+
+def time_call(function: Callable[[], object]) -> Measure:
+    start = time.perf_counter()
+    function()
+    return Measure(time.perf_counter() - start)
+
+
+def medians(contenders: dict[str, Callable[[], Measure]], runs: int = RUNS) -> dict[str, Measure]:
+    """Run the contenders in turn, so that a noisy minute falls on all of them alike."""
+    rounds = [{name: run() for name, run in contenders.items()} for _ in range(runs)]
+
+    def median(name: str) -> Measure:
+        memory = [size for measures in rounds if (size := measures[name].megabytes) is not None]
+        seconds = statistics.median(measures[name].seconds for measures in rounds)
+        return Measure(seconds, statistics.median(memory) if memory else None)
+
+    return {name: median(name) for name in contenders}
+
+
+def report(job: str, measures: dict[str, Measure]) -> None:
+    """One row of the table in docs/benchmarks.md. The first measure is linkkit's."""
+    (_, ours), *others = measures.items()
+    peers = "; ".join(f"{name} {measure}" for name, measure in others)
+    ratio = f"{min(measure.seconds for _, measure in others) / ours.seconds:.2f}×" if others else ""
+    print(f"| {job} | {ours} | {peers} | {ratio} |", flush=True)

@@ -1,0 +1,147 @@
+"""Array operations that numpy and Arrow lack, and arrays that may outgrow memory."""
+
+import mmap
+import tempfile
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+
+from linkkit import resources
+from linkkit.errors import LinkkitError
+
+Array = NDArray[Any]
+Bools = NDArray[np.bool_]
+Floats = NDArray[np.float64]
+Ints = NDArray[Any]
+
+# A handful of spools are alive at once, beside the per-node vectors.
+_SPOOL_SHARE = 32
+
+
+def spans(count: int, size: int) -> Iterator[slice]:
+    """Cut `range(count)` into slices of at most `size`."""
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def run_starts(*columns: Array) -> Bools:
+    """Where a row differs from the one before it."""
+    starts = np.ones(len(columns[0]), bool)
+    starts[1:] = columns[0][1:] != columns[0][:-1]
+    for column in columns[1:]:
+        starts[1:] |= column[1:] != column[:-1]
+    return starts
+
+
+def offsets_from(lengths: Ints) -> Ints:
+    """Where each run starts when runs of these lengths lie end to end, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def concatenated_ranges(starts: Ints, lengths: Ints) -> Ints:
+    """`arange(start, start + length)` for each pair, end to end."""
+    offsets = offsets_from(lengths)
+    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+
+
+def to_numpy(values: pa.Array | pa.ChunkedArray) -> Array:
+    """An Arrow column without nulls, copied only if it must be."""
+    array: Array = values.to_numpy(zero_copy_only=False)
+    return array
+
+
+def string_buffers(strings: pa.Array) -> tuple[Ints, Array]:
+    """The int64 offsets, from 0, and the UTF-8 bytes of a string array."""
+    if len(strings) == 0:
+        return np.zeros(1, np.int64), np.zeros(0, np.uint8)
+    strings = strings.cast(pa.large_string())
+    _, offsets, data = strings.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset)
+    text = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
+    return (bounds - bounds[0] if bounds[0] else bounds), text
+
+
+def strings_from(offsets: Ints, text: Array) -> pa.LargeStringArray:
+    """The inverse of `string_buffers`, without a copy."""
+    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text))
+
+
+class Spool:
+    """An array built by appending: in memory while it is small, then in a mapped file.
+
+    The file has no name, so nothing is left behind however the process ends.
+    """
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._dtype = np.dtype(dtype)
+        self._memory = bytearray()
+        self._file: IO[bytes] | None = None
+        self._length = 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def append(self, values: Array) -> None:
+        data = np.ascontiguousarray(values, self._dtype).view(np.uint8).data
+        self._length += len(values)
+        if self._length * self._dtype.itemsize <= resources.memory() // _SPOOL_SHARE:
+            self._memory += data
+            return
+        folder = resources.scratch_folder() or tempfile.gettempdir()
+        try:
+            self._file = self._file or tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+            self._file.writelines([self._memory, data])
+            self._file.flush()
+        except OSError as error:
+            raise LinkkitError(
+                f"{folder}: cannot spill to disk ({error.strerror}); free some space or raise --memory"
+            ) from error
+        self._memory = bytearray()
+
+    def finish(self) -> Array:
+        """The whole array, read-only. The spool takes no more after this."""
+        if self._file is None:
+            array = np.frombuffer(self._memory, self._dtype)
+            array.flags.writeable = False
+            return array
+        with self._file:
+            return np.frombuffer(mmap.mmap(self._file.fileno(), 0, prot=mmap.PROT_READ), self._dtype)
+
+
+class StringSpool:
+    """A `Spool` of strings."""
+
+    def __init__(self) -> None:
+        self._offsets, self._text = Spool(np.int64), Spool(np.uint8)
+        self._offsets.append(np.zeros(1, np.int64))
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def append(self, strings: pa.Array) -> None:
+        offsets, text = string_buffers(strings)
+        self._offsets.append(offsets[1:] + len(self._text))
+        self._text.append(text)
+
+    def finish(self) -> pa.LargeStringArray:
+        return strings_from(self._offsets.finish(), self._text.finish())
+
+
+def spooled(parts: Iterable[Array], dtype: DTypeLike) -> Array:
+    """`np.concatenate` within the memory budget."""
+    spool = Spool(dtype)
+    for part in parts:
+        spool.append(part)
+    return spool.finish()
+
+
+def spooled_strings(parts: Iterable[pa.Array]) -> pa.LargeStringArray:
+    """`pa.concat_arrays` within the memory budget."""
+    spool = StringSpool()
+    for part in parts:
+        spool.append(part)
+    return spool.finish()

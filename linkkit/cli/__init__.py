@@ -1,0 +1,1 @@
+"""The command line: a thin layer over `linkkit.api`, and the only code that prints."""

@@ -1,0 +1,4 @@
+"""One module per command, found by its name. Each defines `command`.
+
+`linkkit --help` imports them all, so they import the library inside their functions.
+"""

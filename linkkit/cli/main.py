@@ -1,0 +1,122 @@
+"""The entry point: finds the command, and turns whatever ends it into a message and an exit status."""
+
+import os
+import pkgutil
+import signal
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from types import FrameType
+
+import click
+
+from linkkit import __version__, errors
+from linkkit.cli import commands, messages
+from linkkit.cli.base import run_options
+from linkkit.rank import SCORES
+
+_STATUS_OF: dict[type[errors.LinkkitError], int] = {
+    errors.UsageError: 2,
+    errors.StoreDamagedError: 3,
+    errors.NotConvergedError: 4,
+    errors.StoreBusyError: 75,
+}
+_SIGNALLED = 128
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted([*SCORES, *(module.name for module in pkgutil.iter_modules(commands.__path__))])
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in SCORES:
+            from linkkit.cli.scores import score_command
+
+            return score_command(SCORES[cmd_name])
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(
+    "linkkit",
+    cls=_Commands,
+    params=run_options(),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="%(prog)s %(version)s")
+def cli() -> None:
+    """Rank the pages of a crawl by their links, and choose what to fetch next.
+
+    GRAPH is a store, an input file, or - for standard input.
+
+    \b
+    Examples:
+      linkkit ingest links.tsv.gz --into crawl.lk
+      linkkit pagerank crawl.lk | head
+      linkkit select crawl.lk --policy td-indegree --domain-cap 100 -n 50000 -o fetch.txt
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command line and return its exit status."""
+    try:
+        if request := os.environ.get("_LINKKIT_COMPLETE"):
+            from click.shell_completion import shell_complete
+
+            return shell_complete(cli, {}, "linkkit", "_LINKKIT_COMPLETE", request)
+        # Not `cli.main`, which has its own ideas about interrupts and closed pipes.
+        with cli.make_context("linkkit", list(arguments)) as context:
+            cli.invoke(context)
+        sys.stdout.flush()
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return error.exit_code
+    except click.UsageError as error:
+        command = error.ctx.command_path if error.ctx else "linkkit"
+        return _fail(f"{' '.join(error.format_message().split())} See '{command} --help'.", 2)
+    except errors.LinkkitError as error:
+        return _fail(str(error), _STATUS_OF.get(type(error), 1))
+    except BrokenPipeError:
+        return _SIGNALLED + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return _SIGNALLED + signal.SIGINT
+    except OSError as error:
+        cause = error.strerror or str(error)
+        return _fail(f"{error.filename}: {cause}" if error.filename else cause, 1)
+    except MemoryError:
+        return _fail("out of memory; set --memory to what is really free, so that linkkit spills sooner", 1)
+    except Exception as error:
+        if os.environ.get("LINKKIT_TRACEBACK"):
+            raise
+        return _fail(f"a fault in linkkit: {error!r}; please report it, run with LINKKIT_TRACEBACK=1", 1)
+    return 0
+
+
+def main() -> None:
+    # linkkit does its own threading; BLAS's idle threads would only slow the start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(number, _unwind)
+    status = run(sys.argv[1:])
+    if status:
+        with suppress(OSError):
+            sys.stdout.flush()
+        # What a closed or full stdout refused must not be tried again at exit, where Python complains.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    sys.exit(status)
+
+
+def _unwind(number: int, _frame: FrameType | None) -> None:
+    """Die by an exception, so that temporary files are removed on the way out."""
+    raise SystemExit(_SIGNALLED + number)
+
+
+def _fail(message: str, status: int) -> int:
+    messages.say(f"error: {message}")
+    return status

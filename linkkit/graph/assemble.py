@@ -1,0 +1,98 @@
+"""Batches of links in any order to an `Adjacency`, within the memory budget.
+
+Each batch is sorted and spooled as a run. Then each range of rows is cut from every run, merged and
+freed of repeats. Both steps run on the pool, and neither holds more than a few batches.
+"""
+
+from collections.abc import Iterable
+from itertools import pairwise
+
+import numpy as np
+
+from linkkit import resources
+from linkkit.arrays import Array, Floats, Ints, Spool, offsets_from, run_starts
+from linkkit.errors import LinkkitError
+from linkkit.graph.adjacency import BLOCK_LINKS, Adjacency, Links, row_blocks
+
+_Run = tuple[Array, ...]
+"""Sorted keys of row and column; in a weighted graph, their weights and repeats too."""
+
+
+def assemble(batches: Iterable[Links], node_count: int, weighted: bool = False) -> Adjacency:
+    """One link per distinct (row, column). Weights add up to the same bits in any order and split."""
+    runs, bounds, row_sizes = _spool_runs(batches, node_count, weighted)
+    blocks = row_blocks(offsets_from(row_sizes), BLOCK_LINKS)
+    block_keys = np.array([block.start for block in blocks] + [node_count], np.int64) << 32
+    cuts = [start + np.searchsorted(runs[0][start:stop], block_keys) for start, stop in pairwise(bounds)]
+
+    def merge(number: int) -> tuple[Ints, Ints, Floats | None]:
+        parts = [slice(0), *(slice(cut[number], cut[number + 1]) for cut in cuts)]
+        keys, weights = _distinct(tuple(np.concatenate([column[part] for part in parts]) for column in runs))
+        block = blocks[number]
+        degrees = np.diff(np.searchsorted(keys, np.arange(block.start, block.stop + 1) << 32))
+        return degrees, keys.astype(np.int32), weights
+
+    indices, all_weights = Spool(np.int32), Spool(np.float64)
+    merged = resources.imap(merge, range(len(blocks)))
+    for block, (degrees, columns, weights) in zip(blocks, merged, strict=True):
+        row_sizes[block] = degrees
+        indices.append(columns)
+        if weights is not None:
+            all_weights.append(weights)
+    return Adjacency(offsets_from(row_sizes), indices.finish(), all_weights.finish() if weighted else None)
+
+
+def transpose(links: Adjacency) -> Adjacency:
+    batches = (batch.reversed() for batch in links.batches())
+    return assemble(batches, links.node_count, links.weights is not None)
+
+
+def _spool_runs(batches: Iterable[Links], node_count: int, weighted: bool) -> tuple[_Run, list[int], Ints]:
+    """All runs end to end, where each starts, and how many entries each row has in them."""
+
+    def sort(batch: Links) -> tuple[_Run, Ints, Ints]:
+        keys = batch.rows.astype(np.int64)
+        keys <<= 32
+        keys |= batch.columns
+        if weighted:
+            order = np.argsort(keys)
+            run: _Run = (keys[order], *(_or_ones(column, order) for column in batch[2:]))
+        else:
+            keys.sort()
+            run = (keys,)
+        rows = run[0] >> 32
+        starts = np.flatnonzero(run_starts(rows))
+        return run, rows[starts], np.diff(starts, append=len(rows))
+
+    spools = [Spool(np.int64), *([Spool(np.float64), Spool(np.int64)] if weighted else [])]
+    bounds = [0]
+    row_sizes = np.zeros(node_count, np.int64)
+    for run, rows, sizes in resources.imap(sort, batches):
+        for spool, column in zip(spools, run, strict=True):
+            spool.append(column)
+        bounds.append(len(spools[0]))
+        row_sizes[rows] += sizes
+    return tuple(spool.finish() for spool in spools), bounds, row_sizes
+
+
+def _or_ones(column: Array | None, order: Ints) -> Array:
+    return np.ones(len(order), np.int64) if column is None else column[order]
+
+
+def _distinct(run: _Run) -> tuple[Ints, Floats | None]:
+    if len(run) == 1:
+        (keys,) = run
+        keys.sort()
+        return keys[run_starts(keys)], None
+    # Floating-point sums depend on their order. So count equal weights, which is exact, and add the
+    # products from the smallest weight up.
+    order = np.lexsort((run[1], run[0]))
+    keys, weights, repeats = (column[order] for column in run)
+    starts = np.flatnonzero(run_starts(keys, weights))
+    with np.errstate(over="ignore"):
+        keys, products = keys[starts], weights[starts] * np.add.reduceat(repeats, starts)
+        starts = np.flatnonzero(run_starts(keys))
+        sums = np.add.reduceat(products, starts)
+    if not np.isfinite(sums).all():
+        raise LinkkitError("a link's weights add up to more than a number can hold; scale them down")
+    return keys[starts], sums

@@ -1,0 +1,142 @@
+"""The node table: names in node order, and the hosts and domains that they belong to."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit import resources
+from linkkit.arrays import Ints, spans, spooled_strings, string_buffers, strings_from, to_numpy
+from linkkit.errors import LinkkitError
+from linkkit.graph.cache import Arrays, Cache
+from linkkit.options import NodeKind
+from linkkit.urls.domains import domains_of
+from linkkit.urls.names import hosts_of, normalise_names, order_key, sort_distinct
+from linkkit.urls.normalise import Verdict
+
+_BLOCK = 1 << 18
+# A binary search in Python costs about as much as scanning this many names in Arrow.
+_NAMES_PER_SEARCH = 2000
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Nodes grouped by host or by domain."""
+
+    names: pa.LargeStringArray
+    """The distinct groups, in node order."""
+    ids: Ints
+    """int32: each node's group."""
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """A node's id is its place in `names`, which are distinct and in node order."""
+
+    kind: NodeKind
+    names: pa.LargeStringArray
+    private_suffixes: bool = False
+    aliases: pa.LargeStringArray = field(default_factory=lambda: pa.array([], pa.large_string()))
+    """The pages that were folded into others, in node order."""
+    alias_targets: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
+    cache: Cache = field(default_factory=Cache)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def hosts(self) -> Groups:
+        """Each host's nodes are one range of ids."""
+        return self._groups("hosts", self._group_by_host)
+
+    @cached_property
+    def domains(self) -> Groups:
+        """Unlike a host's, a domain's nodes need not be one range."""
+        return self._groups("domains", self._group_by_domain)
+
+    def normalise(self, texts: pa.Array | Sequence[str]) -> pa.Array:
+        """Names as users write them, in this graph's spelling; null where one can be no node."""
+        names, verdicts = normalise_names(_as_strings(texts), self.kind)
+        return pc.if_else(verdicts == Verdict.VALID, names, None)
+
+    def find(self, texts: pa.Array | Sequence[str]) -> Ints:
+        """The id of each name as users write it, once normalised and folded; -1 if it is no node."""
+        names = self.normalise(texts)
+        ids = locate(names, self.names, self.kind)
+        if len(self.aliases):
+            aliases = locate(names, self.aliases, self.kind)
+            ids[aliases >= 0] = self.alias_targets[aliases[aliases >= 0]]
+        return ids
+
+    def _groups(self, name: str, compute: Callable[[], Groups]) -> Groups:
+        if self.kind == "name":
+            raise LinkkitError(
+                f"this graph's nodes are plain names, which have no {name}; "
+                "if they are URLs or hosts, read them with --nodes url or --nodes host"
+            )
+
+        def flattened() -> Arrays:
+            groups = compute()
+            offsets, text = string_buffers(groups.names)
+            return {"offsets": offsets, "text": text, "ids": groups.ids}
+
+        arrays = self.cache.get(name, flattened)
+        return Groups(strings_from(arrays["offsets"], arrays["text"]), arrays["ids"])
+
+    def _group_by_host(self) -> Groups:
+        def runs(block: slice) -> tuple[pa.Array, Ints]:
+            hosts = hosts_of(self.names[block], self.kind)
+            return hosts.dictionary, to_numpy(hosts.indices)
+
+        ids = np.empty(len(self), np.int32)
+        found, count = [], 0
+        blocks = list(spans(len(self), _BLOCK))
+        for block, (hosts, places) in zip(blocks, resources.imap(runs, blocks), strict=True):
+            ids[block] = places + count
+            found.append(hosts)
+            count += len(hosts)
+        # Nodes are sorted by host, so a host's spellings, with and without a port, are neighbours.
+        distinct = pc.run_end_encode(spooled_strings(found))
+        sizes = np.diff(to_numpy(distinct.run_ends), prepend=0)
+        return Groups(distinct.values, np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[ids])
+
+    def _group_by_domain(self) -> Groups:
+        hosts = self.hosts
+        blocks = spans(len(hosts), _BLOCK)
+        domains = spooled_strings(domains_of(hosts.names[block], self.private_suffixes) for block in blocks)
+        names, places = sort_distinct(domains, "host")
+        return Groups(names, places[hosts.ids])
+
+
+def locate(wanted: pa.Array, names: pa.Array, kind: NodeKind) -> Ints:
+    """The place of each wanted name among `names`, which are in node order; -1 if absent or null."""
+    if len(wanted) * _NAMES_PER_SEARCH < len(names):
+        return np.array([_search(name, names, kind) for name in wanted.to_pylist()], np.int32)
+    # Hash the few and scan the many.
+    distinct = wanted.cast(names.type).dictionary_encode()
+    matches = pc.index_in(names, value_set=distinct.dictionary)
+    places = np.full(len(distinct.dictionary) + 1, -1, np.int32)
+    places[to_numpy(matches.drop_null())] = to_numpy(pc.indices_nonzero(matches.is_valid()))
+    found: Ints = places[to_numpy(distinct.indices.fill_null(-1))]
+    return found
+
+
+def _search(name: str | None, names: pa.Array, kind: NodeKind) -> int:
+    if name is None:
+        return -1
+    key = partial(order_key, kind=kind)
+    place = bisect_left(names, key(name), key=lambda scalar: key(scalar.as_py()))
+    return place if place < len(names) and names[place].as_py() == name else -1
+
+
+def _as_strings(texts: pa.Array | pa.ChunkedArray | Sequence[str]) -> pa.Array:
+    if isinstance(texts, pa.ChunkedArray):
+        texts = texts.cast(pa.large_string()).combine_chunks()
+    return pa.array(texts, pa.large_string()).fill_null("")

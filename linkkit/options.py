@@ -1,0 +1,60 @@
+"""The options that say how inputs are read and how their rows become a graph.
+
+Nothing heavy is imported here, so that the command line can show them without loading numpy.
+"""
+
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+StrPath = str | os.PathLike[str]
+NodeKind = Literal["url", "host", "name"]
+Level = Literal["page", "host", "domain"]
+InputFormat = Literal[
+    "delimited", "tsv", "csv", "parquet", "jsonl", "warc", "wat", "screamingfrog", "nutch", "heritrix", "mtx"
+]
+TableFormat = Literal["tsv", "csv", "jsonl", "parquet"]
+
+STDIN = "-"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read input files."""
+
+    input_format: InputFormat | None = None
+    """None tells the format from the content."""
+    encoding: str = "utf-8"
+    delimiter: str | None = None
+    input_header: bool | None = None
+    """Whether delimited text has a header row; None tells from the content."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark in numbers, for files that leave it in doubt."""
+    source_column: str | None = None
+    """A header name, or a position from 1."""
+    target_column: str | None = None
+    vertices: tuple[str, ...] = ()
+    """Files, folders or globs that name the nodes of a numeric edge list."""
+    nodes: NodeKind | None = None
+    """None tells the kind from the first rows."""
+    fetched_at: str | None = None
+    """The fetch time of the rows that have none."""
+    anchors: bool = False
+    max_bad: float = 0.05
+    """The share of bad rows past which reading fails."""
+    salvage: bool = False
+    """Keep the whole records of a file that is cut short."""
+
+
+@dataclass(frozen=True)
+class GraphOptions:
+    """Which links count, and between what."""
+
+    weighted: bool = False
+    keep_self_links: bool = False
+    keep_nofollow: bool = False
+    keep_redirects: bool = False
+    undirected: bool = False
+    cross_domain_only: bool = False
+    level: Level = "page"
+    private_suffixes: bool = False

@@ -1,0 +1,53 @@
+"""The scores. A line in `SCORES` makes a function here a command and a selection policy.
+
+Each is `function(graph, **parameters)` in the module of its name, and returns one array per column,
+in node order. Nothing heavy is imported until one is called.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
+
+DAMPING = 0.85
+TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class Score:
+    name: str
+    summary: str
+    parameters: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ("score",)
+    iterated: bool = False
+    """Its last digits are solver noise, so selection compares it as float32."""
+
+    @property
+    def function(self) -> Callable[..., Any]:
+        identifier = self.name.replace("-", "_")
+        function: Callable[..., Any] = getattr(import_module(f"{__name__}.{identifier}"), identifier)
+        return function
+
+
+SCORES = {
+    score.name: score
+    for score in [
+        Score(
+            "pagerank",
+            "Rank nodes by PageRank.",
+            ("damping", "tol", "iterations", "max_iterations", "seeds"),
+            iterated=True,
+        ),
+        Score(
+            "hits",
+            "Rank nodes as Kleinberg's authorities and hubs.",
+            ("tol", "max_iterations", "root"),
+            ("authority", "hub"),
+            iterated=True,
+        ),
+        Score("indegree", "Rank nodes by how many pages link to them."),
+        Score("td-indegree", "Rank nodes by how many pages in other domains link to them."),
+        Score("linking-domains", "Rank nodes by how many other domains link to them."),
+        Score("harmonic", "Rank nodes by the sum of 1/distance from every other node.", iterated=True),
+    ]
+}

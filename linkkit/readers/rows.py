@@ -1,0 +1,68 @@
+"""What every reader produces: pieces of an input, each of which parses to rows of one schema."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from linkkit.options import NodeKind
+
+# A reader always gives `source`, `target` and `line`, with no nulls. It leaves out any other column
+# that it has nothing to say in; there, a null means the same as a missing column.
+ROW_SCHEMA = pa.schema(
+    [
+        ("source", pa.string()),  # as written, less surrounding spaces; ingest normalises it
+        ("target", pa.string()),  # likewise; empty if the row holds no link
+        ("line", pa.int64()),  # from 1 at the start of the piece; a record's number in a binary format
+        ("nofollow", pa.bool_()),  # default false
+        ("weight", pa.float64()),  # finite and not negative; default 1
+        ("fetched_at", pa.timestamp("ms", "UTC")),
+        ("status", pa.int16()),  # the source's HTTP status; 0 if the fetch had no answer
+        ("event", pa.int8()),  # a graph.Event; default FETCH, which ingest demotes if the status says so
+        ("is_page", pa.bool_()),  # false makes the source a node only if linked to; default true
+        ("anchor", pa.string()),
+        ("implied", pa.bool_()),  # true for a row that the reader inferred, which is not counted as read
+    ]
+)
+
+
+class Reject(NamedTuple):
+    """A bad row."""
+
+    line: int
+    reason: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One parsed piece. Its rows read are the table's that are not implied, the rejects and the skipped."""
+
+    table: pa.Table
+    line_count: int
+    """How many lines or records the piece spans. Line numbers in the next piece go on from there."""
+    rejects: list[Reject] = field(default_factory=list)
+    skipped: int = 0
+    """Rows that are sound but of no use, such as an export's links to images."""
+
+
+Piece = Callable[[], Rows]
+"""Parses one piece, on any thread, beside others."""
+
+
+@dataclass(frozen=True)
+class Input:
+    """An open input file."""
+
+    name: str
+    """What messages call it."""
+    format: str
+    pieces: Iterator[Piece]
+    """Drawing a piece does only what must be done in order: reading, decompressing and cutting."""
+    digest: Callable[[], str]
+    """A hash of the decompressed bytes, known once every piece is drawn."""
+    kind: NodeKind | None = None
+    """The kind of node, if the format settles it."""
+    unit: str = "line"
+    """What `line` counts: "line", "record" or "row"."""

@@ -1,0 +1,140 @@
+"""The one thread pool and the memory budget. Results never depend on either."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import TypeVar
+
+from linkkit.errors import LinkkitError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# The rest is for the page cache, which mapped files live in, and for the machine's other work.
+_DEFAULT_MEMORY_SHARE = 0.6
+# What one thread needs for the piece of work in its hands and the one queued for it.
+_MEMORY_PER_THREAD = 128 << 20
+_CGROUPS = Path("/sys/fs/cgroup")
+_WORKER = "linkkit-worker"
+
+
+@dataclass(frozen=True)
+class _Limits:
+    threads: int | None = None
+    memory: int | None = None
+    scratch: Path | None = None
+
+
+_limits = [_Limits()]
+
+
+@contextmanager
+def limits(
+    threads: int | None = None, memory: int | None = None, scratch: Path | None = None
+) -> Iterator[None]:
+    """Set the threads, the bytes of memory and the folder to spill to, for the whole process."""
+    outer = _limits[-1]
+    _limits.append(
+        replace(
+            outer,
+            threads=threads or outer.threads,
+            memory=memory or outer.memory,
+            scratch=scratch or outer.scratch,
+        )
+    )
+    try:
+        yield
+    finally:
+        _limits.pop()
+
+
+def threads() -> int:
+    """How many threads work at once: as many as asked for, if the memory budget can feed them."""
+    return min(_limits[-1].threads or _usable_cores(), max(1, memory() // _MEMORY_PER_THREAD))
+
+
+def memory() -> int:
+    """The budget in bytes for linkkit's own memory. Mapped files do not count."""
+    return _limits[-1].memory or int(_usable_memory() * _DEFAULT_MEMORY_SHARE)
+
+
+def scratch_folder() -> Path | None:
+    """Where to spill; None is the system's temporary folder."""
+    return _limits[-1].scratch
+
+
+def require_memory(size: int, purpose: str) -> None:
+    """Refuse, before it starts, work that must hold more than the budget."""
+    if size > memory():
+        raise LinkkitError(
+            f"{purpose} needs about {size / 2**20:,.0f} MB of memory and the budget is "
+            f"{memory() / 2**20:,.0f} MB; raise --memory"
+        )
+
+
+def imap(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """`map` on the pool: results come in order, and only a few items are drawn ahead."""
+    count = threads()
+    # A worker that waited for the pool could be waiting for itself.
+    if count == 1 or threading.current_thread().name.startswith(_WORKER):
+        yield from map(work, items)
+        return
+    running: deque[Future[R]] = deque()
+    try:
+        for item in items:
+            running.append(_pool(count).submit(work, item))
+            if len(running) >= 2 * count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        # No task may outlive a failure: the caller is about to clean up what they write to.
+        wait([future for future in running if not future.cancel()])
+
+
+def run_all(work: Callable[[T], object], items: Iterable[T]) -> None:
+    """Do `work` on every item, on the pool, for its effects."""
+    deque(imap(work, items), maxlen=0)
+
+
+@cache
+def _pool(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, thread_name_prefix=_WORKER)
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+@cache
+def _usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quotas = [
+        *_cgroup_numbers("", "cpu.max"),
+        *_cgroup_numbers("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"),
+    ]
+    return min([cores, *(-(-quota // period) for quota, period in quotas if quota > 0)])
+
+
+@cache
+def _usable_memory() -> int:
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    ceilings = [*_cgroup_numbers("", "memory.max"), *_cgroup_numbers("memory", "memory.limit_in_bytes")]
+    return min([physical, *(ceiling for (ceiling,) in ceilings)])
+
+
+def _cgroup_numbers(controller: str, *names: str) -> Iterator[list[int]]:
+    """The numbers in these files, for each control group above this process that sets them."""
+    with suppress(OSError):
+        for entry in Path("/proc/self/cgroup").read_text().splitlines():
+            _, controllers, group = entry.split(":", 2)
+            if controller in controllers.split(","):
+                for level in (Path(group), *Path(group).parents):
+                    folder = _CGROUPS / controller / level.relative_to("/")
+                    with suppress(OSError, ValueError):  # absent, or "max"
+                        yield [int(word) for name in names for word in (folder / name).read_text().split()]

@@ -1,0 +1,89 @@
+"""The three kinds of node name: how each is normalised, ordered and hashed."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit.arrays import Array, Ints, string_buffers, to_numpy
+from linkkit.options import NodeKind
+from linkkit.urls.domains import authorities_of, bare_hosts
+from linkkit.urls.normalise import MAX_URL_BYTES, Verdict, normalise_urls
+
+
+def normalise_names(texts: pa.Array, kind: NodeKind) -> tuple[pa.Array, Array]:
+    """The names as a graph of this kind holds them, and a `Verdict` on each."""
+    if kind == "url":
+        return normalise_urls(texts)
+    lengths = to_numpy(pc.binary_length(texts))
+    verdicts = np.select([lengths == 0, lengths > MAX_URL_BYTES], [Verdict.EMPTY, Verdict.TOO_LONG])
+    return (pc.utf8_lower(texts) if kind == "host" else texts), verdicts.astype(np.int8)
+
+
+def hosts_of(names: pa.Array, kind: NodeKind) -> pa.DictionaryArray:
+    """The bare host of each URL or host name. A host may stand in the dictionary more than once."""
+    authorities = (authorities_of(names) if kind == "url" else names).dictionary_encode()
+    return pa.DictionaryArray.from_arrays(authorities.indices, bare_hosts(authorities.dictionary))
+
+
+def reverse_labels(hosts: pa.Array) -> pa.Array:
+    """`www.example.com` to `com.example.www`, and back."""
+    labels = pc.split_pattern(hosts, ".")
+    offsets = to_numpy(labels.offsets)
+    mirrored = np.repeat(offsets[:-1] + offsets[1:] - 1, np.diff(offsets)) - np.arange(offsets[-1])
+    reversed_labels = pa.ListArray.from_arrays(labels.offsets, labels.values.take(mirrored))
+    return pc.binary_join(reversed_labels, pa.scalar(".", hosts.type))
+
+
+def node_order(names: pa.Array, kind: NodeKind) -> Ints:
+    """The permutation that sorts names: by reversed host or, for plain names, by length; then by bytes."""
+    if kind == "name":
+        first = pc.binary_length(names)
+    else:
+        hosts = hosts_of(names, kind)
+        first = pc.rank(reverse_labels(hosts.dictionary), tiebreaker="dense").take(hosts.indices)
+    keys = pa.record_batch({"first": first, "name": names})
+    return to_numpy(pc.sort_indices(keys, [("first", "ascending"), ("name", "ascending")])).view(np.int64)
+
+
+def order_key(name: str, kind: NodeKind) -> tuple[int | str, str]:
+    """`node_order` as a sort key, for binary searches."""
+    if kind == "name":
+        return len(name.encode()), name
+    authority = name.split("/", 3)[2] if kind == "url" else name
+    host, colon, port = authority.rpartition(":")
+    has_port = colon and not port.strip("0123456789") and (":" not in host or host[0] + host[-1] == "[]")
+    return ".".join(reversed((host if has_port else authority).rstrip(".").split("."))), name
+
+
+def sort_distinct(names: pa.Array, kind: NodeKind) -> tuple[pa.Array, Ints]:
+    """The distinct names in node order, and the place among them of each name given."""
+    encoded = names.dictionary_encode()
+    order = node_order(encoded.dictionary, kind)
+    places = np.empty(len(order), np.int32)
+    places[order] = np.arange(len(order), dtype=np.int32)
+    return encoded.dictionary.take(order), places[to_numpy(encoded.indices)]
+
+
+def hash_names(names: pa.Array, seed: int = 0) -> Array:
+    """A fixed 64-bit hash of each name: SplitMix64's finaliser, folded over its 8-byte words."""
+    offsets, text = string_buffers(names)
+    padded = np.concatenate([text, np.zeros(8, np.uint8)])
+    word_at: Array = np.ndarray(len(text) + 1, "<u8", padded, strides=(1,))
+    starts, lengths = offsets[:-1], np.diff(offsets)
+    hashes = _mix(_mix(np.array([(seed + 0x9E3779B97F4A7C15) % 2**64], np.uint64)) ^ lengths.view(np.uint64))
+    unfinished = np.flatnonzero(lengths)
+    done = 0
+    while len(unfinished):
+        left = lengths[unfinished] - done
+        spare_bits = (8 * np.maximum(8 - left, 0)).view(np.uint64)
+        hashes[unfinished] = _mix(hashes[unfinished] ^ (word_at[starts[unfinished] + done] << spare_bits))
+        unfinished = unfinished[left > 8]
+        done += 8
+    return hashes
+
+
+def _mix(words: Array) -> Array:
+    words = (words ^ (words >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ (words >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    mixed: Array = words ^ (words >> np.uint64(31))
+    return mixed

@@ -1,0 +1,127 @@
+"""URLs in their normal form: the WHATWG standard's, less the fragment and `user:password@`.
+
+The parser is ada. Most URLs in a crawl are normal already, and a strict pattern proves it for a
+whole array at a time, so only the rest are parsed.
+"""
+
+import re
+from enum import IntEnum
+
+import ada_url
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit.arrays import Array, to_numpy
+from linkkit.urls.domains import could_be_host
+
+MAX_URL_BYTES = 65_536
+
+
+class Verdict(IntEnum):
+    """What a piece of text turned out to be."""
+
+    VALID = 0
+    EMPTY = 1
+    NOT_WEB = 2
+    """A URL with a scheme other than http and https."""
+    RELATIVE = 3
+    MAYBE_HOST = 4
+    """It has no scheme, and opens with what could be a host as well as a path."""
+    INVALID = 5
+    TOO_LONG = 6
+
+
+PROBLEMS = {
+    Verdict.EMPTY: "is empty",
+    Verdict.NOT_WEB: "is not an http or https URL",
+    Verdict.RELATIVE: "is not a URL: it has no http:// or https://",
+    Verdict.MAYBE_HOST: "opens with a host name but has no http:// or https://",
+    Verdict.INVALID: "is not a valid URL",
+    Verdict.TOO_LONG: f"is longer than {MAX_URL_BYTES:,} bytes",
+}
+
+# A label with two hyphens in a row may be punycode, and a last label that opens with a digit may be
+# part of an IPv4 address. A segment that opens with a dot, or with its escape, may be `.` or `..`.
+_LABEL = r"(?:-?[a-z0-9_])*"
+_PATH_MARKS = r"\w!$&'()*+,:;=@~\-"
+_SEGMENT = rf"(?:(?:[{_PATH_MARKS}]|%[013-9A-Fa-f]|%2[0-9A-DFa-df])[{_PATH_MARKS}.%]*)?"
+_QUERY = r"\?[\w!$%&()*+,./:;=?@\[\]|~\-]*"
+_NORMAL_BUT_FOR_FRAGMENT = (
+    rf"^https?://(?:[a-z0-9_]{_LABEL}\.)*[a-z]{_LABEL}(?:/{_SEGMENT})+(?:{_QUERY})?(?:#|$)"
+)
+
+_SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.\-]*):")
+_CREDENTIALS = re.compile(r"^(https?://)[^/@]*@")
+_FIRST_SEGMENT = re.compile(r"[^/?#]*")
+_PADDING = "".join(map(chr, range(0x21)))
+_IGNORED = dict.fromkeys(b"\t\n\r")
+
+
+def normalise_url(text: str, base: str | None = None) -> tuple[str, Verdict]:
+    """The normal form of one URL, which is empty unless the verdict is VALID.
+
+    With a `base`, a relative reference is resolved as a browser would resolve it.
+    """
+    text = text.strip(_PADDING)
+    if not text.isprintable():
+        text = text.translate(_IGNORED)
+    scheme = _SCHEME.match(text)
+    if not (scheme and scheme[1].lower() in ("http", "https")):
+        if base is None and text and could_be_host(_FIRST_SEGMENT.findall(text)[0]):
+            return "", Verdict.MAYBE_HOST
+        if scheme:
+            return "", Verdict.NOT_WEB
+        if base is None:
+            return "", Verdict.RELATIVE if text else Verdict.EMPTY
+    if len(text) > MAX_URL_BYTES:
+        return "", Verdict.TOO_LONG
+    try:
+        url = ada_url.normalize_url(text) if base is None else ada_url.join_url(base, text)
+    except ValueError:
+        return "", Verdict.INVALID
+    url = _CREDENTIALS.sub(r"\1", url.partition("#")[0])
+    return (url, Verdict.VALID) if len(url) <= MAX_URL_BYTES else ("", Verdict.TOO_LONG)
+
+
+def normalise_urls(texts: pa.Array) -> tuple[pa.Array, Array]:
+    """`normalise_url` over an array: the normal forms and the verdicts."""
+    proven = pc.and_(
+        pc.match_substring_regex(texts, _NORMAL_BUT_FOR_FRAGMENT),
+        pc.less_equal(pc.binary_length(texts), MAX_URL_BYTES),
+    )
+    urls = _before(texts, "#")
+    verdicts = np.zeros(len(texts), np.int8)
+    doubtful = pc.invert(proven)
+    if doubtful.true_count:
+        parsed, verdicts[to_numpy(doubtful)] = zip(
+            *map(normalise_url, texts.filter(doubtful).to_pylist()), strict=True
+        )
+        urls = pc.replace_with_mask(urls, doubtful, pa.array(parsed, urls.type))
+    return urls, verdicts
+
+
+def resolve(bases: pa.Array, references: pa.Array) -> pa.Array:
+    """Relative references made absolute against normal URLs. The results are yet to be normalised."""
+    references = references.cast(bases.type)
+    pages = _before(bases, "?")
+    prefixes = {
+        r"^//": pc.replace_substring_regex(pages, r"//.*", ""),
+        r"^/(?:[^/\\\t\n\r]|$)": pc.replace_substring_regex(pages, r"^([^/]*//[^/]*).*", r"\1"),
+        r"^\?": pages,
+        r"^#": bases,
+        r"^[^/\\\x00-\x20]": pc.replace_substring_regex(pages, r"[^/]*$", ""),
+    }
+    forms = pc.make_struct(*(pc.match_substring_regex(references, form) for form in prefixes))
+    joined = pc.binary_join_element_wise(
+        pc.case_when(forms, *prefixes.values()), references, pa.scalar("", bases.type)
+    )
+    odd = joined.is_null()
+    pairs = zip(references.filter(odd).to_pylist(), bases.filter(odd).to_pylist(), strict=True)
+    parsed = [normalise_url(reference, base)[0] or "http://" for reference, base in pairs]
+    return pc.replace_with_mask(joined, odd, pa.array(parsed, joined.type))
+
+
+def _before(texts: pa.Array, mark: str) -> pa.Array:
+    parts = pc.split_pattern(texts, mark, max_splits=1)
+    return texts if len(parts.values) == len(texts) else parts.values.take(parts.offsets[:-1])

@@ -1,0 +1,88 @@
+"""Batches to lines of text, a column at a time."""
+
+import json
+import re
+from collections.abc import Callable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit.arrays import string_buffers
+
+_TEXT = pa.large_string()
+# C0 and C1 controls, which terminals obey; separators, at which some readers split lines; and the
+# marks that reorder text on screen.
+_UNSAFE = "[\\x00-\\x1f\\x7f-\\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
+_FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
+_PLAIN_NUMBER = r"^[+\-]\d+(?:\.\d+)?$"
+
+
+def visible(text: str) -> str:
+    r"""Text with its control characters spelled out, as `\t`, `\n` or `\x1b`."""
+    return re.sub(_UNSAFE, lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def tsv_lines(batch: pa.RecordBatch) -> memoryview:
+    return _lines([_cells(column, _tsv_text, "") for column in batch.columns], "\t")
+
+
+def csv_lines(batch: pa.RecordBatch) -> memoryview:
+    return _lines([_cells(column, _csv_text, "") for column in batch.columns], ",")
+
+
+def jsonl_lines(batch: pa.RecordBatch) -> memoryview:
+    members = [
+        _join(f"{json.dumps(name)}: ", _cells(_finite(column), _json_text, "null"))
+        for name, column in zip(batch.schema.names, batch.columns, strict=True)
+    ]
+    return _lines([_join("{", _join(*members, separator=", "), "}")], "")
+
+
+LINE_FORMATS = {"tsv": tsv_lines, "csv": csv_lines, "jsonl": jsonl_lines}
+
+
+def _tsv_text(texts: pa.Array) -> pa.Array:
+    return _rewrite(texts, _UNSAFE, visible)
+
+
+def _csv_text(texts: pa.Array) -> pa.Array:
+    def quote(text: str) -> str:
+        # Tabs and line ends are at home inside quotes; other controls are not.
+        kept = re.sub(r"[^\t\n\r]+", lambda match: visible(match[0]), text)
+        return '"' + kept.replace('"', '""') + '"'
+
+    # A spreadsheet runs a cell that opens like a formula, unless an apostrophe comes first.
+    texts = _rewrite(texts, _FORMULA, lambda text: text if re.match(_PLAIN_NUMBER, text) else f"'{text}")
+    return _rewrite(texts, f'[",;]|{_UNSAFE}', quote)
+
+
+def _json_text(texts: pa.Array) -> pa.Array:
+    return _join('"', _rewrite(texts, rf'["\\]|{_UNSAFE}', lambda text: json.dumps(text)[1:-1]), '"')
+
+
+def _finite(column: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_finite(column), column, None) if pa.types.is_floating(column.type) else column
+
+
+def _cells(column: pa.Array, escape: Callable[[pa.Array], pa.Array], null: str) -> pa.Array:
+    bare = pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or column.type == pa.bool_()
+    cells = column.cast(_TEXT)
+    return (cells if bare else escape(cells)).fill_null(null)
+
+
+def _rewrite(texts: pa.Array, pattern: str, change: Callable[[str], str]) -> pa.Array:
+    """Apply `change` to the few texts that match."""
+    matching = pc.match_substring_regex(texts, pattern).fill_null(False)
+    if not matching.true_count:
+        return texts
+    changed = [change(text) for text in texts.filter(matching).to_pylist()]
+    return pc.replace_with_mask(texts, matching, pa.array(changed, _TEXT))
+
+
+def _join(*parts: pa.Array | str, separator: str = "") -> pa.Array:
+    operands = [pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, separator)]
+    return pc.binary_join_element_wise(*operands)
+
+
+def _lines(cells: list[pa.Array], separator: str) -> memoryview:
+    return string_buffers(_join(*cells[:-1], _join(cells[-1], "\n"), separator=separator))[1].data
