@@ -1,0 +1,110 @@
+"""Instantaneous codes in a big-endian bit stream, as WebGraph writes them.
+
+A position counts bits. A reader returns the value and the next position, and never looks outside
+its array: a code that is too long, or is not there, reads as INVALID, which fails any range check.
+"""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
+
+from linkkit.arrays import Array
+from linkkit.jit import kernel
+
+WORD = 56
+"""The most bits that one read or write takes."""
+INVALID = 1 << 60
+
+
+@kernel
+def bit_length(value: int) -> int:
+    return 64 - int(leading_zeros(np.int64(value)))
+
+
+@kernel
+def fold(value: int) -> int:
+    """0, -1, 1, -2, ... to 0, 1, 2, 3, ..."""
+    return (value << 1) ^ (value >> 63)
+
+
+@kernel
+def unfold(value: int) -> int:
+    return (value >> 1) ^ -(value & 1)
+
+
+@kernel
+def read_bits(data: Array, position: int, count: int) -> int:
+    """Past the end there are zeros."""
+    first, word = position >> 3, 0
+    if first + 8 <= len(data):
+        for step in range(8):  # with unsigned indices, this compiles to one load
+            word = word << 8 | data[np.uint64(first) + np.uint64(step)]
+    else:
+        for place in range(first, first + 8):
+            word = word << 8 | (data[place] if place < len(data) else 0)
+    return (word >> (63 - (position & 7) - count) >> 1) & ((1 << count) - 1)
+
+
+@kernel
+def read_unary(data: Array, position: int) -> tuple[int, int]:
+    start = position
+    while position < 8 * len(data):
+        word = read_bits(data, position, WORD)
+        position += WORD - bit_length(word)
+        if word:
+            return position - start, position + 1
+    return INVALID, position + 1
+
+
+@kernel
+def read_gamma(data: Array, position: int) -> tuple[int, int]:
+    width, position = read_unary(data, position)
+    if width > WORD:
+        return INVALID, position
+    return (1 << width) + read_bits(data, position, width) - 1, position + width
+
+
+@kernel
+def read_zeta(data: Array, position: int, k: int) -> tuple[int, int]:
+    height, position = read_unary(data, position)
+    width = (min(height, WORD) + 1) * k
+    if width > WORD:
+        return INVALID, position
+    least, value = 1 << (height * k), read_bits(data, position, width)
+    if value >> 1 < least:  # the lower values are a bit shorter
+        return least + (value >> 1) - 1, position + width - 1
+    return value - 1, position + width
+
+
+@kernel
+def write_bits(data: Array, position: int, value: int, count: int) -> int:
+    """Writers need `data` to be zero from `position` on. With an empty array they only count."""
+    end = position + count
+    if len(data):
+        place = (end - 1) >> 3
+        value <<= -end & 7
+        while value:
+            data[place] |= value & 0xFF
+            value >>= 8
+            place -= 1
+    return end
+
+
+@kernel
+def write_unary(data: Array, position: int, value: int) -> int:
+    return write_bits(data, position, 1, value + 1)
+
+
+@kernel
+def write_gamma(data: Array, position: int, value: int) -> int:
+    return write_bits(data, position, value + 1, 2 * bit_length(value + 1) - 1)
+
+
+@kernel
+def write_zeta(data: Array, position: int, value: int, k: int) -> int:
+    value += 1
+    height = (bit_length(value) - 1) // k
+    least, width = 1 << (height * k), (height + 1) * k
+    position = write_unary(data, position, height)
+    if value < 2 * least:
+        return write_bits(data, position, value - least, width - 1)
+    return write_bits(data, position, value, width)

@@ -1,0 +1,127 @@
+"""One BVGraph on disk: read whole, or a few lists at a time."""
+
+import mmap
+import os
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from linkkit import files, progress, resources
+from linkkit.arrays import Array, Ints, offsets_from, spooled
+from linkkit.compress import decode
+from linkkit.compress.properties import read_properties
+from linkkit.errors import InputError
+from linkkit.graph import Adjacency
+from linkkit.graph.adjacency import BLOCK_LINKS
+
+MEND = "copy or compress it again"
+
+
+class BVGraph:
+    """The files BASENAME.graph, .properties and, if it is there, .offsets.
+
+    The format has no checksum. linkkit adds its own to the properties, and checks those that it finds.
+    """
+
+    def __init__(self, basename: str) -> None:
+        self.basename = basename
+        self._data = mapped(f"{basename}.graph")
+        self.layout, self.properties = read_properties(f"{basename}.properties")
+        self.verify("graph", f"{basename}.graph", self._data)
+        if self.layout.nodes > 8 * len(self._data):
+            raise self._damaged(f"it is too short for {self.layout.nodes:,} nodes")
+        resources.require_memory(16 * self.layout.nodes, f"reading {basename}.graph")
+
+    def verify(self, part: str, path: str, data: Array) -> None:
+        """Check a file against the checksum that the properties hold for it, if they do."""
+        expected = self.properties.get(f"linkkit.{part}")
+        if expected is not None and files.checksum(data) != expected:
+            raise InputError(
+                path, f"is cut short, damaged, or from another run than {self.basename}.properties; {MEND}"
+            )
+
+    def read(self) -> Adjacency:
+        """Every list. It needs no offsets file."""
+        positions, offsets = self._per_node(), self._per_node()
+        indices = spooled(self._decode(positions, offsets), np.int32)
+        return Adjacency(offsets, indices)
+
+    def rows(self, nodes: Ints) -> tuple[Adjacency, Ints]:
+        """The lists of these nodes and of those they refer to, and the row of each node among them."""
+        graph = (self._data, self.layout, self.positions)
+        needed = np.sort(decode.with_references(*graph, nodes.astype(np.int64), self._seen))
+        degrees = decode.read_degrees(*graph, needed)
+        offsets = offsets_from(degrees)
+        if (degrees == decode.DAMAGED).any() or offsets[-1] > self.layout.arcs:
+            raise self._damaged("a list has an impossible length, or the .offsets file is another graph's")
+        resources.require_memory(4 * int(offsets[-1]), "decoding these nodes' links")
+        indices = np.empty(offsets[-1], np.int32)
+        sound = decode.decode_rows(*graph, needed, offsets, indices)
+        if sound < len(needed):
+            raise self._damaged(f"the list of node {needed[sound]} does not agree with the .offsets file")
+        return Adjacency(offsets, indices), np.searchsorted(needed, nodes)
+
+    @cached_property
+    def positions(self) -> Ints:
+        """The bit at which each list starts, and the last one ends."""
+        path, positions = f"{self.basename}.offsets", self._per_node()
+        if not os.path.exists(path):
+            for _ in self._decode(positions, self._per_node()):
+                pass
+            return positions
+        data = mapped(path)
+        self.verify("offsets", path, data)
+        whole = decode.decode_positions(data, positions, 8 * len(self._data))
+        if not whole or positions[0] or not self._ends_at(positions[-1]):
+            raise InputError(
+                path, f"does not fit {self.basename}.graph, so one is cut short, damaged or stale; {MEND}"
+            )
+        return positions
+
+    @cached_property
+    def _seen(self) -> Array:
+        return np.zeros(self.layout.nodes, bool)
+
+    def _per_node(self) -> Ints:
+        return np.zeros(self.layout.nodes + 1, np.int64)
+
+    def _decode(self, positions: Ints, offsets: Ints) -> Iterator[Ints]:
+        """The links a block at a time, so that memory follows what is there and not what is claimed."""
+        node = degree = 0
+        window = np.empty(0, np.int32)
+        with progress.task("Decoding links", self.layout.nodes) as advance:
+            while node < self.layout.nodes:
+                links = np.empty(2 * len(window) + max(degree, BLOCK_LINKS), np.int32)
+                links[: len(window)] = window
+                first, base = node, offsets[node] - len(window)
+                node, degree = decode.decode_run(
+                    self._data, self.layout, first, positions, offsets, links, base
+                )
+                if degree == decode.DAMAGED:
+                    raise self._damaged(f"the list of node {node} makes no sense")
+                yield links[len(window) : offsets[node] - base]
+                window = links[offsets[max(node - self.layout.window, 0)] - base : offsets[node] - base]
+                advance(node - first)
+        if offsets[-1] != self.layout.arcs:
+            raise self._damaged(f"it holds {offsets[-1]:,} links, not {self.layout.arcs:,}")
+        if not self._ends_at(positions[-1]):
+            raise self._damaged(f"it goes on after its {self.layout.nodes:,} nodes")
+
+    def _ends_at(self, position: int) -> bool:
+        """Whether only padding follows."""
+        rest = self._data[position >> 3 :]
+        return not (len(rest) and (rest[0] & (0xFF >> int(position & 7)) or rest[1:].any()))
+
+    def _damaged(self, symptom: str) -> InputError:
+        return InputError(
+            f"{self.basename}.graph",
+            f"is cut short, damaged, or not the graph that its .properties describe ({symptom}); {MEND}",
+        )
+
+
+def mapped(path: str) -> Array:
+    """A file's bytes, read-only."""
+    with open(path, "rb") as file:
+        empty = os.fstat(file.fileno()).st_size == 0
+        return np.frombuffer(b"" if empty else mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ), np.uint8)

@@ -1,0 +1,197 @@
+"""BVGraph's successor lists, from bits to node numbers (Boldi and Vigna, 2004).
+
+A list is its length; a reference to an earlier list, and the blocks of that one to copy and to skip;
+intervals of consecutive nodes; and the rest, the residuals, as gaps. Every number is checked before
+it is used, so no stream makes these kernels leave their arrays, and each step uses up input.
+"""
+
+import numpy as np
+
+from linkkit.arrays import Array, Ints
+from linkkit.compress.bits import read_gamma, read_unary, read_zeta, unfold
+from linkkit.compress.properties import Layout
+from linkkit.jit import kernel
+
+DAMAGED = -1
+
+
+@kernel
+def decode_run(
+    data: Array, layout: Layout, first: int, positions: Ints, offsets: Ints, links: Ints, base: int
+) -> tuple[int, int]:
+    """Decode from node `first` on, filling in `positions` and `offsets`, until `links` is full.
+
+    `links` starts at offset `base` and holds the lists in the window before `first`. Returns the node
+    at which it stopped, and the length of that node's list or DAMAGED.
+    """
+    extras = np.empty_like(links)
+    for node in range(first, layout.nodes):
+        degree, distance, position = _read_head(data, positions[node], node, layout)
+        if degree == DAMAGED or offsets[node] + degree > layout.arcs:
+            return node, DAMAGED
+        start = offsets[node] - base
+        if start + degree > len(links):
+            return node, degree
+        reference = (offsets[node - distance] - base, offsets[node - distance + 1] - base)
+        position = _read_body(data, position, node, layout, distance, reference, links, start, degree, extras)
+        if position == DAMAGED or position > 8 * len(data):
+            return node, DAMAGED
+        positions[node + 1], offsets[node + 1] = position, offsets[node] + degree
+    return layout.nodes, 0
+
+
+@kernel
+def with_references(data: Array, layout: Layout, positions: Ints, nodes: Ints, seen: Array) -> Ints:
+    """These nodes and all that their chains of references lead to, each once. `seen` is left all false."""
+    found = []
+    for node in nodes:
+        while not seen[node]:
+            seen[node] = True
+            found.append(node)
+            node -= _read_head(data, positions[node], node, layout)[1]
+    needed = np.array(found)
+    for node in needed:
+        seen[node] = False
+    return needed
+
+
+@kernel
+def read_degrees(data: Array, layout: Layout, positions: Ints, nodes: Ints) -> Ints:
+    degrees = np.empty(len(nodes), np.int64)
+    for row, node in enumerate(nodes):
+        degrees[row] = _read_head(data, positions[node], node, layout)[0]
+    return degrees
+
+
+@kernel
+def decode_rows(data: Array, layout: Layout, positions: Ints, nodes: Ints, offsets: Ints, links: Ints) -> int:
+    """Decode the lists of ascending `nodes`, which include all they refer to. Returns how many are sound."""
+    extras = np.empty_like(links)
+    for row, node in enumerate(nodes):
+        degree, distance, position = _read_head(data, positions[node], node, layout)
+        other = row
+        while nodes[other] > node - distance:
+            other -= 1
+        reference = (offsets[other], offsets[other + 1])
+        end = _read_body(
+            data, position, node, layout, distance, reference, links, offsets[row], degree, extras
+        )
+        if end != positions[node + 1]:
+            return row
+    return len(nodes)
+
+
+@kernel
+def decode_positions(data: Array, positions: Ints, last: int) -> bool:
+    """Fill `positions` from an offsets file. False if it runs out, or points past bit `last`."""
+    cursor = total = 0
+    for node in range(len(positions)):
+        gap, cursor = read_gamma(data, cursor)
+        total += gap
+        if total > last:
+            return False
+        positions[node] = total
+    return cursor <= 8 * len(data)
+
+
+@kernel
+def _read_head(data: Array, position: int, node: int, layout: Layout) -> tuple[int, int, int]:
+    """A list's length or DAMAGED, how far back its reference is, and the next position."""
+    degree, position = read_gamma(data, position)
+    distance = 0
+    if degree and layout.window:
+        distance, position = read_unary(data, position)
+    if degree > layout.nodes or distance > min(node, layout.window):
+        return DAMAGED, 0, position
+    return degree, distance, position
+
+
+@kernel
+def _read_body(
+    data: Array, position: int, node: int, layout: Layout, distance: int, reference: tuple[int, int],
+    links: Ints, start: int, degree: int, extras: Ints,
+) -> int:  # fmt: skip
+    """Write a list to `links` from `start`. Returns the next position, or DAMAGED."""
+    end, stop = start, start + degree
+    if distance:
+        end, position = _copy_blocks(data, position, reference, links, start, stop)
+    if DAMAGED < end < stop and layout.min_interval:
+        count, position = _read_intervals(data, position, node, layout, extras, stop - end)
+        end = _merge(links, start, end, extras, count)
+    if DAMAGED < end < stop:
+        count, position = _read_residuals(data, position, node, layout, extras, stop - end)
+        end = _merge(links, start, end, extras, count)
+    return position if end == stop else DAMAGED
+
+
+@kernel
+def _copy_blocks(
+    data: Array, position: int, reference: tuple[int, int], links: Ints, end: int, stop: int
+) -> tuple[int, int]:
+    """Blocks are copied and skipped in turn; the last takes what is left, and its length is not written."""
+    source, source_stop = reference
+    count, position = read_gamma(data, position)
+    for block in range(count + 1):
+        length = source_stop - source
+        if block < count:
+            length, position = read_gamma(data, position)
+            length += block > 0
+        copied = 0 if block & 1 else length
+        if source + length > source_stop or end + copied > stop:
+            return DAMAGED, position
+        for step in range(copied):
+            links[np.uint64(end + step)] = links[np.uint64(source + step)]
+        source += length
+        end += copied
+    return end, position
+
+
+@kernel
+def _read_intervals(
+    data: Array, position: int, node: int, layout: Layout, extras: Ints, room: int
+) -> tuple[int, int]:
+    count, position = read_gamma(data, position)
+    filled = right = 0
+    for interval in range(count):
+        gap, position = read_gamma(data, position)
+        length, position = read_gamma(data, position)
+        length += layout.min_interval
+        left = right + gap + 1 if interval else node + unfold(gap)
+        right = left + length
+        if left < 0 or right > layout.nodes or filled + length > room:
+            return DAMAGED, position
+        for step in range(length):
+            extras[np.uint64(filled + step)] = left + step
+        filled += length
+    return filled, position
+
+
+@kernel
+def _read_residuals(
+    data: Array, position: int, node: int, layout: Layout, extras: Ints, count: int
+) -> tuple[int, int]:
+    target = 0
+    for place in range(count):
+        gap, position = read_zeta(data, position, layout.zeta_k)
+        target = target + gap + 1 if place else node + unfold(gap)
+        if not 0 <= target < layout.nodes:
+            return DAMAGED, position
+        extras[place] = target
+    return count, position
+
+
+@kernel
+def _merge(links: Ints, start: int, end: int, extras: Ints, count: int) -> int:
+    """Merge `count` extras into `links[start:end]`, from the back. Returns the new end, or DAMAGED."""
+    if count == DAMAGED:
+        return DAMAGED
+    unmoved = end
+    for left in range(count, 0, -1):
+        extra = extras[left - 1]
+        while unmoved > start and links[np.uint64(unmoved - 1)] >= extra:
+            unmoved -= 1
+            if links[np.uint64(unmoved)] == extra:
+                return DAMAGED
+            links[np.uint64(unmoved + left)] = links[np.uint64(unmoved)]
+        links[np.uint64(unmoved + left - 1)] = extra
+    return end + count

@@ -1,0 +1,149 @@
+"""What a compressed graph keeps beside its links: the names, the fetch state and the folded redirects.
+
+It is one Parquet table. A row gives a node's `id` in the compressed links, its `name` and its state, in
+node order; after the nodes come the redirects, with `folded` set and the id of the page they lead to.
+"""
+
+import logging
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit.arrays import Array, Ints, spans, spooled, spooled_strings, to_numpy
+from linkkit.compress.properties import MAX_NODES
+from linkkit.graph import Adjacency, FetchState, Graph, Nodes
+from linkkit.graph.adjacency import BLOCK_LINKS
+
+# An unused number costs half a byte on disk, but as much memory as a node while it is read or written.
+_NUMBERS_ALWAYS_KEPT = 1 << 24
+_NUMBERS_PER_NODE = 32
+_STATE = ("flags", "tries", "last_tried")
+
+
+@dataclass(frozen=True)
+class Names:
+    """A graph's nodes, and the numbers that they have in its compressed links."""
+
+    nodes: Nodes
+    numbers: Ints | None = None
+    """Ascending. None if each node's number is its id."""
+    state: FetchState | None = None
+    """None if it says no more than that the nodes with links were fetched."""
+    numbered: bool = False
+    """Whether each node's name is its number."""
+
+    @classmethod
+    def counting(cls, count: int) -> Self:
+        """The nodes of a graph that came with no names."""
+        names = spooled_strings(_decimal(np.arange(s.start, s.stop)) for s in spans(count, BLOCK_LINKS))
+        return cls(Nodes("name", names), numbered=True)
+
+    @classmethod
+    def of(cls, graph: Graph) -> Self:
+        numbers = _own_numbers(graph.nodes)
+        implied = FetchState.untimed(graph.outlinks.degrees() > 0)
+        plain = all(np.array_equal(getattr(graph.state, name), getattr(implied, name)) for name in _STATE)
+        gaps = numbers is not None and numbers[-1] >= len(numbers)
+        return cls(
+            graph.nodes, numbers if gaps else None, None if plain else graph.state, numbers is not None
+        )
+
+    @property
+    def is_counting(self) -> bool:
+        """Whether `counting` would make the same."""
+        return self.numbered and self.numbers is None and self.state is None and not len(self.nodes.aliases)
+
+    def number_of(self, ids: Ints) -> Ints:
+        return ids if self.numbers is None else self.numbers[ids]
+
+    def id_of(self, numbers: Ints) -> Ints:
+        return numbers if self.numbers is None else np.searchsorted(self.numbers, numbers).astype(np.int32)
+
+    def spread(self, links: Adjacency) -> Adjacency:
+        """Links between ids as links between numbers."""
+        if self.numbers is None:
+            return links
+        offsets = np.repeat(links.offsets, np.diff(self.numbers, prepend=-1, append=self.numbers[-1] + 1))
+        return Adjacency(offsets, _translated(links.indices, self.numbers))
+
+    def gather(self, links: Adjacency) -> Adjacency:
+        """The inverse of `spread`: the numbers that no node has are gone."""
+        if self.numbers is None:
+            return links
+        ids = np.zeros(links.node_count, np.int32)
+        ids[self.numbers] = np.arange(len(self.numbers))
+        offsets = np.append(links.offsets[self.numbers], links.link_count)
+        return Adjacency(offsets, _translated(links.indices, ids))
+
+    def to_parquet(self) -> pa.Buffer:
+        import pyarrow.parquet as pq
+
+        nodes = self.nodes
+        columns = {"id": self.number_of(np.arange(len(nodes), dtype=np.int32))}
+        columns |= {} if self.numbered else {"name": nodes.names}
+        columns |= vars(self.state) if self.state else {}
+        table = pa.table(columns | {"folded": np.zeros(len(nodes), bool)})
+        if len(nodes.aliases):
+            targets = self.number_of(nodes.alias_targets).astype(np.int32)
+            folded = pa.table({"id": targets, "name": nodes.aliases, "folded": np.ones(len(targets), bool)})
+            table = pa.concat_tables([table, folded], promote_options="default")
+        sink = pa.BufferOutputStream()
+        pq.write_table(
+            table.replace_schema_metadata({"kind": nodes.kind, "numbered": str(int(self.numbered))}),
+            sink,
+            compression="zstd",
+            compression_level=9,
+            use_dictionary=False,
+            column_encoding={"id": "DELTA_BINARY_PACKED", "name": "DELTA_BYTE_ARRAY"},
+        )
+        return sink.getvalue()
+
+    @classmethod
+    def from_parquet(cls, data: Array) -> Self:
+        """`data` must have passed its checksum."""
+        import pyarrow.parquet as pq
+
+        table = pq.ParquetFile(pa.py_buffer(data)).read()
+        kind, numbered = table.schema.metadata[b"kind"].decode(), table.schema.metadata[b"numbered"] == b"1"
+        count = table.num_rows - np.count_nonzero(to_numpy(table["folded"]))
+        rows, folded = table.slice(0, count), table.slice(count)
+        numbers = to_numpy(rows["id"])
+        nodes = Nodes(
+            kind,
+            _decimal(numbers) if numbered else rows["name"].combine_chunks(),
+            aliases=folded["name"].combine_chunks() if len(folded) else pa.array([], pa.large_string()),
+            alias_targets=np.searchsorted(numbers, to_numpy(folded["id"])).astype(np.int32),
+        )
+        state = (
+            FetchState(*(to_numpy(rows[name]) for name in _STATE)) if "flags" in rows.schema.names else None
+        )
+        return cls(nodes, numbers if count and numbers[-1] >= count else None, state, numbered)
+
+
+def _own_numbers(nodes: Nodes) -> Ints | None:
+    """The numbers that the nodes are named by, if all are and the numbering can be kept."""
+    if (
+        nodes.kind != "name"
+        or not pc.all(pc.match_substring_regex(nodes.names, r"^(0|[1-9][0-9]*)$")).as_py()
+    ):
+        return None
+    largest = nodes.names[-1].as_py()
+    limit = min(MAX_NODES, max(_NUMBERS_ALWAYS_KEPT, _NUMBERS_PER_NODE * len(nodes)))
+    if len(largest) <= len(str(limit)) and int(largest) < limit:
+        return to_numpy(nodes.names.cast(pa.int32()))
+    logging.getLogger(__name__).warning(
+        f"the numbers of these {len(nodes):,} nodes go past {limit - 1:,}, too sparse to keep: other tools "
+        "will see them numbered from 0 in the same order, and linkkit gives back the names"
+    )
+    return None
+
+
+def _decimal(numbers: Ints) -> pa.LargeStringArray:
+    return pa.array(numbers).cast(pa.large_string())
+
+
+def _translated(indices: Ints, table: Ints) -> Ints:
+    return spooled((table[indices[span]] for span in spans(len(indices), BLOCK_LINKS)), np.int32)
