@@ -1,0 +1,72 @@
+"""Made-up crawls of any size, streamed. The same seed gives the same rows."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import BinaryIO, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit import progress, resources
+from linkkit.arrays import Ints, string_buffers
+from linkkit.errors import UsageError
+from linkkit.generate.model import Block, CopyingModel
+from linkkit.writers import Stream
+
+T = TypeVar("T")
+
+MAX_PAGES = 2**31 - 1
+
+
+class GeneratedCrawl:
+    """Rows of `source, target`, made block by block each time that they are asked for."""
+
+    def __init__(self, pages: int, links: int, alpha: float, random_seed: int, numbers: bool) -> None:
+        if not 2 <= pages <= MAX_PAGES:
+            raise UsageError(f"--pages must be from 2 to {MAX_PAGES:,}, not {pages:,}")
+        if links < 1:
+            raise UsageError(f"--links must be at least 1, not {links:,}")
+        if not 0 <= alpha <= 1:
+            raise UsageError(f"--alpha must be from 0 to 1, not {alpha}")
+        self._links, self._numbers = links, numbers
+        self._settings = min(pages, links + 1), links, alpha, random_seed % 2**64
+
+    def stream(self) -> Stream:
+        """The rows as Arrow batches."""
+        kind = pa.int64() if self._numbers else pa.string()
+        schema = pa.schema({"source": kind, "target": kind})
+
+        def batch(block: Block) -> pa.RecordBatch:
+            names = self._names(block.pages)
+            return pa.record_batch([names.take(block.sources), names.take(block.targets)], schema)
+
+        return Stream(schema, self._map(batch), self._links)
+
+    def write_tsv(self, sink: BinaryIO, header: bool = False) -> None:
+        """What the TSV writer makes of `stream()`, but sooner: these names never need escaping."""
+
+        def lines(block: Block) -> memoryview:
+            names = self._names(block.pages).cast(pa.string())
+            sources = names[: block.sources.max(initial=0) + 1]
+            cells = [pc.binary_join_element_wise(*parts, "") for parts in [(names, "\n"), (sources, "\t")]]
+            places = np.stack([block.sources + np.int64(len(names)), block.targets], axis=1).ravel()
+            return string_buffers(pa.concat_arrays(cells).take(places))[1].data
+
+        if header:
+            sink.write(b"source\ttarget\n")
+        sink.writelines(self._map(lines))
+
+    @cached_property
+    def _model(self) -> CopyingModel:
+        return CopyingModel(*self._settings)
+
+    def _names(self, pages: Ints) -> pa.Array:
+        return pa.array(pages) if self._numbers else self._model.sites.urls(pages)
+
+    def _map(self, render: Callable[[Block], T]) -> Iterator[T]:
+        model = self._model
+        with progress.task("Generating links", model.block_count) as advance:
+            for result in resources.imap(lambda n: render(model.block(n)), range(model.block_count)):
+                yield result
+                advance(1)
