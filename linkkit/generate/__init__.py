@@ -47,11 +47,11 @@ class GeneratedCrawl:
         """What the TSV writer makes of `stream()`, but sooner: these names never need escaping."""
 
         def lines(block: Block) -> memoryview:
-            names = self._names(block.pages).cast(pa.string())
-            sources = names[: block.sources.max(initial=0) + 1]
-            cells = [pc.binary_join_element_wise(*parts, "") for parts in [(names, "\n"), (sources, "\t")]]
-            places = np.stack([block.sources + np.int64(len(names)), block.targets], axis=1).ravel()
-            return string_buffers(pa.concat_arrays(cells).take(places))[1].data
+            sources = block.pages[: block.sources.max(initial=0) + 1]
+            cells = pa.concat_arrays([self._cells(block.pages, "\n"), self._cells(sources, "\t")])
+            places = np.empty(2 * len(block.targets), np.int32)
+            places[0::2], places[1::2] = block.sources + np.int32(len(block.pages)), block.targets
+            return string_buffers(cells.cast(pa.large_string()).take(places))[1].data
 
         if header:
             sink.write(b"source\ttarget\n")
@@ -63,6 +63,11 @@ class GeneratedCrawl:
 
     def _names(self, pages: Ints) -> pa.Array:
         return pa.array(pages) if self._numbers else self._model.sites.urls(pages)
+
+    def _cells(self, pages: Ints, end: str) -> pa.Array:
+        if self._numbers:
+            return pc.binary_join_element_wise(pa.array(pages).cast(pa.string()), end, "")
+        return self._model.sites.urls(pages, end)
 
     def _map(self, render: Callable[[Block], T]) -> Iterator[T]:
         model = self._model

@@ -139,7 +139,7 @@ class CopyingModel:
 
 
 def _uniform_indegree(mean: float, ceiling: int, alpha: float) -> float:
-    """The `a` for which `min(a / u ** (1 - alpha), ceiling)` has this mean; `alpha * mean` with no ceiling."""
+    """The `a` that gives `min(a / u ** (1 - alpha), ceiling)` this mean: `alpha * mean`, or some more."""
     if alpha == 1 or mean >= ceiling:
         return mean
     excess = max(alpha, 1e-9) / (1 - alpha)

@@ -36,7 +36,8 @@ class Sites:
         hosts = self._hosts_of(pages)
         return self._hosts[hosts], self._hosts[hosts + 1]
 
-    def urls(self, pages: Ints) -> pa.StringArray:
+    def urls(self, pages: Ints, end: str = "") -> pa.StringArray:
+        """Each page's URL, followed by `end`."""
         hosts = self._hosts_of(pages)
         places = pages - self._hosts[hosts]
         sizes = self._hosts[hosts + 1] - self._hosts[hosts]
@@ -44,7 +45,7 @@ class Sites:
             self._origins.take(hosts),
             _SECTIONS.take(places * len(_SECTIONS) // sizes),
             pa.array(places + 10 * _LARGEST_HOST).cast(pa.string()),  # of one width, so that they sort
-            _TITLES.take(pages % len(_TITLES)),
+            _join(_TITLES, end).take(pages % len(_TITLES)),
         )
 
     def _hosts_of(self, pages: Ints) -> Ints:
