@@ -1,0 +1,68 @@
+"""Rows gathered a page at a time, by the readers that parse in Python."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit.readers.rows import ROW_SCHEMA, Reject, Rows
+
+MAX_LINKS = 1_000_000
+TOO_MANY_LINKS = f"the page has more than {MAX_LINKS:,} links"
+
+
+class Collector:
+    def __init__(self, anchors: bool = False) -> None:
+        self.rejects: list[Reject] = []
+        self.skipped = 0
+        self._pages: list[dict[str, Any]] = []
+        self._counts: list[int] = []
+        self._links: dict[str, list[Any]] = {"target": [], "nofollow": []} | (
+            {"anchor": []} if anchors else {}
+        )
+
+    def add(
+        self,
+        line: int,
+        source: str,
+        targets: Sequence[str] = (),
+        nofollow: Sequence[bool] = (),
+        anchors: Sequence[str] = (),
+        **facts: object,
+    ) -> None:
+        """A row for each of a page's links, or one with no target. `facts` are columns of `ROW_SCHEMA`."""
+        if len(targets) > MAX_LINKS:
+            self.reject(line, TOO_MANY_LINKS, source)
+            return
+        count = len(targets) or 1
+        self._pages.append({"line": line, "source": source, **facts})
+        self._counts.append(count)
+        self._links["target"] += targets or [""]
+        self._links["nofollow"] += nofollow or [False] * count
+        if "anchor" in self._links:
+            self._links["anchor"] += anchors or [None] * count
+
+    def reject(self, line: int, reason: str, text: str) -> None:
+        self.rejects.append(Reject(line, reason, _sound(text[:300])))
+
+    def finish(self, line_count: int) -> Rows:
+        pages = np.repeat(np.arange(len(self._pages)), self._counts)
+        names = {"source", "line"}.union(*self._pages)
+        columns = {name: column([page.get(name) for page in self._pages], name).take(pages) for name in names}
+        columns |= {name: column(values, name) for name, values in self._links.items()}
+        table = pa.table({name: columns[name] for name in ROW_SCHEMA.names if name in columns})
+        return Rows(table, line_count, self.rejects, self.skipped)
+
+
+def column(values: list[Any], name: str = "source") -> pa.Array:
+    """An array of the type that `ROW_SCHEMA` gives to `name`."""
+    try:
+        return pa.array(values, ROW_SCHEMA.field(name).type)
+    except UnicodeError:
+        return pa.array([value and _sound(value) for value in values], pa.string())
+
+
+def _sound(text: str) -> str:
+    """JSON can spell half of a surrogate pair, which UTF-8 cannot hold."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

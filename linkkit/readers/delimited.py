@@ -1,0 +1,19 @@
+"""Delimited text: tabs, commas, semicolons or spaces, with a header or without."""
+
+from collections.abc import Iterator
+
+from linkkit.options import ReadOptions
+from linkkit.readers import screamingfrog
+from linkkit.readers.chunks import text_pieces
+from linkkit.readers.rows import Piece
+from linkkit.readers.sample import head_of
+from linkkit.readers.sniff import sniff_layout
+from linkkit.readers.streams import Stream
+
+
+def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+    """The format, which may turn out to be Screaming Frog's, and the pieces."""
+    layout = sniff_layout(stream.name, head_of(stream), options)
+    if layout.is_export:
+        return "screamingfrog", screamingfrog.pieces(stream, layout)
+    return "delimited", text_pieces(stream, layout.parse, layout.cut)

@@ -1,0 +1,106 @@
+"""Which column plays which role, by the names in a header."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+from linkkit.options import ReadOptions
+
+_THINGS = ("", "url", "uri", "page", "pageurl", "address", "node", "nodeid", "id", "name", "host", "domain")
+
+
+def _names(stems: str, others: str) -> frozenset[str]:
+    pairs = [(stem, thing) for stem in stems.split() for thing in _THINGS]
+    return frozenset([*(a + b for a, b in pairs), *(b + a for a, b in pairs), *others.split()])
+
+
+SOURCES = _names(
+    "source src from",
+    "linksource origin originurl referrer referer referringurl referringpage referringpageurl parent "
+    "parenturl linkingpage citing node1 id1 vertex1 url1 startid",
+)
+TARGETS = _names(
+    "target dst dest destination to tgt",
+    "linktarget href link linkurl outlink child childurl linkedpage cited node2 id2 vertex2 url2 endid",
+)
+LINK_LISTS = frozenset(
+    ["links", "outlinks", "outgoinglinks", "outboundlinks", "targets", "hrefs", "urls", "linkurls", "outurls"]
+)
+PAGES = ("url", "pageurl", "uri", "page", "address")
+"""These stand for whichever end has no column of its own, as in `url, link` and `referrer, url`."""
+EXTRAS = {
+    "rel": ("rel", "linkrel"),
+    "nofollow": ("nofollow", "isnofollow"),
+    "weight": ("weight", "weights", "count"),
+    "fetched_at": ("fetchedat",),
+    "status": ("fetchstatus",),
+    "anchor": ("anchor", "anchortext", "linktext"),
+}
+_LISTED_NAMES = 12
+
+
+class ColumnError(ValueError):
+    """A header lacks a column, or has two for one role."""
+
+
+@lru_cache(1 << 12)
+def key(name: str) -> str:
+    """A name without its case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def link_roles(names: Sequence[str], options: ReadOptions, lists: bool = False) -> dict[str, int]:
+    """The position of the source, the target and each other column in use. With `lists`, the target
+    may be a list of links."""
+    keys = [key(name) for name in names]
+    chosen = {"source": options.source_column, "target": options.target_column}
+    roles = {role: position_of(choice, names, role) for role, choice in chosen.items() if choice}
+    for role, synonyms in (("source", SOURCES), ("target", TARGETS | LINK_LISTS if lists else TARGETS)):
+        found = [at for at, name in enumerate(keys) if name in synonyms and at not in roles.values()]
+        if len(found) > 1 and role not in roles:
+            raise ColumnError(
+                f"both {names[found[0]]!r} and {names[found[1]]!r} could be the {role}; "
+                f"choose one with --{role}-column"
+            )
+        if found:
+            roles.setdefault(role, found[0])
+    for role in chosen:
+        if role not in roles:
+            page = first_of(PAGES, keys, roles)
+            if page is None:
+                raise ColumnError(f"no {role} column among {listed(names)}; name it with --{role}-column")
+            roles[role] = page
+    if roles["source"] == roles["target"]:
+        raise ColumnError(
+            "the source and the target are one column; check --source-column and --target-column"
+        )
+    return {role: roles[role] for role in chosen} | extra_roles(keys, options, roles)
+
+
+def extra_roles(keys: Sequence[str], options: ReadOptions, taken: dict[str, int]) -> dict[str, int]:
+    wanted = (role for role in EXTRAS if options.anchors or role != "anchor")
+    return {role: at for role in wanted if (at := first_of(EXTRAS[role], keys, taken)) is not None}
+
+
+def first_of(synonyms: Sequence[str], keys: Sequence[str], taken: dict[str, int]) -> int | None:
+    """The free column that has the earliest of these names."""
+    found = (keys.index(name) for name in synonyms if name in keys)
+    return next((at for at in found if at not in taken.values()), None)
+
+
+def position_of(choice: str, names: Sequence[str], role: str) -> int:
+    """The column that an option gives by name, or by position from 1."""
+    if choice in names and not choice.isdecimal():
+        return names.index(choice)
+    if choice.isdecimal() and len(choice) < 9 and 1 <= int(choice) <= len(names):
+        return int(choice) - 1
+    keys = [key(name) for name in names]
+    if key(choice) and key(choice) in keys:
+        return keys.index(key(choice))
+    raise ColumnError(f"--{role}-column {choice!r} is not among the {len(names)} columns: {listed(names)}")
+
+
+def listed(names: Sequence[str]) -> str:
+    more = ", ..." if len(names) > _LISTED_NAMES else ""
+    return ", ".join(repr(name[:40]) for name in names[:_LISTED_NAMES]) + more

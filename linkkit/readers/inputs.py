@@ -1,0 +1,63 @@
+"""Opening inputs of any format."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+from linkkit import files
+from linkkit.errors import UsageError
+from linkkit.options import STDIN, ReadOptions, StrPath
+from linkkit.readers.formats import identify
+from linkkit.readers.paths import expand_paths, parts_of
+from linkkit.readers.rows import Input, Piece
+from linkkit.readers.streams import open_stream
+
+_UNITS = {"warc": "record", "wat": "record", "parquet": "row"}
+_OF_URLS = ("warc", "wat", "screamingfrog", "nutch", "heritrix")
+
+
+def open_inputs(patterns: Iterable[StrPath], options: ReadOptions) -> Iterator[Input]:
+    """Each file that the patterns name, open until the next is drawn. Any vertices come first."""
+    paths = expand_paths(patterns)
+    if [*paths, *options.vertices].count(STDIN) > 1:
+        raise UsageError("standard input (-) can be read only once")
+    vertices = None
+    if options.vertices:
+        from linkkit.readers.vertices import Vertices
+
+        vertices = Vertices(expand_paths(options.vertices), options)
+        yield vertices.as_input()
+    for path in paths:
+        with open_input(path, options) as opened:
+            yield vertices.name_ends(opened) if vertices else opened
+
+
+@contextmanager
+def open_input(path: str, options: ReadOptions) -> Iterator[Input]:
+    """A file, a pipe, standard input, or a folder of parts read as one."""
+    if path != STDIN and os.path.isdir(path):
+        yield _joined(path, options)
+        return
+    with open_stream(path, options.salvage) as (stream, digest):
+        family, stream = identify(stream, options)
+        # Each format's module has a `read`, and is loaded only when it is needed.
+        form, pieces = import_module(f"linkkit.readers.{family}").read(stream, options)
+        try:
+            kind = "url" if form in _OF_URLS else None
+            yield Input(stream.name, form, pieces, digest, kind, _UNITS.get(form, "line"))  # type: ignore[arg-type]
+        finally:
+            pieces.close()
+
+
+def _joined(folder: str, options: ReadOptions) -> Input:
+    parts, digests = parts_of(folder), []
+
+    def pieces() -> Iterator[Piece]:
+        for part in parts:
+            with open_input(part, options) as opened:
+                yield from opened.pieces
+                digests.append(opened.digest().encode())
+
+    with open_input(parts[0], options) as first:
+        return Input(folder, first.format, pieces(), lambda: files.checksum(*digests), first.kind, first.unit)

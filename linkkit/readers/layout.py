@@ -1,0 +1,87 @@
+"""Delimited text to rows, once its layout is known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from linkkit.errors import InputError
+from linkkit.readers.cells import Cells, mask
+from linkkit.readers.chunks import Cut, Text
+from linkkit.readers.grid import Grid, RecordCut
+from linkkit.readers.rows import Reject, Rows
+from linkkit.readers.values import Numerals, link_rows
+
+_NAMES = ("source", "target", "node")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """All that parsing any run of whole records needs. It can be pickled."""
+
+    delimiter: str
+    roles: dict[str, int]
+    """The position of each column in use."""
+    width: int | None
+    """The most fields that a row may fill; None if more do no harm."""
+    numerals: Numerals
+    top: int = 0
+    """How many lines of titles and header open the file."""
+    header: tuple[str, ...] = ()
+    """What the header calls the first roles."""
+    is_export: bool = False
+    """Whether it is Screaming Frog's, whose rows have a reader of their own."""
+
+    @property
+    def cut(self) -> Cut:
+        return RecordCut(self.delimiter)
+
+    def parse(self, text: Text, at_start: bool = False) -> Rows:
+        """The links in some whole records. `at_start` says that they open the file."""
+        return link_rows(self.cells(text, at_start), self.numerals, lines_known=at_start)
+
+    def cells(self, text: Text, at_start: bool = False) -> Cells:
+        grid = Grid(text, self.delimiter)
+        if at_start:
+            grid.keep(grid.lines > self.top)
+        rejects = self._take_out_misshapen(grid)
+        cells = Cells.from_grid(grid, self.roles)
+        cells.rejects += rejects
+        self._drop_headers(cells)
+        return cells
+
+    def _take_out_misshapen(self, grid: Grid) -> list[Reject]:
+        problems = {}
+        if self.width is not None:
+            problem = f"the row has more than {self.width} fields; put quotes around any that holds {self.delimiter!r}"
+            problems[problem] = grid.filled_from(self.width, among=grid.widths > self.width)
+        if self.delimiter != "\t":  # where tabs separate, quotes are as often part of a name
+            for role in self.roles.keys() & _NAMES:
+                problems[f"the {role} opens a quote that it does not close"] = grid.opens_with_stray_quote(
+                    self.roles[role]
+                )
+        bad, rejects = np.zeros(len(grid), bool), []
+        for problem, rows in sorted(problems.items()):
+            rejects += [
+                Reject(line, problem, grid.text_at(line)) for line in grid.lines[rows & ~bad].tolist()
+            ]
+            bad |= rows
+        grid.keep(~bad)
+        return rejects
+
+    def _drop_headers(self, cells: Cells) -> None:
+        """Files joined by `cat` repeat their header."""
+        names = self.header or (("source", "target") if "source" in self.roles else ())
+        columns = list(cells.columns.values())[: len(names)]
+        if not names or not any(pc.equal(columns[0], name).true_count for name in names):
+            return
+
+        def rows_of(cells: tuple[str, ...]) -> np.ndarray:
+            return np.all([mask(pc.equal(*pair)) for pair in zip(columns, cells, strict=True)], axis=0)
+
+        if self.header and names[0].lower() != "from" and names != names[::-1] and rows_of(names[::-1]).any():
+            problem = (
+                "a second header has the columns in another order; give the files that it joins one by one"
+            )
+            raise InputError(self.numerals.file, problem)
+        cells.drop(rows_of(names))

@@ -1,0 +1,52 @@
+"""From what users type to the files that they mean."""
+
+import glob
+import os
+from collections.abc import Iterable
+
+from linkkit.errors import InputError
+from linkkit.options import STDIN, StrPath
+
+
+def expand_paths(patterns: Iterable[StrPath]) -> list[str]:
+    """The inputs, in the order given. The matches of a glob and the parts in a folder are sorted."""
+    paths = []
+    for pattern in map(os.fspath, patterns):
+        if pattern == STDIN:
+            paths.append(pattern)
+            continue
+        matches = [pattern] if os.path.exists(pattern) else _matches(pattern)
+        paths += [
+            path for match in matches for path in (parts_of(match) if os.path.isdir(match) else [match])
+        ]
+    return paths
+
+
+def parts_of(folder: str) -> list[str]:
+    """The data files in and below a folder, without the markers and checksums that Hadoop and Spark add."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(error.filename, f"cannot be read: {error.strerror}")
+
+    parts = []
+    for parent, folders, names in os.walk(folder, onerror=refuse):
+        folders[:] = filter(_is_data, folders)
+        parts += [os.path.join(parent, name) for name in names if _is_data(name)]
+    if not parts:
+        raise InputError(folder, "is a folder with no files to read")
+    return sorted(parts)
+
+
+def _matches(pattern: str) -> list[str]:
+    found = sorted(path for path in glob.glob(pattern, recursive=True) if _is_data(os.path.basename(path)))
+    if "**" in pattern:  # it lists the files of each folder that it matches
+        found = [path for path in found if not os.path.isdir(path)]
+    if not found:
+        raise InputError(
+            pattern, "no file matches" if glob.escape(pattern) != pattern else "no such file or folder"
+        )
+    return found
+
+
+def _is_data(name: str) -> bool:
+    return not name.startswith(("_", ".")) and not name.endswith(".crc")
