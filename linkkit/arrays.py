@@ -17,9 +17,6 @@ Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[Any]
 
-# A handful of spools are alive at once, beside the per-node vectors.
-_SPOOL_SHARE = 32
-
 
 def spans(count: int, size: int) -> Iterator[slice]:
     """Cut `range(count)` into slices of at most `size`."""
@@ -45,7 +42,7 @@ def offsets_from(lengths: Ints) -> Ints:
 def concatenated_ranges(starts: Ints, lengths: Ints) -> Ints:
     """`arange(start, start + length)` for each pair, end to end."""
     offsets = offsets_from(lengths)
-    return np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1])
+    return np.asarray(np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1]))
 
 
 def to_numpy(values: pa.Array | pa.ChunkedArray) -> Array:
@@ -88,10 +85,10 @@ class Spool:
     def append(self, values: Array) -> None:
         data = np.ascontiguousarray(values, self._dtype).view(np.uint8).data
         self._length += len(values)
-        if self._length * self._dtype.itemsize <= resources.memory() // _SPOOL_SHARE:
+        if self._length * self._dtype.itemsize <= resources.spool_size():
             self._memory += data
             return
-        folder = resources.scratch_folder() or tempfile.gettempdir()
+        folder = resources.scratch_folder()
         try:
             self._file = self._file or tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
             self._file.writelines([self._memory, data])

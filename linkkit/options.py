@@ -4,16 +4,20 @@ Nothing heavy is imported here, so that the command line can show them without l
 """
 
 import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 StrPath = str | os.PathLike[str]
+Listing = StrPath | Mapping[str, float] | Iterable[str]
+"""A side file or, from Python, what it would hold: names, or names with numbers."""
 NodeKind = Literal["url", "host", "name"]
 Level = Literal["page", "host", "domain"]
 InputFormat = Literal[
     "delimited", "tsv", "csv", "parquet", "jsonl", "warc", "wat", "screamingfrog", "nutch", "heritrix", "mtx"
 ]
 TableFormat = Literal["tsv", "csv", "jsonl", "parquet"]
+FetchListFormat = Literal["urls", "nutch", "heritrix"]
 
 STDIN = "-"
 

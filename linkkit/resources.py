@@ -1,6 +1,8 @@
 """The one thread pool and the memory budget. Results never depend on either."""
 
 import os
+import shutil
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -64,9 +66,14 @@ def memory() -> int:
     return _limits[-1].memory or int(_usable_memory() * _DEFAULT_MEMORY_SHARE)
 
 
-def scratch_folder() -> Path | None:
-    """Where to spill; None is the system's temporary folder."""
-    return _limits[-1].scratch
+def spool_size() -> int:
+    """The size past which an array goes to disk. A handful are alive at once, beside the per-node vectors."""
+    return memory() // 32
+
+
+def scratch_folder() -> Path:
+    """Where to spill."""
+    return _limits[-1].scratch or Path(tempfile.gettempdir())
 
 
 def require_memory(size: int, purpose: str) -> None:
@@ -75,6 +82,15 @@ def require_memory(size: int, purpose: str) -> None:
         raise LinkkitError(
             f"{purpose} needs about {size / 2**20:,.0f} MB of memory and the budget is "
             f"{memory() / 2**20:,.0f} MB; raise --memory"
+        )
+
+
+def require_scratch(size: int, purpose: str) -> None:
+    """Refuse, before it starts, work that must spill more than the disk can take."""
+    if size > spool_size() and size > (free := shutil.disk_usage(scratch_folder()).free):
+        raise LinkkitError(
+            f"{scratch_folder()}: {purpose} needs about {size / 2**20:,.0f} MB of disk and "
+            f"{free / 2**20:,.0f} MB is free; free some space or raise --memory"
         )
 
 

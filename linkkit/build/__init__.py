@@ -1,0 +1,1 @@
+"""From facts to a graph: the fetch rules, redirects and the graph options."""

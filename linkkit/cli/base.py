@@ -68,6 +68,9 @@ def run_options() -> list[click.Parameter]:
     ]
 
 
+wait_option = click.option("--wait", is_flag=True, help="Wait for another writer, rather than exit with 75.")
+
+
 def section(heading: str) -> Callable[..., Decorator]:
     """`click.option` for the options under one heading."""
     return functools.partial(click.option, cls=Option, section=heading)

@@ -22,6 +22,13 @@ def say(message: str) -> None:
     print(f"linkkit: {line}", file=sys.stderr, flush=True)
 
 
+def confirm(message: str) -> None:
+    """Say that a command with no output is done, but only to a person or under -v: cron mails stderr."""
+    level = logging.getLogger("linkkit").level
+    if level <= logging.INFO or (level <= logging.WARNING and sys.stderr.isatty()):
+        say(message)
+
+
 @contextmanager
 def showing(verbose: bool, quiet: bool) -> Iterator[None]:
     """Show warnings, more under `verbose` or none under `quiet`, and progress bars on a terminal."""

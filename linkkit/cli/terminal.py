@@ -42,8 +42,12 @@ def show_summary(facts: Mapping[str, object]) -> None:
 
 
 def _cell(value: object) -> Text:
+    if isinstance(value, list):
+        return Text("\n").join(map(_cell, value))
+    if isinstance(value, bool):
+        return Text("yes" if value else "no")
     if isinstance(value, float):
         return Text(f"{value:,.0f}" if abs(value) >= 1e6 else f"{value:,.6g}")
-    if type(value) is int:
+    if isinstance(value, int):
         return Text(f"{value:,}")
     return Text("" if value is None else visible(str(value)))

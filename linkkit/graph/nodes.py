@@ -73,6 +73,20 @@ class Nodes:
         if len(self.aliases):
             aliases = locate(names, self.aliases, self.kind)
             ids[aliases >= 0] = self.alias_targets[aliases[aliases >= 0]]
+        if self.kind == "host" and (ids < 0).any():
+            missing = np.flatnonzero(ids < 0)
+            ids[missing] = self._find_by_url(_as_strings(texts).take(missing))
+        return ids
+
+    def _find_by_url(self, texts: pa.Array) -> Ints:
+        """In a graph of hosts or domains, a URL stands for its host or, failing that, its domain."""
+        urls, verdicts = normalise_names(texts, "url")
+        valid = verdicts == Verdict.VALID
+        hosts = hosts_of(urls.filter(valid), "url")
+        by_host = locate(hosts.dictionary, self.names, "host")
+        by_domain = locate(domains_of(hosts.dictionary, self.private_suffixes), self.names, "host")
+        ids = np.full(len(texts), -1, np.int32)
+        ids[valid] = np.where(by_host >= 0, by_host, by_domain)[to_numpy(hosts.indices)]
         return ids
 
     def _groups(self, name: str, compute: Callable[[], Groups]) -> Groups:

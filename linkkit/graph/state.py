@@ -54,3 +54,6 @@ class FetchState:
 
     def has(self, flag: Flag) -> Bools:
         return (self.flags & np.uint8(flag)).astype(bool)
+
+    def take(self, which: Array) -> "FetchState":
+        return FetchState(self.flags[which], self.tries[which], self.last_tried[which])

@@ -1,0 +1,1 @@
+"""From input files to facts, in a store or in memory."""

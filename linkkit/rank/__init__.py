@@ -9,8 +9,25 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
+from linkkit.options import Listing
+
 DAMPING = 0.85
 TOLERANCE = 1e-9
+
+
+@dataclass(frozen=True)
+class ScoreOptions:
+    """The parameters of all scores. Each score uses those that its line in `SCORES` names."""
+
+    damping: float = DAMPING
+    tol: float = TOLERANCE
+    iterations: int | None = None
+    """Run exactly this many power steps, rather than to `tol`."""
+    max_iterations: int | None = None
+    seeds: Listing | None = None
+    """Where PageRank teleports to, with optional weights."""
+    root: Listing | None = None
+    """HITS ranks only the base set around these pages."""
 
 
 @dataclass(frozen=True)

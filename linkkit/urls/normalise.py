@@ -55,6 +55,7 @@ _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.\-]*):")
 _CREDENTIALS = re.compile(r"^(https?://)[^/@]*@")
 _FIRST_SEGMENT = re.compile(r"[^/?#]*")
 _PADDING = "".join(map(chr, range(0x21)))
+_NO_URL = "http://"  # normalises to INVALID
 _IGNORED = dict.fromkeys(b"\t\n\r")
 
 
@@ -104,21 +105,24 @@ def normalise_urls(texts: pa.Array) -> tuple[pa.Array, Array]:
 def resolve(bases: pa.Array, references: pa.Array) -> pa.Array:
     """Relative references made absolute against normal URLs. The results are yet to be normalised."""
     references = references.cast(bases.type)
-    pages = _before(bases, "?")
+    distinct = bases.dictionary_encode()
+    pages = _before(distinct.dictionary, "?")
+    # What a reference of each form keeps of its base.
     prefixes = {
         r"^//": pc.replace_substring_regex(pages, r"//.*", ""),
         r"^/(?:[^/\\\t\n\r]|$)": pc.replace_substring_regex(pages, r"^([^/]*//[^/]*).*", r"\1"),
         r"^\?": pages,
-        r"^#": bases,
-        r"^[^/\\\x00-\x20]": pc.replace_substring_regex(pages, r"[^/]*$", ""),
+        r"^#": distinct.dictionary,
+        r"^[^/\\\x00-\x20]": pc.replace_substring_regex(pages, r"^(.*/)[^/]*$", r"\1"),
     }
-    forms = pc.make_struct(*(pc.match_substring_regex(references, form) for form in prefixes))
-    joined = pc.binary_join_element_wise(
-        pc.case_when(forms, *prefixes.values()), references, pa.scalar("", bases.type)
-    )
-    odd = joined.is_null()
+    matches = [to_numpy(pc.match_substring_regex(references, pattern)) for pattern in prefixes]
+    forms = np.select(matches, range(len(prefixes)), -1)
+    odd = forms < 0
+    places = pa.array(forms * len(pages) + to_numpy(distinct.indices), mask=odd)
+    kept = pa.concat_arrays(prefixes.values()).take(places)
+    joined = pc.binary_join_element_wise(kept, references, pa.scalar("", bases.type))
     pairs = zip(references.filter(odd).to_pylist(), bases.filter(odd).to_pylist(), strict=True)
-    parsed = [normalise_url(reference, base)[0] or "http://" for reference, base in pairs]
+    parsed = [normalise_url(reference, base)[0] or _NO_URL for reference, base in pairs]
     return pc.replace_with_mask(joined, odd, pa.array(parsed, joined.type))
 
 

@@ -1,0 +1,91 @@
+"""Loading graphs, describing them, and getting their links out."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit import files, resources
+from linkkit.api.sources import Source, open_source
+from linkkit.graph import Flag, Graph
+from linkkit.options import GraphOptions, ReadOptions, StrPath
+from linkkit.writers import BATCH_ROWS, Stream, write_table
+
+log = logging.getLogger(__name__)
+
+
+def load(path: StrPath, options: GraphOptions | None = None, reading: ReadOptions | None = None) -> Graph:
+    """The graph of a store, an input file, a compressed graph, or `-` for standard input."""
+    return open_source(path, reading).graph(options)
+
+
+def build(graph: Graph) -> None:
+    """Derive now what commands would derive when they first need it. A store keeps it."""
+    counts = {"links": graph.outlinks.link_count, **_group_counts(graph)}
+    log.info(
+        "built %s nodes, %s",
+        f"{graph.node_count:,}",
+        ", ".join(f"{n:,} {name}" for name, n in counts.items() if n),
+    )
+
+
+def info(source: Source, options: GraphOptions | None = None, components: bool = False) -> dict[str, Any]:
+    """A graph and its origin in figures, ready for JSON."""
+    facts: dict[str, Any] = {"kind": source.kind, **dict.fromkeys(("nodes", "links", "hosts", "domains"), 0)}
+    if source.kind is not None:
+        graph = source.graph(options)
+        facts.update(
+            kind=graph.nodes.kind, nodes=graph.node_count, links=graph.link_count, **_group_counts(graph)
+        )
+        facts.update(
+            {
+                flag.name.lower(): int(graph.state.has(flag).sum())
+                for flag in (Flag.FETCHED, Flag.GONE)
+                if flag.name
+            }
+        )
+        facts["redirects_folded"] = len(graph.nodes.aliases)
+        if components:
+            from linkkit.structure.components import count_components
+
+            facts.update(count_components(graph))
+    return {**facts, **source.rows.as_facts(), "ingests": source.ingest_table().to_pylist()}
+
+
+def export(graph: Graph) -> Stream:
+    """`source` and `target` in node order, with `weight` if the graph is weighted."""
+    links, names = graph.outlinks, graph.nodes.names
+
+    def batch(block: slice) -> pa.RecordBatch:
+        part = links.links_in(block)
+        weights = {} if part.weights is None else {"weight": part.weights}
+        return pa.record_batch(
+            {"source": names.take(part.rows), "target": names.take(part.columns), **weights}
+        )
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        yield from resources.imap(batch, links.blocks(BATCH_ROWS))
+
+    return Stream(batch(slice(0, 0)).schema, batches(), links.link_count)
+
+
+def save_matrix(graph: Graph, path: StrPath) -> Path:
+    """Save the matrix for `scipy.sparse.load_npz`, and return the path of the node table beside it."""
+    from scipy.sparse import save_npz
+
+    resources.require_memory(8 * graph.link_count, f"a scipy matrix of {graph.link_count:,} links")
+    table_path = Path(path).with_suffix(".nodes.tsv")
+    table = pa.table({"id": np.arange(graph.node_count), "node": graph.nodes.names})
+    with files.replacing(path) as matrix_sink, files.replacing(table_path) as table_sink:
+        save_npz(matrix_sink, graph.to_scipy(), compressed=False)
+        write_table(Stream.of(table), table_sink, "tsv", header=True)
+    return table_path
+
+
+def _group_counts(graph: Graph) -> dict[str, int | None]:
+    if graph.nodes.kind == "name":
+        return {"hosts": None, "domains": None}
+    return {"hosts": len(graph.nodes.hosts), "domains": len(graph.nodes.domains)}

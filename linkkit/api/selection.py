@@ -1,0 +1,48 @@
+"""Choosing what to crawl next."""
+
+from dataclasses import replace
+
+from linkkit import scoring
+from linkkit.graph import Graph
+from linkkit.listings import Entries, Role, read_entries
+from linkkit.options import Listing, ReadOptions
+from linkkit.select import SelectOptions, selection
+from linkkit.select.domains import domain_table
+from linkkit.select.explain import Explanation, explain
+from linkkit.select.report import report
+from linkkit.select.selection import Selection
+
+__all__ = ["Explanation", "Selection", "domain_table", "explain", "report", "select", "with_files_read"]
+
+
+def select(
+    graph: Graph, options: SelectOptions | None = None, reading: ReadOptions | None = None
+) -> Selection:
+    """Walk the candidates in the policy's order, under the caps. `reading` applies to side files."""
+    options = options or SelectOptions()
+    options.check()
+    chosen = selection.select(graph, with_files_read(options, reading))
+    selection.warn_if_empty(chosen)
+    return chosen
+
+
+def with_files_read(options: SelectOptions, reading: ReadOptions | None = None) -> SelectOptions:
+    """The same options with each side file read, so that they can serve many selections."""
+
+    def read(listing: Listing | None, role: Role) -> Entries | None:
+        return None if listing is None else read_entries(listing, role, reading)
+
+    model = options.model
+    if model is not None and not callable(model):
+        from linkkit.learn import load_scorer
+
+        model = load_scorer(model, options.features, reading or ReadOptions())
+    return replace(
+        options,
+        scoring=scoring.with_files_read(options.scoring, reading),
+        scores=read(options.scores, "scores"),
+        clicks=read(options.clicks, "clicks"),
+        caps=read(options.caps, "caps"),
+        exclude=tuple(read_entries(listing, "exclude", reading) for listing in options.exclude),
+        model=model,
+    )

@@ -1,0 +1,53 @@
+"""Making stores and looking after them."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from linkkit.errors import UsageError
+from linkkit.ingest.run import ingest_into
+from linkkit.options import ReadOptions, StrPath
+from linkkit.store.manifest import Ingest
+
+
+def ingest(
+    inputs: StrPath | Sequence[StrPath],
+    into: StrPath,
+    reading: ReadOptions | None = None,
+    *,
+    attempted: StrPath | Sequence[StrPath] = (),
+    wait: bool = False,
+) -> Ingest | None:
+    """Add files, globs or `-` to a store, made if need be: all of them, or on any failure none.
+
+    `attempted` are fetch lists that the crawler was given. Returns None if nothing was new.
+    """
+    paths, lists = _names(inputs), _names(attempted)
+    if not paths and not lists:
+        raise UsageError("there is nothing to ingest; name a file")
+    return ingest_into(Path(into), paths, lists, reading or ReadOptions(), wait)
+
+
+def undo(store: StrPath, ingest_id: int, *, wait: bool = False) -> None:
+    """Take one ingest back, as if it had never been made."""
+    from linkkit.store import maintenance
+
+    maintenance.undo(Path(store), ingest_id, wait)
+
+
+def compact(store: StrPath, *, wait: bool = False) -> int:
+    """Merge all but the last 7 ingests and drop their superseded rows. Returns how many were merged."""
+    from linkkit.store import maintenance
+
+    return maintenance.compact(Path(store), wait)
+
+
+def verify(store: StrPath) -> None:
+    """Check every checksum, and raise `StoreDamagedError` naming what fails."""
+    from linkkit.store import maintenance
+
+    maintenance.verify(Path(store))
+
+
+def _names(paths: StrPath | Sequence[StrPath]) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]

@@ -1,0 +1,136 @@
+"""A `PageGraph` to a `Graph`: the level, the link filters, and the CSR."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from linkkit import progress, resources
+from linkkit.arrays import Bools, Ints, string_buffers, strings_from
+from linkkit.build.crawl import LinkBlock, PageGraph
+from linkkit.graph import NO_TIME, Adjacency, Cache, FetchState, Flag, Graph, Groups, Links, Nodes
+from linkkit.graph.assemble import assemble
+from linkkit.graph.cache import Arrays
+from linkkit.graph.graph import flatten
+from linkkit.graph.nodes import locate
+from linkkit.options import GraphOptions, NodeKind
+from linkkit.urls.names import hosts_of, sort_distinct
+
+
+def build_graph(pages: Callable[[], PageGraph], kind: NodeKind, options: GraphOptions, cache: Cache) -> Graph:
+    """The graph under these options. `pages` is called only if `cache` does not hold it."""
+    arrays = cache.get("graph", lambda: _build(pages(), options))
+    nodes = Nodes(
+        kind if options.level == "page" else "host",
+        strings_from(arrays["name_offsets"], arrays["name_text"]),
+        options.private_suffixes,
+        strings_from(arrays["alias_offsets"], arrays["alias_text"]),
+        arrays["alias_targets"],
+        cache,
+    )
+    inlinks = Adjacency(arrays["offsets"], arrays["indices"], arrays.get("weights"))
+    state = FetchState(arrays["flags"], arrays["tries"], arrays["last_tried"])
+    return Graph(nodes, lambda: inlinks, lambda: state, options)
+
+
+def from_adjacency(nodes: Nodes, outlinks: Adjacency, state: FetchState | None = None) -> PageGraph:
+    """Links that are in rows already, so that the graph options can be applied to them."""
+
+    def read(block: slice) -> tuple[Links, None]:
+        return outlinks.links_in(block), None
+
+    blocks = [partial(read, block) for block in outlinks.blocks()]
+    return PageGraph(nodes, state or FetchState.untimed(outlinks.degrees() > 0), blocks)
+
+
+def induced(graph: Graph, members: Ints) -> Graph:
+    """The graph among some nodes, given in ascending order."""
+    new_ids = np.full(graph.node_count, -1, np.int32)
+    new_ids[members] = np.arange(len(members))
+    links = graph.inlinks.links_of(members)
+    links = links._replace(rows=new_ids[links.rows], columns=new_ids[links.columns])
+    inlinks = assemble([links.take(links.columns >= 0)], len(members), graph.options.weighted)
+    nodes = Nodes(graph.nodes.kind, graph.nodes.names.take(members), graph.nodes.private_suffixes)
+    return Graph(nodes, lambda: inlinks, lambda: graph.state.take(members), graph.options)
+
+
+def domain_graph(graph: Graph) -> Graph:
+    """The links between a graph's domains, whose ids are those of `graph.nodes.domains`."""
+
+    def read(block: slice) -> tuple[Links, None]:
+        return graph.inlinks.links_in(block).reversed(), None
+
+    pages = PageGraph(graph.nodes, graph.state, [partial(read, block) for block in graph.inlinks.blocks()])
+    return build_graph(lambda: pages, graph.nodes.kind, replace(graph.options, level="domain"), Cache())
+
+
+class LinkRules:
+    """The graph options that act on links between nodes."""
+
+    def __init__(self, nodes: Nodes, options: GraphOptions) -> None:
+        self.groups: Groups | None = None
+        """What the nodes are merged into, unless the level is that of pages."""
+        if options.level != "page":
+            self.groups = nodes.hosts if options.level == "host" else nodes.domains
+        self._domains = nodes.domains.ids if options.cross_domain_only else None
+        self._keep_self_links = options.keep_self_links
+
+    def apply(self, links: Links) -> tuple[Links, Bools]:
+        """The links at the chosen level, and which of them count."""
+        keep = np.ones(len(links.rows), bool)
+        if self._domains is not None:
+            keep = self._domains[links.rows] != self._domains[links.columns]
+        if self.groups is not None:
+            links = links._replace(rows=self.groups.ids[links.rows], columns=self.groups.ids[links.columns])
+        if not self._keep_self_links:
+            keep &= links.rows != links.columns
+        return links, keep
+
+
+def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
+    rules = LinkRules(pages.nodes, options)
+    nodes, state = pages.nodes, pages.state
+    if rules.groups is not None:
+        nodes, state = _merge_nodes(nodes, rules.groups), _merge_state(state, rules.groups)
+
+    def read(block: LinkBlock) -> Links:
+        links, keep = rules.apply(block()[0])
+        return links if keep.all() else links.take(keep)
+
+    def batches() -> Iterator[Links]:
+        for links in resources.imap(read, pages.blocks):
+            yield links.reversed()
+            if options.undirected:
+                yield links.take(links.rows != links.columns)
+            advance(1)
+
+    with progress.task("Building links", len(pages.blocks) * 1.25) as advance:  # the rest is the merge
+        inlinks = assemble(batches(), len(nodes), options.weighted)
+    return {
+        **dict(zip(("name_offsets", "name_text"), string_buffers(nodes.names), strict=True)),
+        **dict(zip(("alias_offsets", "alias_text"), string_buffers(nodes.aliases), strict=True)),
+        "alias_targets": nodes.alias_targets,
+        **flatten(inlinks),
+        **vars(state),
+    }
+
+
+def _merge_nodes(nodes: Nodes, groups: Groups) -> Nodes:
+    """A host whose pages all moved away becomes an alias of where the first of them went."""
+    hosts, places = sort_distinct(hosts_of(nodes.aliases, nodes.kind).dictionary_decode(), "host")
+    firsts = np.unique(places, return_index=True)[1]
+    moved = locate(hosts, groups.names, "host") < 0
+    targets = groups.ids[nodes.alias_targets[firsts[moved]]]
+    return Nodes("host", groups.names, aliases=hosts.filter(moved), alias_targets=targets)
+
+
+def _merge_state(state: FetchState, groups: Groups) -> FetchState:
+    """A group is fetched, tried or answered if any page of it is, and ruled out only if all are."""
+    of_all = np.uint8(Flag.GONE | Flag.NOFOLLOW_ONLY)
+    flags, tries = np.zeros((2, len(groups)), np.uint8)
+    last_tried = np.full(len(groups), NO_TIME)
+    np.bitwise_or.at(flags, groups.ids, state.flags ^ of_all)
+    np.maximum.at(tries, groups.ids, state.tries)
+    np.maximum.at(last_tried, groups.ids, state.last_tried)
+    return FetchState(flags ^ of_all, tries, last_tried)

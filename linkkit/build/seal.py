@@ -1,0 +1,98 @@
+"""Loose facts to one segment's: sorted, and with repeats counted rather than kept."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit import resources
+from linkkit.arrays import Array, Ints, offsets_from, run_starts, to_numpy
+from linkkit.build.facts import LINK_DEFAULTS, Facts, Fetches, link_column
+from linkkit.options import NodeKind
+from linkkit.urls.names import sort_distinct
+
+_LARGEST_SEGMENT = 128 << 20
+# Sealing holds several copies of its input, on every thread.
+_COPIES = 16
+
+
+def segment_size() -> int:
+    """How many bytes of loose facts to gather before sealing them."""
+    return min(_LARGEST_SEGMENT, resources.memory() // (_COPIES * resources.threads()))
+
+
+def seal(parts: Sequence[Facts], kind: NodeKind) -> Facts:
+    pages, page_ids = sort_distinct(pa.concat_arrays([part.pages for part in parts]), kind)
+    page_maps = _split(page_ids, [len(part.pages) for part in parts])
+    loose = Fetches.concatenate(
+        [
+            part.fetches._replace(page=ids[part.fetches.page])
+            for part, ids in zip(parts, page_maps, strict=True)
+        ]
+    )
+    order, starts = _sort_rows(*loose)
+    fetch_ids = np.empty(len(order), np.int64)
+    fetch_ids[order] = np.cumsum(starts) - 1
+    fetch_maps = _split(fetch_ids, [len(part.fetches.page) for part in parts])
+    return Facts(pages, loose.take(order[starts]), _seal_links(parts, fetch_maps, page_maps))
+
+
+def _seal_links(parts: Sequence[Facts], fetch_maps: list[Ints], page_maps: list[Ints]) -> pa.Table:
+    # One integer holds the fetch, the target and the nofollow bit, since integers sort fastest.
+    keys = np.empty(sum(len(part.links) for part in parts), np.int64)
+    for part, own, fetches, pages in zip(
+        parts, _split(keys, [len(part.links) for part in parts]), fetch_maps, page_maps, strict=True
+    ):
+        np.take(fetches << 32, to_numpy(part.links["fetch"]), out=own)
+        own |= (pages << 1)[to_numpy(part.links["target"])]
+        if "nofollow" in part.links.column_names:
+            own |= to_numpy(part.links["nofollow"])
+    extras = {
+        name: pa.concat_arrays([link_column(part.links, name) for part in parts])
+        for name in ("repeats", "weight", "anchor")
+        if any(name in part.links.column_names for part in parts)
+    }
+    keys, columns = _count_with_extras(keys, extras) if extras else _count(keys)
+    halves = keys.view(np.int32)
+    columns = {"nofollow": (halves[::2] & 1).astype(bool), **columns}
+    telling = {
+        name: column
+        for name, column in columns.items()
+        if name == "anchor" or (column != LINK_DEFAULTS[name].as_py()).any()
+    }
+    return pa.table({"fetch": halves[1::2].copy(), "target": halves[::2] >> 1, **telling})
+
+
+def _count(keys: Ints) -> tuple[Ints, dict[str, Array]]:
+    keys.sort()
+    starts = run_starts(keys)
+    if starts.all():
+        return keys, {}
+    places = np.flatnonzero(starts)
+    return keys[places], {"repeats": np.diff(places, append=len(keys)).astype(np.int32)}
+
+
+def _count_with_extras(keys: Ints, extras: dict[str, pa.Array]) -> tuple[Ints, dict[str, Array]]:
+    """Links that differ in weight stay apart: adding weights here would make sums depend on the split."""
+    repeats = to_numpy(extras.pop("repeats")) if "repeats" in extras else np.ones(len(keys), np.int32)
+    codes = [to_numpy(column.dictionary_encode().indices) for column in extras.values()]
+    order, starts = _sort_rows(keys, *codes)
+    firsts = order[starts]
+    columns = {name: column.take(firsts) for name, column in extras.items()}
+    if "weight" in columns:
+        columns["weight"] = to_numpy(columns["weight"])
+    return keys[firsts], {
+        "repeats": np.add.reduceat(repeats[order], np.flatnonzero(starts), dtype=np.int32),
+        **columns,
+    }
+
+
+def _sort_rows(first: Array, *others: Array) -> tuple[Ints, Array]:
+    """The order of rows by these columns, and where in that order a new distinct row starts."""
+    columns = [first, *(column for column in others if (column != column[:1]).any())]
+    order = np.lexsort(columns[::-1]) if len(columns) > 1 else np.argsort(first)
+    return order, run_starts(*(column[order] for column in columns))
+
+
+def _split(array: Array, lengths: list[int]) -> list[Array]:
+    return np.split(array, offsets_from(np.array(lengths))[1:-1])

@@ -1,0 +1,39 @@
+import logging
+
+import click
+
+from linkkit.cli.base import Command
+from linkkit.cli.inputs import GraphSource, graph_argument
+from linkkit.cli.output import output_option
+from linkkit.cli.values import FILE
+
+
+@click.command("build", cls=Command)
+@graph_argument
+@output_option("-o", "--output", type=FILE, help="Save NAME.npz for scipy, with NAME.nodes.tsv beside it.")
+def command(source: GraphSource, output: str | None) -> None:
+    """Build the CSR matrices ahead of time, or save them.
+
+    Other commands build what they need by themselves. In a saved matrix, entry (i, j) is the link
+    from node i to node j; scipy.sparse.load_npz reads it.
+
+    \b
+    Examples:
+      linkkit build crawl.lk
+      linkkit build crawl.lk --weighted -o crawl.npz
+    """
+    from linkkit import api
+
+    if output == "-":
+        raise click.UsageError(
+            "-o needs a file's name, since two files are written.", click.get_current_context()
+        )
+    opened = api.open_source(source.path, source.reading)
+    graph = opened.graph(source.options)
+    api.build(graph)
+    if output:
+        api.save_matrix(graph, output)
+    elif not opened.ingests:
+        logging.getLogger(__name__).warning(
+            "%s is not a store, so nothing was kept; use -o or ingest", opened.name
+        )

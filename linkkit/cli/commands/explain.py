@@ -1,0 +1,46 @@
+from dataclasses import asdict
+
+import click
+
+from linkkit.cli.base import Command
+from linkkit.cli.inputs import GraphSource, required_graph_argument
+from linkkit.cli.output import Output, json_option, whole_table_output
+from linkkit.cli.selecting import select_options
+from linkkit.select import SelectOptions
+
+
+@click.command("explain", cls=Command)
+@required_graph_argument
+@click.argument("urls", metavar="URL...", nargs=-1, required=True)
+@select_options
+@whole_table_output
+@json_option
+def command(
+    source: GraphSource, urls: tuple[str, ...], choice: SelectOptions, out: Output, as_json: bool
+) -> None:
+    """Say why URLs are in a selection, or out of it.
+
+    Takes select's options. For each URL it prints the rule that decided, its score, its rank overall
+    and in its domain, and its strongest inlinks.
+
+    \b
+    Example:
+      linkkit explain crawl.lk https://example.com/about --policy hybrid --domain-cap 100 -n 50000
+    """
+    import pyarrow as pa
+
+    from linkkit import api
+
+    choice.check()
+    selection = api.select(source.load(), choice, source.reading)
+    answers = [asdict(answer) for answer in api.explain(selection, urls)]
+    if as_json:
+        out.json(answers)
+    elif out.is_for_eyes:
+        for number, answer in enumerate(answers):
+            if number:
+                click.echo()
+            out.summary({name: value for name, value in answer.items() if value not in (None, [])}, False)
+    else:
+        flat = [{**answer, "strongest_inlinks": " ".join(answer["strongest_inlinks"])} for answer in answers]
+        out.table(pa.Table.from_pylist(flat))

@@ -1,0 +1,66 @@
+import json
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, cast, get_args
+
+import click
+
+from linkkit.cli.base import Command, bundle
+from linkkit.cli.inputs import GraphSource, graph_argument
+from linkkit.cli.output import TABLE_FORMATS, Output, file_option, header_option, output_option
+from linkkit.cli.selecting import select_options
+from linkkit.cli.values import FILE
+from linkkit.options import FetchListFormat
+from linkkit.select import SelectOptions
+
+if TYPE_CHECKING:
+    from linkkit.api import Selection
+
+_FORMATS = (*get_args(FetchListFormat), *TABLE_FORMATS)
+_format_option = output_option(
+    "--format",
+    type=click.Choice(_FORMATS),
+    metavar="FORMAT",
+    help=f"{', '.join(_FORMATS)}. Default: by the extension of -o, else urls.",
+)
+
+
+@click.command("select", cls=Command)
+@graph_argument
+@select_options
+@bundle("out", Output, file_option, _format_option, header_option)
+@output_option(
+    "--report", type=FILE, help="Write JSON: counts by reason, caps that bound, the tie at the cut."
+)
+def command(source: GraphSource, choice: SelectOptions, out: Output, report: str | None) -> None:
+    """Print what to crawl next, best first.
+
+    Walks the candidates in the policy's order, and takes each unless a cap on it is full.
+    The table formats print url, score, domain.
+
+    \b
+    Examples:
+      zcat links.tsv.gz | linkkit select --policy td-indegree --domain-cap 100 -n 50000
+      linkkit select crawl.lk --policy hybrid --unfetched --domain-cap 100 -n 50000 -o fetch.txt
+    """
+    from linkkit import api
+
+    choice.check()
+    selection = api.select(source.load(), choice, source.reading)
+    with ExitStack() as stack:
+        if report:  # first, so that a report that cannot be written leaves the old list in place
+            sink = stack.enter_context(Output(report).open())
+            sink.write(json.dumps(api.report(selection), indent=2).encode() + b"\n")
+        _write(selection, out)
+
+
+def _write(selection: "Selection", out: Output) -> None:
+    from linkkit.writers.fetch_lists import write_fetch_list
+
+    format = out.chosen_format or "urls"
+    if out.is_for_eyes or format in TABLE_FORMATS:
+        out.table(selection.rows())
+        return
+    with out.open() as sink:
+        if out.header and format == "urls":
+            sink.write(b"url\n")
+        write_fetch_list(selection.rows(details=False), sink, cast(FetchListFormat, format))

@@ -1,0 +1,23 @@
+import click
+
+from linkkit.cli import messages
+from linkkit.cli.base import Command
+from linkkit.cli.values import FILE
+
+
+@click.command("verify", cls=Command)
+@click.argument("store", type=FILE)
+def command(store: str) -> None:
+    """Check every checksum in a store.
+
+    Exits with 3 and names the file if facts are damaged. A damaged derived file only gets a warning:
+    it is removed, and built again when it is next needed.
+
+    \b
+    Example:
+      linkkit verify crawl.lk
+    """
+    from linkkit import api
+
+    api.verify(store)
+    messages.confirm(f"{store}: sound")

@@ -1,0 +1,224 @@
+"""Inputs to sealed segments, with the rules on node kinds, repeated inputs and bad rows."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from itertools import chain
+from typing import Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit import resources
+from linkkit.build.facts import Facts
+from linkkit.build.seal import seal, segment_size
+from linkkit.errors import InputError, UsageError
+from linkkit.graph import NO_TIME, Event
+from linkkit.ingest.encode import encode
+from linkkit.ingest.kinds import PLURALS, SAMPLE_ROWS, count_kinds, detect_kind, prevailing
+from linkkit.ingest.rejects import Rejects
+from linkkit.options import ReadOptions
+from linkkit.readers import parse_time
+from linkkit.readers.rows import Input, Piece, Rows
+from linkkit.store.manifest import InputRecord, Manifest, RowCounts
+
+log = logging.getLogger(__name__)
+
+S = TypeVar("S")
+TOLERATED_BAD_ROWS = 100
+# These options change neither what a sound input's rows are nor which input it is.
+_NEUTRAL_OPTIONS = ("fetched_at", "max_bad", "salvage")
+
+
+@dataclass
+class _Reading:
+    """One input, while it is read. Only at its end is it known whether it was ingested before."""
+
+    name: str
+    rejects: Rejects
+    counts: RowCounts = field(default_factory=RowCounts)
+    has_facts: bool = False
+    has_fetch_times: bool = False
+    lacks_fetch_times: bool = False
+    was_stamped: bool = False
+    is_repeat: bool = False
+
+
+class Collector(Generic[S]):
+    """Reads inputs for a store that holds `earlier`, and hands each sealed segment to `keep`."""
+
+    def __init__(self, options: ReadOptions, earlier: Manifest, keep: Callable[[Facts], S]) -> None:
+        self.kind = earlier.kind or options.nodes
+        self.records: list[InputRecord] = []
+        self._options, self._keep = options, keep
+        self._default_time = _default_time(options)
+        self._store_has_times = any(ingest.has_fetch_times for ingest in earlier.ingests)
+        self._seen = {record.identity: record for ingest in earlier.ingests for record in ingest.inputs}
+        self._readings: list[_Reading] = []
+        if options.nodes not in (None, self.kind):
+            raise UsageError(f"--nodes {options.nodes} does not fit a store whose nodes are {earlier.kind}")
+
+    @property
+    def counts(self) -> RowCounts:
+        return sum((reading.counts for reading in self._new), RowCounts())
+
+    @property
+    def has_fetch_times(self) -> bool:
+        return any(reading.has_fetch_times for reading in self._new)
+
+    @property
+    def rejects(self) -> list[pa.Table]:
+        return [reading.rejects.table for reading in self._new if reading.counts.bad]
+
+    @property
+    def _new(self) -> list[_Reading]:
+        return [reading for reading in self._readings if not reading.is_repeat]
+
+    def collect(self, inputs: Iterable[Input]) -> list[S]:
+        """The segments of the inputs that are new. It raises if they are not fit to keep."""
+
+        def sealed(group: tuple[_Reading | None, list[Facts]]) -> tuple[_Reading | None, S]:
+            assert self.kind is not None
+            return group[0], self._keep(seal(group[1], self.kind))
+
+        segments = list(resources.imap(sealed, self._groups(inputs)))
+        self._check_rows()
+        return [segment for owner, segment in segments if not (owner and owner.is_repeat)]
+
+    def _groups(self, inputs: Iterable[Input]) -> Iterator[tuple[_Reading | None, list[Facts]]]:
+        """A segment's worth of facts at a time, with the input that owns them if it is still being read."""
+        shared: list[Facts] = []
+        for source in inputs:
+            name = source.name.encode(errors="backslashreplace").decode()  # a file's name may be any bytes
+            reading = _Reading(name, Rejects(name, source.unit))
+            self._readings.append(reading)
+            own: list[Facts] = []
+            for facts in self._read(source, reading):
+                own.append(facts)
+                if _is_full(own):
+                    yield reading, own
+                    own = []
+            self._close(source, reading)
+            shared += [] if reading.is_repeat else own
+            if _is_full(shared):
+                yield None, shared
+                shared = []
+        if shared:
+            yield None, shared
+
+    def _read(self, source: Input, reading: _Reading) -> Iterator[Facts]:
+        pieces = self._settle_kind(source)
+        kind = self.kind or "name"  # still open only if no row was read
+        for encoded in resources.imap(lambda piece: encode(piece(), kind), pieces):
+            reading.counts += encoded.counts
+            reading.rejects.add(encoded.rejects, encoded.line_count)
+            if len(encoded.facts.pages):
+                reading.has_facts = True
+                yield self._dated(encoded.facts, reading)
+
+    def _settle_kind(self, source: Input) -> Iterator[Piece]:
+        """Look at the first rows, and return the pieces as if nobody had."""
+        if self._options.nodes:
+            return source.pieces
+        found, head = source.kind, list[Rows]()
+        while not found and sum(len(rows.table) for rows in head) < SAMPLE_ROWS:
+            if (piece := next(source.pieces, None)) is None:
+                break
+            head.append(piece())
+        if tables := [rows.table.select(["source", "target"]) for rows in head if len(rows.table)]:
+            sources, targets = pa.concat_tables(tables).columns
+            if self.kind:  # a mix is then a matter for the rule on bad rows
+                found = prevailing(count_kinds(sources, targets))
+            else:
+                found = detect_kind(sources, targets, source.name)
+        # Any text may be a host or a name, but URLs among those, or the reverse, are the wrong file.
+        if self.kind and found and (found == "url") != (self.kind == "url"):
+            raise InputError(
+                source.name,
+                f"it holds {PLURALS[found]}, and the rows before it {PLURALS[self.kind]}; "
+                f"use another store, or --nodes {self.kind} to read it as that",
+            )
+        self.kind = self.kind or found
+        return chain((partial(replace, rows) for rows in head), source.pieces)
+
+    def _dated(self, facts: Facts, reading: _Reading) -> Facts:
+        fetches = facts.fetches
+        untimed = (fetches.time == NO_TIME) & (fetches.event != Event.LISTED)
+        if self._default_time is not None and untimed.any():
+            reading.was_stamped = True
+            fetches = fetches._replace(time=np.where(untimed, self._default_time, fetches.time))
+        times = fetches.time[fetches.event == Event.FETCH]
+        reading.has_fetch_times |= bool((times != NO_TIME).any())
+        reading.lacks_fetch_times |= bool((times == NO_TIME).any())
+        return replace(facts, fetches=fetches)
+
+    def _close(self, source: Input, reading: _Reading) -> None:
+        fetched_at = self._default_time if reading.was_stamped else None
+        record = InputRecord(
+            reading.name, source.format, source.digest(), fetched_at, _unusual(self._options)
+        )
+        if earlier := self._seen.get(record.identity):
+            reading.is_repeat = True
+            if earlier.options == record.options:
+                log.info("%s: skipped, it was read before as %s", source.name, earlier.name)
+            else:
+                log.warning(
+                    "%s: skipped, it was read before as %s, with other options; undo that ingest first",
+                    source.name,
+                    earlier.name,
+                )
+            return
+        if reading.lacks_fetch_times and self._store_has_times:
+            raise InputError(
+                source.name,
+                "it has rows with no fetch time, which the store's timed fetches would supersede; "
+                "date them with --fetched-at",
+            )
+        if reading.has_facts or reading.counts.read:
+            self._seen[record.identity] = record
+            self.records.append(record)
+
+    def _check_rows(self) -> None:
+        new, counts = self._new, self.counts
+        flawed = next((reading for reading in new if reading.counts.bad), None)
+        useful = any(
+            reading.has_facts and reading.counts.bad < max(1, reading.counts.read) for reading in new
+        )
+        if flawed is None:
+            if not useful and (counts.read or len(new) == len(self._readings)):
+                problem = "none of its rows is a link between web pages" if counts.read else "it has no rows"
+                raise InputError(new[0].name if new else "the input", problem)
+        elif not useful:
+            raise flawed.rejects.error("no row is good")
+        elif counts.bad > max(TOLERATED_BAD_ROWS, self._options.max_bad * counts.read):
+            limit = f"{self._options.max_bad * 100:g}%"
+            raise flawed.rejects.error(
+                f"{counts.bad:,} of {counts.read:,} rows are bad, over --max-bad {limit}"
+            )
+        else:
+            total = "1 bad row was skipped" if counts.bad == 1 else f"{counts.bad:,} bad rows were skipped"
+            log.warning("%s", flawed.rejects.error(f"{total}; 'linkkit info --rejects' lists them"))
+        for reading in new:
+            if not reading.has_facts and not reading.counts.read:
+                log.warning("%s: it has no rows", reading.name)
+
+
+def _is_full(parts: list[Facts]) -> bool:
+    return sum(part.size for part in parts) >= segment_size()
+
+
+def _default_time(options: ReadOptions) -> int | None:
+    try:
+        return None if options.fetched_at is None else parse_time(options.fetched_at)
+    except ValueError as error:
+        raise UsageError(f"--fetched-at {options.fetched_at}: {error}") from None
+
+
+def _unusual(options: ReadOptions) -> dict[str, object]:
+    defaults = asdict(ReadOptions())
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in asdict(options).items()
+        if value != defaults[name] and name not in _NEUTRAL_OPTIONS
+    }

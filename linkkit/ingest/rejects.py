@@ -1,0 +1,45 @@
+"""An input's bad rows, however many."""
+
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit.arrays import Spool, StringSpool, to_numpy
+from linkkit.errors import InputError
+
+SCHEMA = pa.schema(
+    [
+        ("file", pa.large_string()),
+        ("line", pa.int64()),
+        ("reason", pa.large_string()),
+        ("text", pa.large_string()),
+    ]
+)
+
+
+class Rejects:
+    def __init__(self, file: str, unit: str) -> None:
+        self._file, self._unit = file, unit
+        self._lines, self._reasons, self._texts = Spool(np.int64), StringSpool(), StringSpool()
+        self._lines_before = 0
+
+    def add(self, rejects: pa.Table, line_count: int) -> None:
+        """Take the next piece's, whose lines are counted from its own start."""
+        if len(rejects):
+            self._lines.append(to_numpy(rejects["line"]) + self._lines_before)
+            self._reasons.append(rejects["reason"].combine_chunks())
+            self._texts.append(rejects["text"].combine_chunks())
+        self._lines_before += line_count
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """All of them. No more can be added after this."""
+        lines = self._lines.finish()
+        file = pa.repeat(pa.scalar(self._file, pa.large_string()), len(lines))
+        return pa.table([file, lines, self._reasons.finish(), self._texts.finish()], schema=SCHEMA)
+
+    def error(self, consequence: str) -> InputError:
+        """A message that opens with the first bad row."""
+        (first,) = self.table.slice(0, 1).to_pylist()
+        return InputError(f"{self._file}, {self._unit} {first['line']}", f"{first['reason']}; {consequence}")

@@ -1,0 +1,102 @@
+"""The two places that facts go: a store, or this process's memory."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit import resources
+from linkkit.arrays import Spool
+from linkkit.build.facts import Facts, Segment
+from linkkit.ingest.attempted import attempted_input
+from linkkit.ingest.collect import Collector
+from linkkit.options import NodeKind, ReadOptions
+from linkkit.readers import open_inputs
+from linkkit.store.manifest import Ingest, Manifest, RowCounts
+
+_IN_MEMORY_SHARE = 8
+
+
+def ingest_into(
+    store: Path, paths: Sequence[str], attempted: Sequence[str], options: ReadOptions, wait: bool
+) -> Ingest | None:
+    """Commit the inputs that the store does not hold yet, as one ingest. None if it holds them all."""
+    from linkkit.store.writer import writing
+
+    lists = [attempted_input(path, options) for path in attempted]
+    with writing(store, create=True, wait=wait) as writer, resources.limits(scratch=store):
+        manifest = writer.manifest
+        collector = Collector(options, manifest, writer.add_segment)
+        segments = collector.collect(chain(open_inputs(paths, options) if paths else (), lists))
+        if not segments:
+            return None
+        ingest = Ingest(
+            id=manifest.next_id,
+            time=datetime.now(UTC).isoformat(timespec="seconds"),
+            url_parser=f"ada-url {version('ada-url')}",
+            inputs=collector.records,
+            rows=collector.counts,
+            has_fetch_times=collector.has_fetch_times,
+            segments=segments,
+            rejects=writer.add_rejects(pa.concat_tables(collector.rejects)) if collector.counts.bad else None,
+        )
+        ingests = [*manifest.ingests, ingest]
+        writer.commit(replace(manifest, kind=collector.kind, next_id=ingest.id + 1, ingests=ingests))
+    return ingest
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """What a store made from some inputs would hold."""
+
+    kind: NodeKind
+    segments: list[Segment]
+    rows: RowCounts
+    rejects: list[pa.Table]
+
+
+def ingest_in_memory(paths: Sequence[str], options: ReadOptions) -> Ingested:
+    shelf = _Shelf()
+    collector = Collector(options, Manifest(), shelf.put)
+    segments = shelf.get(collector.collect(open_inputs(paths, options)))
+    assert collector.kind is not None
+    return Ingested(collector.kind, segments, collector.counts, collector.rejects)
+
+
+class _Shelf:
+    """Segments as they are while they fit their share of the budget, and spooled as Parquet after that."""
+
+    def __init__(self) -> None:
+        self._room = resources.memory() // _IN_MEMORY_SHARE
+        self._spool = Spool(np.uint8)
+        self._lock = threading.Lock()
+
+    def put(self, sealed: Facts) -> Segment | dict[str, slice]:
+        with self._lock:
+            self._room -= sealed.size
+            if self._room >= 0:
+                return Segment.of(sealed)
+        from linkkit.store.parquet import encode_segment
+
+        places = {}
+        for table, data in encode_segment(sealed).items():
+            with self._lock:
+                places[table] = slice(len(self._spool), len(self._spool) + data.size)
+                self._spool.append(np.frombuffer(data, np.uint8))
+        return places
+
+    def get(self, kept: list[Segment | dict[str, slice]]) -> list[Segment]:
+        spooled = pa.py_buffer(self._spool.finish())
+
+        def restore(places: dict[str, slice]) -> Segment:
+            from linkkit.store.parquet import decode_segment
+
+            return decode_segment({table: spooled[place] for table, place in places.items()})
+
+        return [item if isinstance(item, Segment) else restore(item) for item in kept]

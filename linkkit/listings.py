@@ -1,0 +1,103 @@
+"""Side files: lists of nodes, hosts or domains, some with a number each, and how they match a graph."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit.arrays import Bools, Floats, Ints, to_numpy
+from linkkit.errors import InputError
+from linkkit.graph import Nodes
+from linkkit.options import Listing, ReadOptions
+from linkkit.readers import NODE, Column, read_table
+from linkkit.urls.domains import authorities_of, bare_hosts
+from linkkit.urls.normalise import Verdict, normalise_urls
+
+log = logging.getLogger(__name__)
+
+Role = Literal["seeds", "root", "scores", "clicks", "caps", "exclude", "allow-host", "selection"]
+_NUMBERS: dict[Role, Column] = {
+    "seeds": Column("weight", ("score", "priority"), numeric=True, required=False),
+    "scores": Column("score", ("value", "pagerank", "authority", "priority", "weight"), numeric=True),
+    "clicks": Column(
+        "clicks", ("count", "click", "visits", "views", "pageviews"), numeric=True, required=False
+    ),
+    "caps": Column("cap", ("limit", "max", "budget", "quota", "domain_cap"), numeric=True),
+}
+
+
+@dataclass(frozen=True)
+class Entries:
+    """The rows of a side file, as written. They can be matched against any number of graphs."""
+
+    file: str
+    names: pa.Array
+    values: Floats
+    """1 where a row has no number."""
+    lines: Ints
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self.names.to_pylist()
+
+    def refuse(self, which: Bools, problem: str) -> None:
+        """Raise for the first of these rows, if there is one."""
+        if which.any():
+            row = int(np.argmax(which))
+            raise InputError(self.file, f"'{self.names[row].as_py()}' {problem}", int(self.lines[row]))
+
+    def find(self, nodes: Nodes) -> tuple[Ints, Floats]:
+        """The ids and numbers of the rows that name nodes, which all should and one must."""
+        if not len(self.names):
+            raise InputError(self.file, "it names no nodes")
+        ids = nodes.find(self.names)
+        missing = ids < 0
+        if missing.any():
+            others = int(missing.sum()) - 1
+            problem = f"is not in the graph{f', nor are {others:,} more of its rows' if others else ''}"
+            try:
+                self.refuse(missing, f"{problem}; name at least one node" if missing.all() else problem)
+            except InputError as error:
+                if missing.all():
+                    raise
+                log.warning("%s", error)
+        return ids[~missing], self.values[~missing]
+
+    def as_hosts(self) -> pa.Array:
+        """Each row that is a host name, spelled as in URLs; null for the rest."""
+        names = self.names.cast(pa.large_string())
+        bare_ipv6 = pc.replace_substring_regex(
+            names, r"^([0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)$", r"[\1]"
+        )
+        urls, verdicts = normalise_urls(
+            pc.replace_substring_regex(bare_ipv6, r"^([^/?#@*\\]+)/?$|^.*$", r"http://\1/")
+        )
+        return bare_hosts(authorities_of(pc.if_else(verdicts == Verdict.VALID, urls, None)))
+
+
+def read_entries(listing: Listing, role: Role, reading: ReadOptions | None = None) -> Entries:
+    """Read a side file, or take what it would hold. Only scores may be negative."""
+    if isinstance(listing, Entries):
+        return listing
+    number = _NUMBERS.get(role)
+    if isinstance(listing, str | os.PathLike):
+        file = os.fspath(listing)
+        table = read_table(file, [NODE, number] if number else [NODE], reading or ReadOptions())
+        values = to_numpy(table[number.name].fill_null(1.0)) if number else np.ones(len(table))
+        entries = Entries(file, table[NODE.name].combine_chunks(), values, to_numpy(table["line"]))
+    else:
+        names = pa.array(list(listing), pa.string())
+        values = (
+            np.array(list(listing.values()), float) if isinstance(listing, Mapping) else np.ones(len(names))
+        )
+        entries = Entries(role, names, values, np.arange(1, len(names) + 1))
+    if number:
+        entries.refuse(~np.isfinite(entries.values), f"has a {number.name} that is not a finite number")
+        entries.refuse(
+            (entries.values < 0) & (role != "scores"), f"has a negative {number.name}; use 0 or more"
+        )
+    return entries

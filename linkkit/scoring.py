@@ -1,0 +1,141 @@
+"""Any score of any graph, by name: computed once, kept in the graph's cache, and put in order."""
+
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit import files
+from linkkit.arrays import Array, Floats, Ints, spans
+from linkkit.build.graphs import induced
+from linkkit.errors import InputError, UsageError
+from linkkit.graph import Graph, Nodes
+from linkkit.graph.cache import Arrays
+from linkkit.listings import Entries, read_entries
+from linkkit.options import ReadOptions
+from linkkit.rank import SCORES, ScoreOptions
+from linkkit.writers import BATCH_ROWS, Stream
+
+log = logging.getLogger(__name__)
+
+DIGITS = 12
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each column has a number for every node, in node order."""
+
+    nodes: Nodes
+    columns: dict[str, Array]
+    digits: int = DIGITS
+    """The significant digits that `ranked` keeps."""
+
+    @property
+    def values(self) -> Array:
+        """The score; of HITS, the authority."""
+        return next(iter(self.columns.values()))
+
+    def ranked(self, by: str | None = None, limit: int | None = None) -> Stream:
+        """`node` and the scores, best first. Scores that print alike come in node order."""
+        columns = {name: round_digits(column, self.digits) for name, column in self.columns.items()}
+        order = best_first(columns[by or next(iter(columns))], limit)
+
+        def batch(ids: Ints) -> pa.RecordBatch:
+            scores = {name: column[ids] for name, column in columns.items()}
+            return pa.record_batch({"node": self.nodes.names.take(ids), **scores})
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            return (batch(order[span]) for span in spans(len(order), BATCH_ROWS))
+
+        return Stream(batch(order[:0]).schema, batches(), len(order))
+
+    def to_table(self, by: str | None = None, limit: int | None = None) -> pa.Table:
+        return self.ranked(by, limit).to_table()
+
+
+def score(graph: Graph, name: str, options: ScoreOptions | None = None) -> Scores:
+    """The score of this name, with a warning if it tells no two nodes apart for want of links."""
+    options = options or ScoreOptions()
+    if name not in SCORES:
+        raise UsageError(f"there is no score '{name}'; choose from {', '.join(SCORES)}")
+    if options.root is not None and "root" in SCORES[name].parameters:
+        from linkkit.rank.hits import base_set
+
+        root, _ = read_entries(options.root, "root").find(graph.nodes)
+        graph = induced(graph, base_set(graph, np.unique(root)))
+    scores = Scores(graph.nodes, score_columns(graph, name, options), digits_for(options.tol))
+    if not graph.link_count:
+        log.warning("the graph has no links, so %s cannot tell its nodes apart", name)
+    elif not scores.values.any():
+        cause = (
+            "every link has weight 0"
+            if graph.options.weighted
+            else "no link crosses from one domain to another"
+        )
+        log.warning("%s is 0 for every node: %s", name, cause)
+    return scores
+
+
+def score_columns(graph: Graph, name: str, options: ScoreOptions) -> Arrays:
+    """The same without the warnings, for scores that serve another."""
+    definition = SCORES[name]
+    parameters: dict[str, Any] = {
+        key: getattr(options, key) for key in definition.parameters if key != "root"
+    }
+
+    def compute() -> Arrays:
+        result = definition.function(graph, **parameters)
+        return dict(zip(definition.columns, result if isinstance(result, tuple) else (result,), strict=True))
+
+    if parameters.get("seeds") is not None:
+        # Not kept: there is no end to the lists of seeds.
+        parameters["seeds"] = _teleport(graph.nodes, read_entries(parameters["seeds"], "seeds"))
+        return compute()
+    return graph.cache.get(f"{name}-{files.checksum(repr(parameters).encode())[:8]}", compute)
+
+
+def with_files_read(options: ScoreOptions, reading: ReadOptions | None) -> ScoreOptions:
+    """The same options, with each side file replaced by its entries."""
+    return replace(
+        options,
+        seeds=None if options.seeds is None else read_entries(options.seeds, "seeds", reading),
+        root=None if options.root is None else read_entries(options.root, "root", reading),
+    )
+
+
+def digits_for(tol: float) -> int:
+    """Enough that rounding adds next to nothing to an error of `tol`."""
+    return max(DIGITS, 3 - math.floor(math.log10(tol))) if 0 < tol < math.inf else DIGITS
+
+
+def round_digits(values: Array, digits: int = DIGITS) -> Array:
+    """Floats to this many significant digits. Whole numbers are counts, and stay as they are."""
+    if values.dtype.kind != "f" or digits > 15:
+        return values
+    rounded = values.copy()
+    for span in spans(len(values), BATCH_ROWS):
+        part = rounded[span]
+        inexact = (part != np.rint(part)) & (np.abs(part) > 1e-280)
+        scale = 10.0 ** (digits - 1 - np.floor(np.log10(np.abs(part[inexact]))))
+        part[inexact] = np.rint(part[inexact] * scale) / scale
+    return rounded
+
+
+def best_first(values: Array, limit: int | None = None) -> Ints:
+    """The places of the highest values, from the top down. Equal ones keep their order."""
+    if limit is None or not 0 < limit < len(values):
+        return np.argsort(-values, kind="stable")[:limit]
+    contenders = np.flatnonzero(values >= np.partition(values, -limit)[-limit])
+    return contenders[best_first(values[contenders])[:limit]]
+
+
+def _teleport(nodes: Nodes, seeds: Entries) -> Floats:
+    ids, weights = seeds.find(nodes)
+    if not weights.any():
+        raise InputError(seeds.file, "every seed in the graph has weight 0; give one a positive weight")
+    order = np.argsort(weights)  # so that repeated seeds add up alike in any order
+    return np.bincount(ids[order], weights[order] / weights.max(), len(nodes)).astype(np.float64)

@@ -1,0 +1,80 @@
+"""The tie rule: by the policy's merit, then by PageRank, then by a hash of the name.
+
+Merit and PageRank are 32 bits each, and together one integer key in which higher is better.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit import resources
+from linkkit.arrays import Array, Bools, Floats, Ints, run_starts, spans
+from linkkit.urls.names import hash_names
+
+_HASH_BLOCK = 1 << 15
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A policy's order over all nodes."""
+
+    names: pa.Array
+    scores: Array
+    """What is shown as each node's score."""
+    merit: Array
+    """What the policy goes by. Nodes of equal merit tie."""
+    keys: Array
+    """uint64, from `order_keys`."""
+    random_seed: int
+    unreachable: Bools | None = None
+
+    def sort(self, ids: Ints) -> Ints:
+        """These nodes, best first. Only those that tie are hashed."""
+        ids = ids[np.argsort(~self.keys[ids])]
+        starts = run_starts(self.keys[ids])
+        tied = np.flatnonzero(~(starts & np.append(starts[1:], True)))
+        hashes = hash_nodes(self.names, ids[tied], self.random_seed)
+        by_hash = np.argsort(~hashes)
+        if not run_starts(hashes[by_hash]).all():  # a collision: even that must not be left to chance
+            by_hash = np.lexsort((ids[tied], ~hashes))
+        # Sorting integers is far faster than a stable sort, so pack the run with the place by hash.
+        packed = np.cumsum(starts)[tied][by_hash] << 32 | np.arange(len(tied))
+        packed.sort()
+        ids[tied] = ids[tied][by_hash[packed.astype(np.int32)]]
+        return ids
+
+    def place(self, node: int, among: Ints) -> int:
+        """Where a node stands in a set that holds it, from 1."""
+        keys = self.keys[among]
+        tied = self.sort(among[keys == self.keys[node]])
+        return int(np.count_nonzero(keys > self.keys[node]) + np.argmax(tied == node)) + 1
+
+
+def order_keys(merit: Array, pagerank: Floats | None) -> Array:
+    keys = merit.astype(np.uint64)
+    if pagerank is not None:
+        keys <<= np.uint64(32)
+        keys |= iterated_merit(pagerank)
+    return keys
+
+
+def iterated_merit(scores: Floats) -> Array:
+    """Scores as float32, so that solver noise breaks no tie. None is negative, so their bits sort."""
+    return np.abs(scores).astype(np.float32).view(np.uint32)
+
+
+def exact_merit(scores: Array) -> Array:
+    """Counts as they are, and any other numbers by their rank."""
+    return scores if scores.dtype.kind == "i" else np.unique(scores, return_inverse=True)[1]
+
+
+def hybrid_merit(td_indegree: Array, pagerank: Floats, td_min: float) -> Array:
+    return np.asarray((td_indegree >= td_min).astype(np.uint32) << np.uint32(31) | iterated_merit(pagerank))
+
+
+def hash_nodes(names: pa.Array, ids: Ints, seed: int) -> Array:
+    blocks = resources.imap(
+        lambda span: hash_names(names.take(ids[span]), seed), spans(len(ids), _HASH_BLOCK)
+    )
+    return np.concatenate([np.zeros(0, np.uint64), *blocks])

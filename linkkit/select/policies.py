@@ -1,0 +1,101 @@
+"""Each policy's order over a graph's nodes."""
+
+import logging
+
+import numpy as np
+
+from linkkit.arrays import Array, Floats, Ints, spans
+from linkkit.errors import InputError
+from linkkit.graph import Graph, Nodes
+from linkkit.graph.nodes import locate
+from linkkit.listings import Entries, read_entries
+from linkkit.rank import SCORES
+from linkkit.scoring import score, score_columns
+from linkkit.select import SelectOptions
+from linkkit.select.order import Ranking, exact_merit, hash_nodes, hybrid_merit, iterated_merit, order_keys
+
+log = logging.getLogger(__name__)
+
+_NODES_AT_ONCE = 1 << 15
+
+
+def rank_by_policy(graph: Graph, options: SelectOptions) -> Ranking:
+    names, seed = graph.nodes.names, options.random_seed
+    if options.policy == "bfs":
+        assert options.scoring.seeds is not None
+        queue, depths = breadth_first(
+            graph, read_entries(options.scoring.seeds, "seeds").find(graph.nodes)[0]
+        )
+        keys = np.zeros(len(names), np.uint64)
+        keys[queue] = np.arange(len(queue), 0, -1)
+        return Ranking(names, depths, depths, keys, seed, unreachable=depths < 0)
+    if options.policy == "random":
+        hashes = hash_nodes(names, np.arange(len(names)), seed)
+        return Ranking(names, hashes / 2.0**64, hashes, hashes, seed)
+    scores, merit = _scores_and_merit(graph, options)
+    breaks_ties = options.tie_break == "pagerank" and options.policy not in ("pagerank", "hybrid")
+    pagerank = score_columns(graph, "pagerank", options.scoring)["score"] if breaks_ties else None
+    return Ranking(names, scores, merit, order_keys(merit, pagerank), seed)
+
+
+def _scores_and_merit(graph: Graph, options: SelectOptions) -> tuple[Array, Array]:
+    if options.policy == "hybrid":
+        td_indegree = score_columns(graph, "td-indegree", options.scoring)["score"]
+        pagerank = score(graph, "pagerank", options.scoring).values
+        return pagerank, hybrid_merit(td_indegree, pagerank, options.td_min)
+    if options.policy == "scores":
+        assert options.scores is not None
+        given = given_scores(graph.nodes, read_entries(options.scores, "scores"))
+        return np.where(given > -np.inf, given, given.min(where=given > -np.inf, initial=0)), exact_merit(
+            given
+        )
+    if options.policy == "learned":
+        assert callable(options.model)
+        blend = options.model(graph)
+        return blend, exact_merit(blend.astype(np.float32))
+    scores = score(graph, options.policy, options.scoring).values
+    return scores, iterated_merit(scores) if SCORES[options.policy].iterated else exact_merit(scores)
+
+
+def breadth_first(graph: Graph, seeds: Ints) -> tuple[Ints, Ints]:
+    """The nodes in the order in which a queue yields them, and every node's depth; -1 if never reached."""
+    depths = np.full(graph.node_count, -1, np.int32)
+    levels: list[Ints] = []
+    level = _first_of_each(seeds)
+    while len(level):
+        depths[level] = len(levels)
+        levels.append(level)
+        found = [level[:0]]
+        for span in spans(len(level), _NODES_AT_ONCE):
+            reached = graph.outlinks.links_of(level[span]).columns
+            found.append(_first_of_each(reached[depths[reached] < 0]))
+            depths[found[-1]] = len(levels)
+        level = np.concatenate(found)
+    return np.concatenate(levels), depths
+
+
+def given_scores(nodes: Nodes, entries: Entries) -> Floats:
+    """Each node's score in a file: its own, else its host's, else its domain's, else minus infinity."""
+    ids = nodes.find(entries.names)
+    scores = _highest(ids, entries.values, len(nodes))
+    if nodes.kind != "name" and (scores == -np.inf).any():
+        hosts = entries.as_hosts()
+        for groups in (nodes.hosts, nodes.domains):
+            by_group = _highest(locate(hosts, groups.names, "host"), entries.values, len(groups))
+            scores = np.where(scores > -np.inf, scores, by_group[groups.ids])
+    unscored = np.count_nonzero(scores == -np.inf)
+    if unscored == len(nodes):
+        example = f", such as '{entries.names[0].as_py()}'," if len(entries.names) else ""
+        raise InputError(entries.file, f"none of its rows{example} names a node, host or domain of the graph")
+    log.info("%s: %s nodes have no score in it, and come last", entries.file, f"{unscored:,}")
+    return scores
+
+
+def _highest(ids: Ints, values: Floats, count: int) -> Floats:
+    highest = np.full(count, -np.inf)
+    np.maximum.at(highest, ids[ids >= 0], values[ids >= 0])
+    return highest
+
+
+def _first_of_each(ids: Ints) -> Ints:
+    return ids[np.sort(np.unique(ids, return_index=True)[1])]

@@ -1,0 +1,56 @@
+"""A selection in figures, for whoever checks on the nightly job."""
+
+from typing import Any
+
+import numpy as np
+
+from linkkit.scoring import best_first, round_digits
+from linkkit.select.candidates import Reason
+from linkkit.select.caps import Cap
+from linkkit.select.selection import Selection
+
+
+def report(selection: Selection) -> dict[str, Any]:
+    """Counts by reason, the caps that bound, and the tie at the cut, ready for JSON."""
+    budget = selection.options.n
+    return {
+        "policy": selection.options.policy,
+        "nodes": selection.graph.node_count,
+        "candidates": int(np.count_nonzero(selection.ruled_out == Reason.BELOW_CUT)),
+        "requested": budget,
+        "selected": len(selection),
+        "short": 0 if budget is None else budget - len(selection),
+        "reasons": selection.reason_counts(),
+        "caps_that_bound": [row for cap in selection.caps for row in _bound(selection, cap)],
+        "tie_at_cut": _tie_at_cut(selection),
+    }
+
+
+def _bound(selection: Selection, cap: Cap) -> list[dict[str, Any]]:
+    """The groups whose cap turned pages away, from the one that turned away most."""
+    turned_away = np.bincount(cap.groups.ids[selection.reasons == cap.reason], minlength=len(cap.groups))
+    groups = best_first(turned_away, int(np.count_nonzero(turned_away)))
+    level = "host" if cap.reason == Reason.HOST_CAP else "domain"
+    columns = (
+        cap.groups.names.take(groups).to_pylist(),
+        cap.limits[groups].tolist(),
+        turned_away[groups].tolist(),
+    )
+    return [
+        {level: name, "cap": limit, "turned_away": count} for name, limit, count in zip(*columns, strict=True)
+    ]
+
+
+def _tie_at_cut(selection: Selection) -> dict[str, Any] | None:
+    """How many candidates score as the last one taken, on each side of the cut. None if -n cut nothing."""
+    below = selection.reasons == Reason.BELOW_CUT
+    if not len(selection) or not below.any():
+        return None
+    ranking, last = selection.ranking, selection.ids[-1:]
+    tied = ranking.merit == ranking.merit[last]
+    return {
+        "score": round_digits(ranking.scores[last]).item(),
+        "selected": int(np.count_nonzero(tied[selection.ids])),
+        "left_out": int(np.count_nonzero(tied & below)),
+        "left_out_by_hash": int(np.count_nonzero(below & (ranking.keys == ranking.keys[last]))),
+    }

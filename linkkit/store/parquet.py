@@ -1,0 +1,49 @@
+"""Segments as Parquet files."""
+
+from collections.abc import Mapping
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from linkkit.build.facts import BLOCK_ROWS, Block, Facts, Segment
+
+# Ids and names are sorted, so their differences are small.
+_ENCODINGS = {"name": "DELTA_BYTE_ARRAY", **dict.fromkeys(("page", "fetch", "target"), "DELTA_BINARY_PACKED")}
+
+
+def encode_table(table: pa.Table, block_rows: int | None = None) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        table,
+        sink,
+        row_group_size=block_rows,
+        compression="zstd",
+        use_dictionary=[name for name in table.column_names if name not in _ENCODINGS],
+        column_encoding={name: _ENCODINGS[name] for name in table.column_names if name in _ENCODINGS} or None,
+        write_statistics=False,
+    )
+    return sink.getvalue()
+
+
+def decode_table(data: pa.Buffer) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+
+
+def encode_segment(sealed: Facts) -> dict[str, pa.Buffer]:
+    return {name: encode_table(table, BLOCK_ROWS[name]) for name, table in sealed.tables().items()}
+
+
+def decode_segment(tables: Mapping[str, pa.Buffer]) -> Segment:
+    """Only the footers are read now."""
+    footers = {name: pq.read_metadata(pa.BufferReader(data)) for name, data in tables.items()}
+    blocks: dict[str, list[Block]] = {
+        name: [partial(_read_block, tables[name], footer, number) for number in range(footer.num_row_groups)]
+        for name, footer in footers.items()
+    }
+    return Segment(footers["pages"].num_rows, footers["links"].num_rows, **blocks)
+
+
+def _read_block(data: pa.Buffer, footer: pq.FileMetaData, number: int) -> pa.Table:
+    # A reader for each block, since one may not be shared between threads.
+    return pq.ParquetFile(pa.BufferReader(data), metadata=footer).read_row_group(number, use_threads=False)

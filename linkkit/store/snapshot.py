@@ -1,0 +1,80 @@
+"""Reading a store. Readers take no lock: they map one manifest's files, which then cannot change."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from linkkit import files, resources
+from linkkit.build.facts import Segment
+from linkkit.errors import InputError
+from linkkit.store.manifest import FACTS, TABLES, Manifest, damaged, is_store, read_manifest, table_file
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A store as it stood at one commit, whatever writers do afterwards."""
+
+    path: Path
+    manifest: Manifest
+    _mapped: dict[str, pa.Buffer]
+
+    @classmethod
+    def open(cls, path: Path) -> "Snapshot":
+        require_store(path)
+        manifest = read_manifest(path)
+        while True:
+            try:
+                return cls(path, manifest, {name: _map_fact(path, name) for name in manifest.file_names})
+            except FileNotFoundError as error:
+                # A writer may have committed and removed it since the manifest was read.
+                previous, manifest = manifest, read_manifest(path)
+                if manifest == previous:
+                    raise damaged(error.filename, "missing") from None
+
+    def read(self, name: str) -> pa.Buffer:
+        """A file's bytes, once they have passed their checksum."""
+        data = self._mapped[name]
+        size, checksum = self.manifest.files[name]
+        if data.size != size:
+            raise damaged(
+                self.path / FACTS / name, f"damaged, it has {data.size:,} bytes and should have {size:,}"
+            )
+        if files.checksum(data) != checksum:
+            raise damaged(self.path / FACTS / name, "damaged, its checksum does not match")
+        return data
+
+    def segments(self, names: Iterable[str] | None = None) -> list[Segment]:
+        """These segments, or all."""
+        from linkkit.store.parquet import decode_segment
+
+        def open_segment(name: str) -> Segment:
+            return decode_segment({table: self.read(table_file(name, table)) for table in TABLES})
+
+        return list(resources.imap(open_segment, self.manifest.segments if names is None else names))
+
+    def rejects(self) -> list[pa.Table]:
+        from linkkit.store.parquet import decode_table
+
+        return [decode_table(self.read(ingest.rejects)) for ingest in self.manifest.ingests if ingest.rejects]
+
+
+def require_store(path: Path) -> None:
+    if not is_store(path):
+        problem = "not a store" if path.exists() else "no such store"
+        raise InputError(path, f"{problem}; 'linkkit ingest FILE --into STORE' makes one")
+
+
+def map_file(path: Path) -> pa.Buffer:
+    """A whole file. The mapping needs no descriptor, and outlives the file's name."""
+    with pa.memory_map(bytes(path)) as mapped:
+        return mapped.read_buffer()
+
+
+def _map_fact(store: Path, name: str) -> pa.Buffer:
+    try:
+        return map_file(store / FACTS / name)
+    except OSError as error:
+        error.filename = store / FACTS / name
+        raise
