@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit.arrays import Bools, Ints, to_numpy
+from linkkit.readers.chunks import Text, excerpt, without_marks
 from linkkit.readers.grid import Grid
 from linkkit.readers.rows import ROW_SCHEMA, Reject, Rows
 
@@ -36,17 +37,32 @@ class Cells:
 
     @classmethod
     def from_grid(cls, grid: Grid, positions: Mapping[str, int]) -> Self:
-        """Trimmed text. Rows of nothing but separators are left out."""
+        """Columns of bytes. Rows of nothing but separators are left out."""
         columns = {role: grid.column(position) for role, position in positions.items()}
         cells = cls(columns, grid.lines, grid.line_count, grid.text_at)
-        doubtful = _may_be_blank(next(iter(columns.values())))
+        doubtful = first_bytes(next(iter(columns.values()))) <= ord(" ")
         cells.drop(doubtful & ~grid.filled_from(0, among=doubtful))
-        for role in positions:
-            cells.decode(role)
         return cells
 
-    def decode(self, role: str) -> None:
-        """Turn a column of bytes into trimmed text."""
+    @classmethod
+    def from_lines(cls, text: Text, pattern: str) -> Self:
+        """The named groups of a pattern, as bytes, in each line that is no blank or comment; else nulls."""
+        text = without_marks(text).replace(b"\r\n", b"\n").replace(b"\r", b"\n").removesuffix(b"\n")
+        lines = pc.split_pattern(pa.array([bytes(text)]), "\n").flatten()
+        groups = pc.extract_regex(lines, pattern)
+        columns = dict(zip(groups.type.names, groups.flatten(), strict=True))
+        cells = cls(
+            columns, np.arange(1, len(lines) + 1), len(lines), lambda line: excerpt(lines[line - 1].as_py())
+        )
+        cells.drop(pc.match_substring_regex(lines, r"^(?:#|\s*$)"))
+        return cells
+
+    def decode(self) -> None:
+        """Turn the columns of bytes into trimmed text."""
+        for role in [role for role, column in self.columns.items() if column.type == pa.binary()]:
+            self._decode(role)
+
+    def _decode(self, role: str) -> None:
         column = self.columns[role]
         text = np.frombuffer(column.buffers()[2] or b"", np.int8)
         lowest = text.min(initial=127)  # negative if any byte is outside ASCII
@@ -54,7 +70,9 @@ class Cells:
             column = column.cast(pa.string()) if lowest < 0 else column.view(pa.string())
         except pa.ArrowInvalid:
             if role == "anchor":  # no reason to lose a link
-                column = pa.array([cell and cell.decode(errors="replace") for cell in column.to_pylist()])
+                column = pa.array(
+                    [(cell or b"").decode(errors="replace") for cell in column.to_pylist()], pa.string()
+                )
             else:
                 self.reject(pc.invert(pc.match_substring_regex(column, _UTF8)), f"the {role} {NOT_UTF8}")
                 column = self.columns[role].cast(pa.string())
@@ -91,6 +109,14 @@ class Cells:
         if problems:
             codes = to_numpy(encoded.indices.fill_null(-1))
             self.reject(np.isin(codes, list(problems)), lambda row: problems[codes[row]])
+
+    def move_down(self, lines: int) -> None:
+        """Allow for lines above those that were parsed."""
+        if lines:
+            self.lines, self.line_count = self.lines + lines, self.line_count + lines
+            self.rejects = [reject._replace(line=reject.line + lines) for reject in self.rejects]
+            if text_at := self.text_at:
+                self.text_at = lambda line: text_at(line - lines)
 
     def rows(self) -> Rows:
         """The piece, once every column has its name and type in `ROW_SCHEMA`."""
@@ -133,6 +159,18 @@ def _edges(texts: pa.Array) -> tuple[Ints, Ints]:
     return text[bounds[:-1]], text[bounds[1:] - 1]
 
 
-def _may_be_blank(cells: pa.Array) -> Bools:
-    blank: Bools = to_numpy(pc.binary_length(cells).fill_null(0)) == 0
-    return blank | mask(pc.starts_with(cells, " ")) | mask(pc.starts_with(cells, "\t"))
+def first_bytes(cells: pa.Array) -> Ints:
+    """The first byte of each cell; 0 if it is empty or null."""
+    _, offsets, data = cells.buffers()
+    if not data or not len(cells):
+        return np.zeros(len(cells), np.uint8)
+    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
+    return np.where(bounds[1:] > bounds[:-1], np.frombuffer(data, np.uint8).take(bounds[:-1], mode="clip"), 0)
+
+
+def whole_numbers(texts: pa.Array | pa.ChunkedArray) -> Ints:
+    """Text as int64; -1 for whatever is not a whole number from 0."""
+    sound = pc.and_(pc.ascii_is_decimal(texts), pc.less_equal(pc.binary_length(texts), 18))
+    if not pc.all(sound).as_py():
+        texts = pc.if_else(sound, texts, None)
+    return to_numpy(texts.cast(pa.int64()).fill_null(-1))

@@ -3,7 +3,8 @@
 import codecs
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
+from itertools import islice
 
 from linkkit.readers.rows import ROW_SCHEMA, Piece, Reject, Rows
 from linkkit.readers.streams import Stream
@@ -49,15 +50,19 @@ def chunks(stream: Stream, cut: Cut = last_line_end) -> Iterator[Text]:
             return
 
 
+def parse_chunk(parse: Callable[[Text, bool], Rows], numbered: tuple[int, Text]) -> Rows:
+    number, chunk = numbered
+    if isinstance(chunk, LongLine):
+        return no_rows(1, [Reject(1, LONG_LINE, excerpt(chunk))])
+    return parse(chunk, number == 0)
+
+
 def text_pieces(
     stream: Stream, parse: Callable[[Text, bool], Rows], cut: Cut = last_line_end
 ) -> Iterator[Piece]:
     """A piece for each chunk. `parse` is also told whether its chunk is the first."""
-    for number, chunk in enumerate(chunks(stream, cut)):
-        if isinstance(chunk, LongLine):
-            yield partial(no_rows, 1, [Reject(1, LONG_LINE, excerpt(chunk))])
-        else:
-            yield partial(parse, chunk, number == 0)
+    for numbered in enumerate(chunks(stream, cut)):
+        yield partial(parse_chunk, parse, numbered)
 
 
 def no_rows(line_count: int = 0, rejects: list[Reject] | None = None) -> Rows:
@@ -67,6 +72,17 @@ def no_rows(line_count: int = 0, rejects: list[Reject] | None = None) -> Rows:
 def excerpt(text: Text) -> str:
     """Enough of a bad row to know it by."""
     return text[:_EXCERPT_BYTES].decode(errors="backslashreplace").rstrip("\r\n")
+
+
+def line_finder(text: Text) -> Callable[[int], str]:
+    """An excerpt of a line, by its number from 1. The text is split only if one is asked for."""
+    lines = cache(lambda: bytes(text).splitlines())
+    return lambda line: excerpt(lines()[line - 1])
+
+
+def after_lines(text: Text, count: int) -> Text:
+    ends = [end.end() for end in islice(_LINE_END.finditer(text), count)]
+    return text[ends[-1] if len(ends) == count else len(text) :] if count else text
 
 
 def without_marks(text: Text) -> Text:

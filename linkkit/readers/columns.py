@@ -46,8 +46,9 @@ def named_columns(names: Sequence[str], columns: Sequence[Column]) -> dict[str, 
             at = first_of(synonyms[:1] if exact else synonyms, keys, roles)
             if at is not None:
                 roles.setdefault(column.name, at)
-    if any(column.name == NODE.name for column in columns) and NODE.name not in roles:
-        roles |= {REVERSED: keys.index(name) for name in _REVERSED_KEYS if name in keys}
+    lacks_node = any(column.name == NODE.name for column in columns) and NODE.name not in roles
+    if lacks_node and (at := first_of(_REVERSED_KEYS, keys, roles)) is not None:
+        roles[REVERSED] = at
     return roles
 
 

@@ -23,26 +23,33 @@ _LF, _CR = b"\n\r"
 class Grid:
     """The rows of some whole lines, less comments and empty lines."""
 
-    def __init__(self, text: Text, delimiter: str, comment: str = "#") -> None:
+    lines: Ints
+    """The line that each row starts on, from 1."""
+    widths: Ints
+    """How many fields each row has."""
+    _firsts: Ints
+    _row_starts: Ints
+    _row_ends: Ints
+
+    def __init__(self, text: Text, delimiter: str) -> None:
         text = without_marks(text)
         self._text = text if text.endswith(b"\n") else text + b"\n"
         self._data = data = np.frombuffer(self._text, np.uint8)
         self.delimiter = delimiter
         marks, ends_line = _separators(data, delimiter, b"\r" in text)
         line_ends = marks[ends_line]
-        self.line_count = len(line_ends)
+        self.line_count = len(line_ends) if text else 0
         spans = _spans(self._text, delimiter, line_ends)
         if spans:
             outside = quotes.span_of(spans, marks) < 0
             marks, ends_line = marks[outside], ends_line[outside]
         self._split(marks, ends_line, spans)
-        self.lines: Ints = np.arange(1, len(self._firsts) + 1)
-        """The line that each row starts on, from 1."""
+        self.lines = np.arange(1, len(self._firsts) + 1)
         if len(self._firsts) < len(line_ends):
             self.lines = np.searchsorted(line_ends, self._row_starts) + 1
         self._line_ends = line_ends
         opening = data[self._row_starts]
-        self.keep((opening != ord(comment)) & (opening != _LF) & (opening != _CR) & (self.widths > 0))
+        self.keep((opening != ord("#")) & (opening != _LF) & (opening != _CR) & (self.widths > 0))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -101,8 +108,7 @@ class Grid:
         lasts = np.flatnonzero(ends_line)
         firsts = np.concatenate([[0], lasts[:-1] + 1])
         self._row_starts, self._row_ends = starts[firsts], ends[lasts]
-        self.widths: Ints = lasts - firsts + 1
-        """How many fields each row has."""
+        self.widths = lasts - firsts + 1
         if self.delimiter == SPACES and not (filled := ends > starts).all():
             before = offsets_from(filled)
             firsts, self.widths = before[firsts], before[lasts + 1] - before[firsts]

@@ -8,6 +8,7 @@ from importlib import import_module
 from linkkit import files
 from linkkit.errors import UsageError
 from linkkit.options import STDIN, ReadOptions, StrPath
+from linkkit.readers import processes
 from linkkit.readers.formats import identify
 from linkkit.readers.paths import expand_paths, parts_of
 from linkkit.readers.rows import Input, Piece
@@ -28,9 +29,12 @@ def open_inputs(patterns: Iterable[StrPath], options: ReadOptions) -> Iterator[I
 
         vertices = Vertices(expand_paths(options.vertices), options)
         yield vertices.as_input()
-    for path in paths:
-        with open_input(path, options) as opened:
-            yield vertices.name_ends(opened) if vertices else opened
+    try:
+        for path in paths:
+            with open_input(path, options) as opened:
+                yield vertices.name_ends(opened) if vertices else opened
+    finally:
+        processes.stop_all()
 
 
 @contextmanager

@@ -1,13 +1,16 @@
 """Delimited text to rows, once its layout is known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
 
 import numpy as np
 import pyarrow.compute as pc
 
+from linkkit.arrays import Bools
 from linkkit.errors import InputError
 from linkkit.readers.cells import Cells, mask
-from linkkit.readers.chunks import Cut, Text
+from linkkit.readers.chunks import Cut, Text, after_lines, without_marks
+from linkkit.readers.clean import clean_cells
 from linkkit.readers.grid import Grid, RecordCut
 from linkkit.readers.rows import Reject, Rows
 from linkkit.readers.values import Numerals, link_rows
@@ -22,9 +25,11 @@ class Layout:
     delimiter: str
     roles: dict[str, int]
     """The position of each column in use."""
-    width: int | None
-    """The most fields that a row may fill; None if more do no harm."""
+    width: int
+    """How many fields a full row has."""
     numerals: Numerals
+    open_ended: bool = False
+    """Whether a row with more fields is sound."""
     top: int = 0
     """How many lines of titles and header open the file."""
     header: tuple[str, ...] = ()
@@ -41,19 +46,24 @@ class Layout:
         return link_rows(self.cells(text, at_start), self.numerals, lines_known=at_start)
 
     def cells(self, text: Text, at_start: bool = False) -> Cells:
-        grid = Grid(text, self.delimiter)
-        if at_start:
-            grid.keep(grid.lines > self.top)
-        rejects = self._take_out_misshapen(grid)
-        cells = Cells.from_grid(grid, self.roles)
-        cells.rejects += rejects
+        """The columns in use, as trimmed text."""
+        top = self.top if at_start else 0
+        text = without_marks(after_lines(text, top))
+        cells = clean_cells(text, self.delimiter, self.width, self.roles) or self.grid_cells(text)
+        cells.decode()
         self._drop_headers(cells)
+        cells.move_down(top)
         return cells
+
+    def grid_cells(self, text: Text) -> Cells:
+        grid = Grid(text, self.delimiter)
+        rejects = self._take_out_misshapen(grid)
+        return replace(Cells.from_grid(grid, self.roles), rejects=rejects)
 
     def _take_out_misshapen(self, grid: Grid) -> list[Reject]:
         problems = {}
-        if self.width is not None:
-            problem = f"the row has more than {self.width} fields; put quotes around any that holds {self.delimiter!r}"
+        if not self.open_ended:
+            problem = f"the row has more than {self.width} fields; quote any that holds {self.delimiter!r}"
             problems[problem] = grid.filled_from(self.width, among=grid.widths > self.width)
         if self.delimiter != "\t":  # where tabs separate, quotes are as often part of a name
             for role in self.roles.keys() & _NAMES:
@@ -76,8 +86,8 @@ class Layout:
         if not names or not any(pc.equal(columns[0], name).true_count for name in names):
             return
 
-        def rows_of(cells: tuple[str, ...]) -> np.ndarray:
-            return np.all([mask(pc.equal(*pair)) for pair in zip(columns, cells, strict=True)], axis=0)
+        def rows_of(values: tuple[str, ...]) -> Bools:
+            return mask(reduce(pc.and_, map(pc.equal, columns, values)))
 
         if self.header and names[0].lower() != "from" and names != names[::-1] and rows_of(names[::-1]).any():
             problem = (

@@ -11,7 +11,7 @@ from linkkit.options import STDIN, StrPath
 def expand_paths(patterns: Iterable[StrPath]) -> list[str]:
     """The inputs, in the order given. The matches of a glob and the parts in a folder are sorted."""
     paths = []
-    for pattern in map(os.fspath, patterns):
+    for pattern in (os.fspath(pattern) for pattern in patterns):
         if pattern == STDIN:
             paths.append(pattern)
             continue

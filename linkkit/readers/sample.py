@@ -92,7 +92,7 @@ def head_of(stream: Stream) -> bytes:
 
 
 def samples(file: str, head: bytes, delimiter: str | None) -> list[Sample]:
-    """A sample for each delimiter, or for the one chosen, in order of preference; none if there are no rows."""
+    """A sample for the chosen delimiter, or else for each, likeliest first; none if it has no rows."""
     head = bytes(without_marks(head))
     start = _preamble_end(head)
     preamble = head[:start].splitlines()

@@ -71,7 +71,7 @@ def _links_above(sample: Sample, index: int) -> list[Record]:
 def _names_both_ends(record: Record, chosen: set[str]) -> bool:
     keys = {key(cell) for cell in record.cells if len(cell) < 100}
     ends = [keys & headers.SOURCES, keys & headers.TARGETS, keys & set(headers.PAGES)]
-    return record.filled > 1 and (bool(chosen) and chosen <= keys or sum(map(bool, ends)) > 1)
+    return record.filled > 1 and ((bool(chosen) and chosen <= keys) or sum(map(bool, ends)) > 1)
 
 
 def _fits(header: Record, below: list[Record], delimiter: str) -> bool:
@@ -99,7 +99,7 @@ def _likeliest(file: str, tried: list[Sample], options: ReadOptions) -> Sample:
         return spaces if spaces and mixed else tabs
     splitting = [sample for sample in tried if sample.split_share >= 0.5]
     splitting = splitting or [
-        sample for sample in tried if sample.urls > 1 or sample is tabs and sample.split_share
+        sample for sample in tried if sample.urls > 1 or (sample is tabs and sample.split_share)
     ]
     if not splitting:
         return max(tried, key=lambda sample: sample.split_share)
@@ -143,7 +143,7 @@ def _unnamed_top(sample: Sample, options: ReadOptions) -> tuple[list[Record], Re
         return [], full[-1] if full else next((row for row in records[top:] if row.filled > 1), records[0])
     if options.input_header is False or len(full) > 1:
         return [row for row in records[: records.index(full[0]) if full else top] if row.filled < 2], None
-    if full or top < len(records) and _has_column_name(records[top], records[top + 1 :]):
+    if full or (top < len(records) and _has_column_name(records[top], records[top + 1 :])):
         return [], full[0] if full else records[top]
     return records[:top], None
 
@@ -240,7 +240,7 @@ def _layout(
         sample.delimiter == SPACES
         and all(shape(cell) in ("url", "number") for row in rows for cell in row.cells[:2])
     )
-    open_ended = solid and used == list(range(len(used)))
+    numerals = Numerals(file, mark, doubt_points=sample.delimiter == ";")
     return Layout(
-        sample.delimiter, roles, None if open_ended else width, Numerals(file, mark, sample.delimiter == ";")
+        sample.delimiter, roles, width, numerals, open_ended=solid and used == list(range(len(used)))
     )

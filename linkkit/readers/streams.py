@@ -91,7 +91,8 @@ def open_stream(path: str, salvage: bool = False) -> Iterator[tuple[Stream, Call
     name = name_of(path)
     with ExitStack() as stack:
         file = _open(path, stack)
-        advance = stack.enter_context(progress.task(f"Reading {os.path.basename(name)}", _prepare(file)))
+        widen_pipe(file)
+        advance = stack.enter_context(progress.task(f"Reading {os.path.basename(name)}", _size_of(file)))
 
         def read(view: memoryview) -> int:
             count: int = file.readinto(view) or 0
@@ -142,13 +143,16 @@ def _open(path: str, stack: ExitStack) -> Any:
         raise InputError(path, f"cannot be read: {error.strerror}") from None
 
 
-def _prepare(file: Any) -> int | None:
-    """The size of a file. A pipe has none, and is widened so that it takes fewer reads."""
+def widen_pipe(file: Any) -> None:
+    """Let a pipe hold more, where the system allows it, so that it takes fewer reads."""
     with suppress(OSError, AttributeError):
-        status = os.fstat(file.fileno())
-        if stat.S_ISREG(status.st_mode):
-            return status.st_size
         fcntl.fcntl(file.fileno(), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+
+def _size_of(file: Any) -> int | None:
+    with suppress(OSError):
+        status = os.fstat(file.fileno())
+        return status.st_size if stat.S_ISREG(status.st_mode) else None
     return None
 
 
@@ -157,7 +161,7 @@ def _decompressed(packed: Stream, salvage: bool) -> Stream:
     codec = next((codec for codec, magic in _CODECS.items() if re.match(magic, head)), None)
     if codec is None:
         return packed
-    unpacker = lzma.LZMAFile(packed) if codec == "xz" else pa.CompressedInputStream(packed, codec)  # type: ignore[arg-type]
+    unpacker = _unpacker(packed, codec)
     done = 0
 
     def fill(view: memoryview) -> int:
@@ -176,3 +180,7 @@ def _decompressed(packed: Stream, salvage: bool) -> Stream:
 
     stream = Stream(packed.name, fill, packed)
     return stream
+
+
+def _unpacker(packed: Any, codec: str) -> Any:
+    return lzma.LZMAFile(packed) if codec == "xz" else pa.CompressedInputStream(packed, codec)

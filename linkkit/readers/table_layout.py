@@ -28,7 +28,7 @@ def sniff_table(
 ) -> Layout:
     tried = samples(file, head, None)
     if not tried:
-        return Layout("\t", {columns[0].name: 0}, None, Numerals(file), top=len(head.splitlines()))
+        return Layout("\t", {columns[0].name: 0}, 1, Numerals(file), top=len(head.splitlines()))
     headed = [(sample, header) for sample in tried if (header := _header(sample, columns))]
     if headed:
         sample, header = max(headed, key=lambda pair: len(named_columns(pair[1].cells, columns)))
@@ -165,4 +165,4 @@ def _layout(
     numbers = [row.cells[at] for row in rows for at in places if at < len(row.cells)]
     mark = options.decimal or (decimal_mark(pa.array(numbers, pa.string())) if numbers else None)
     numerals = Numerals(file, mark, sample.delimiter == ";")
-    return Layout(sample.delimiter, roles, None if sample.delimiter == "\t" else width, numerals)
+    return Layout(sample.delimiter, roles, width, numerals, open_ended=sample.delimiter == "\t")

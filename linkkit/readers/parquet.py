@@ -1,0 +1,114 @@
+"""Parquet, with a row for each link or for each page with a list of links."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from linkkit import resources
+from linkkit.errors import InputError
+from linkkit.options import ReadOptions
+from linkkit.readers import advertools, headers, typed
+from linkkit.readers.cells import Cells
+from linkkit.readers.chunks import CHUNK_BYTES
+from linkkit.readers.collector import Collector
+from linkkit.readers.headers import ColumnError
+from linkkit.readers.rows import Piece, Rows
+from linkkit.readers.streams import Stream
+from linkkit.readers.values import Numerals, link_rows
+
+_MAGIC = b"PAR1"
+_BATCH_VALUES = 1 << 16
+
+
+def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+    return "parquet", _pieces(stream, options)
+
+
+def table_cells(stream: Stream, find: Callable[[Sequence[str]], dict[str, int]]) -> Iterator[Cells]:
+    """The columns of a side file that `find` picks from its names."""
+    with _opened(stream) as file:
+        names = file.schema_arrow.names
+        roles = {role: names[at] for role, at in find(names).items()}
+        for batch in _batches(file, list(roles.values())):
+            columns = {role: typed.plain(batch[name], role) for role, name in roles.items()}
+            cells = Cells(columns, np.arange(1, len(batch) + 1), len(batch))
+            cells.decode()
+            yield cells
+
+
+def _pieces(stream: Stream, options: ReadOptions) -> Iterator[Piece]:
+    if not stream.peek(1):
+        return
+    with _opened(stream) as file:
+        names = file.schema_arrow.names
+        if advertools.is_page(names):
+            used = [name for name in names if advertools.is_used(name)]
+            yield from (partial(_crawled_pages, batch, options) for batch in _batches(file, used, 256))
+            return
+        roles = headers.link_roles(names, options, lists=True)
+        used = [names[at] for at in roles.values()]
+        for batch in _batches(file, used):
+            yield partial(_links, stream.name, batch.select(used), list(roles), options)
+
+
+def _links(file: str, batch: pa.RecordBatch, roles: list[str], options: ReadOptions) -> Rows:
+    try:
+        cells = typed.link_cells(batch, {role: at for at, role in enumerate(roles)}, options)
+        return link_rows(cells, Numerals(file, options.decimal))
+    except (ColumnError, pa.ArrowNotImplementedError) as error:
+        raise InputError(file, str(error)) from None
+
+
+def _crawled_pages(batch: pa.RecordBatch, options: ReadOptions) -> Rows:
+    rows = Collector(options.anchors)
+    for line, page in enumerate(batch.to_pylist(), 1):
+        advertools.add_page(rows, line, page)
+    return rows.finish(len(batch))
+
+
+def _batches(file: pq.ParquetFile, names: list[str], most: int = _BATCH_VALUES) -> Iterator[pa.RecordBatch]:
+    groups = (file.metadata.row_group(at) for at in range(file.num_row_groups))
+    values = sum(max(group.column(at).num_values for at in range(group.num_columns)) for group in groups)
+    rows = max(1, most * file.metadata.num_rows // max(1, values))  # fewer, where each holds a list
+    yield from file.iter_batches(rows, columns=names, use_threads=resources.threads() > 1)
+
+
+@contextmanager
+def _opened(stream: Stream) -> Iterator[pq.ParquetFile]:
+    """Parquet's index is at its end, so what comes down a pipe goes to a temporary file first."""
+    with ExitStack() as stack:
+        in_place = _is_in_place(stream.name)
+        source = (
+            stream.name
+            if in_place
+            else stack.enter_context(tempfile.TemporaryFile(dir=resources.scratch_folder()))
+        )
+        if not isinstance(source, str):
+            shutil.copyfileobj(stream, source, CHUNK_BYTES)
+        try:
+            file = pq.ParquetFile(
+                source, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
+            )
+            yield stack.enter_context(file)
+        except ColumnError as error:
+            raise InputError(stream.name, str(error)) from None
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            cause = " ".join(str(error).split())[:200]
+            problem = f"is damaged or cut short, and --salvage cannot mend Parquet ({cause}); get it again"
+            raise InputError(stream.name, problem) from None
+        while stream.take(CHUNK_BYTES):  # for the digest
+            pass
+
+
+def _is_in_place(name: str) -> bool:
+    if not os.path.isfile(name):
+        return False
+    with open(name, "rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
