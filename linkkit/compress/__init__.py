@@ -5,7 +5,9 @@ Every GRAPH is put to `is_compressed`, so numba is imported only once there is s
 
 import os
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import pyarrow as pa
 
@@ -24,9 +26,13 @@ class Compressed:
     nodes: Nodes
     """With the redirects that were folded into them."""
     outlinks: Adjacency
-    inlinks: Adjacency | None
-    """None if there is no transpose on disk."""
     state: FetchState
+    read_inlinks: Callable[[], Adjacency | None] = lambda: None
+
+    @cached_property
+    def inlinks(self) -> Adjacency | None:
+        """Decoded when first used. None unless checksums prove that a transpose on disk is this graph's."""
+        return self.read_inlinks()
 
     @property
     def kind(self) -> NodeKind:
@@ -43,7 +49,7 @@ def is_compressed(path: str) -> bool:
         return os.path.isfile(f"{path}.graph") and os.path.isfile(f"{path}.properties")
     if not (os.path.isfile(path) and path.endswith((".graph", ".lkz"))):
         return False
-    if path.endswith(".lkz") or os.path.exists(f"{basename_of(path)}.properties"):
+    if is_archive(path) or os.path.exists(f"{basename_of(path)}.properties"):
         return True
     with open(path, "rb") as file:
         return bool(_NOT_IN_TEXT.search(file.read(4096)))
@@ -60,14 +66,21 @@ def read_bvgraph(basename: str) -> Adjacency:
     return BVGraph(basename_of(os.fspath(basename))).read()
 
 
-def read_compressed(path: str) -> Compressed:
-    from linkkit.compress.fileset import FileSet
+def is_archive(path: str) -> bool:
+    return path.endswith(".lkz") and os.path.exists(path)
 
+
+def read_compressed(path: str) -> Compressed:
+    """Decode the whole of a file that `is_compressed`."""
+    from linkkit.compress.archive import read_archive
+    from linkkit.compress.fileset import FileSet
+    from linkkit.compress.names import Names
+
+    if is_archive(path):
+        names, outlinks = read_archive(path)
+        return Compressed(names.nodes, outlinks, names.state_with(outlinks))
     fileset = FileSet(basename_of(path))
-    names = fileset.names
-    outlinks = names.gather(fileset.forward.read())
-    backward = fileset.backward if fileset.is_vouched_for else None
-    inlinks = names.gather(backward.read()) if backward else None
-    return Compressed(
-        names.nodes, outlinks, inlinks, names.state or FetchState.untimed(outlinks.degrees() > 0)
-    )
+    numbered = fileset.forward.read()
+    names = fileset.names or Names.counting(numbered.node_count)
+    outlinks = names.gather(numbered)
+    return Compressed(names.nodes, outlinks, names.state_with(outlinks), fileset.read_inlinks)

@@ -8,30 +8,30 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from linkkit.arrays import Array
-from linkkit.jit import kernel
+from linkkit.compress.leaf import leaf
 
 WORD = 56
 """The most bits that one read or write takes."""
 INVALID = 1 << 60
 
 
-@kernel
+@leaf
 def bit_length(value: int) -> int:
     return 64 - int(leading_zeros(np.int64(value)))
 
 
-@kernel
+@leaf
 def fold(value: int) -> int:
     """0, -1, 1, -2, ... to 0, 1, 2, 3, ..."""
     return (value << 1) ^ (value >> 63)
 
 
-@kernel
+@leaf
 def unfold(value: int) -> int:
     return (value >> 1) ^ -(value & 1)
 
 
-@kernel
+@leaf
 def read_bits(data: Array, position: int, count: int) -> int:
     """Past the end there are zeros."""
     first, word = position >> 3, 0
@@ -44,7 +44,7 @@ def read_bits(data: Array, position: int, count: int) -> int:
     return (word >> (63 - (position & 7) - count) >> 1) & ((1 << count) - 1)
 
 
-@kernel
+@leaf
 def read_unary(data: Array, position: int) -> tuple[int, int]:
     start = position
     while position < 8 * len(data):
@@ -55,7 +55,7 @@ def read_unary(data: Array, position: int) -> tuple[int, int]:
     return INVALID, position + 1
 
 
-@kernel
+@leaf
 def read_gamma(data: Array, position: int) -> tuple[int, int]:
     width, position = read_unary(data, position)
     if width > WORD:
@@ -63,7 +63,7 @@ def read_gamma(data: Array, position: int) -> tuple[int, int]:
     return (1 << width) + read_bits(data, position, width) - 1, position + width
 
 
-@kernel
+@leaf
 def read_zeta(data: Array, position: int, k: int) -> tuple[int, int]:
     height, position = read_unary(data, position)
     width = (min(height, WORD) + 1) * k
@@ -75,7 +75,7 @@ def read_zeta(data: Array, position: int, k: int) -> tuple[int, int]:
     return value - 1, position + width
 
 
-@kernel
+@leaf
 def write_bits(data: Array, position: int, value: int, count: int) -> int:
     """Writers need `data` to be zero from `position` on. With an empty array they only count."""
     end = position + count
@@ -89,17 +89,17 @@ def write_bits(data: Array, position: int, value: int, count: int) -> int:
     return end
 
 
-@kernel
+@leaf
 def write_unary(data: Array, position: int, value: int) -> int:
     return write_bits(data, position, 1, value + 1)
 
 
-@kernel
+@leaf
 def write_gamma(data: Array, position: int, value: int) -> int:
     return write_bits(data, position, value + 1, 2 * bit_length(value + 1) - 1)
 
 
-@kernel
+@leaf
 def write_zeta(data: Array, position: int, value: int, k: int) -> int:
     value += 1
     height = (bit_length(value) - 1) // k

@@ -47,8 +47,8 @@ class BVGraph:
         indices = spooled(self._decode(positions, offsets), np.int32)
         return Adjacency(offsets, indices)
 
-    def rows(self, nodes: Ints) -> tuple[Adjacency, Ints]:
-        """The lists of these nodes and of those they refer to, and the row of each node among them."""
+    def rows(self, nodes: Ints) -> tuple[Ints, Adjacency]:
+        """These nodes and those that they refer to, ascending, and a row of links for each."""
         graph = (self._data, self.layout, self.positions)
         needed = np.sort(decode.with_references(*graph, nodes.astype(np.int64), self._seen))
         degrees = decode.read_degrees(*graph, needed)
@@ -60,7 +60,7 @@ class BVGraph:
         sound = decode.decode_rows(*graph, needed, offsets, indices)
         if sound < len(needed):
             raise self._damaged(f"the list of node {needed[sound]} does not agree with the .offsets file")
-        return Adjacency(offsets, indices), np.searchsorted(needed, nodes)
+        return needed.astype(np.int32), Adjacency(offsets, indices)
 
     @cached_property
     def positions(self) -> Ints:

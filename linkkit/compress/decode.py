@@ -9,6 +9,7 @@ import numpy as np
 
 from linkkit.arrays import Array, Ints
 from linkkit.compress.bits import read_gamma, read_unary, read_zeta, unfold
+from linkkit.compress.leaf import leaf
 from linkkit.compress.properties import Layout
 from linkkit.jit import kernel
 
@@ -32,8 +33,9 @@ def decode_run(
         start = offsets[node] - base
         if start + degree > len(links):
             return node, degree
-        reference = (offsets[node - distance] - base, offsets[node - distance + 1] - base)
-        position = _read_body(data, position, node, layout, distance, reference, links, start, degree, extras)
+        reference = links[offsets[node - distance] - base : offsets[node - distance + 1] - base]
+        own = links[start : start + degree]
+        position = _read_body(data, position, node, layout, distance, reference, own, extras)
         if position == DAMAGED or position > 8 * len(data):
             return node, DAMAGED
         positions[node + 1], offsets[node + 1] = position, offsets[node] + degree
@@ -68,15 +70,12 @@ def decode_rows(data: Array, layout: Layout, positions: Ints, nodes: Ints, offse
     """Decode the lists of ascending `nodes`, which include all they refer to. Returns how many are sound."""
     extras = np.empty_like(links)
     for row, node in enumerate(nodes):
-        degree, distance, position = _read_head(data, positions[node], node, layout)
+        _, distance, position = _read_head(data, positions[node], node, layout)
         other = row
         while nodes[other] > node - distance:
             other -= 1
-        reference = (offsets[other], offsets[other + 1])
-        end = _read_body(
-            data, position, node, layout, distance, reference, links, offsets[row], degree, extras
-        )
-        if end != positions[node + 1]:
+        reference, own = links[offsets[other] : offsets[other + 1]], links[offsets[row] : offsets[row + 1]]
+        if _read_body(data, position, node, layout, distance, reference, own, extras) != positions[node + 1]:
             return row
     return len(nodes)
 
@@ -94,7 +93,7 @@ def decode_positions(data: Array, positions: Ints, last: int) -> bool:
     return cursor <= 8 * len(data)
 
 
-@kernel
+@leaf
 def _read_head(data: Array, position: int, node: int, layout: Layout) -> tuple[int, int, int]:
     """A list's length or DAMAGED, how far back its reference is, and the next position."""
     degree, position = read_gamma(data, position)
@@ -106,50 +105,52 @@ def _read_head(data: Array, position: int, node: int, layout: Layout) -> tuple[i
     return degree, distance, position
 
 
-@kernel
+@leaf
 def _read_body(
-    data: Array, position: int, node: int, layout: Layout, distance: int, reference: tuple[int, int],
-    links: Ints, start: int, degree: int, extras: Ints,
-) -> int:  # fmt: skip
-    """Write a list to `links` from `start`. Returns the next position, or DAMAGED."""
-    end, stop = start, start + degree
+    data: Array,
+    position: int,
+    node: int,
+    layout: Layout,
+    distance: int,
+    reference: Ints,
+    own: Ints,
+    extras: Ints,
+) -> int:
+    """Fill `own`, using `extras` as scratch. Returns the next position, or DAMAGED."""
+    filled = 0
     if distance:
-        end, position = _copy_blocks(data, position, reference, links, start, stop)
-    if DAMAGED < end < stop and layout.min_interval:
-        count, position = _read_intervals(data, position, node, layout, extras, stop - end)
-        end = _merge(links, start, end, extras, count)
-    if DAMAGED < end < stop:
-        count, position = _read_residuals(data, position, node, layout, extras, stop - end)
-        end = _merge(links, start, end, extras, count)
-    return position if end == stop else DAMAGED
+        filled, position = _copy_blocks(data, position, reference, own)
+    if DAMAGED < filled < len(own) and layout.min_interval:
+        count, position = _read_intervals(data, position, node, layout, extras[: len(own) - filled])
+        filled = _merge(own, filled, extras, count)
+    if DAMAGED < filled < len(own):
+        count, position = _read_residuals(data, position, node, layout, extras[: len(own) - filled])
+        filled = _merge(own, filled, extras, count)
+    return position if filled == len(own) else DAMAGED
 
 
-@kernel
-def _copy_blocks(
-    data: Array, position: int, reference: tuple[int, int], links: Ints, end: int, stop: int
-) -> tuple[int, int]:
+@leaf
+def _copy_blocks(data: Array, position: int, reference: Ints, own: Ints) -> tuple[int, int]:
     """Blocks are copied and skipped in turn; the last takes what is left, and its length is not written."""
-    source, source_stop = reference
     count, position = read_gamma(data, position)
+    passed = filled = 0
     for block in range(count + 1):
-        length = source_stop - source
+        length = len(reference) - passed
         if block < count:
             length, position = read_gamma(data, position)
             length += block > 0
         copied = 0 if block & 1 else length
-        if source + length > source_stop or end + copied > stop:
+        if passed + length > len(reference) or filled + copied > len(own):
             return DAMAGED, position
         for step in range(copied):
-            links[np.uint64(end + step)] = links[np.uint64(source + step)]
-        source += length
-        end += copied
-    return end, position
+            own[np.uint64(filled + step)] = reference[np.uint64(passed + step)]
+        passed += length
+        filled += copied
+    return filled, position
 
 
-@kernel
-def _read_intervals(
-    data: Array, position: int, node: int, layout: Layout, extras: Ints, room: int
-) -> tuple[int, int]:
+@leaf
+def _read_intervals(data: Array, position: int, node: int, layout: Layout, extras: Ints) -> tuple[int, int]:
     count, position = read_gamma(data, position)
     filled = right = 0
     for interval in range(count):
@@ -158,7 +159,7 @@ def _read_intervals(
         length += layout.min_interval
         left = right + gap + 1 if interval else node + unfold(gap)
         right = left + length
-        if left < 0 or right > layout.nodes or filled + length > room:
+        if left < 0 or right > layout.nodes or filled + length > len(extras):
             return DAMAGED, position
         for step in range(length):
             extras[np.uint64(filled + step)] = left + step
@@ -166,32 +167,30 @@ def _read_intervals(
     return filled, position
 
 
-@kernel
-def _read_residuals(
-    data: Array, position: int, node: int, layout: Layout, extras: Ints, count: int
-) -> tuple[int, int]:
+@leaf
+def _read_residuals(data: Array, position: int, node: int, layout: Layout, extras: Ints) -> tuple[int, int]:
     target = 0
-    for place in range(count):
+    for place in range(len(extras)):
         gap, position = read_zeta(data, position, layout.zeta_k)
         target = target + gap + 1 if place else node + unfold(gap)
         if not 0 <= target < layout.nodes:
             return DAMAGED, position
         extras[place] = target
-    return count, position
+    return len(extras), position
 
 
-@kernel
-def _merge(links: Ints, start: int, end: int, extras: Ints, count: int) -> int:
-    """Merge `count` extras into `links[start:end]`, from the back. Returns the new end, or DAMAGED."""
+@leaf
+def _merge(own: Ints, filled: int, extras: Ints, count: int) -> int:
+    """Merge `count` extras into `own[:filled]`, from the back. Returns the new length, or DAMAGED."""
     if count == DAMAGED:
         return DAMAGED
-    unmoved = end
+    unmoved = filled
     for left in range(count, 0, -1):
-        extra = extras[left - 1]
-        while unmoved > start and links[np.uint64(unmoved - 1)] >= extra:
+        extra = extras[np.uint64(left - 1)]
+        while unmoved and own[np.uint64(unmoved - 1)] >= extra:
             unmoved -= 1
-            if links[np.uint64(unmoved)] == extra:
+            if own[np.uint64(unmoved)] == extra:
                 return DAMAGED
-            links[np.uint64(unmoved + left)] = links[np.uint64(unmoved)]
-        links[np.uint64(unmoved + left - 1)] = extra
-    return end + count
+            own[np.uint64(unmoved + left)] = own[np.uint64(unmoved)]
+        own[np.uint64(unmoved + left - 1)] = extra
+    return filled + count

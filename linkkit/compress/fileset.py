@@ -6,14 +6,29 @@ belong with it, and a set that mixes two runs is refused.
 
 import logging
 import os
+from contextlib import ExitStack
 from functools import cached_property
+from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from linkkit import files
+from linkkit.compress import is_compressed
 from linkkit.compress.bvgraph import MEND, BVGraph, mapped
-from linkkit.compress.names import Names
+from linkkit.compress.names import Names, are_numbers
+from linkkit.compress.properties import format_properties
+from linkkit.compress.settings import Settings
+from linkkit.compress.writer import Encoded, encode_bvgraph
 from linkkit.errors import InputError
+from linkkit.graph import Adjacency, Graph
 
 TRANSPOSE = "-t"
 NAMES = ".names.parquet"
+_SAMPLE = 200
+_STRANGER = "would be replaced, and is no part of a compressed graph; move it, or choose another -o"
+
+_log = logging.getLogger(__name__)
 
 
 class FileSet:
@@ -23,16 +38,24 @@ class FileSet:
         self._is_transpose = self.forward.properties.get("linkkit.direction") == "in"
         self._stem = basename.removesuffix(TRANSPOSE) if self._is_transpose else basename
 
+    def read_inlinks(self) -> Adjacency | None:
+        """The whole transpose, if checksums prove that it is this graph's."""
+        if self.backward is None or not self._are_stamped(self.backward):
+            return None
+        return self.names.gather(self.backward.read()) if self.names else self.backward.read()
+
     @cached_property
-    def names(self) -> Names:
+    def names(self) -> Names | None:
+        """None if the nodes are just 0, 1, 2, ..."""
         path = self._stem + NAMES
-        if "linkkit.names" in self.forward.properties:
-            if os.path.exists(path):
-                data = mapped(path)
-                self.forward.verify("names", path, data)
-                return Names.from_parquet(data)
-            logging.getLogger(__name__).warning(f"{path} is missing, so the nodes are numbers from 0")
-        return Names.counting(self.forward.layout.nodes)
+        if "linkkit.names" not in self.forward.properties:
+            return None
+        if not os.path.exists(path):
+            _log.warning(f"{path} is missing, so the nodes are numbers from 0")
+            return None
+        data = mapped(path)
+        self.forward.verify("names", path, data)
+        return Names.from_parquet(data)
 
     @cached_property
     def backward(self) -> BVGraph | None:
@@ -42,20 +65,81 @@ class FileSet:
         if not present or basename == self.forward.basename:
             return None
         backward = BVGraph(basename)
-        ours, theirs = self.forward.properties, backward.properties
-        if backward.layout[:2] != self.forward.layout[:2] or (
-            ours.get("linkkit.transpose") != theirs.get("linkkit.graph")
-        ):
-            raise self.not_the_transpose(backward)
+        if not self._is_turned_round_by(backward):
+            problem = f"is not the transpose of {self.forward.basename}.graph; delete it, or {MEND}"
+            raise InputError(f"{basename}.graph", problem)
         return backward
 
-    @property
-    def is_vouched_for(self) -> bool:
-        """Whether checksums tie the transpose to the graph. Other tools' files share only their counts."""
-        return "linkkit.transpose" in self.forward.properties
+    def _are_stamped(self, backward: BVGraph) -> bool:
+        return "linkkit.transpose" in self.forward.properties and "linkkit.graph" in backward.properties
 
-    def not_the_transpose(self, backward: BVGraph) -> InputError:
-        return InputError(
-            f"{backward.basename}.graph",
-            f"is not the transpose of {self.forward.basename}.graph; delete it, or {MEND}",
+    def _is_turned_round_by(self, backward: BVGraph) -> bool:
+        """Other tools' files have no checksums, so they are judged by their sizes and a sample of links."""
+        layout = self.forward.layout
+        if (backward.layout.nodes, backward.layout.arcs) != (layout.nodes, layout.arcs):
+            return False
+        if self._are_stamped(backward):
+            return self.forward.properties["linkkit.transpose"] == backward.properties["linkkit.graph"]
+        sources, outlinks = self.forward.rows(np.arange(0, layout.nodes, layout.nodes // _SAMPLE + 1))
+        rows = np.flatnonzero(outlinks.degrees())[:: len(sources) // _SAMPLE + 1]
+        last_targets = outlinks.indices[outlinks.offsets[rows + 1] - 1]
+        targets, inlinks = backward.rows(last_targets)
+        pairs = zip(sources[rows], np.searchsorted(targets, last_targets), strict=True)
+        return all(source in inlinks.row(row) for source, row in pairs)
+
+
+def write_fileset(graph: Graph, basename: str, settings: Settings) -> dict[str, int]:
+    """Returns the bytes that each part takes. No file is replaced until all are written."""
+    _refuse_to_replace_strangers(basename)
+    names = Names.of(graph)
+    if not names.numbered and are_numbers(graph.nodes):
+        _log.warning(
+            "the nodes' numbers are too large or too sparse to keep: other tools will see them numbered "
+            f"from 0 in the same order, as {basename}{NAMES} lists them"
         )
+    table = names.to_parquet()
+    stamps = {} if names.is_counting else {"linkkit.names": files.checksum(table)}
+    forward = encode_bvgraph(names.spread(graph.outlinks), settings)
+    backward = forward if graph.options.undirected else encode_bvgraph(names.spread(graph.inlinks), settings)
+    contents = {
+        **_bvgraph_files(basename, forward, backward, settings, stamps | {"linkkit.direction": "out"}),
+        **_bvgraph_files(
+            basename + TRANSPOSE, backward, forward, settings, stamps | {"linkkit.direction": "in"}
+        ),
+        basename + NAMES: table,
+    }
+    with ExitStack() as stack:
+        # They appear in reverse. The properties must come first, since they are what gives a mixed set away.
+        for path in sorted(contents, key=lambda path: path.endswith(".properties")):
+            sink = stack.enter_context(files.replacing(path))
+            sink.write(contents[path])
+            sink.flush()
+    return {
+        "graph_bytes": len(forward.graph),
+        "offsets_bytes": len(forward.offsets),
+        "transpose_bytes": len(backward.graph),
+        "transpose_offsets_bytes": len(backward.offsets),
+        "names_bytes": len(table),
+    }
+
+
+def _refuse_to_replace_strangers(basename: str) -> None:
+    """The user named a basename, not these files, which could be the input or a crawler's settings."""
+    for stem in (basename, basename + TRANSPOSE):
+        graph, properties = Path(f"{stem}.graph"), Path(f"{stem}.properties")
+        if properties.is_file() and properties.stat().st_size and b"BVGraph" not in properties.read_bytes():
+            raise InputError(properties, _STRANGER)
+        if graph.is_file() and graph.stat().st_size and not is_compressed(str(graph)):
+            raise InputError(graph, _STRANGER)
+
+
+def _bvgraph_files(
+    basename: str, own: Encoded, transpose: Encoded, settings: Settings, stamps: dict[str, str]
+) -> dict[str, Any]:
+    parts = {"graph": own.graph, "offsets": own.offsets, "transpose": transpose.graph}
+    stamps = stamps | {f"linkkit.{part}": files.checksum(data) for part, data in parts.items()}
+    return {
+        f"{basename}.graph": own.graph.data,
+        f"{basename}.offsets": own.offsets.data,
+        f"{basename}.properties": format_properties(own.layout, settings.max_ref_count, own.bits, stamps),
+    }

@@ -4,7 +4,6 @@ It is one Parquet table. A row gives a node's `id` in the compressed links, its 
 node order; after the nodes come the redirects, with `folded` set and the id of the page they lead to.
 """
 
-import logging
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,9 +16,11 @@ from linkkit.compress.properties import MAX_NODES
 from linkkit.graph import Adjacency, FetchState, Graph, Nodes
 from linkkit.graph.adjacency import BLOCK_LINKS
 
+NUMBER = r"^(0|[1-9][0-9]*)$"
 # An unused number costs half a byte on disk, but as much memory as a node while it is read or written.
 _NUMBERS_ALWAYS_KEPT = 1 << 24
 _NUMBERS_PER_NODE = 32
+_ENCODINGS = {"id": "DELTA_BINARY_PACKED", "name": "DELTA_BYTE_ARRAY"}
 _STATE = ("flags", "tries", "last_tried")
 
 
@@ -38,7 +39,7 @@ class Names:
     @classmethod
     def counting(cls, count: int) -> Self:
         """The nodes of a graph that came with no names."""
-        names = spooled_strings(_decimal(np.arange(s.start, s.stop)) for s in spans(count, BLOCK_LINKS))
+        names = spooled_strings(decimal(np.arange(s.start, s.stop)) for s in spans(count, BLOCK_LINKS))
         return cls(Nodes("name", names), numbered=True)
 
     @classmethod
@@ -55,6 +56,9 @@ class Names:
     def is_counting(self) -> bool:
         """Whether `counting` would make the same."""
         return self.numbered and self.numbers is None and self.state is None and not len(self.nodes.aliases)
+
+    def state_with(self, outlinks: Adjacency) -> FetchState:
+        return self.state or FetchState.untimed(outlinks.degrees() > 0)
 
     def number_of(self, ids: Ints) -> Ints:
         return ids if self.numbers is None else self.numbers[ids]
@@ -97,7 +101,7 @@ class Names:
             compression="zstd",
             compression_level=9,
             use_dictionary=False,
-            column_encoding={"id": "DELTA_BINARY_PACKED", "name": "DELTA_BYTE_ARRAY"},
+            column_encoding={name: code for name, code in _ENCODINGS.items() if name in table.schema.names},
         )
         return sink.getvalue()
 
@@ -113,7 +117,7 @@ class Names:
         numbers = to_numpy(rows["id"])
         nodes = Nodes(
             kind,
-            _decimal(numbers) if numbered else rows["name"].combine_chunks(),
+            decimal(numbers) if numbered else rows["name"].combine_chunks(),
             aliases=folded["name"].combine_chunks() if len(folded) else pa.array([], pa.large_string()),
             alias_targets=np.searchsorted(numbers, to_numpy(folded["id"])).astype(np.int32),
         )
@@ -123,25 +127,22 @@ class Names:
         return cls(nodes, numbers if count and numbers[-1] >= count else None, state, numbered)
 
 
+def are_numbers(nodes: Nodes) -> bool:
+    """Whether every name is a number in its usual spelling: `007` is not."""
+    return nodes.kind == "name" and bool(pc.all(pc.match_substring_regex(nodes.names, NUMBER)).as_py())
+
+
 def _own_numbers(nodes: Nodes) -> Ints | None:
-    """The numbers that the nodes are named by, if all are and the numbering can be kept."""
-    if (
-        nodes.kind != "name"
-        or not pc.all(pc.match_substring_regex(nodes.names, r"^(0|[1-9][0-9]*)$")).as_py()
-    ):
+    """The numbers that the nodes are named by, unless they are too sparse to keep."""
+    if not are_numbers(nodes):
         return None
     largest = nodes.names[-1].as_py()
     limit = min(MAX_NODES, max(_NUMBERS_ALWAYS_KEPT, _NUMBERS_PER_NODE * len(nodes)))
-    if len(largest) <= len(str(limit)) and int(largest) < limit:
-        return to_numpy(nodes.names.cast(pa.int32()))
-    logging.getLogger(__name__).warning(
-        f"the numbers of these {len(nodes):,} nodes go past {limit - 1:,}, too sparse to keep: other tools "
-        "will see them numbered from 0 in the same order, and linkkit gives back the names"
-    )
-    return None
+    fits = len(largest) <= len(str(limit)) and int(largest) < limit
+    return to_numpy(nodes.names.cast(pa.int32())) if fits else None
 
 
-def _decimal(numbers: Ints) -> pa.LargeStringArray:
+def decimal(numbers: Ints) -> pa.LargeStringArray:
     return pa.array(numbers).cast(pa.large_string())
 
 

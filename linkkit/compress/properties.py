@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from linkkit.compress.settings import MAX_ZETA_K
 from linkkit.errors import InputError
 
 MAX_NODES = 2**31 - 1
@@ -24,15 +25,13 @@ _ENTRY = re.compile(r"^[ \t]*([^#!=:\s][^=:\s]*)[ \t]*[=:]?[ \t]*(.*?)[ \t]*$", 
 
 
 class Layout(NamedTuple):
-    """A graph's size and the settings of its code. The defaults are WebGraph's."""
+    """A graph's size and the `Settings` that reading it takes, in a form that kernels accept."""
 
     nodes: int
     arcs: int
-    window: int = 7
-    """How far back a list may refer; 0 for no references."""
-    min_interval: int = 4
-    """The shortest run of consecutive nodes that is written as an interval; 0 for no intervals."""
-    zeta_k: int = 3
+    window: int
+    min_interval: int
+    zeta_k: int
 
 
 def read_properties(path: str) -> tuple[Layout, dict[str, str]]:
@@ -63,7 +62,7 @@ def read_properties(path: str) -> tuple[Layout, dict[str, str]]:
         number("arcs", 0, nodes**2),
         number("windowsize", 0, MAX_NODES),
         number("minintervallength", 0, MAX_NODES),
-        number("zetak", 1, 16, default="3"),
+        number("zetak", 1, MAX_ZETA_K, default="3"),
     )
     return layout, entries
 

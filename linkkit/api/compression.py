@@ -1,0 +1,55 @@
+"""Writing compressed graphs. `load` reads them, as it does any graph."""
+
+import os
+from collections.abc import Mapping
+
+from linkkit.compress.settings import Settings as CompressOptions
+from linkkit.errors import UsageError
+from linkkit.graph import Graph
+from linkkit.options import STDIN, StrPath
+
+__all__ = ["CompressOptions", "compress"]
+
+
+def compress(
+    graph: Graph, basename: StrPath, options: CompressOptions | None = None, *, best: bool = False
+) -> Mapping[str, int | float | None]:
+    """Write BASENAME.graph and the files beside it or, with `best`, the archive BASENAME.lkz.
+
+    Returns the bits per link, which count only the links of one direction, and the size of each part.
+    """
+    options = options or CompressOptions()
+    stem, best = destination(basename, options, best, graph.options.weighted)
+    if best:
+        from linkkit.compress.archive import write_archive
+
+        sizes = write_archive(graph, f"{stem}.lkz")
+    else:
+        from linkkit.compress.fileset import write_fileset
+
+        sizes = write_fileset(graph, stem, options)
+    links = graph.link_count
+    rates = {
+        name: round(8 * sizes[part] / links, 3) if links else None
+        for name, part in [("bits_per_link", "graph_bytes"), ("transpose_bits_per_link", "transpose_bytes")]
+        if part in sizes
+    }
+    return {"nodes": graph.node_count, "links": links, **rates, **sizes}
+
+
+def destination(basename: StrPath, options: CompressOptions, best: bool, weighted: bool) -> tuple[str, bool]:
+    """The basename less any extension, and whether to write an archive. It refuses what makes no sense."""
+    name = os.fspath(basename)
+    best = best or name.endswith(".lkz")
+    stem = name.removesuffix(".lkz" if best else ".graph")
+    if weighted:
+        raise UsageError(
+            "a compressed graph cannot hold weights; leave out --weighted, or use 'linkkit export'"
+        )
+    if stem == STDIN or os.path.basename(stem) in ("", ".", ".."):
+        raise UsageError(f"-o needs a name for the files to start with, such as graphs/crawl, not '{name}'")
+    if best and name.endswith(".graph"):
+        raise UsageError(f"--best writes an .lkz archive, not {name}; leave out --best or the extension")
+    if best and options != CompressOptions():
+        raise UsageError("an .lkz archive chooses its own settings; leave out those for a BVGraph")
+    return stem, best

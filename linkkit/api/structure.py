@@ -1,0 +1,58 @@
+"""The shape of a graph: its triangles, degrees and components."""
+
+import pyarrow as pa
+
+from linkkit.graph import Graph
+from linkkit.options import StrPath
+from linkkit.structure.degrees import Distribution, PowerLaw, fit_power_law
+from linkkit.structure.neighbours import Direction, check_direction
+from linkkit.structure.triangles import count_triangles, triangle_table
+
+__all__ = ["PowerLaw", "components", "degrees", "fit_degrees", "plot_degrees", "total_triangles", "triangles"]
+
+
+def triangles(graph: Graph) -> pa.Table:
+    """`node, triangles, clustering` on the simple undirected graph, most triangles first."""
+    return triangle_table(graph.nodes.names, *count_triangles(graph))
+
+
+def total_triangles(graph: Graph) -> int:
+    """How many triangles the simple undirected graph has."""
+    return int(count_triangles(graph)[0].sum()) // 3
+
+
+def components(graph: Graph) -> dict[str, int]:
+    """How many strong and weak components there are, and the size of the largest of each."""
+    from linkkit.structure.components import count_components
+
+    return count_components(graph)
+
+
+def degrees(graph: Graph, direction: Direction = "in") -> pa.Table:
+    """`degree, count`: how many nodes have each degree that occurs, from the lowest."""
+    distribution = _distribution(graph, direction)
+    return pa.table({"degree": distribution.degrees, "count": distribution.counts})
+
+
+def fit_degrees(graph: Graph, direction: Direction = "in") -> PowerLaw:
+    """The power law that best fits the tail of the degrees."""
+    return fit_power_law(_distribution(graph, direction))
+
+
+def plot_degrees(
+    graph: Graph, path: StrPath, direction: Direction = "in", fit: PowerLaw | None = None
+) -> None:
+    """Draw the distribution log-log, as PNG, SVG or PDF by the extension. It needs the `plot` extra."""
+    from linkkit.structure.degree_plot import draw
+
+    draw(
+        _distribution(graph, direction),
+        "degree" if graph.options.undirected else f"{direction}degree",
+        fit,
+        path,
+    )
+
+
+def _distribution(graph: Graph, direction: Direction) -> Distribution:
+    check_direction(direction)
+    return Distribution.of(graph.inlinks.degrees() if direction == "in" else graph.out_degrees)

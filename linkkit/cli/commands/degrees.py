@@ -1,0 +1,48 @@
+from dataclasses import asdict
+from typing import Literal
+
+import click
+
+from linkkit.cli.base import Command
+from linkkit.cli.inputs import GraphSource, graph_argument
+from linkkit.cli.output import Output, json_option, table_output
+from linkkit.cli.values import FILE
+
+
+@click.command("degrees", cls=Command)
+@graph_argument
+@click.option("--in/--out", "inward", default=True, help="Count links in, or links out. Default: --in.")
+@click.option("--fit", is_flag=True, help="Print the power law that best fits the tail, not the counts.")
+@click.option("--plot", type=FILE, metavar="FILE", help="Also draw it log-log, as .png, .svg or .pdf.")
+@table_output
+@json_option
+def command(
+    source: GraphSource, inward: bool, fit: bool, plot: str | None, as_json: bool, out: Output
+) -> None:
+    """Show how many nodes have each degree.
+
+    Prints degree, count, from the lowest degree. --fit prints the exponent and x_min of a power law,
+    chosen by maximum likelihood and Kolmogorov-Smirnov distance.
+
+    \b
+    Examples:
+      linkkit degrees crawl.lk --out
+      linkkit degrees crawl.lk --fit --plot indegree.png
+    """
+    from linkkit.api import structure
+
+    if plot:
+        from linkkit.structure.degree_plot import image_format
+
+        image_format(plot)  # a missing extra or a wrong name shows before the graph is read
+    direction: Literal["in", "out"] = "in" if inward else "out"
+    graph = source.load()
+    law = structure.fit_degrees(graph, direction) if fit else None
+    if plot:
+        structure.plot_degrees(graph, plot, direction, law)
+    if law:
+        out.summary(asdict(law), as_json)
+    elif as_json:
+        out.json(structure.degrees(graph, direction).slice(0, out.limit).to_pylist())
+    else:
+        out.table(structure.degrees(graph, direction))

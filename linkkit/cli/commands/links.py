@@ -1,0 +1,99 @@
+import io
+import os
+import select
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from typing import TYPE_CHECKING, cast
+
+import click
+
+from linkkit.cli.base import Command
+from linkkit.cli.inputs import GraphSource, required_graph_argument
+from linkkit.cli.output import Output, table_output
+from linkkit.options import STDIN
+
+if TYPE_CHECKING:
+    from linkkit.writers import Stream
+
+_BATCH_BYTES = 8 << 20
+# Whoever sent this much at once is not waiting for each answer, so it pays to wait a moment for more.
+_BULK_BYTES, _BULK_PAUSE_SECONDS = 4096, 0.005
+
+
+@click.command("links", cls=Command)
+@required_graph_argument
+@click.argument("queries", metavar="NODE...", nargs=-1, required=True)
+@click.option("--in/--out", "inward", help="The nodes that link here, or those linked to. Default: --out.")
+@click.option(
+    "--mark-ends",
+    is_flag=True,
+    help="Close each answer with a row that has no neighbour; for an unknown node, no node either.",
+)
+@table_output
+def command(
+    source: GraphSource, queries: tuple[str, ...], inward: bool, mark_ends: bool, out: Output
+) -> None:
+    """List what some nodes link to, or what links to them.
+
+    Prints node, neighbour. With - as NODE, it answers each line of standard input as it arrives, so
+    that another program can keep it open. A BVGraph is queried without being decompressed.
+
+    \b
+    Examples:
+      linkkit links crawl.lk https://example.com/ --in
+      linkkit links crawl.graph - --mark-ends < pages.txt
+    """
+    from linkkit.api.queries import LinkIndex
+    from linkkit.writers import Stream
+
+    if STDIN in queries and (len(queries) > 1 or source.path == STDIN):
+        raise click.UsageError("With - as NODE, name no other node, and give GRAPH as a file or a store.")
+    index = LinkIndex(source.path, "in" if inward else "out", source.options, source.reading)
+    if STDIN not in queries:
+        names = [os.fsencode(query).decode(errors="replace").strip() for query in queries]
+        out.table(index.query(names, mark_ends=mark_ends))
+        return
+    batches = _waiting_names(cast(io.BufferedReader, sys.stdin.buffer))
+    answers = (index.query(names, mark_ends=mark_ends, strict=False) for names in batches)
+    if out.file or out.chosen_format == "parquet":
+        out.table(Stream(index.schema, chain.from_iterable(answer.batches for answer in answers)))
+    else:
+        _serve(chain([index.query([])] if out.header else [], answers), out)
+
+
+def _serve(answers: Iterable["Stream"], out: Output) -> None:
+    """Each answer is a table of its own, and so is flushed before the next question is read."""
+    for answer in answers:
+        out.table(answer)
+        left = None if out.limit is None else out.limit - (answer.row_count or 0)
+        if left is not None and left <= 0:
+            return
+        out = replace(out, header=False, limit=left)
+
+
+def _waiting_names(stream: io.BufferedReader) -> Iterator[list[str]]:
+    """The first field of each line, in batches of all the whole lines that have arrived."""
+    pending = bytearray()
+    while data := stream.read1(_BATCH_BYTES):
+        pending += data
+        if len(pending) < _BATCH_BYTES and _has_more(stream, len(pending) >= _BULK_BYTES):
+            continue
+        if end := pending.rfind(b"\n") + 1:
+            yield _first_fields(pending[:end])
+            del pending[:end]
+    if pending:
+        yield _first_fields(pending)
+
+
+def _has_more(stream: io.BufferedReader, patient: bool) -> bool:
+    with suppress(io.UnsupportedOperation):  # a stream in memory has nothing to wait on
+        return bool(select.select([stream], [], [], _BULK_PAUSE_SECONDS * patient)[0])
+    return False
+
+
+def _first_fields(lines: bytearray) -> list[str]:
+    text = lines.decode("utf-8-sig", "replace").removesuffix("\n")
+    return [line.partition("\t")[0].strip() for line in text.split("\n")]

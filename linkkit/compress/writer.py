@@ -1,0 +1,80 @@
+"""A graph's links to the bytes of a `.graph` and its `.offsets`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkkit import progress, resources
+from linkkit.arrays import Array, Ints, Spool
+from linkkit.compress import encode
+from linkkit.compress.properties import Layout
+from linkkit.compress.references import choose_references
+from linkkit.compress.settings import Settings
+from linkkit.graph import Adjacency
+
+# The sizes and prospects that a block of rows may hold. No reference leaves its block.
+_BLOCK_CELLS = 1 << 22
+
+
+@dataclass(frozen=True)
+class Encoded:
+    layout: Layout
+    graph: Array
+    offsets: Array
+    bits: int
+    """The length of `graph` before padding."""
+
+
+def encode_bvgraph(links: Adjacency, settings: Settings) -> Encoded:
+    layout = Layout(
+        links.node_count, links.link_count, settings.window, settings.min_interval_length, settings.zeta_k
+    )
+
+    def rows(block: slice) -> tuple[Ints, Ints, int, Layout]:
+        return links.offsets[block.start : block.stop + 1], links.indices, block.start, layout
+
+    def plan(block: slice) -> tuple[Ints, Ints]:
+        sizes = encode.list_sizes(*rows(block))
+        distances = choose_references(sizes, settings.max_ref_count)
+        return distances, sizes[np.arange(len(sizes)), distances]
+
+    graph, offsets = _BitSpool(), _BitSpool()
+    offsets.write_gammas(np.zeros(1, np.int64))
+    blocks = links.blocks(_BLOCK_CELLS // (settings.window + settings.max_ref_count + 2))
+    with progress.task("Compressing links", links.node_count) as advance:
+        for block, (distances, sizes) in zip(blocks, resources.imap(plan, blocks), strict=True):
+            data, position = graph.extend(int(sizes.sum()))
+            encode.write_lists(data, position, *rows(block), distances)
+            offsets.write_gammas(sizes)
+            advance(len(sizes))
+    bits = graph.bits
+    return Encoded(layout, graph.finish(), offsets.finish(), bits)
+
+
+class _BitSpool:
+    """A bit stream that grows by stretches of known length."""
+
+    def __init__(self) -> None:
+        self.bits = 0
+        self._spool = Spool(np.uint8)
+        self._stretch = np.zeros(1, np.uint8)
+        """Its last byte is never full, and is the first of the next stretch."""
+
+    def extend(self, bits: int) -> tuple[Array, int]:
+        """Room for this many bits: an array, and the position in it to write from."""
+        position, last = self.bits & 7, self._stretch
+        self._spool.append(last[:-1])
+        self._stretch = np.zeros((position + bits) // 8 + 1, np.uint8)
+        self._stretch[0] = last[-1]
+        self.bits += bits
+        return self._stretch, position
+
+    def write_gammas(self, values: Ints) -> None:
+        bits = encode.write_gammas(np.empty(0, np.uint8), 0, values)
+        encode.write_gammas(*self.extend(bits), values)
+
+    def finish(self) -> Array:
+        """Padded to whole 64-bit words, which is how the Rust WebGraph maps its files."""
+        self.extend(-self.bits % 64)
+        self._spool.append(self._stretch[:-1])
+        return self._spool.finish()

@@ -1,0 +1,161 @@
+"""Balls of growing radius round every node, as `harmonic` describes them.
+
+A step pushes only the balls that the last step changed, so its work is that of their links, and a graph
+with a few very long paths does not pay for all its nodes at every step.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from linkkit.arrays import Array, Floats, Ints
+from linkkit.graph import Adjacency
+from linkkit.jit import inline, kernel
+
+_WIDTH = 64
+BYTES_PER_NODE = 2 * _WIDTH + 25
+# A kernel cannot be interrupted, so it comes back after about this many links.
+_LINKS_PER_CALL = 1 << 26
+
+
+def _empty_weights() -> Floats:
+    """What the empty registers add to the sum of 2^-register, by their number.
+
+    This is the σ of Ertl (2017), with which one formula serves sets of every size, and never shrinks.
+    """
+    shares, powers = np.arange(_WIDTH) / _WIDTH, 2.0 ** np.arange(1, 16)
+    sigma = shares + (shares[:, None] ** powers * powers / 2).sum(axis=1)
+    return np.append(_WIDTH * sigma, np.inf)
+
+
+_EMPTY_WEIGHTS = _empty_weights()
+_SCALE = 0.709 * _WIDTH**2  # Flajolet and others (2007) give this constant for 64 registers
+
+
+class _State(NamedTuple):
+    balls: Array
+    grown: Array
+    """The same balls, as the step in hand makes them."""
+    sizes: Floats
+    sums: Floats
+    changed: Ints
+    touched: Ints
+    is_touched: Array
+
+
+class Balls:
+    """The members of one part that are in each ball."""
+
+    def __init__(
+        self, links: Adjacency, members: Ints, places: Array, values: Array, exact: bool, unit: int
+    ) -> None:
+        count = links.node_count
+        self.sums = np.zeros(count)
+        """Each node's sum of `unit`/distance over the members at distance 2 or more."""
+        self._settings = (links.offsets, links.indices, exact, unit)
+        self._state = state = _State(
+            _cache_lines(count), _cache_lines(count), np.zeros(count), self.sums,
+            np.empty(count, np.int32), np.empty(count + 1, np.int32), np.zeros(count, bool),
+        )  # fmt: skip
+        state.grown[members, places] = values
+        state.touched[: len(members)] = members
+        self._radius, self._changed = 0, _settle(state, len(members), exact, 0.0)
+
+    @property
+    def are_growing(self) -> bool:
+        return self._changed > 0
+
+    def grow(self) -> None:
+        self._radius, self._changed = _grow(self._state, *self._settings, self._radius, self._changed)
+
+
+def _cache_lines(count: int) -> Array:
+    """Zeros, aligned so that reading a row fetches one line."""
+    memory = np.zeros((count + 1) * _WIDTH, np.uint8)
+    return memory[-memory.ctypes.data % _WIDTH :][: count * _WIDTH].reshape(count, _WIDTH)
+
+
+@kernel
+def _grow(
+    state: _State, offsets: Ints, targets: Ints, exact: bool, unit: int, radius: int, changed: int
+) -> tuple[int, int]:
+    work = 0
+    while changed and work < _LINKS_PER_CALL:
+        radius += 1
+        touched, pushed = _push(state, offsets, targets, exact, changed)
+        changed = _settle(state, touched, exact, np.rint(unit / radius) if radius > 1 else 0.0)
+        work += pushed + touched
+    return radius, changed
+
+
+@kernel
+def _push(state: _State, offsets: Ints, targets: Ints, exact: bool, changed: int) -> tuple[int, int]:
+    """Add each changed ball to those of its targets. Returns the nodes touched and the links followed."""
+    balls, grown, touched, is_touched = state.balls, state.grown, state.touched, state.is_touched
+    count = pushed = 0
+    for node in state.changed[:changed]:
+        source = np.uint32(node)
+        for link in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+            target = np.uint32(targets[link])
+            if exact:
+                for place in range(_WIDTH):
+                    grown[target, place] |= balls[source, place]
+            else:
+                for place in range(_WIDTH):
+                    grown[target, place] = max(grown[target, place], balls[source, place])
+            touched[np.uint64(count)] = target
+            count += not is_touched[target]
+            is_touched[target] = True
+        pushed += offsets[node + 1] - offsets[node]
+    if count > len(is_touched) // 32:  # so many that a scan is worth it, to visit them in order
+        count = 0
+        for node in range(len(is_touched)):
+            touched[np.uint64(count)] = node
+            count += is_touched[node]
+    return count, pushed
+
+
+@kernel
+def _settle(state: _State, touched: int, exact: bool, weight: float) -> int:
+    """Keep the touched balls that grew, and credit each new member. Returns how many grew."""
+    balls, grown = state.balls.view(np.uint64), state.grown.view(np.uint64)
+    registers, changed, sums, sizes, is_touched = (
+        state.grown,
+        state.changed,
+        state.sums,
+        state.sizes,
+        state.is_touched,
+    )
+    count = 0
+    for signed in state.touched[:touched]:
+        node, difference = np.uint32(signed), np.uint64(0)
+        is_touched[node] = False
+        for word in range(_WIDTH // 8):
+            difference |= balls[node, word] ^ grown[node, word]
+            balls[node, word] = grown[node, word]
+        if difference:
+            size = _count_bits(grown, node) if exact else _estimate(registers, node)
+            sums[node] += (size - sizes[node]) * weight
+            sizes[node], changed[count] = size, node
+            count += 1
+    return count
+
+
+@inline
+def _count_bits(words: Array, node: np.uint32) -> float:
+    count = 0
+    for place in range(_WIDTH // 8):
+        word = np.int64(words[node, place])
+        while word:  # this compiles to a population count
+            word &= word - 1
+            count += 1
+    return float(count)
+
+
+@inline
+def _estimate(registers: Array, node: np.uint32) -> float:
+    total = empty = np.uint32(0)
+    for place in range(_WIDTH):
+        total = np.uint32(total + np.uint32(np.uint32(1 << 25) >> np.uint32(registers[node, place] & 31)))
+        empty = np.uint32(empty + np.uint32(registers[node, place] == 0))
+    return float(_SCALE / (total / (1 << 25) - empty + _EMPTY_WEIGHTS[empty]))

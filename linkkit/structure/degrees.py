@@ -1,0 +1,116 @@
+"""The degree distribution, and the power law that fits its tail (Clauset, Shalizi and Newman, 2009).
+
+The model is discrete: P(x) = x^-exponent / ζ(exponent, x_min) for x ≥ x_min. Each degree is tried as
+x_min, with the exponent of greatest likelihood; the pair whose Kolmogorov-Smirnov distance from the
+data is least wins.
+"""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from linkkit.arrays import Floats, Ints
+from linkkit.errors import LinkkitError
+
+# A few points fit anything, so a shorter tail is tried only if it is the whole distribution.
+_LEAST_TAIL = 50
+_MOST_CANDIDATES = 1000
+# Past this, ζ could underflow, and no one would call it a heavy tail.
+_STEEPEST = 20.0
+
+
+@dataclass(frozen=True)
+class Distribution:
+    degrees: Ints
+    """Those that occur, ascending."""
+    counts: Ints
+
+    @classmethod
+    def of(cls, node_degrees: Ints) -> "Distribution":
+        counts = np.bincount(node_degrees)
+        return cls(np.flatnonzero(counts), counts[counts > 0])
+
+    def since(self, degree: int) -> "Distribution":
+        start = np.searchsorted(self.degrees, degree)
+        return Distribution(self.degrees[start:], self.counts[start:])
+
+    def at_least(self) -> Ints:
+        """How many nodes have each degree or more."""
+        return _suffix_sums(self.counts)
+
+
+@dataclass(frozen=True)
+class PowerLaw:
+    exponent: float
+    x_min: int
+    ks_distance: float
+    tail_nodes: int
+    """How many nodes have a degree of at least `x_min`."""
+
+    def share_at_least(self, degrees: Ints) -> Floats:
+        return _survival(self.exponent, self.x_min, degrees)
+
+
+def fit_power_law(distribution: Distribution) -> PowerLaw:
+    linked = distribution.since(1)
+    if len(linked.degrees) < 2:
+        raise LinkkitError("a power law cannot be fitted: it takes at least two different degrees above 0")
+    sizes = linked.at_least()
+    starts = _candidates(sizes)
+    mean_logs = _suffix_sums(linked.counts * np.log(linked.degrees))[starts] / sizes[starts]
+    x_mins = linked.degrees[starts]
+    fits = (
+        PowerLaw(exponent, x_min, _ks_distance(linked.since(x_min), exponent), size)
+        for exponent, x_min, size in zip(
+            _likeliest_exponents(x_mins, mean_logs).tolist(),
+            x_mins.tolist(),
+            sizes[starts].tolist(),
+            strict=True,
+        )
+    )
+    best = min(fits, key=lambda fit: fit.ks_distance)
+    if best.tail_nodes < _LEAST_TAIL:
+        logging.getLogger(__name__).warning(f"the fit rests on only {best.tail_nodes} nodes")
+    elif best.exponent >= _STEEPEST:
+        logging.getLogger(__name__).warning("the degrees fall off too fast to be a power law")
+    return best
+
+
+def _candidates(tail_sizes: Ints) -> Ints:
+    """The places to try x_min at. A tail needs two degrees, and many places are thinned from the top."""
+    count = max(1, int((tail_sizes[:-1] >= _LEAST_TAIL).sum()))
+    if count <= _MOST_CANDIDATES:
+        return np.arange(count)
+    return np.unique(np.geomspace(1, count, _MOST_CANDIDATES).round().astype(np.int64) - 1)
+
+
+def _likeliest_exponents(x_mins: Ints, mean_logs: Floats) -> Floats:
+    """The log-likelihood, -exponent × mean log - log ζ, is concave: bisect on its slope, for all at once."""
+    from scipy.special import zeta
+
+    low, high, step = np.full(len(x_mins), 1.001), np.full(len(x_mins), _STEEPEST), 1e-4
+    for _ in range(40):
+        middle = (low + high) / 2
+        rising = np.log(zeta(middle - step, x_mins) / zeta(middle + step, x_mins)) > 2 * step * mean_logs
+        low, high = np.where(rising, middle, low), np.where(rising, high, middle)
+    return high.round(6)
+
+
+def _ks_distance(tail: Distribution, exponent: float) -> float:
+    """Between two observed degrees only the model's curve moves, so the gap is widest at one of the ends."""
+    x_min, at_least = int(tail.degrees[0]), tail.at_least()
+    before = _survival(exponent, x_min, tail.degrees) - at_least / at_least[0]
+    after = _survival(exponent, x_min, tail.degrees + 1) - (at_least - tail.counts) / at_least[0]
+    return float(np.abs([before, after]).max())
+
+
+def _survival(exponent: float, x_min: int, degrees: Ints) -> Floats:
+    from scipy.special import zeta
+
+    shares: Floats = zeta(exponent, degrees) / zeta(exponent, x_min)
+    return shares
+
+
+def _suffix_sums(values: Ints) -> Ints:
+    return np.cumsum(values[::-1])[::-1]

@@ -1,0 +1,80 @@
+"""Link queries: the nodes that a node links to, or that link to it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Literal, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit.arrays import Ints, concatenated_ranges, offsets_from
+from linkkit.errors import UsageError
+from linkkit.graph import Adjacency, Graph
+from linkkit.graph.adjacency import row_blocks
+
+Direction = Literal["in", "out"]
+SCHEMA = pa.schema([("node", pa.large_string()), ("neighbour", pa.large_string())])
+_BATCH_ROWS = 1 << 15
+
+
+def check_direction(direction: str) -> None:
+    if direction not in get_args(Direction):
+        raise UsageError(f"the direction is 'in' or 'out', not {direction!r}")
+
+
+class Neighbours(ABC):
+    """One direction of a graph's links, open for any number of queries."""
+
+    @abstractmethod
+    def find(self, texts: Sequence[str]) -> Ints:
+        """The id of each name as users write it; -1 if it is no node."""
+
+    @abstractmethod
+    def names_of(self, ids: pa.Array) -> pa.Array:
+        """Null for null."""
+
+    @abstractmethod
+    def lists_of(self, ids: Ints) -> tuple[Adjacency, Ints]:
+        """Some rows of links, and the row of each of these nodes."""
+
+    def answer(self, ids: Ints, mark_ends: bool = False) -> tuple[Iterator[pa.RecordBatch], int]:
+        """A `node, neighbour` row for each link of these nodes, in their order, and how many rows that is.
+
+        With `mark_ends`, each node's rows close with one whose neighbour is null; for -1, both are null.
+        """
+        known = ids >= 0
+        links, rows = self.lists_of(ids[known])
+        starts, lengths = np.zeros((2, len(ids)), np.int64)
+        starts[known], lengths[known] = links.offsets[rows], links.offsets[rows + 1] - links.offsets[rows]
+        ends = offsets_from(lengths + mark_ends)
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for block in row_blocks(ends, _BATCH_ROWS):
+                nodes = np.repeat(ids[block], lengths[block] + mark_ends)
+                neighbours = links.indices[concatenated_ranges(starts[block], lengths[block])]
+                if mark_ends:
+                    neighbours = np.insert(neighbours, np.cumsum(lengths[block]), -1)
+                yield from self._named(nodes, neighbours)
+
+        return batches(), int(ends[-1])
+
+    def _named(self, *columns: Ints) -> Iterator[pa.RecordBatch]:
+        # A hub's links are cut up before they get their names, which are far larger.
+        numbered = pa.table([pa.array(ids, mask=ids < 0) for ids in columns], SCHEMA.names)
+        for batch in numbered.to_batches(2 * _BATCH_ROWS):
+            yield pa.record_batch([self.names_of(column) for column in batch.columns], schema=SCHEMA)
+
+
+class GraphNeighbours(Neighbours):
+    def __init__(self, graph: Graph, direction: Direction) -> None:
+        self._nodes = graph.nodes
+        self._links = graph.inlinks if direction == "in" else graph.outlinks
+
+    def find(self, texts: Sequence[str]) -> Ints:
+        return self._nodes.find(texts)
+
+    def names_of(self, ids: pa.Array) -> pa.Array:
+        return self._nodes.names.take(ids)
+
+    def lists_of(self, ids: Ints) -> tuple[Adjacency, Ints]:
+        return self._links, ids

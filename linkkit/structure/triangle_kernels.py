@@ -1,0 +1,84 @@
+"""The loops of `triangles`, each over the nodes from `first` to `stop`.
+
+Indices are made unsigned in the inner loops, which spares numba's test for negative ones.
+"""
+
+import numpy as np
+
+from linkkit.arrays import Ints
+from linkkit.jit import inline, kernel
+
+
+@kernel
+def simple_degrees(
+    in_offsets: Ints, sources: Ints, out_offsets: Ints, targets: Ints, first: int, stop: int, degrees: Ints
+) -> None:
+    room = in_offsets[stop] - in_offsets[first] + out_offsets[stop] - out_offsets[first]
+    scratch = np.empty(room, np.int32)
+    for node in range(first, stop):
+        degrees[node] = _neighbours(in_offsets, sources, out_offsets, targets, node, scratch, 0)
+
+
+@kernel
+def higher_neighbours(
+    in_offsets: Ints, sources: Ints, out_offsets: Ints, targets: Ints, first: int, stop: int,
+    degrees: Ints, lengths: Ints,
+) -> Ints:  # fmt: skip
+    """The neighbours above each node by (degree, id), end to end. Their number goes in `lengths`."""
+    room = in_offsets[stop] - in_offsets[first] + out_offsets[stop] - out_offsets[first]
+    higher, end = np.empty(room, np.int32), 0
+    for node in range(first, stop):
+        start, rank = end, degrees[node] << 32 | node
+        for place in range(
+            start, _neighbours(in_offsets, sources, out_offsets, targets, node, higher, start)
+        ):
+            other = higher[np.uint64(end)] = higher[np.uint64(place)]
+            end += degrees[np.uint64(other)] << 32 | other > rank
+        lengths[node] = end - start
+    return higher[:end]
+
+
+@kernel
+def close_wedges(offsets: Ints, higher: Ints, first: int, stop: int, tally: Ints) -> tuple[Ints, Ints]:
+    """The triangles whose lowest corner is each node, and how many of those each of its edges is in.
+
+    Both other corners are among the node's own higher neighbours, so all three counts stay in this
+    block's arrays and threads share nothing. `tally` is zero before and after; meanwhile it is 1 more
+    than the triangles found at each higher neighbour, so one look-up both tests and counts, with no branch.
+    """
+    base = offsets[first]
+    by_node, by_edge = np.zeros(stop - first, np.int64), np.zeros(offsets[stop] - base, np.int64)
+    for low in range(first, stop):
+        edges = range(offsets[low], offsets[low + 1])
+        if len(edges) < 2:
+            continue
+        for edge in edges:
+            tally[higher[edge]] = 1
+        for edge in edges:
+            middle, found = higher[edge], 0
+            for place in range(np.uint64(offsets[middle]), np.uint64(offsets[middle + 1])):
+                high = np.uint32(higher[place])
+                closes = tally[high] != 0
+                tally[high] += closes
+                found += closes
+            by_edge[edge - base] = found
+            by_node[low - first] += found
+        for edge in edges:
+            by_edge[edge - base] += tally[higher[edge]] - 1
+            tally[higher[edge]] = 0
+    return by_node, by_edge
+
+
+@inline
+def _neighbours(
+    in_offsets: Ints, sources: Ints, out_offsets: Ints, targets: Ints, node: int, merged: Ints, end: int
+) -> int:
+    """Append the union of a node's two lists, less itself, to `merged[:end]`. Returns the new end."""
+    inward, inward_stop = in_offsets[node], in_offsets[node + 1]
+    outward, outward_stop = out_offsets[node], out_offsets[node + 1]
+    while inward < inward_stop or outward < outward_stop:
+        source = sources[np.uint64(inward)] if inward < inward_stop else 1 << 31
+        target = targets[np.uint64(outward)] if outward < outward_stop else 1 << 31
+        other = merged[np.uint64(end)] = min(source, target)
+        inward, outward, end = inward + (source == other), outward + (target == other), end + (other != node)
+    return end
