@@ -1,0 +1,180 @@
+"""Scores in a graph whose links several parties hold and may not pool. Needs the `private` extra."""
+
+import logging
+import tempfile
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from linkkit.api.graphs import load
+from linkkit.api.scores import Scores
+from linkkit.arrays import Array
+from linkkit.errors import InputError, NotConvergedError, UsageError
+from linkkit.graph import Nodes
+from linkkit.options import GraphOptions, ReadOptions, StrPath
+from linkkit.private import HITS_ROUNDS, HITS_TOLERANCE, TIMEOUT_SECONDS
+from linkkit.rank import DAMPING
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from linkkit.private.session import Seat
+
+_log = logging.getLogger(__name__)
+
+_GRAPH_DEFAULTS, _READ_DEFAULTS = GraphOptions(), ReadOptions()
+_DEMO_BANKS = ("alder", "birch", "cedar")
+
+
+def private_keygen(name: str, folder: StrPath = ".") -> tuple[Path, Path]:
+    """Write a party's `NAME.key` and `NAME.crt`, and return their paths. It overwrites neither."""
+    from linkkit.private.keys import generate_keys
+
+    return generate_keys(name, Path(folder))
+
+
+def private_pagerank(
+    links: StrPath,
+    roster: StrPath,
+    party: str,
+    key: StrPath,
+    *,
+    damping: float = DAMPING,
+    rounds: int | None = None,
+    timeout: float = TIMEOUT_SECONDS,
+    options: GraphOptions = _GRAPH_DEFAULTS,
+    reading: ReadOptions = _READ_DEFAULTS,
+) -> Scores:
+    """The PageRank of this party's nodes in the whole graph, while the other parties make the same call.
+
+    By default there are enough rounds for an L1 error under 1e-4 on any graph.
+    """
+    from linkkit.private.matrix import require_room
+    from linkkit.private.pagerank import BITS, pagerank, rounds_for
+    from linkkit.private.session import take_part
+
+    enough = rounds_for(damping)
+    rounds = enough if rounds is None else _checked_rounds(rounds)
+    seat, own = _prepare(links, roster, party, key, timeout, options, reading)
+    require_room(seat.roster, BITS)
+    terms = _terms("pagerank", options, damping=damping, rounds=rounds)
+    compute = partial(pagerank, roster=seat.roster, links=own, damping=damping, rounds=rounds)
+    scores = take_part(seat, terms, compute)
+    if rounds < enough:
+        _log.warning(
+            "the scores may not have converged: --rounds is %d, and %d are sure to do", rounds, enough
+        )
+    return _own_scores(seat, {"score": scores})
+
+
+def private_hits(
+    links: StrPath,
+    roster: StrPath,
+    party: str,
+    key: StrPath,
+    *,
+    rounds: int = HITS_ROUNDS,
+    tol: float = HITS_TOLERANCE,
+    timeout: float = TIMEOUT_SECONDS,
+    options: GraphOptions = _GRAPH_DEFAULTS,
+    reading: ReadOptions = _READ_DEFAULTS,
+) -> Scores:
+    """The authority and hub scores of this party's nodes, while the other parties make the same call.
+
+    Every party gets NotConvergedError unless the last round changed the authorities by under `tol` in L1.
+    """
+    from linkkit.private.hits import BITS, TOLERANCES, hits
+    from linkkit.private.matrix import require_room
+    from linkkit.private.session import take_part
+
+    _checked_rounds(rounds)
+    if not TOLERANCES[0] <= tol <= TOLERANCES[1]:
+        raise UsageError(
+            f"--tol must be from {TOLERANCES[0]:g} to {TOLERANCES[1]:g} in a private run, not {tol}"
+        )
+    seat, own = _prepare(links, roster, party, key, timeout, options, reading)
+    require_room(seat.roster, BITS)
+    terms = _terms("hits", options, rounds=rounds, tol=tol)
+    scores = take_part(seat, terms, partial(hits, roster=seat.roster, links=own, rounds=rounds, tol=tol))
+    if scores is None:
+        raise NotConvergedError(
+            f"HITS has not converged in {rounds} rounds, so no scores were opened; "
+            f"run all parties again with more, such as --rounds {max(3 * rounds, HITS_ROUNDS)}"
+        )
+    return _own_scores(seat, dict(zip(("authority", "hub"), scores, strict=True)))
+
+
+def private_demo() -> pa.Table:
+    """PageRank over three made-up banks' payments: what each bank's process got, and the pooled answer."""
+    import pyarrow.parquet as pq
+
+    from linkkit.private import demo
+    from linkkit.rank.pagerank import pagerank
+
+    owners, payments = demo.made_up_payments(_DEMO_BANKS, accounts=18, payments=60)
+    with tempfile.TemporaryDirectory(prefix="linkkit-demo-") as name:
+        folder = Path(name)
+        demo.set_up(folder, _DEMO_BANKS, owners, payments)
+        demo.run_parties(folder, "pagerank", _DEMO_BANKS)
+        private = pa.concat_tables(pq.read_table(folder / f"{bank}.parquet") for bank in _DEMO_BANKS)
+        pooled = load(folder / "pooled.tsv", GraphOptions(weighted=True))
+        nodes = private["node"].to_pylist()
+        plain = pagerank(pooled)[pooled.nodes.find(nodes)]
+    columns = {
+        "node": nodes,
+        "party": [owners[node] for node in nodes],
+        "private": private["score"],
+        "plain": plain,
+    }
+    return pa.table(columns).sort_by([("private", "descending"), ("node", "ascending")])
+
+
+def _prepare(
+    links: StrPath,
+    roster_file: StrPath,
+    party: str,
+    key: StrPath,
+    timeout: float,
+    options: GraphOptions,
+    reading: ReadOptions,
+) -> tuple["Seat", "csr_array"]:
+    """Read and check all that this party brings, before it calls anyone."""
+    from linkkit.private.links import own_links
+    from linkkit.private.roster import read_roster
+    from linkkit.private.session import Seat
+
+    if options.undirected:
+        raise UsageError("--undirected would add links from others' nodes; let each party list its direction")
+    merged = options.level != "page"
+    roster = read_roster(Path(roster_file), "host" if merged else reading.nodes)
+    seat = Seat(roster, roster.party(party), Path(key), timeout)
+    # A party's few rows may not show the kind of node. And it cannot fold a redirect that others link to.
+    reading = reading if merged else replace(reading, nodes=roster.nodes.kind)
+    try:
+        graph = load(links, replace(options, keep_redirects=True), reading)
+    except InputError as error:
+        if error.problem != "it has no rows":
+            raise
+        if len(roster.owned_by(seat.me)):
+            _log.warning("%s, so party %s takes part with no links", error, party)
+        graph = None
+    return seat, own_links(graph, roster, seat.me, "standard input" if links == "-" else links)
+
+
+def _checked_rounds(rounds: int) -> int:
+    if rounds < 1:
+        raise UsageError(f"--rounds must be at least 1, not {rounds}")
+    return rounds
+
+
+def _terms(score: str, options: GraphOptions, **settings: float) -> dict[str, object]:
+    flags = asdict(replace(options, keep_redirects=True)) | settings
+    return {"the command": score} | {f"--{name.replace('_', '-')}": value for name, value in flags.items()}
+
+
+def _own_scores(seat: "Seat", columns: dict[str, Array]) -> Scores:
+    nodes = seat.roster.nodes
+    return Scores(Nodes(nodes.kind, nodes.names.take(seat.roster.owned_by(seat.me))), columns)

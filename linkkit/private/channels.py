@@ -1,0 +1,169 @@
+"""Messages between parties that have met, and the watch that ends a run when one of them is gone.
+
+A silent party is asked whether it is there, so one that is only waiting for a third is not blamed.
+A party that gives up tells the rest who is missing before it hangs up, for the same reason.
+"""
+
+import asyncio
+import struct
+import time
+from collections.abc import Coroutine, Iterable, Mapping
+from contextlib import suppress
+from enum import IntEnum
+from typing import Any, TypeVar
+
+from linkkit.errors import LinkkitError
+from linkkit.private.meeting import Connection
+from linkkit.private.roster import Roster
+
+T = TypeVar("T")
+
+_HEADER = struct.Struct("<BqI")  # kind, MPyC's label, size
+_MAX_PAYLOAD = 1 << 26
+# Shares of the timeout: silence before asking, the wait for an answer, and the time for farewells.
+_SILENCE, _ANSWER, _FAREWELL = 0.25, 0.6, 0.1
+
+
+class _Kind(IntEnum):
+    SHARES = 0
+    PING = 1
+    PONG = 2
+    DONE = 3
+    QUIT = 4
+    """The payload is a byte for each party that the sender has lost: its place in the roster."""
+
+
+class Channel:
+    """The line to one party. `send` and `receive` are what MPyC asks of a connection."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._reader, self._writer = connection.reader, connection.writer
+        self._mailbox: dict[int, Any] = {}
+        self._heard_at = time.monotonic()
+        self._heard = asyncio.Event()
+        self.done = asyncio.Event()
+        self.fault: str | None = None
+        """What the party did, if it ended the run itself."""
+        self.blames = b""
+
+    def send(self, label: int, payload: bytes) -> None:
+        self.post(_Kind.SHARES, payload, label)
+
+    def receive(self, label: int) -> bytes | asyncio.Future[bytes]:
+        if label in self._mailbox:
+            return bytes(self._mailbox.pop(label))
+        future: asyncio.Future[bytes] = asyncio.Future()
+        self._mailbox[label] = future
+        return future
+
+    def post(self, kind: _Kind, payload: bytes = b"", label: int = 0) -> None:
+        if not self._writer.is_closing():
+            self._writer.write(_HEADER.pack(kind, label, len(payload)) + payload)
+
+    async def attend(self, timeout: float) -> None:
+        """Take messages until the party hangs up, gives up or falls silent."""
+        tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._watch(timeout))]
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in tasks:
+            task.cancel()
+
+    async def close(self, patience: float) -> None:
+        self._writer.close()
+        with suppress(OSError):
+            await asyncio.wait_for(self._writer.wait_closed(), 0 if self.fault else patience)
+
+    async def _read(self) -> None:
+        try:
+            while (message := await self._next())[0] != _Kind.QUIT:
+                self._take(*message)
+            self.blames = message[2]
+        except (OSError, EOFError):
+            self.fault = "closed its connection"
+        except ValueError:
+            self.fault = "sent something that is no message of this protocol"
+
+    async def _next(self) -> tuple[_Kind, int, bytes]:
+        kind, label, size = _HEADER.unpack(await self._reader.readexactly(_HEADER.size))
+        if size > _MAX_PAYLOAD:
+            raise ValueError(size)
+        self._heard_at = time.monotonic()
+        self._heard.set()
+        return _Kind(kind), label, await self._reader.readexactly(size)
+
+    def _take(self, kind: _Kind, label: int, payload: bytes) -> None:
+        if kind == _Kind.PING:
+            self.post(_Kind.PONG)
+        elif kind == _Kind.DONE:
+            self.done.set()
+        elif kind == _Kind.SHARES:
+            if isinstance(waiting := self._mailbox.pop(label, None), asyncio.Future):
+                waiting.set_result(payload)
+            else:
+                self._mailbox[label] = payload
+
+    async def _watch(self, timeout: float) -> None:
+        with suppress(TimeoutError):
+            while True:
+                while (left := self._heard_at + _SILENCE * timeout - time.monotonic()) > 0:
+                    await asyncio.sleep(left)
+                self._heard.clear()
+                self.post(_Kind.PING)
+                await asyncio.wait_for(self._heard.wait(), _ANSWER * timeout)
+        self.fault = f"stopped answering (--timeout is {timeout:g} s)"
+
+
+class Network:
+    """A party's channels to all the others, by their place in the roster."""
+
+    def __init__(self, roster: Roster, connections: Mapping[int, Connection], timeout: float) -> None:
+        self.channels = {index: Channel(connection) for index, connection in sorted(connections.items())}
+        self._names = {party.index: party.name for party in roster.parties}
+        self._timeout = timeout
+
+    async def run(self, work: Coroutine[Any, Any, T]) -> T:
+        """The result of `work` once every party has its own, or an error that names who was lost."""
+        job = asyncio.create_task(self._together(work))
+        attending = {asyncio.create_task(line.attend(self._timeout)): line for line in self.channels.values()}
+        while not job.done():
+            await asyncio.wait([job, *attending], return_when=asyncio.FIRST_COMPLETED)
+            ended = [attending.pop(task) for task in list(attending) if task.done()]
+            if not all(channel.done.is_set() for channel in ended):
+                self.quit(self._lost())
+                if attending:  # hanging up at once could destroy that message unread
+                    await asyncio.wait(attending, timeout=_FAREWELL * self._timeout)
+                raise LinkkitError(f"{self._account()}; no scores were given, so run all parties again")
+        return job.result()
+
+    def quit(self, lost: Iterable[int]) -> None:
+        """Tell the others that this party gives up, and on whom."""
+        payload = bytes(lost)
+        for channel in self.channels.values():
+            channel.post(_Kind.QUIT, payload)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(line.close(_FAREWELL * self._timeout) for line in self.channels.values()))
+
+    async def _together(self, work: Coroutine[Any, Any, T]) -> T:
+        result = await work
+        for channel in self.channels.values():
+            channel.post(_Kind.DONE)
+        for channel in self.channels.values():
+            await channel.done.wait()
+        return result
+
+    def _faults(self) -> dict[int, str]:
+        return {
+            index: line.fault
+            for index, line in self.channels.items()
+            if line.fault and not line.done.is_set()
+        }
+
+    def _lost(self) -> list[int]:
+        blamed = {index for channel in self.channels.values() for index in channel.blames}
+        return sorted(self._faults() or blamed & self._names.keys())
+
+    def _account(self) -> str:
+        if faults := self._faults():
+            return "; ".join(f"party {self._names[index]} {fault}" for index, fault in faults.items())
+        lost = " and ".join(f"party {self._names[index]}" for index in self._lost())
+        return f"another party gave up waiting for {lost}" if lost else "another party gave up"

@@ -1,0 +1,118 @@
+"""One party's run: MPyC's protocols, with none of its start-up, networking or pickling."""
+
+import asyncio
+import logging
+import math
+import sys
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any, TypeVar
+
+from linkkit import __version__
+from linkkit.errors import LinkkitError, UsageError, needs_extra
+from linkkit.private.channels import Network
+from linkkit.private.fixed import SECURITY_BITS
+from linkkit.private.meeting import Meeting, Terms
+from linkkit.private.roster import Party, Roster
+
+T = TypeVar("T")
+Computation = Callable[[Any], Coroutine[Any, Any, T]]
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A party's place in a run."""
+
+    roster: Roster
+    me: Party
+    key: Path
+    timeout: float
+
+    def __post_init__(self) -> None:
+        if not 0 < self.timeout < math.inf:
+            raise UsageError(f"--timeout must be above 0, not {self.timeout:g}")
+
+
+def take_part(seat: Seat, terms: Terms, compute: Computation[T]) -> T:
+    """Meet the others, confirm `terms`, and run `compute(mpc)` with them.
+
+    MPyC's runtime is global, so a process can be only one party at a time.
+    """
+    crashes: list[BaseException] = []
+
+    async def session() -> T:
+        mpc = new_runtime(len(seat.roster.parties), seat.me.index)
+        # Not MPyC's handler, which prints. A stranger's broken connection ends up here too.
+        mpc._loop.set_exception_handler(lambda _loop, context: crashes.append(context.get("exception")))
+        versions = {"linkkit version": __version__, "MPyC version": mpc.version}
+        all_terms = {**versions, **seat.roster.digests(), **terms}
+        with closing(Meeting(seat.roster, seat.me, seat.key, all_terms)) as meeting:
+            await meeting.hold(seat.timeout)
+            return await _compute_with(meeting, seat, mpc, compute)
+
+    with _unheard("asyncio"), asyncio.Runner() as runner:
+        try:
+            return runner.run(session())
+        except RuntimeError as error:  # MPyC stops the loop when one of its steps raises
+            if not crashes:
+                raise
+            if isinstance(crashes[-1], MemoryError):
+                raise crashes[-1] from None
+            raise LinkkitError(
+                f"the shares that arrived do not fit together ({type(crashes[-1]).__name__}); "
+                "check that every party runs an unchanged linkkit"
+            ) from error
+
+
+async def _compute_with(meeting: Meeting, seat: Seat, mpc: Any, compute: Computation[T]) -> T:
+    network = Network(seat.roster, meeting.connections, seat.timeout)
+    try:
+        if meeting.absent:
+            network.quit(party.index for party in meeting.absent)
+        meeting.confirm(seat.timeout)
+        _log.info("all parties hold the same roster and settings")
+        for index, channel in network.channels.items():
+            mpc.parties[index].protocol = channel
+        with _swapped(import_module("mpyc.runtime"), "pickle", None):  # any path that needs it fails
+            return await network.run(compute(mpc))
+    finally:
+        await network.close()
+
+
+def new_runtime(parties: int, index: int) -> Any:
+    """MPyC takes its settings from `sys.argv`, on import and in `setup`, and configures logging."""
+    arguments = [
+        *("linkkit", f"-M{parties}", f"-I{index}", f"-T{(parties - 1) // 2}", f"-K{SECURITY_BITS}"),
+        "--mix32-64bit",  # shares travel as integers of fixed width, not as pickles
+        "--no-prss",  # as fast here, and needs no keys for each subset of the parties
+        *("--no-log", "--no-uvloop"),
+    ]
+    with needs_extra("private", "private link analysis"), _swapped(sys, "argv", arguments), _unheard(None):
+        import_module("gmpy2")
+        runtime = import_module("mpyc.runtime")
+        sys.argv = arguments  # the import has used them up
+        return runtime.setup()
+
+
+@contextmanager
+def _swapped(owner: object, name: str, value: object) -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.callback(setattr, owner, name, getattr(owner, name))
+        setattr(owner, name, value)
+        yield
+
+
+@contextmanager
+def _unheard(name: str | None) -> Iterator[None]:
+    """Give a logger a handler, so that neither `basicConfig` nor Python's last resort prints for it."""
+    logger, handler = logging.getLogger(name), logging.NullHandler()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
