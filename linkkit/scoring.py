@@ -68,16 +68,16 @@ def score(graph: Graph, name: str, options: ScoreOptions | None = None) -> Score
         root, _ = read_entries(options.root, "root").find(graph.nodes)
         graph = induced(graph, base_set(graph, np.unique(root)))
     scores = Scores(graph.nodes, score_columns(graph, name, options), digits_for(options.tol))
-    if not graph.link_count:
-        log.warning("the graph has no links, so %s cannot tell its nodes apart", name)
-    elif not scores.values.any():
-        cause = (
-            "every link has weight 0"
-            if graph.options.weighted
-            else "no link crosses from one domain to another"
-        )
-        log.warning("%s is 0 for every node: %s", name, cause)
+    warn_if_flat(name, graph.link_count > 0, not scores.values.any(), graph.options.weighted)
     return scores
+
+
+def warn_if_flat(name: str, has_links: bool, all_zero: bool, weighted: bool) -> None:
+    if not has_links:
+        log.warning("the graph has no links, so %s cannot tell its nodes apart", name)
+    elif all_zero:
+        cause = "every link has weight 0" if weighted else "no link crosses from one domain to another"
+        log.warning("%s is 0 for every node: %s", name, cause)
 
 
 def score_columns(graph: Graph, name: str, options: ScoreOptions) -> Arrays:
@@ -93,7 +93,7 @@ def score_columns(graph: Graph, name: str, options: ScoreOptions) -> Arrays:
 
     if parameters.get("seeds") is not None:
         # Not kept: there is no end to the lists of seeds.
-        parameters["seeds"] = _teleport(graph.nodes, read_entries(parameters["seeds"], "seeds"))
+        parameters["seeds"] = teleport_weights(graph.nodes, read_entries(parameters["seeds"], "seeds"))
         return compute()
     return graph.cache.get(f"{name}-{files.checksum(repr(parameters).encode())[:8]}", compute)
 
@@ -133,7 +133,7 @@ def best_first(values: Array, limit: int | None = None) -> Ints:
     return contenders[best_first(values[contenders])[:limit]]
 
 
-def _teleport(nodes: Nodes, seeds: Entries) -> Floats:
+def teleport_weights(nodes: Nodes, seeds: Entries) -> Floats:
     ids, weights = seeds.find(nodes)
     if not weights.any():
         raise InputError(seeds.file, "every seed in the graph has weight 0; give one a positive weight")

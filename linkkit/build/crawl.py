@@ -78,11 +78,9 @@ def page_graph(
     crawl = Crawl.merge(segments, kind)
     history = judge(crawl.fetches, len(crawl.pages))
     reach = _Reach(crawl, history, options)
-    fetched = history.state.has(Flag.FETCHED)
-    # A redirect's end is worth fetching, unless it was fetched and is no page.
-    is_node = history.is_page | reach.followed | reach.nofollowed
-    is_node[reach.ends] |= ~fetched[reach.ends]
-    is_node[reach.folded] = False
+    is_node, flags = find_nodes(
+        history.is_page, history.state, reach.followed, reach.nofollowed, reach.folded, reach.ends
+    )
 
     node_of = np.where(is_node, np.cumsum(is_node, dtype=np.int32) - 1, -1)
     source_of = np.where(history.current, node_of[crawl.fetches.page], -1)
@@ -91,9 +89,6 @@ def page_graph(
     names = _filter(crawl.pages, is_node)
     nodes = Nodes(kind, names, options.private_suffixes, crawl.pages.take(aliases), node_of[aliases])
 
-    flags = history.state.flags | (reach.nofollowed & ~reach.followed & ~fetched) * np.uint8(
-        Flag.NOFOLLOW_ONLY
-    )
     flags[answered_as_respelled(crawl.pages, history.state)] |= np.uint8(Flag.ANSWERED)
     state = replace(history.state, flags=flags).take(is_node)
 
@@ -102,6 +97,18 @@ def page_graph(
         for block, span, page_ids in crawl.link_blocks()
     ]
     return PageGraph(nodes, state, blocks)
+
+
+def find_nodes(
+    is_page: Bools, state: FetchState, followed: Bools, nofollowed: Bools, folded: Ints, ends: Ints
+) -> tuple[Bools, Array]:
+    """Which pages are nodes, and their flags, given what links reach and where folded redirects end."""
+    fetched = state.has(Flag.FETCHED)
+    # A redirect's end is worth fetching, unless it was fetched and is no page.
+    is_node = is_page | followed | nofollowed
+    is_node[ends] |= ~fetched[ends]
+    is_node[folded] = False
+    return is_node, state.flags | (nofollowed & ~followed & ~fetched) * np.uint8(Flag.NOFOLLOW_ONLY)
 
 
 class _Reach:

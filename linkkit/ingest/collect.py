@@ -32,7 +32,7 @@ _NEUTRAL_OPTIONS = ("fetched_at", "max_bad", "salvage")
 
 
 @dataclass
-class _Reading:
+class Reading:
     """One input, while it is read. Only at its end is it known whether it was ingested before."""
 
     name: str
@@ -55,7 +55,7 @@ class Collector(Generic[S]):
         self._default_time = _default_time(options)
         self._store_has_times = any(ingest.has_fetch_times for ingest in earlier.ingests)
         self._seen = {record.identity: record for ingest in earlier.ingests for record in ingest.inputs}
-        self._readings: list[_Reading] = []
+        self._readings: list[Reading] = []
         if options.nodes not in (None, self.kind):
             raise UsageError(f"--nodes {options.nodes} does not fit a store whose nodes are {earlier.kind}")
 
@@ -72,34 +72,32 @@ class Collector(Generic[S]):
         return [reading.rejects.table for reading in self._new if reading.counts.bad]
 
     @property
-    def _new(self) -> list[_Reading]:
+    def _new(self) -> list[Reading]:
         return [reading for reading in self._readings if not reading.is_repeat]
 
     def collect(self, inputs: Iterable[Input]) -> list[S]:
         """The segments of the inputs that are new. It raises if they are not fit to keep."""
 
-        def sealed(group: tuple[_Reading | None, list[Facts]]) -> tuple[_Reading | None, S]:
+        def sealed(group: tuple[Reading | None, list[Facts]]) -> tuple[Reading | None, S]:
             assert self.kind is not None
             return group[0], self._keep(seal(group[1], self.kind))
 
         segments = list(resources.imap(sealed, self._groups(inputs)))
-        self._check_rows()
+        self.check_rows()
         return [segment for owner, segment in segments if not (owner and owner.is_repeat)]
 
-    def _groups(self, inputs: Iterable[Input]) -> Iterator[tuple[_Reading | None, list[Facts]]]:
+    def _groups(self, inputs: Iterable[Input]) -> Iterator[tuple[Reading | None, list[Facts]]]:
         """A segment's worth of facts at a time, with the input that owns them if it is still being read."""
         shared: list[Facts] = []
         for source in inputs:
-            name = source.name.encode(errors="backslashreplace").decode()  # a file's name may be any bytes
-            reading = _Reading(name, Rejects(name, source.unit))
-            self._readings.append(reading)
+            reading = self.begin(source)
             own: list[Facts] = []
-            for facts in self._read(source, reading):
+            for facts in self.read(source, reading):
                 own.append(facts)
                 if _is_full(own):
                     yield reading, own
                     own = []
-            self._close(source, reading)
+            self.close(source, reading)
             shared += [] if reading.is_repeat else own
             if _is_full(shared):
                 yield None, shared
@@ -107,7 +105,13 @@ class Collector(Generic[S]):
         if shared:
             yield None, shared
 
-    def _read(self, source: Input, reading: _Reading) -> Iterator[Facts]:
+    def begin(self, source: Input) -> Reading:
+        """An input is begun, read and closed. On Spark, other processes do the reading."""
+        name = source.name.encode(errors="backslashreplace").decode()  # a file's name may be any bytes
+        self._readings.append(Reading(name, Rejects(name, source.unit)))
+        return self._readings[-1]
+
+    def read(self, source: Input, reading: Reading) -> Iterator[Facts]:
         pieces = self._settle_kind(source)
         kind = self.kind or "name"  # still open only if no row was read
         for encoded in resources.imap(lambda piece: encode(piece(), kind), pieces):
@@ -142,7 +146,7 @@ class Collector(Generic[S]):
         self.kind = self.kind or found
         return chain((partial(replace, rows) for rows in head), source.pieces)
 
-    def _dated(self, facts: Facts, reading: _Reading) -> Facts:
+    def _dated(self, facts: Facts, reading: Reading) -> Facts:
         fetches = facts.fetches
         untimed = (fetches.time == NO_TIME) & (fetches.event != Event.LISTED)
         if self._default_time is not None and untimed.any():
@@ -153,7 +157,7 @@ class Collector(Generic[S]):
         reading.lacks_fetch_times |= bool((times == NO_TIME).any())
         return replace(facts, fetches=fetches)
 
-    def _close(self, source: Input, reading: _Reading) -> None:
+    def close(self, source: Input, reading: Reading) -> None:
         fetched_at = self._default_time if reading.was_stamped else None
         record = InputRecord(
             reading.name, source.format, source.digest(), fetched_at, _unusual(self._options)
@@ -179,7 +183,8 @@ class Collector(Generic[S]):
             self._seen[record.identity] = record
             self.records.append(record)
 
-    def _check_rows(self) -> None:
+    def check_rows(self) -> None:
+        """Raise, or warn, for the bad rows of all the inputs together."""
         new, counts = self._new, self.counts
         flawed = next((reading for reading in new if reading.counts.bad), None)
         useful = any(

@@ -22,15 +22,15 @@ class Rejects:
     def __init__(self, file: str, unit: str) -> None:
         self._file, self._unit = file, unit
         self._lines, self._reasons, self._texts = Spool(np.int64), StringSpool(), StringSpool()
-        self._lines_before = 0
+        self.line_count = 0
 
     def add(self, rejects: pa.Table, line_count: int) -> None:
         """Take the next piece's, whose lines are counted from its own start."""
         if len(rejects):
-            self._lines.append(to_numpy(rejects["line"]) + self._lines_before)
+            self._lines.append(to_numpy(rejects["line"]) + self.line_count)
             self._reasons.append(rejects["reason"].combine_chunks())
             self._texts.append(rejects["text"].combine_chunks())
-        self._lines_before += line_count
+        self.line_count += line_count
 
     @cached_property
     def table(self) -> pa.Table:

@@ -41,10 +41,8 @@ class Reason(IntEnum):
 
 def rule_out(graph: Graph, options: SelectOptions, unreachable: Bools | None = None) -> Array:
     """A `Reason` for each node, which is BELOW_CUT for the candidates."""
-    if options.refetch_after is not None and (graph.state.last_tried == NO_TIME).all():
-        raise LinkkitError(
-            "--refetch-after needs fetch times, and the graph has none; ingest with --fetched-at"
-        )
+    if options.refetch_after is not None:
+        require_times(bool((graph.state.last_tried != NO_TIME).any()))
     rules = dict(ruled_out_by_state(graph.state, options))
     rules[Reason.EXCLUDED] = np.zeros(graph.node_count, bool)
     for listing in options.exclude:
@@ -59,6 +57,13 @@ def rule_out(graph: Graph, options: SelectOptions, unreachable: Bools | None = N
     for reason in sorted(rules, reverse=True):
         reasons[rules[reason]] = reason
     return reasons
+
+
+def require_times(has_times: bool) -> None:
+    if not has_times:
+        raise LinkkitError(
+            "--refetch-after needs fetch times, and the graph has none; ingest with --fetched-at"
+        )
 
 
 def ruled_out_by_state(state: FetchState, options: SelectOptions) -> Iterator[tuple[Reason, Bools]]:
@@ -79,18 +84,23 @@ def ruled_out_by_state(state: FetchState, options: SelectOptions) -> Iterator[tu
 
 def excluded(nodes: Nodes, entries: Entries) -> Bools:
     """The nodes that a list names: by URL, by host, by domain, or as `*.host`."""
-    found = np.zeros(len(nodes), bool)
+    found = on_listed_hosts(nodes, entries)
     ids = nodes.find(entries.names)
     found[ids[ids >= 0]] = True
+    return found
+
+
+def on_listed_hosts(nodes: Nodes, entries: Entries) -> Bools:
+    """The nodes that a list names in any way but by their own names."""
     if nodes.kind == "name":
-        return found
+        return np.zeros(len(nodes), bool)
     wild = pc.match_substring_regex(entries.names, _WILDCARD)
     tame = pc.replace_substring_regex(entries.names, _WILDCARD, "")
     hosts = Entries(entries.file, tame, entries.values, entries.lines).as_hosts()
     # A line that means nothing here meant something to whoever wrote it: do not crawl in spite of it.
     meaningless = to_numpy(pc.and_(hosts.is_null(), nodes.normalise(entries.names).is_null()))
     entries.refuse(meaningless, "is not a URL, host or domain; write a URL with its http:// or https://")
-    found |= _members(nodes.hosts, hosts) | _members(nodes.domains, hosts)
+    found = _members(nodes.hosts, hosts) | _members(nodes.domains, hosts)
     return found | _subdomains(nodes.hosts, hosts.filter(wild).drop_null())
 
 
