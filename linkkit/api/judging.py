@@ -1,0 +1,104 @@
+"""Judging selections, and the policies that make them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+
+from linkkit import files
+from linkkit.api.selection import with_files_read
+from linkkit.errors import UsageError
+from linkkit.evaluate import JudgeOptions
+from linkkit.evaluate.compare import compare
+from linkkit.evaluate.evidence import labels, read_evidence
+from linkkit.evaluate.stability import Stability
+from linkkit.graph import Graph
+from linkkit.learn import load_scorer
+from linkkit.listings import read_entries
+from linkkit.options import Listing, ReadOptions, StrPath
+from linkkit.select import SelectOptions
+from linkkit.simulate import Plan
+from linkkit.simulate.crawler import check_shared
+from linkkit.simulate.study import Study, run_study
+from linkkit.writers import Stream
+from linkkit.writers.fetch_lists import write_fetch_list
+
+__all__ = [
+    "JudgeOptions", "Plan", "Stability", "Study", "evaluate", "save_rounds", "simulate", "stability",
+    "study_page",
+]  # fmt: skip
+
+
+def evaluate(
+    selections: Sequence[Listing],
+    options: JudgeOptions | None = None,
+    graph: Graph | None = None,
+    reading: ReadOptions | None = None,
+    random_seed: int = 0,
+) -> pa.Table:
+    """A row of measures for each selection, which is a file or a list of URLs.
+
+    With judgments, each row after the first has its difference from the first, and a bootstrap interval.
+    """
+    judge, pages = read_evidence(options or JudgeOptions(), graph, reading or ReadOptions(), selections)
+    return compare(judge, labels(selections), pages, random_seed)
+
+
+def stability(
+    selections: Sequence[Listing],
+    options: JudgeOptions | None = None,
+    graph: Graph | None = None,
+    reading: ReadOptions | None = None,
+) -> Stability:
+    """How a series of selections, oldest first, overlap. A graph serves to fold redirects."""
+    if not selections:
+        raise UsageError("stability needs at least one selection")
+    judge, pages = read_evidence(options or JudgeOptions(), graph, reading or ReadOptions(), selections)
+    return Stability.of(judge, labels(selections), pages)
+
+
+def simulate(
+    web: Graph,
+    plan: Plan,
+    choice: SelectOptions | None = None,
+    options: JudgeOptions | None = None,
+    reading: ReadOptions | None = None,
+) -> Study:
+    """Crawl a graph as if it were the web. `choice` holds what all runs share; the plan, what they vary.
+
+    `cap_by="clicked-urls"` goes by the clicks in `options`, unless `choice` has its own.
+    """
+    choice, options, reading = choice or SelectOptions(), options or JudgeOptions(), reading or ReadOptions()
+    plan.check()
+    if options.clicks is not None:
+        options = replace(options, clicks=read_entries(options.clicks, "clicks", reading))
+    if choice.cap_by == "clicked-urls" and choice.clicks is None:
+        choice = replace(choice, clicks=options.clicks)
+    check_shared(choice, plan.policies, plan.budgets[0])
+    if choice.model is not None and not callable(choice.model):
+        choice = replace(choice, model=load_scorer(choice.model, choice.features, reading).for_parts_of(web))
+    plan = replace(plan, seeds=read_entries(plan.seeds, "seeds", reading))
+    judge, _ = read_evidence(options, web, reading)
+    return run_study(web, plan, with_files_read(choice, reading), judge)
+
+
+def save_rounds(study: Study, folder: StrPath) -> None:
+    """Write each round's pages to `POLICY-nN-capK-roundR.txt`, for `evaluate` and `stability` to read."""
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    width = len(str(study.plan.rounds))  # so that a glob lists them in order
+    for run in study.runs:
+        cap = "" if run.domain_cap is None else f"-cap{run.domain_cap}"
+        for number, pages in enumerate(run.rounds):
+            urls = Stream.of(pa.table({"url": study.web.nodes.names.take(pages)}))
+            with files.replacing(
+                Path(folder, f"{run.policy}-n{run.n}{cap}-round{number:0{width}}.txt")
+            ) as sink:
+                write_fetch_list(urls, sink, "urls")
+
+
+def study_page(study: Study, title: str) -> str:
+    """One HTML page of plots and tables, which loads nothing else. It needs the `plot` extra."""
+    from linkkit.report.page import render
+
+    return render(study, title)

@@ -1,0 +1,67 @@
+import click
+
+from linkkit.cli.base import Command, bundle, section
+from linkkit.cli.inputs import GraphSource, graph_argument
+from linkkit.cli.judging import judge_options, read_stdin_once, show_results
+from linkkit.cli.output import TABLE_FORMATS, Output, header_option, json_option, output_option
+from linkkit.cli.values import COUNT, FILE, SHARE
+from linkkit.evaluate import JudgeOptions
+from linkkit.learn import BUILT_IN, HOLDOUT, LearnOptions
+
+_learning = section("Learning")
+_learn_options = bundle(
+    "learning",
+    LearnOptions,
+    _learning("--features", type=FILE, help="A table of pages and your own numbers for them, with a header."),
+    _learning(
+        "--signal",
+        "signals",
+        type=click.Choice(BUILT_IN),
+        multiple=True,
+        metavar="NAME",
+        help=f"{', '.join(BUILT_IN)}. Repeats. Default: all that suit the graph.",
+    ),
+    _learning("--holdout", type=SHARE, help=f"The pages kept out of the fit. Default: {HOLDOUT:.0%}."),
+    _learning(
+        "-n", "n", type=COUNT, metavar="N", help="Test as for a crawl of N. Default: a tenth of GRAPH."
+    ),
+    _learning("--random-seed", type=int, metavar="N", help="Seeds the choice of held-out pages. Default: 0."),
+)
+
+
+@click.command("learn", cls=Command)
+@graph_argument
+@judge_options
+@_learn_options
+@output_option("-o", "--output", "model", type=FILE, required=True, help="Where the model goes, as JSON.")
+@bundle(
+    "out",
+    Output,
+    output_option("--format", type=click.Choice(TABLE_FORMATS), help="Of the table."),
+    header_option,
+)
+@json_option
+def command(
+    source: GraphSource, valued: JudgeOptions, learning: LearnOptions, model: str, out: Output, as_json: bool
+) -> None:
+    """Fit a policy to clicks or to judgments.
+
+    The model is a weighted sum of link scores, URL depth and any columns of your own. Prints signal,
+    weight and quality on held-out pages: first of the blend, then of each signal alone.
+
+    \b
+    Example:
+      linkkit learn crawl.lk --clicks clicks.tsv -o model.json
+      linkkit select crawl.lk --policy learned --model model.json -n 50000
+    """
+    from linkkit.api.learning import learn, save_model
+
+    learning.check()
+    read_stdin_once([source.path, valued.judgments, valued.clicks, learning.features])
+    lesson = learn(source.load(), valued, learning, source.reading)
+    if model != "-":
+        save_model(lesson, model)
+    if as_json or model == "-":
+        out.json(lesson.as_json())
+    else:
+        show_results(lesson.to_table(), out, False)

@@ -1,0 +1,83 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from linkkit.cli.base import Command, bundle
+from linkkit.cli.inputs import GraphSource, graph_source
+from linkkit.cli.judging import (
+    gains_option,
+    judging_option,
+    judgments_option,
+    optional_graph,
+    read_stdin_once,
+    show_results,
+)
+from linkkit.cli.output import Output, json_option, whole_table_output
+from linkkit.cli.values import FILE, SHARE
+from linkkit.errors import InputError, UsageError
+from linkkit.evaluate import JudgeOptions
+
+if TYPE_CHECKING:
+    from linkkit.api.judging import Stability
+
+
+@click.command("stability", cls=Command)
+@click.argument("selections", type=FILE, nargs=-1, required=True, metavar="SELECTION...")
+@judging_option("--max-change", type=SHARE, help="Exit with 1 if 1 - Jaccard of the last two is over this.")
+@bundle("valued", JudgeOptions, judgments_option, gains_option)
+@graph_source(
+    judging_option("--graph", type=FILE, metavar="GRAPH", help="Fold redirects as this graph does.")
+)
+@whole_table_output
+@json_option
+def command(
+    selections: tuple[str, ...],
+    max_change: float | None,
+    valued: JudgeOptions,
+    source: GraphSource,
+    out: Output,
+    as_json: bool,
+) -> None:
+    """Say how lists of URLs, oldest first, differ.
+
+    Counts the pages that are in all (stable), came and stayed (increase), left for good (decrease) or did
+    anything else (churn), and gives the Jaccard similarity of every pair. With --judgments, it counts the
+    relevant pages alone too.
+
+    \b
+    Example:
+      linkkit stability last-night.txt tonight.txt --max-change 30%
+    """
+    from linkkit.api.judging import stability
+
+    if max_change is not None and len(selections) < 2:
+        raise UsageError("--max-change compares the last two selections, and only one is given")
+    read_stdin_once([*selections, valued.judgments, source.graph])
+    result = stability(selections, valued, optional_graph(source), source.reading)
+    if as_json:
+        out.json(result.as_json())
+    elif out.is_for_eyes:
+        _show(result, out)
+    else:
+        out.table(result.to_table())
+    if max_change is not None and result.exceeds(max_change):
+        change = (
+            f"{100 * (result.change or 0):.4g}% of the pages in it or in {selections[-2]} are in only one"
+        )
+        raise InputError(
+            selections[-1], f"{change}, and --max-change is {100 * max_change:g}%; check the list"
+        )
+
+
+def _show(result: "Stability", out: Output) -> None:
+    import pyarrow as pa
+
+    numbers = [str(number) for number in range(1, len(result.selections) + 1)]
+    matrix = dict(zip(numbers, result.jaccard, strict=True))
+    show_results(
+        pa.table({"Jaccard": numbers, "selection": result.selections, "size": result.sizes, **matrix}),
+        out,
+        False,
+    )
+    click.echo()
+    out.summary(result.counts(), False)

@@ -1,0 +1,86 @@
+"""What `evaluate`, `stability`, `simulate` and `learn` share."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from linkkit.cli.base import bundle, section
+from linkkit.cli.inputs import GraphSource
+from linkkit.cli.output import Output
+from linkkit.cli.values import FILE
+from linkkit.evaluate import DEPTH, GAINS, JudgeOptions
+from linkkit.options import STDIN, GraphOptions
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from linkkit.graph import Graph
+
+
+class _Gains(click.ParamType):  # type: ignore[type-arg]
+    name = "gains"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[float, ...]:
+        try:
+            return tuple(map(float, value.replace(",", " ").split()))
+        except ValueError:
+            self.fail(f"{value!r} is not a list of numbers, such as 0,1,3,7.", param, ctx)
+
+
+judging_option = section("Judging")
+judgments_option = judging_option(
+    "--judgments", type=FILE, help="TREC qrels, or a table of query, page, grade."
+)
+gains_option = judging_option(
+    "--gains",
+    type=_Gains(),
+    metavar="G0,G1,...",
+    help=f"The gain of each grade from 0. Default: {','.join(f'{gain:g}' for gain in GAINS)}.",
+)
+judge_options = bundle(
+    "valued",
+    JudgeOptions,
+    judgments_option,
+    judging_option("--clicks", type=FILE, help="A page and its clicks on each line."),
+    judging_option(
+        "-k", type=click.IntRange(1), metavar="K", help=f"The depth of maxNDCG. Default: {DEPTH}."
+    ),
+    gains_option,
+)
+"""Passes a `JudgeOptions` as `valued`."""
+
+
+def optional_graph(source: GraphSource) -> "Graph | None":
+    if source.graph is None and source.options != GraphOptions():
+        raise click.UsageError("The options that choose links need --graph.", click.get_current_context())
+    return None if source.graph is None else source.load()
+
+
+def read_stdin_once(paths: Iterable[object]) -> None:
+    """A second reader would find it empty, and an empty selection is no error."""
+    if list(paths).count(STDIN) > 1:
+        raise click.UsageError("Only one input can be standard input.", click.get_current_context())
+
+
+def show_results(table: "pa.Table", out: Output, as_json: bool) -> None:
+    """Scripts get every column, always in its place. People get every row, and no empty columns."""
+    if as_json:
+        out.json(table.to_pylist())
+    elif out.is_for_eyes:
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
+        from linkkit.cli.terminal import show_table
+        from linkkit.writers import Stream
+
+        columns = {
+            name: pc.round(column, 4) if pa.types.is_floating(column.type) else column
+            for name, column in zip(table.column_names, table.columns, strict=True)
+            if column.null_count < len(column)
+        }
+        show_table(Stream.of(pa.table(columns)), len(table))
+    else:
+        out.table(table)

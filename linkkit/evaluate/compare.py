@@ -1,0 +1,55 @@
+"""Selections side by side, and whether their differences are more than the luck of the queries."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit.arrays import Floats, Ints, spans
+from linkkit.evaluate.measures import FIELDS, Judge, tidy
+from linkkit.evaluate.pages import as_mask
+
+RESAMPLES = 5000
+_TAILS = (0.025, 0.975)
+_DRAWS_AT_ONCE = 1 << 20
+_DIFFERENCE = ("max_ndcg_difference", "difference_low", "difference_high")
+_UNMATCHED = ("unmatched_selected", "unmatched_judged", "unmatched_clicked")
+
+SCHEMA = pa.schema(
+    [
+        ("selection", pa.string()),
+        *FIELDS,
+        *((name, pa.float64()) for name in _DIFFERENCE),
+        *((name, pa.int64()) for name in _UNMATCHED),
+    ]
+)
+
+
+def compare(judge: Judge, names: Sequence[str], selections: Sequence[Ints], random_seed: int) -> pa.Table:
+    """A row for each selection. The differences are from the first."""
+    rows = [
+        {"selection": name, **judge.measure(pages), **_unmatched(judge, pages)}
+        for name, pages in zip(names, selections, strict=True)
+    ]
+    if judge.relevance is not None and selections:
+        first, *others = (judge.relevance.max_ndcg(as_mask(pages, judge.page_count)) for pages in selections)
+        for row, by_query in zip(rows[1:], others, strict=True):
+            differences = by_query - first
+            interval = bootstrap_interval(differences, random_seed) if len(differences) > 1 else ()
+            row.update(zip(_DIFFERENCE, map(tidy, (differences.mean(), *interval)), strict=False))
+    return pa.Table.from_pylist(rows, SCHEMA)
+
+
+def bootstrap_interval(values: Floats, random_seed: int) -> tuple[float, float]:
+    """The 95% percentile interval of their mean."""
+    random, count = np.random.default_rng(random_seed % 2**64), len(values)
+    means = np.empty(RESAMPLES)
+    for block in spans(RESAMPLES, max(1, _DRAWS_AT_ONCE // count)):
+        means[block] = values[random.integers(count, size=(block.stop - block.start, count))].mean(axis=1)
+    low, high = np.quantile(means, _TAILS)
+    return low, high
+
+
+def _unmatched(judge: Judge, pages: Ints) -> dict[str, int | None]:
+    selected = None if judge.graph is None else int(np.count_nonzero(pages >= judge.graph.node_count))
+    return dict(zip(_UNMATCHED, (selected, judge.unmatched_judged, judge.unmatched_clicked), strict=True))

@@ -1,0 +1,92 @@
+"""Reading selections, judgments and clicks, and matching them to each other and to a graph."""
+
+import logging
+import os
+from collections.abc import Sequence
+
+import numpy as np
+
+from linkkit.arrays import Floats, Ints
+from linkkit.errors import InputError
+from linkkit.evaluate import JudgeOptions
+from linkkit.evaluate.judgments import Relevance, read_judgments
+from linkkit.evaluate.measures import Judge
+from linkkit.evaluate.pages import as_mask, count_outside, number_pages
+from linkkit.graph import Graph
+from linkkit.listings import Entries, read_entries
+from linkkit.options import Listing, ReadOptions
+
+log = logging.getLogger(__name__)
+
+
+def read_evidence(
+    options: JudgeOptions, graph: Graph | None, reading: ReadOptions, selections: Sequence[Listing] = ()
+) -> tuple[Judge, list[Ints]]:
+    """A judge, and the distinct pages of each selection in its numbering."""
+    options.check()
+    lists = [read_entries(selection, "selection", reading) for selection in selections]
+    valued: dict[str, Entries] = {}
+    if options.judgments is not None:
+        judgments = read_judgments(options.judgments, options.gains, reading)
+        valued["judged"] = judgments.pages
+    if options.clicks is not None:
+        valued["clicked"] = _read_clicks(options.clicks, reading)
+
+    rows, page_count = number_pages([*lists, *valued.values()], graph.nodes if graph else None, reading.nodes)
+    chosen, ids = rows[: len(lists)], dict(zip(valued, rows[len(lists) :], strict=True))
+    for noun, entries in valued.items():
+        _check_overlap(entries, ids[noun], noun, chosen, page_count, graph)
+    unmatched = {}
+    if graph is not None:
+        for entries, pages in zip(lists, chosen, strict=True):
+            count_outside(entries, pages, graph.nodes, "pages")
+        unmatched = {
+            noun: count_outside(valued[noun], ids[noun], graph.nodes, f"{noun} pages") for noun in ids
+        }
+
+    relevance = clicks = None
+    if "judged" in ids:
+        relevance = Relevance.of(judgments.queries, ids["judged"], valued["judged"].values, options.k)
+    if "clicked" in ids:
+        clicks = _totals(ids["clicked"], valued["clicked"].values, page_count)
+    judge = Judge(page_count, relevance, clicks, graph, unmatched.get("judged"), unmatched.get("clicked"))
+    return judge, [np.flatnonzero(as_mask(pages, page_count)) for pages in chosen]
+
+
+def labels(selections: Sequence[Listing]) -> list[str]:
+    """What results call each selection: its file or, if it is not one, its place."""
+    return [
+        os.fsencode(selection).decode(errors="backslashreplace")
+        if isinstance(selection, str | os.PathLike)
+        else f"selection {place}"
+        for place, selection in enumerate(selections, 1)
+    ]
+
+
+def _read_clicks(listing: Listing, reading: ReadOptions) -> Entries:
+    clicks = read_entries(listing, "clicks", reading)
+    if not clicks.values.any():
+        raise InputError(clicks.file, "it holds no clicks; give a page and its clicks on each line")
+    clicks.refuse(clicks.values > 2**63, "has more clicks than can be counted; check the column")
+    return clicks
+
+
+def _check_overlap(
+    entries: Entries, ids: Ints, noun: str, chosen: list[Ints], page_count: int, graph: Graph | None
+) -> None:
+    """Pages that match nothing would score every selection 0, and are likelier spelled in another way."""
+    if graph is not None and (ids < graph.node_count).any():
+        return
+    valued = as_mask(ids, page_count)
+    if any(valued[pages].any() for pages in chosen):
+        return
+    problem = f"none of its {noun} pages, such as '{entries.names[0].as_py()}', matches a page of"
+    if graph is not None:
+        example = f", such as '{graph.nodes.names[0].as_py()}'" if graph.node_count else ""
+        raise InputError(entries.file, f"{problem} the graph{example}; name pages as the graph does")
+    log.warning("%s: %s any selection; check that they name pages alike", entries.file, problem)
+
+
+def _totals(ids: Ints, values: Floats, count: int) -> Floats:
+    order = np.argsort(values)  # so that a page's rows add up alike in any order
+    return np.bincount(ids[order], values[order], count).astype(np.float64)

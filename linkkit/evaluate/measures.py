@@ -1,0 +1,72 @@
+"""The quality of a set of pages: maxNDCG, click utility, RankMass and top coverage."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit.arrays import Array, Bools, Floats, Ints
+from linkkit.evaluate.judgments import Relevance
+from linkkit.evaluate.pages import as_mask
+from linkkit.graph import Graph
+from linkkit.rank import ScoreOptions
+from linkkit.scoring import round_digits, score_columns
+
+MEASURES = ("max_ndcg", "click_utility", "rank_mass", "top_coverage")
+FIELDS = (pa.field("size", pa.int64()), *(pa.field(name, pa.float64()) for name in MEASURES))
+
+
+@dataclass(frozen=True)
+class Judge:
+    """What is known of the worth of pages, numbered as `number_pages` does. Any part may be missing."""
+
+    page_count: int
+    relevance: Relevance | None = None
+    clicks: Floats | None = None
+    """One number for each page."""
+    graph: Graph | None = None
+    unmatched_judged: int | None = None
+    """How many judged pages the graph lacks."""
+    unmatched_clicked: int | None = None
+
+    def measure(self, pages: Ints) -> dict[str, float | None]:
+        """The `FIELDS` of some distinct pages; None for what there is nothing to measure by."""
+        held = as_mask(pages, self.page_count)
+        values = (
+            None if self.relevance is None else self.relevance.max_ndcg(held).mean(),
+            None if self.clicks is None else self.clicks[held].sum(),
+            None if self.graph is None else self._pagerank[held[: self.graph.node_count]].sum(),
+            None if self.graph is None else self._top_coverage(held[: self.graph.node_count], len(pages)),
+        )
+        rounded = (None if value is None else tidy(value) for value in values)
+        return {"size": len(pages), **dict(zip(MEASURES, rounded, strict=True))}
+
+    def among(self, held: Bools) -> Self:
+        """As if only these pages had been judged or clicked."""
+        relevance = None if self.relevance is None else self.relevance.among(held)
+        return replace(self, relevance=relevance, clicks=None if self.clicks is None else self.clicks * held)
+
+    @cached_property
+    def _pagerank(self) -> Floats:
+        assert self.graph is not None
+        return score_columns(self.graph, "pagerank", ScoreOptions())["score"]
+
+    @cached_property
+    def _ascending_pagerank(self) -> Array:
+        return np.sort(self._pagerank.astype(np.float32))  # as selection compares them
+
+    def _top_coverage(self, held: Bools, size: int) -> float | None:
+        """Where pages tie for the last places of the top, any of them will do."""
+        top = self._ascending_pagerank[max(0, len(held) - size) :]
+        if not len(top):
+            return None
+        scores = self._pagerank[held].astype(np.float32)
+        tied = min(int(np.count_nonzero(scores == top[0])), int(np.count_nonzero(top == top[0])))
+        return (int(np.count_nonzero(scores > top[0])) + tied) / len(top)
+
+
+def tidy(value: float) -> float:
+    """Without the noise in its last digits."""
+    return float(round_digits(np.array([value], float))[0])

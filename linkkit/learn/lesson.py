@@ -1,0 +1,136 @@
+"""Learning a model on some pages, and trying it on the rest beside each of its signals alone."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit import resources
+from linkkit.arrays import Bools, Floats, Ints
+from linkkit.errors import LinkkitError, UsageError
+from linkkit.evaluate.measures import Judge
+from linkkit.graph import Graph, Nodes
+from linkkit.ingest.kinds import PLURALS
+from linkkit.learn import LearnOptions
+from linkkit.learn.fit import fit
+from linkkit.learn.model import Model, model_as_json
+from linkkit.learn.signals import Features, built_in_for, built_in_signal
+from linkkit.rank import SCORES
+from linkkit.select import SelectOptions
+from linkkit.select.order import hash_nodes
+from linkkit.select.policies import rank_by_policy
+
+log = logging.getLogger(__name__)
+
+_DEFAULT_BUDGET_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Lesson:
+    model: Model
+    """Fitted without the held-out pages."""
+    measure: str
+    """`click_utility` or `max_ndcg`."""
+    held_out_pages: int
+    selected: int
+    """How many of the held-out pages each ordering may take."""
+    quality: dict[str, float]
+    """Of `learned` and of each signal. It is empty if no held-out page has any value."""
+
+    def as_json(self) -> dict[str, Any]:
+        """The content of a model's file."""
+        trial = {"pages": self.held_out_pages, "selected": self.selected, self.measure: self.quality}
+        return {**model_as_json(self.model), "held_out": trial}
+
+    def to_table(self) -> pa.Table:
+        """The blend, then each signal alone: its weight, and its held-out quality."""
+        names = list(dict.fromkeys(["learned", *self.model, *self.quality]))
+        weights = [self.model[name].weight if name in self.model else None for name in names]
+        return pa.table(
+            {
+                "signal": names,
+                "weight": pa.array(weights, pa.float64()),
+                f"held_out_{self.measure}": pa.array(map(self.quality.get, names), pa.float64()),
+            }
+        )
+
+
+def held_out(nodes: Nodes, share: float, random_seed: int) -> Bools:
+    """By a hash of the name alone, so that a page stays on its side whatever the graph and the clicks."""
+    return np.asarray(hash_nodes(nodes.names, np.arange(len(nodes)), ~random_seed) / 2.0**64 < share)
+
+
+def learn(graph: Graph, judge: Judge, features: Features | None, options: LearnOptions) -> Lesson:
+    is_test = held_out(graph.nodes, options.holdout, options.random_seed)
+    training, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    worth = _worth(_among(judge, training))
+    if not worth.any():
+        mend = (
+            "lower --holdout, or change --random-seed"
+            if _worth(_among(judge, test)).any()
+            else "check the file"
+        )
+        raise LinkkitError(f"none of the pages left to learn from was clicked or judged relevant; {mend}")
+    signals = _signals(graph, features, options)
+    model = fit(signals, worth, training)
+    if not model:
+        raise LinkkitError("no signal tells the pages apart, so there is nothing to learn; add --features")
+
+    measure, examiner = "click_utility" if judge.relevance is None else "max_ndcg", _among(judge, test)
+    share = _DEFAULT_BUDGET_SHARE if options.n is None else min(1, options.n / graph.node_count)
+    budget = min(len(test), max(1, round(share * len(test))))
+    quality = {}
+    if _worth(examiner).any():
+        for name, policy in _contenders(model, signals, worth).items():
+            ranking = rank_by_policy(graph, replace(policy, random_seed=options.random_seed))
+            quality[name] = examiner.measure(ranking.sort(test)[:budget])[measure] or 0.0
+    elif options.holdout:
+        log.warning("no held-out page was clicked or judged relevant, so the model is untested")
+    return Lesson(model, measure, len(test), budget, quality)
+
+
+def _among(judge: Judge, pages: Ints) -> Judge:
+    held = np.zeros(judge.page_count, bool)
+    held[pages] = True
+    return replace(judge.among(held), graph=None)
+
+
+def _worth(judge: Judge) -> Floats:
+    if judge.relevance is not None:
+        return judge.relevance.worth(judge.page_count)
+    assert judge.clicks is not None
+    return judge.clicks
+
+
+def _signals(graph: Graph, features: Features | None, options: LearnOptions) -> dict[str, Floats]:
+    possible = built_in_for(graph.nodes.kind)
+    if lacking := [name for name in options.signals if name not in possible]:
+        raise UsageError(f"a graph of {PLURALS[graph.nodes.kind]} has no {lacking[0]}; leave that signal out")
+    names = [name for name in possible if name in (options.signals or possible)]
+    count = len(names) + (2 * len(features.columns) if features else 0)
+    resources.require_memory(8 * (count + 8) * graph.node_count, f"learning from {count} signals")
+    own = features.signals(graph.nodes) if features else {}
+    return {name: built_in_signal(graph, name) for name in names} | own
+
+
+def _contenders(model: Model, signals: Mapping[str, Floats], worth: Floats) -> dict[str, SelectOptions]:
+    """The blend, PageRank, and each signal alone: best first for a link score, else as it did in training."""
+
+    def by(scores: Floats) -> SelectOptions:
+        return SelectOptions("learned", model=lambda _graph: scores)
+
+    blend = sum(
+        (term.of(signals[name]) for name, term in model.items()), np.zeros(len(next(iter(signals.values()))))
+    )
+    contenders = {"learned": by(blend), "pagerank": SelectOptions("pagerank")}
+    for name, term in model.items():
+        if name in SCORES:
+            contenders[name] = SelectOptions(name)
+            continue
+        standard = replace(term, weight=1).of(signals[name])
+        direction = -1 if (standard * worth[: len(standard)]).sum() < 0 else 1
+        contenders[name] = by(np.where(np.isnan(signals[name]), -np.inf, direction * standard))
+    return contenders

@@ -1,0 +1,119 @@
+"""What a model can go by: link scores, URL depth, and the user's own columns."""
+
+import logging
+import os
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit.arrays import Floats, Ints, to_numpy
+from linkkit.errors import InputError
+from linkkit.graph import Graph, Nodes
+from linkkit.learn import BUILT_IN, URL_DEPTH
+from linkkit.listings import Entries
+from linkkit.options import NodeKind, ReadOptions, StrPath
+from linkkit.rank import ScoreOptions
+from linkkit.readers import NODE, read_table
+from linkkit.readers.numbers import NUMBER, DoubtfulNumberError, parse_numbers
+from linkkit.scoring import score_columns
+
+log = logging.getLogger(__name__)
+
+PRESENCE = "has:"
+"""`has:x` is 1 for the pages that have a value in the user's column `x`."""
+_OWN = "own:"
+_BY_DOMAIN = ("td-indegree", "linking-domains")
+_SUMMING_TO_1 = ("pagerank", "hits")
+_BLANK = r"(?i)^(?:|n/?a|nan|null|none|-)$"
+
+
+def built_in_for(kind: NodeKind) -> tuple[str, ...]:
+    lacking = {"url": (), "host": (URL_DEPTH,), "name": (URL_DEPTH, *_BY_DOMAIN)}[kind]
+    return tuple(name for name in BUILT_IN if name not in lacking)
+
+
+def built_in_signal(graph: Graph, name: str) -> Floats:
+    """Shares are scaled so that the average page has 1, and so mean the same in a graph of any size."""
+    if name == URL_DEPTH:
+        paths = pc.replace_substring_regex(graph.nodes.names, r"^[^/]*//[^/]*([^?]*).*", r"\1")
+        return damped(to_numpy(pc.count_substring_regex(paths, "/[^/]")).astype(np.float64))
+    scores = next(iter(score_columns(graph, name, ScoreOptions()).values()))
+    # As float32, like selection, so that solver noise breaks no tie.
+    return damped(
+        scores.astype(np.float32).astype(np.float64) * (graph.node_count if name in _SUMMING_TO_1 else 1)
+    )
+
+
+def damped(values: Floats) -> Floats:
+    """log(1 + x), mirrored below 0. Link scores and counts have long tails, which would rule a sum."""
+    return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
+
+
+@dataclass(frozen=True)
+class Features:
+    """The user's own columns of numbers."""
+
+    rows: Entries
+    columns: dict[str, Floats]
+    """NaN where a cell is blank."""
+
+    @classmethod
+    def read(cls, path: StrPath, reading: ReadOptions, wanted: Collection[str] | None = None) -> Self:
+        """The columns that hold numbers: all of them, or those that are `wanted`."""
+        file, table = os.fspath(path), read_table(path, [NODE], reading, keep_others=True)
+        rows = Entries(file, table[NODE.name].combine_chunks(), np.ones(len(table)), to_numpy(table["line"]))
+        columns = {}
+        for heading in table.drop_columns([NODE.name, "line"]).column_names:
+            name = (
+                _OWN + heading
+                if heading in (*BUILT_IN, "learned") or heading.startswith(PRESENCE)
+                else heading
+            )
+            if wanted is not None and name not in wanted:
+                continue
+            cells = table[heading].combine_chunks()
+            cells = pc.if_else(pc.match_substring_regex(cells, _BLANK), None, cells)
+            if (
+                wanted is not None
+                or 2 * pc.match_substring_regex(cells, NUMBER).true_count > pc.count(cells).as_py()
+            ):
+                columns[name] = _numbers(cells, heading, rows, reading)
+            else:
+                log.warning("%s: column '%s' is not one of numbers, and is left out", file, heading)
+        if wanted is None and not columns:
+            raise InputError(
+                file, "it has no column of numbers; give a header, then a page and its numbers on each line"
+            )
+        return cls(rows, columns)
+
+    def match(self, nodes: Nodes, required: bool = True) -> Ints:
+        """The node that each row names, or -1."""
+        ids = nodes.find(self.rows.names)
+        if required and not (ids >= 0).any():
+            example = f", such as '{self.rows.names[0].as_py()}'," if len(ids) else ""
+            raise InputError(self.rows.file, f"none of its rows{example} names a page of the graph")
+        return ids
+
+    def signals(self, nodes: Nodes, required: bool = True) -> dict[str, Floats]:
+        """Each column in node order, and its presence. Of several rows for a page, the highest stands."""
+        ids = self.match(nodes, required)
+        signals: dict[str, Floats] = {}
+        for name, cells in self.columns.items():
+            values = np.full(len(nodes), np.nan)
+            np.fmax.at(values, ids[ids >= 0], cells[ids >= 0])
+            signals |= {name: damped(values), PRESENCE + name: np.isfinite(values).astype(np.float64)}
+        return signals
+
+
+def _numbers(cells: pa.Array, heading: str, rows: Entries, reading: ReadOptions) -> Floats:
+    try:
+        values = to_numpy(parse_numbers(cells, reading.decimal).fill_null(np.nan))
+    except DoubtfulNumberError as error:
+        raise InputError(rows.file, str(error), int(rows.lines[error.row])) from None
+    bad = to_numpy(cells.is_valid()) & ~np.isfinite(values)
+    rows.refuse(bad, f"has no finite number in column '{heading}'; correct the cell, or leave it blank")
+    return values

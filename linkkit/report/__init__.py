@@ -1,0 +1,1 @@
+"""A simulation as one HTML page. Its modules need the `plot` extra."""

@@ -1,0 +1,143 @@
+"""The page: plots as inline SVG, and tables. It has no script, and its policy forbids loading anything."""
+
+import io
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from html import escape
+from typing import Any
+
+from linkkit import __version__
+from linkkit.errors import needs_extra
+from linkkit.report import plots
+from linkkit.simulate.study import Study
+from linkkit.writers.text import visible
+
+with needs_extra("plot", "--report"):
+    import matplotlib
+    from matplotlib.figure import Figure
+
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 62rem;
+  margin: 2rem auto; padding: 0 1rem; }
+h1 { overflow-wrap: anywhere; }
+h2 { margin: 2.5rem 0 0; }
+p, dd { color: #555; }
+dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 0; }
+svg { width: 100%; height: auto; }
+.table { overflow-x: auto; }
+table { border-collapse: collapse; width: 100%; font-size: 14px; font-variant-numeric: tabular-nums; }
+th, td { padding: .2rem .6rem; text-align: right; border-bottom: 1px solid #e4e4e4; }
+th:first-child, td:first-child { text-align: left; white-space: nowrap; }
+</style>"""
+_HEADINGS = {
+    **plots.TITLES,
+    "top_coverage": "Top coverage",
+    "unfetched_share": "Unfetched",
+    "n": "Budget",
+    "domain_cap": "Domain cap",
+}
+_MEANINGS = {
+    "max_ndcg": "The NDCG that a perfect search engine could reach with only these pages.",
+    "click_utility": "The clicks on these pages.",
+    "rank_mass": "Their summed PageRank in the whole graph. It favours PageRank, by construction.",
+    "top_coverage": "The share that they hold of as many top pages by that PageRank.",
+    "jaccard": "The pages in both of two sets, over the pages in either.",
+    "unfetched_share": "The share of picks that the graph never fetched. Here they are dead ends.",
+}
+_SETTING = ("policy", "n", "domain_cap")
+
+
+def render(study: Study, title: str) -> str:
+    heading = _text(f"Crawl policies on {title}")
+    return "\n".join([_HEAD, f"<title>{heading}</title>", f"<h1>{heading}</h1>", *_body(study), "</html>\n"])
+
+
+def _body(study: Study) -> Iterator[str]:
+    plan, web, focal = study.plan, study.web, plots.focus(study)[0]
+    yield (
+        f"<p>The web is a graph of {web.node_count:,} nodes and {web.link_count:,} links. Round 0 is breadth "
+        "first from the seeds. In each later round, a policy sees only the links out of the pages of the "
+        f"round before. Made by linkkit {__version__}.</p>"
+    )
+    last, budget = f"Round {plan.rounds}", f"a budget of {focal.n:,}"
+    cap = "no domain cap" if focal.domain_cap is None else f"a domain cap of {focal.domain_cap:,}"
+    ends = [study.rows(run)[-1] for run in plots.focus(study)]
+    yield _section("Where each policy ends", f"{last}, with {budget} and {cap}.", _table(ends))
+
+    sizes = f"{last} of each budget" if len(plan.budgets) > 1 else f"The first pages of {last.lower()}"
+    caps = "" if len(plan.domain_caps) > 1 else " Repeat --domain-cap to compare caps."
+    series = f"Over rounds 1 to {plan.rounds}" if plan.rounds else "In round 0"
+    histories = "in all (stable), came and stayed (increase), left for good (decrease), or other (churn)"
+    for name, caption, plot in (
+        ("Quality against crawl size", f"{sizes}, with {cap}.", plots.by_size),
+        ("The effect of caps", f"{last}, with {budget}.{caps}", plots.by_cap),
+        ("Quality and Jaccard by round", f"With {budget} and {cap}.", plots.by_round),
+        ("Jaccard between policies", f"{last}, with {budget} and {cap}.", plots.overlap),
+        (
+            "Stable, increase, decrease and churn",
+            f"{series}, with {budget} and {cap}: {histories}.",
+            plots.fates,
+        ),
+    ):
+        yield _section(name, caption, _svg(plot(study), name))
+
+    counts = [{**vars(run), **asdict(study.fates(run)), "rounds": None} for run in study.runs]
+    yield _section("Every run", f"{series}: what became of its pages.", _table(counts))
+    yield _section("Every round", "The table that the command prints.", _table(study.table.to_pylist()))
+    measured = (name for name in _MEANINGS if study.table[name].null_count < len(study.table))
+    yield (
+        "<dl>"
+        + "".join(f"<dt>{_heading(name)}</dt><dd>{_MEANINGS[name]}</dd>" for name in measured)
+        + "</dl>"
+    )
+
+
+def _section(heading: str, caption: str, content: str) -> str:
+    return f"<section>\n<h2>{_text(heading)}</h2>\n<p>{_text(caption)}</p>\n{content}\n</section>"
+
+
+def _svg(figure: Figure, label: str) -> str:
+    """Without a date or random ids, the same study gives the same bytes."""
+    text = io.StringIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": label}):
+        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    drawing = text.getvalue().partition("<svg")[2]
+    # HTML needs no namespaces, and the ids of groups would repeat from one plot to the next.
+    drawing = re.sub(r' xmlns(?::\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", drawing)
+    return f'<svg role="img" aria-label="{_text(label)}"{drawing}'
+
+
+def _table(rows: Sequence[Mapping[str, Any]]) -> str:
+    """The setting first, and no column that is empty."""
+    names = [
+        name for name in dict.fromkeys([*_SETTING, *rows[0]]) if any(row[name] is not None for row in rows)
+    ]
+    head = "".join(f"<th>{_heading(name)}</th>" for name in names)
+    body = ("".join(f"<td>{_cell(name, row[name])}</td>" for name in names) for row in rows)
+    return (
+        '<div class="table"><table>\n'
+        + "".join(f"<tr>{row}</tr>\n" for row in (head, *body))
+        + "</table></div>"
+    )
+
+
+def _heading(name: str) -> str:
+    return _HEADINGS.get(name, name.capitalize())
+
+
+def _cell(name: str, value: str | float | None) -> str:
+    if value is None:
+        return "none" if name == "domain_cap" else ""
+    if isinstance(value, str):
+        return _text(value)
+    return f"{value:.4f}" if isinstance(value, float) and name != "click_utility" else f"{value:,.12g}"
+
+
+def _text(text: str) -> str:
+    return escape(visible(text))

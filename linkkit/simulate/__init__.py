@@ -1,0 +1,28 @@
+"""A crawl sandbox: policies crawl a graph that stands for the web. Only the options are imported here."""
+
+from dataclasses import dataclass
+
+from linkkit.errors import UsageError
+from linkkit.options import Listing
+
+ROUNDS = 4
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to try: every policy with every budget and every domain cap."""
+
+    seeds: Listing
+    budgets: tuple[int, ...]
+    rounds: int = ROUNDS
+    """How many follow round 0."""
+    policies: tuple[str, ...] = ()
+    """With none, those of Fetterly, Craswell and Vinay's study that suit the graph."""
+    domain_caps: tuple[int | None, ...] = ()
+    """None among them is no cap."""
+
+    def check(self) -> None:
+        if not self.budgets or min(self.budgets) < 1:
+            raise UsageError("a simulation needs -n N, of at least 1")
+        if self.rounds < 0:
+            raise UsageError("--rounds cannot be negative")

@@ -1,0 +1,96 @@
+"""One step of a simulated crawl: `select`, run on what is in sight."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from linkkit.arrays import Array, Bools, Ints
+from linkkit.errors import InputError, UsageError
+from linkkit.graph import Graph
+from linkkit.listings import Entries, read_entries
+from linkkit.rank import ScoreOptions
+from linkkit.select import SelectOptions
+from linkkit.select.caps import caps_for
+from linkkit.select.order import exact_merit
+from linkkit.select.policies import given_scores
+from linkkit.select.selection import select
+from linkkit.simulate.sight import Sight
+
+
+def options_for(shared: SelectOptions, policy: str, n: int, domain_cap: int | None) -> SelectOptions:
+    """The shared options for one run, less the files that are for other policies."""
+    return replace(
+        shared,
+        policy=policy,
+        n=n,
+        domain_cap=domain_cap,
+        scoring=replace(shared.scoring, seeds=() if policy == "bfs" else None),  # `Crawler` fills them in
+        scores=shared.scores if policy == "scores" else None,
+        model=shared.model if policy == "learned" else None,
+        features=shared.features if policy == "learned" else None,
+    )
+
+
+def check_shared(shared: SelectOptions, policies: tuple[str, ...], n: int) -> None:
+    """Refuse what a run would refuse, and what no run would use."""
+    if shared.unfetched or shared.refetch_after is not None or shared.scoring.seeds is not None:
+        raise UsageError("a simulation fetches every round afresh, and takes its seeds from the plan")
+    for policy in policies:
+        options_for(shared, policy, n, None).check()
+    replace(
+        options_for(shared, "pagerank", n, None),
+        scores=None if "scores" in policies else shared.scores,
+        model=None if "learned" in policies else shared.model,
+        features=None if "learned" in policies else shared.features,
+    ).check()
+
+
+class Crawler:
+    """Side files are checked against the web: it is no error if one names none of the pages in sight."""
+
+    def __init__(self, web: Graph, seeds: Entries, shared: SelectOptions) -> None:
+        self._web, self._shared, self._seeds_file = web, shared, seeds.file
+        self._seeds, _ = seeds.find(web.nodes)
+
+    def first_round(self, n: int) -> Ints:
+        """Breadth first from the seeds. It has no caps, so that every run starts from the same pages."""
+        options = SelectOptions(
+            "bfs",
+            n,
+            ScoreOptions(seeds=self._web.nodes.names.take(self._seeds).to_pylist()),
+            exclude=self._shared.exclude,
+            allow_hosts=self._shared.allow_hosts,
+        )
+        pages = select(self._web, options).ids
+        if not len(pages):
+            raise InputError(
+                self._seeds_file, "all that its seeds reach is gone, private or excluded; add a seed"
+            )
+        return pages
+
+    def next_round(self, sight: Sight, previous: Ints, options: SelectOptions) -> Ints:
+        """The pages that a policy selects, best first, by their ids in the web."""
+        names, members = sight.graph.nodes.names, sight.members
+        if options.policy == "bfs":
+            seeds = self._seeds[np.isin(self._seeds, members)]
+            starts = self._web.nodes.names.take(seeds if len(seeds) else previous[:1])
+            options = replace(options, scoring=replace(options.scoring, seeds=starts.to_pylist()))
+        if isinstance(options.scores, Entries):
+            scores = Entries(options.scores.file, names, self._score_ranks[members].astype(float), members)
+            options = replace(options, scores=scores)
+        if options.cap_by == "clicked-urls" and not self._in_clicked_domain[members].any():
+            floor = min(cap for cap in (options.cap_floor, options.domain_cap) if cap is not None)
+            options = replace(options, cap_by=None, clicks=None, domain_cap=floor)
+        return members[select(sight.graph, options).ids].astype(np.int32)
+
+    @cached_property
+    def _score_ranks(self) -> Array:
+        assert self._shared.scores is not None
+        return exact_merit(given_scores(self._web.nodes, read_entries(self._shared.scores, "scores")))
+
+    @cached_property
+    def _in_clicked_domain(self) -> Bools:
+        counting = SelectOptions(cap_by="clicked-urls", clicks=self._shared.clicks, cap_floor=0)
+        (cap,) = caps_for(self._web, counting)
+        return (cap.limits > 0)[cap.groups.ids]

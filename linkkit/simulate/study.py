@@ -1,0 +1,156 @@
+"""Running every setting of a plan, round by round, and the table of results."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit import progress, resources, scoring
+from linkkit.arrays import Ints
+from linkkit.evaluate.measures import FIELDS, Judge, tidy
+from linkkit.evaluate.stability import Fates, jaccard_matrix
+from linkkit.graph import Flag, Graph
+from linkkit.listings import read_entries
+from linkkit.select import SelectOptions
+from linkkit.simulate import Plan
+from linkkit.simulate.crawler import Crawler, options_for
+from linkkit.simulate.sight import Sight, sight_from
+
+log = logging.getLogger(__name__)
+
+_POLICIES = ("bfs", "pagerank", "indegree")
+_DOMAIN_POLICIES = ("td-indegree", "hybrid")
+SCHEMA = pa.schema(
+    [
+        ("policy", pa.string()),
+        ("round", pa.int64()),
+        *FIELDS,
+        ("jaccard", pa.float64()),
+        ("unfetched_share", pa.float64()),
+        ("n", pa.int64()),
+        ("domain_cap", pa.int64()),
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """One policy with one budget and one cap."""
+
+    policy: str
+    n: int
+    domain_cap: int | None
+    rounds: list[Ints]
+    """Each round's pages, best first, from round 0."""
+
+
+@dataclass(frozen=True)
+class Study:
+    web: Graph
+    plan: Plan
+    judge: Judge
+    runs: list[Run]
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """A row for each run and round."""
+        return pa.Table.from_pylist([row for run in self.runs for row in self._measure(run)], SCHEMA)
+
+    def fates(self, run: Run) -> Fates:
+        """Over the policy's own rounds: leaving the breadth-first start is not instability."""
+        return Fates.of(run.rounds[1:] or run.rounds, self.web.node_count)
+
+    def rows(self, run: Run) -> list[dict[str, Any]]:
+        """The rows of the table for one run."""
+        count = len(run.rounds)
+        rows: list[dict[str, Any]] = self.table.slice(self.runs.index(run) * count, count).to_pylist()
+        return rows
+
+    def _measure(self, run: Run) -> Iterator[dict[str, Any]]:
+        unfetched = ~self.web.state.has(Flag.FETCHED)
+        for number, pages in enumerate(run.rounds):
+            pair = [run.rounds[number - 1], pages]
+            yield {
+                "policy": run.policy,
+                "round": number,
+                **self.judge.measure(pages),
+                "jaccard": jaccard_matrix(pair, self.web.node_count)[0, 1] if number else None,
+                "unfetched_share": tidy(unfetched[pages].mean()) if len(pages) else None,
+                "n": run.n,
+                "domain_cap": run.domain_cap,
+            }
+
+
+def run_study(web: Graph, plan: Plan, shared: SelectOptions, judge: Judge) -> Study:
+    """`shared` holds what is the same in every run, with its side files read."""
+    plan = _completed(plan, web, shared)
+    settings = list(product(plan.domain_caps, plan.policies))
+    size = sum(min(n, web.node_count) for n in plan.budgets)
+    resources.require_memory(4 * size * len(settings) * plan.rounds, "keeping the pages of every round")
+    crawler = Crawler(web, read_entries(plan.seeds, "seeds"), shared)
+    breadth_first = crawler.first_round(max(plan.budgets))
+    runs = []
+    with _each_warning_once(), progress.task("Simulating", len(plan.budgets) * len(settings)) as advance:
+        for n in plan.budgets:
+            start = breadth_first[:n]
+            first_sight = sight_from(web, start)  # shared, and so are the scores computed on it
+            for cap, policy in settings:
+                rounds = _crawl(
+                    crawler, web, start, first_sight, options_for(shared, policy, n, cap), plan.rounds
+                )
+                runs.append(Run(policy, n, cap, rounds))
+                advance(1)
+    if any(not len(run.rounds[-1]) for run in runs):
+        log.warning("some rounds are empty: the caps leave no page to select")
+    return Study(web, plan, judge, runs)
+
+
+def _crawl(
+    crawler: Crawler, web: Graph, start: Ints, first_sight: Sight, options: SelectOptions, count: int
+) -> list[Ints]:
+    rounds = [start]
+    for number in range(1, count + 1):
+        previous = rounds[-1]
+        if not len(previous) or (number > 1 and np.array_equal(previous, rounds[-2])):
+            rounds.append(previous)  # the same pages lead to the same choice
+            continue
+        log.info("%s, round %s", options.policy, number)
+        sight = first_sight if number == 1 else sight_from(web, previous)
+        rounds.append(crawler.next_round(sight, previous, options))
+    return rounds
+
+
+def _completed(plan: Plan, web: Graph, shared: SelectOptions) -> Plan:
+    """With its defaults filled in, and nothing twice."""
+    usual = _POLICIES if web.nodes.kind == "name" else _POLICIES + _DOMAIN_POLICIES
+    return replace(
+        plan,
+        budgets=tuple(dict.fromkeys(plan.budgets)),
+        policies=tuple(dict.fromkeys(plan.policies)) or usual,
+        domain_caps=tuple(dict.fromkeys(plan.domain_caps)) or (shared.domain_cap,),
+    )
+
+
+@contextmanager
+def _each_warning_once() -> Iterator[None]:
+    """A score that is 0 throughout in one round tends to be so in all."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        message = record.getMessage()
+        repeated = message in said
+        said.add(message)
+        record.msg = f"in some rounds, going by what is in sight, {record.msg}"
+        return not repeated
+
+    scoring.log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        scoring.log.removeFilter(is_new)
