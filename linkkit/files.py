@@ -40,7 +40,7 @@ def link(descriptor: int, target: Path) -> None:
 
 
 def sync_folder(folder: Path) -> None:
-    with _opened(folder) as descriptor:
+    with _naming(folder), _opened(folder) as descriptor:
         sync(descriptor)
 
 

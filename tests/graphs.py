@@ -33,3 +33,24 @@ def url(letter):
 def url_edges(pairs):
     """`"ab ba"` as an edge list in which each letter is a domain's home page."""
     return "".join(f"{url(source)}\t{url(target)}\n" for source, target in pairs.split())
+
+
+def table(header, *rows):
+    """Rows of a TSV, given as words; a single letter stands for its URL and `-` for an empty cell."""
+
+    def cell(word):
+        return "" if word == "-" else url(word) if len(word) == 1 and word.isalpha() else word
+
+    return "".join("\t".join(map(cell, row.split())) + "\n" for row in (header, *rows))
+
+
+def write(name, text):
+    Path(name).write_text(text)
+    return name
+
+
+def letters(lines):
+    """The inverse of `url`, over lines or rows of output."""
+    return " ".join(
+        "".join(cell[7] for cell in line.split("\t") if cell.startswith("http://")) for line in lines
+    )

@@ -67,9 +67,9 @@ class History:
 
 def judge(rows: Fetches, page_count: int) -> History:
     newest, outcome = _newest(rows, page_count)
-    ended = outcome[rows.page]
-    moved = newest & (ended == Outcome.MOVED) & (outcomes(rows.status) == Outcome.MOVED)
-    current = moved | (newest & (ended != Outcome.MOVED) & (ended != Outcome.GONE))
+    own, ended = outcomes(rows.status), outcome[rows.page]
+    moved = newest & (ended == Outcome.MOVED) & (own == Outcome.MOVED)
+    current = moved | (newest & (ended != Outcome.MOVED) & (ended != Outcome.GONE) & (own != Outcome.GONE))
 
     fetched = _pages_with(rows, newest, page_count)
     speaks = newest | ~fetched[rows.page] | (rows.event == Event.LISTED)
@@ -96,20 +96,21 @@ def still_needed(rows: Fetches, page_count: int) -> Bools:
 
 def answered_as_respelled(names: pa.Array, state: FetchState) -> Ints:
     """The pages that seem to have had no answer, only because the crawler escaped some of their marks."""
-    either_spelling = "|".join(rf"\{mark}|{escape}" for mark, escape in _RESPELLED.items())
-
-    def escaped(mask: Bools) -> tuple[Ints, pa.Array]:
-        spellings = names.filter(mask)
-        affected = pc.match_substring_regex(spellings, either_spelling)
-        spellings = spellings.filter(affected)
-        for mark, escape in _RESPELLED.items():
-            spellings = pc.replace_substring(spellings, mark, escape)
-        return np.flatnonzero(mask)[to_numpy(affected)], spellings
-
-    silent, spellings = escaped(state.tries > 0)
+    silent, spellings = respelled(names, state.tries > 0)
     if not len(silent):
         return silent
-    return np.asarray(silent[to_numpy(pc.is_in(spellings, escaped(state.has(Flag.ANSWERED))[1]))])
+    return np.asarray(silent[to_numpy(pc.is_in(spellings, respelled(names, state.has(Flag.ANSWERED))[1]))])
+
+
+def respelled(names: pa.Array, among: Bools) -> tuple[Ints, pa.Array]:
+    """Those of some pages that hold such a mark or its escape, and their names with all marks escaped."""
+    either_spelling = "|".join(rf"\{mark}|{escape}" for mark, escape in _RESPELLED.items())
+    spellings = names.filter(among)
+    affected = pc.match_substring_regex(spellings, either_spelling)
+    spellings = spellings.filter(affected)
+    for mark, escape in _RESPELLED.items():
+        spellings = pc.replace_substring(spellings, mark, escape)
+    return np.flatnonzero(among)[to_numpy(affected)], spellings
 
 
 def _newest(rows: Fetches, page_count: int) -> tuple[Bools, Array]:

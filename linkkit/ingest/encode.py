@@ -68,7 +68,7 @@ def encode(rows: Rows, kind: NodeKind) -> Encoded:
             _rejects(table, bad_target, "target", targets),
         ]
     facts = _facts(table, sources, targets, has_source, has_source & has_target)
-    return Encoded(facts, counts, _shortened(pa.concat_tables(rejects)), rows.line_count)
+    return Encoded(facts, counts, _fit_to_keep(pa.concat_tables(rejects)), rows.line_count)
 
 
 def _encoded(texts: pa.Array, kind: NodeKind) -> _Column:
@@ -155,10 +155,10 @@ def _rejects(table: pa.Table, bad: Bools, role: str, column: _Column) -> pa.Tabl
     )
 
 
-def _shortened(rejects: pa.Table) -> pa.Table:
+def _fit_to_keep(rejects: pa.Table) -> pa.Table:
+    """In order, cut short, and without the passwords that a good row would have lost."""
     if not len(rejects):
         return rejects
-    order = pc.sort_indices(rejects["line"])
-    return rejects.set_column(
-        2, "text", pc.utf8_slice_codeunits(rejects["text"], 0, _QUOTED_CHARACTERS)
-    ).take(order)
+    texts = pc.replace_substring_regex(rejects["text"], r"//[^/\t]*@", "//...@")
+    texts = pc.utf8_slice_codeunits(texts, 0, _QUOTED_CHARACTERS)
+    return rejects.set_column(2, "text", texts).take(pc.sort_indices(rejects["line"]))

@@ -85,7 +85,7 @@ def writing(path: Path, *, create: bool = False, wait: bool = False) -> Iterator
                     files.sync_folder(path.absolute().parent)
                 yield writer
         except OSError as error:
-            if files.WORKSPACE_PREFIX in str(error.filename):
+            if files.WORKSPACE_PREFIX in str(error.filename):  # which is gone by the time anyone looks
                 error.filename = str(path)
             raise
         finally:
