@@ -69,4 +69,6 @@ def _quotes_are_strict(data: Array, delimiter: str) -> bool:
 
 def _has_one_line_each(rows: int, text: Text) -> bool:
     data = np.frombuffer(text, np.uint8)
-    return all(np.count_nonzero(data == end) == rows for end in b"\r\n" if end in text)
+    feeds = data == ord("\n")
+    has_lone_return = b"\r" in text and np.greater(data[:-1] == ord("\r"), feeds[1:]).any()
+    return np.count_nonzero(feeds) == rows and not has_lone_return

@@ -39,7 +39,10 @@ def identify(stream: Stream, options: ReadOptions) -> tuple[str, Stream]:
     _refuse_foreign(stream.name, head)
     stream = as_utf8(stream, options.encoding)
     head = stream.peek(_HEAD_BYTES)
-    if len(_CONTROLS.findall(head)) > 2 + len(head) // 25:
+    if (
+        len(_CONTROLS.findall(head.replace((options.delimiter or "").encode(errors="replace"), b"")))
+        > 2 + len(head) // 25
+    ):
         problem = "is binary, not text in a known format; if it is UTF-16 text, pass --encoding utf-16"
         raise InputError(stream.name, problem)
     if head and chosen in _TEXT:

@@ -14,15 +14,12 @@ from contextlib import suppress
 from typing import IO, Any, TypeVar, cast
 
 from linkkit.errors import LinkkitError
+from linkkit.no_pandas import hide_pandas_from_arrow
 from linkkit.readers.streams import widen_pipe
 
 T = TypeVar("T")
 
-# pyarrow would import pandas on first use, which takes longer than all else here.
-_PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[1:]; sys.modules['pandas'] = None; "
-    "from linkkit.readers.processes import serve; serve()"
-)
+_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from linkkit.readers.processes import serve; serve()"
 
 _idle: list["_Helper"] = []
 
@@ -88,6 +85,7 @@ def stop_all() -> None:
 
 
 def serve() -> None:
+    hide_pandas_from_arrow()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # nothing that a library prints may get among the answers
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]

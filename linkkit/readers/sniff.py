@@ -125,6 +125,7 @@ def _is_tidy(sample: Sample) -> bool:
     return all(
         len(cells) > 1
         and shape(cells[0]) == shape(cells[1])
+        and not cells[0].endswith((",", ";"))
         and not any(mark in cell for cell in cells[:2] for mark in ",;" if shape(cell) != "url")
         and all(shape(cell) == "number" for cell in cells[2:])
         for _, cells in sample.records
@@ -149,8 +150,11 @@ def _unnamed_top(sample: Sample, options: ReadOptions) -> tuple[list[Record], Re
 
 
 def _is_unlike(record: Record, below: list[Record], usual: str) -> bool:
-    if usual == "word":  # among names, only a phrase on its own stands out
-        return record.filled == 1 and " " in record.cells[0] and not any(" " in row.cells[0] for row in below)
+    if usual == "word":  # among names, only a phrase that stands apart or alone is a title
+        if record.filled == 1 and not any(" " in row.cells[0] for row in below):
+            return " " in record.cells[0]
+        is_apart = below[0].line > record.line + 1 and record.filled != usual_width(below)
+        return is_apart and " " in " ".join(record.cells).strip()
     whole = record.cells if len(record.cells) == usual_width(below) else record.cells[:1]
     return not any(shape(cell) in (usual, "url") or "://" in cell for cell in whole) and not _recurs(
         record, below

@@ -31,7 +31,7 @@ def sniff_table(
         return Layout("\t", {columns[0].name: 0}, 1, Numerals(file), top=len(head.splitlines()))
     headed = [(sample, header) for sample in tried if (header := _header(sample, columns))]
     if headed:
-        sample, header = max(headed, key=lambda pair: len(named_columns(pair[1].cells, columns)))
+        sample, header = max(headed, key=lambda pair: _header_merit(*pair, columns))
         rows = [row for row in sample.records if row.line > header.line]
         try:
             roles = find_columns(header.cells, columns, keep_others)
@@ -72,13 +72,18 @@ def _header(sample: Sample, columns: Sequence[Column]) -> Record | None:
     return None
 
 
+def _header_merit(sample: Sample, header: Record, columns: Sequence[Column]) -> tuple[int, bool]:
+    return len(named_columns(header.cells, columns)), sample.delimiter != SPACES and len(header.cells) > 1
+
+
 def _stands_out(record: Record, above: list[Record], below: list[Record], at: int) -> bool:
     """Whether a row with one column's name is a header, and not a node called `Page` or `Domain`."""
     if shape(record.cells[at]) != "word" or (len(record.cells) == 1 and 2 * _tabbed(below) > len(below)):
         return False
     if any(usual_shape(below, position) != "word" for position in range(min(8, len(record.cells)))):
         return True
-    return all(row.filled == 1 and " " in row.cells[0] for row in above)
+    is_apart = not above or record.line > above[-1].line + 1
+    return is_apart and all(row.filled == 1 and " " in row.cells[0] for row in above)
 
 
 def _tabbed(rows: list[Record]) -> int:
@@ -100,7 +105,11 @@ def _likeliest(tried: list[Sample], columns: Sequence[Column]) -> Sample:
         return tabs
     needed = sum(column.required for column in columns)
     merits = {sample.delimiter: _fit(sample, columns) for sample in tried[1:]}
-    best = max(tried[1:], key=lambda sample: (merits[sample.delimiter], sample.urls), default=tabs)
+    best = max(
+        tried[1:],
+        key=lambda sample: (merits[sample.delimiter], usual_shape(sample.records) != "word"),
+        default=tabs,
+    )
     if needed > 1 and not merits.get(best.delimiter):
         return max(tried, key=lambda sample: sample.split_share)
     return best if needed > 1 or merits.get(best.delimiter) == 1 else tabs
@@ -120,7 +129,9 @@ def _fit(sample: Sample, columns: Sequence[Column]) -> float:
         ):
             return False
         is_scored = sample.delimiter != SPACES and bool(_SCORE.fullmatch(cells[1]))
-        return not any(cells[width:]) or is_scored or (width > 1 and shape(cells[-1]) == "host")
+        return (
+            not any(cells[width:]) or is_scored or (width > 1 and "." in cells[-1] and cells[-1] in cells[0])
+        )
 
     return sum(fits(row.cells) for row in rows) / len(rows)
 

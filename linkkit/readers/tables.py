@@ -74,6 +74,8 @@ def _cells(
 
 
 def _checked(cells: Cells, columns: Sequence[Column], numerals: Numerals, lines_above: int) -> pa.Table:
+    if cells.columns:  # the end of a Markdown fence that was copied with the text
+        cells.drop(pc.equal(next(iter(cells.columns.values())), "```"))
     if REVERSED in cells.columns:
         cells.columns[NODE.name] = reverse_labels(cells.columns.pop(REVERSED).fill_null(""))
     numeric = {column.name for column in columns if column.numeric}

@@ -1,0 +1,139 @@
+"""Reading the same links as TSV, quoted CSV, JSON Lines and Parquet, and taking links out of a WARC file.
+
+Usage: python -m benchmarks.readers
+"""
+
+import gzip
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import quote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pyarrow import csv
+
+from benchmarks.datasets import _once, docs_crawl
+from benchmarks.docs_crawl import SITES, unpack
+from benchmarks.harness import LINKKIT, WORK, Measure, medians, report, time_process
+from linkkit import files, resources
+from linkkit.writers.text import jsonl_lines
+
+PEER = Path(__file__).parent / "peers" / "warcio_soup.py"
+PAGE_STEP = 10
+"""The WARC file holds one in this many of docs-crawl's pages."""
+BAD_ROW_STEP = 5000
+
+
+def batches() -> pa.RecordBatchReader:
+    types = csv.ConvertOptions(column_types=dict.fromkeys(["source", "target", "rel"], pa.string()))
+    tabs = csv.ParseOptions(delimiter="\t", quote_char=False)
+    return csv.open_csv(
+        docs_crawl(), csv.ReadOptions(block_size=16 << 20), parse_options=tabs, convert_options=types
+    )
+
+
+def write_csv(file: BinaryIO) -> None:
+    reader = batches()
+    with csv.CSVWriter(
+        file, reader.schema, write_options=csv.WriteOptions(quoting_style="all_valid")
+    ) as writer:
+        for batch in reader:
+            writer.write(batch)
+
+
+def write_jsonl(file: BinaryIO) -> None:
+    file.writelines(map(jsonl_lines, batches()))
+
+
+def write_parquet(file: BinaryIO) -> None:
+    reader = batches()
+    with pq.ParquetWriter(file, reader.schema) as writer:
+        for batch in reader:
+            writer.write(batch)
+
+
+def write_flawed(file: BinaryIO) -> None:
+    with docs_crawl().open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            file.write(line if number % BAD_ROW_STEP else line + b'a short row with a stray "\n')
+
+
+def pages() -> Iterator[tuple[str, Path]]:
+    (WORK / "sites").mkdir(parents=True, exist_ok=True)
+    for package, (folder, base) in SITES.items():
+        root = unpack(package, WORK / "sites") / folder
+        found = [page for page in sorted(root.rglob("*.html")) if page.is_file()]
+        yield from ((base + quote(page.relative_to(root).as_posix()), page) for page in found[::PAGE_STEP])
+
+
+def write_warc(file: BinaryIO) -> None:
+    for url, page in pages():
+        block = b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n\r\n" + page.read_bytes()
+        header = (
+            f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: {url}\r\nWARC-Date: 2024-05-01T12:00:00Z\r\n"
+            f"Content-Type: application/http; msgtype=response\r\nContent-Length: {len(block)}\r\n\r\n"
+        )
+        file.write(gzip.compress(header.encode() + block + b"\r\n\r\n", 6, mtime=0))
+
+
+def ingest(path: Path, store: Path) -> Measure:
+    shutil.rmtree(store, ignore_errors=True)
+    return time_process([*LINKKIT, "ingest", path, "--into", store, "-q"])
+
+
+def links_of(graph: Path) -> bytes:
+    return subprocess.run([*LINKKIT, "export", graph, "-q"], stdout=subprocess.PIPE, check=True).stdout
+
+
+def compare_formats(scratch: Path) -> None:
+    inputs = {
+        "TSV": docs_crawl(),
+        "quoted CSV": _once("docs-crawl.csv", write_csv),
+        "TSV with a bad row in every 5,000": _once("docs-crawl-flawed.tsv", write_flawed),
+        "JSON Lines": _once("docs-crawl.jsonl", write_jsonl),
+        "Parquet": _once("docs-crawl.parquet", write_parquet),
+    }
+    measures = medians({name: partial(ingest, path, scratch / name) for name, path in inputs.items()})
+    if len({files.checksum(links_of(scratch / name)) for name in inputs}) > 1:
+        sys.exit("the formats gave different links")
+    for name, measure in measures.items():
+        report(
+            f"ingest docs-crawl, {name} ({measure.seconds / measures['TSV'].seconds:.2f}× TSV's time)",
+            {name: measure},
+        )
+
+
+def compare_warc(scratch: Path) -> None:
+    archive, store, theirs = _once("docs-crawl.warc.gz", write_warc), scratch / "warc", scratch / "peer.tsv"
+    script = [sys.executable, PEER, archive]
+    cores = resources.threads()
+    measures = medians(
+        {
+            "linkkit": partial(ingest, archive, store),
+            "warcio + BeautifulSoup": partial(time_process, script, stdout=theirs),
+            f"warcio + BeautifulSoup in {cores} processes": partial(
+                time_process, [*script, cores], stdout=theirs
+            ),
+        }
+    )
+    ours, peers = (set(links_of(graph).splitlines()) for graph in (store, theirs))
+    # urljoin and lxml are not quite a browser, so a few odd links differ.
+    if len(ours ^ peers) > len(ours) / 1000:
+        sys.exit(f"{len(ours ^ peers):,} of {len(ours):,} links differ from the peer's")
+    job = f"{os.path.getsize(archive) / 1e6:,.0f} MB of gzipped WARC to {len(ours):,} links ({len(ours ^ peers):,} differ)"
+    for peer in list(measures)[1:]:
+        report(job, {name: measures[name] for name in ("linkkit", peer)})
+
+
+if __name__ == "__main__":
+    WORK.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=WORK) as folder:
+        compare_formats(Path(folder))
+        compare_warc(Path(folder))
