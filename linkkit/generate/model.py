@@ -125,8 +125,9 @@ class CopyingModel:
     def _copies(self, pages: Ints) -> Ints:
         """How many copied links each page gets. A page of the frontier needs one, to be known at all."""
         ages = ((pages * self._age_step + self._first_age) % self._pages + 0.5) / self._pages
-        copies = np.rint(self._uniform_indegree * (ages ** (self._alpha - 1) - 1))
-        return np.maximum(np.minimum(copies, self._fetched - 1).astype(np.int64), pages % 2)
+        by_law = np.rint(self._uniform_indegree * (ages ** (self._alpha - 1) - 1))
+        copies: Ints = np.maximum(np.minimum(by_law, self._fetched - 1).astype(np.int64), pages & 1)
+        return copies
 
     def _survey(self) -> tuple[int, Ints]:
         """The number of copied links, and the pages whose runs are long."""

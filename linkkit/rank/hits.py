@@ -1,40 +1,86 @@
-"""Kleinberg's hubs and authorities, and the base set that he ranks."""
+"""Kleinberg's hubs and authorities, and the base set that he ranks.
 
-import itertools
-import math
+A step gives each page the sum of the hubs that link to it as its authority, and then the sum of the
+authorities that it links to as its hub score. Steps from equal hubs near their limit at the pace of the
+gap between the top two eigenvalues, which may be tiny. So Lanczos's method finds the limit, and true
+steps confirm it.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 
-from linkkit.arrays import Floats, Ints
-from linkkit.errors import NotConvergedError, UsageError
-from linkkit.graph import Graph
+from linkkit import resources
+from linkkit.arrays import Floats, Ints, spans, spooled
+from linkkit.graph import Adjacency, Graph
+from linkkit.graph.adjacency import BLOCK_LINKS
 from linkkit.rank import TOLERANCE
+from linkkit.rank.lanczos import top_eigenvector
+from linkkit.rank.matrix import Matrix, l1, matrix_for
+from linkkit.rank.stopping import Stopping
 from linkkit.urls.names import hash_names
 
 INLINKS_PER_ROOT = 50
+"""Kleinberg's own limit."""
+
+_BYTES_PER_NODE = 48
+_BYTES_PER_LINKER = 96
+_MOST_KEPT_VECTORS = 64
+# The share of the top score that rounding leaves, with either sign, where the limit is 0.
+_NOISE = 1e-15
+# Any nearer to that noise, and Lanczos's method would use it to split a repeated eigenvalue.
+_FINEST_GOAL = 1e-13
 
 
 def hits(graph: Graph, *, tol: float = TOLERANCE, max_iterations: int | None = None) -> tuple[Floats, Floats]:
-    """Each node's authority and hub score: the limit from equal hubs. All are 0 if there are no links."""
-    if not 0 < tol < math.inf:
-        raise UsageError(f"--tol must be above 0, not {tol}")
-    matrix = graph.inlinks.to_scipy()
-    authorities = np.zeros(graph.node_count)
-    if not matrix.data.any():
-        return authorities, authorities.copy()
-    matrix.data = matrix.data / matrix.data.max()
-    hubs = np.full(graph.node_count, 1 / graph.node_count)
-    for count in itertools.count(1):
-        before = authorities, hubs
-        authorities = matrix @ hubs
-        authorities /= authorities.sum()
-        hubs = matrix.T @ authorities
-        hubs /= hubs.sum()
-        if max(np.abs(authorities - before[0]).sum(), np.abs(hubs - before[1]).sum()) < tol:
-            break
-        if count == (max_iterations or 100_000):
-            raise NotConvergedError(f"HITS has not settled after {count} iterations; raise --tol")
+    """Each node's authority and hub score: the limit of steps from equal hubs.
+
+    Each sums to 1, and the last step changed each by under `tol` in L1. With no links, all are 0.
+    """
+    stopping = Stopping("HITS", tol, max_iterations)
+    links, is_linker = graph.inlinks, graph.out_degrees > 0
+    hubs = np.zeros(graph.node_count)
+    if not links.link_count or (links.weights is not None and not links.weights.max()):
+        return hubs.copy(), hubs
+    linkers = int(np.count_nonzero(is_linker))
+    size = _BYTES_PER_NODE * graph.node_count + _BYTES_PER_LINKER * linkers
+    resources.require_memory(size, f"HITS of {graph.node_count:,} nodes")
+    room = min((resources.memory() - size) // 2 // (8 * linkers), _MOST_KEPT_VECTORS)
+    with stopping.running():
+        authorities, hubs[is_linker] = _solve(matrix_for(_scaled(links), is_linker), linkers, stopping, room)
     return authorities, hubs
+
+
+def _solve(matrix: Matrix, linkers: int, stopping: Stopping, room: int) -> tuple[Floats, Floats]:
+    def step(hubs: Floats) -> Floats:
+        return matrix.transposed_times(matrix.times(hubs))
+
+    hubs, goal = np.ones(linkers), stopping.tol
+    while True:
+        goal = max(goal / 100, _FINEST_GOAL)
+        if stopping.spare_iterations:
+            hubs = top_eigenvector(step, hubs, goal, stopping, room)
+        old_hubs = _shares(np.where(hubs > _NOISE * hubs.max(), hubs, 0))
+        old_authorities = _shares(matrix.times(old_hubs))
+        hubs = _shares(matrix.transposed_times(old_authorities))
+        authorities = _shares(matrix.times(hubs))
+        if stopping.is_met(max(l1(hubs - old_hubs), l1(authorities - old_authorities))):
+            return authorities, hubs
+
+
+def _shares(values: Floats) -> Floats:
+    values /= values.sum()
+    return values
+
+
+def _scaled(links: Adjacency) -> Adjacency:
+    """The heaviest link gets the weight 1, so that squares neither overflow nor vanish."""
+    if (weights := links.weights) is None:
+        return links
+    peak = weights.max()
+    return replace(
+        links, weights=spooled((weights[s] / peak for s in spans(len(weights), BLOCK_LINKS)), float)
+    )
 
 
 def base_set(graph: Graph, root: Ints) -> Ints:
@@ -47,10 +93,10 @@ def base_set(graph: Graph, root: Ints) -> Ints:
     members = in_root.copy()
     for links in graph.inlinks.batches():
         members[links.rows[in_root[links.columns]]] = True
-    for page in np.flatnonzero(in_root):
+    is_crowded = graph.inlinks.degrees() > INLINKS_PER_ROOT
+    members[graph.inlinks.links_of(np.flatnonzero(in_root & ~is_crowded)).columns] = True
+    for page in np.flatnonzero(in_root & is_crowded).tolist():
         sources = graph.inlinks.row(page)
-        if len(sources) > INLINKS_PER_ROOT:
-            hashes = hash_names(graph.nodes.names.take(sources))
-            sources = sources[np.argsort(hashes, kind="stable")[:INLINKS_PER_ROOT]]
-        members[sources] = True
+        hashes = hash_names(graph.nodes.names.take(sources))
+        members[sources[np.argsort(hashes, kind="stable")[:INLINKS_PER_ROOT]]] = True
     return np.flatnonzero(members)

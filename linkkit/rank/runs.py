@@ -1,0 +1,105 @@
+"""The tuned products: exact sums over runs of consecutive linkers.
+
+In node order a page's inlinks come in runs, since a site's pages share templates. The sum over a run is
+the difference of two prefix sums, whatever its length. In floating point that difference would cancel, so
+a vector is first rounded to 64-bit integers, scaled to leave room for its L1 norm. From there every sum is
+exact, in any order: threads cannot change a bit, and nodes in symmetric positions stay exactly equal.
+
+Memory: 8 bytes a run, spooled, and a few vectors.
+"""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from linkkit import resources
+from linkkit.arrays import Array, Bools, Floats, Ints, Spool, offsets_from
+from linkkit.graph import Adjacency
+from linkkit.rank import run_kernels as kernels
+from linkkit.rank.matrix import l1, scale_for
+from linkkit.rank.run_kernels import CHUNK, NO_SLOT, Runs
+
+_BLOCK_LINKS = 1 << 18
+# Each thread of a transposed product needs a vector of its own.
+_MOST_COPIES = 4
+
+
+class _RunRows:
+    def __init__(self, inlinks: Adjacency, is_linker: Bools, wanted_rows: Bools) -> None:
+        linkers = np.arange(np.count_nonzero(is_linker), dtype=np.uint32)
+        self._linker_count, self._slot_count = len(linkers), len(linkers) + len(linkers) // CHUNK + 1
+        slots = np.full(inlinks.node_count, NO_SLOT)
+        slots[is_linker] = linkers + linkers // CHUNK
+
+        def find(block: slice) -> tuple[Ints, Array]:
+            offsets = inlinks.offsets[block.start : block.stop + 1]
+            sources = inlinks.indices[offsets[0] : offsets[-1]].view(np.uint32)
+            return kernels.find_runs(offsets - offsets[0], _read_only(sources), wanted_rows[block], slots)
+
+        counts, bounds = [], Spool(np.uint32)
+        for block_counts, block_bounds in resources.imap(find, inlinks.blocks(_BLOCK_LINKS)):
+            counts.append(block_counts)
+            bounds.append(block_bounds)
+        self._runs = Runs(offsets_from(np.concatenate(counts)), bounds.finish())
+        self._row_count = len(self._runs.offsets) - 1
+
+    def _parts(self, count: int) -> list[tuple[int, int]]:
+        """Ranges of whole chunks of rows, of about equal work. A row costs about as much as two runs."""
+        starts = np.arange(0, self._row_count, CHUNK)
+        work = self._runs.offsets[starts] + 2 * starts
+        cuts = starts[np.searchsorted(work, np.arange(count) * work[-1] // count)]
+        return list(pairwise([*np.unique(cuts).tolist(), self._row_count]))
+
+    def _prefix_sums(self, values: Floats, scale: float) -> Ints:
+        sums = np.empty(self._slot_count, np.int64)
+        kernels.accumulate(values, scale, sums)
+        return sums
+
+
+class RunMatrix(_RunRows):
+    """A `Matrix`."""
+
+    def __init__(self, inlinks: Adjacency, is_linker: Bools) -> None:
+        super().__init__(inlinks, is_linker, np.ones(inlinks.node_count, bool))
+
+    def times(self, values: Floats) -> Floats:
+        scale, result = scale_for(l1(values)), np.empty(self._row_count)
+        gather = partial(kernels.gather, self._runs, self._prefix_sums(values, scale), scale, result)
+        resources.run_all(gather, self._parts(resources.threads()))
+        return result
+
+    def transposed_times(self, values: Floats) -> Floats:
+        scale, result = scale_for(l1(values)), np.empty(self._linker_count)
+        scatter = partial(kernels.scatter, self._runs, values, scale, self._slot_count)
+        changes, *others = resources.imap(scatter, self._parts(min(resources.threads(), _MOST_COPIES)))
+        for other in others:
+            changes += other
+        kernels.integrate(changes, scale, result)
+        return result
+
+
+class RunWalker(_RunRows):
+    """A `Walker`. It leaves out the rows of nodes without links, from which nothing comes back."""
+
+    stride = 12
+
+    def __init__(self, inlinks: Adjacency, is_linker: Bools) -> None:
+        super().__init__(inlinks, is_linker, is_linker)
+
+    def walk(self, mass: Floats, shares: Floats, steps: int) -> tuple[Floats, Floats]:
+        scale, parts = scale_for(steps * l1(mass)), self._parts(resources.threads())
+        sums, next_sums = self._prefix_sums(mass * shares, scale), np.empty(self._slot_count, np.int64)
+        moved, arrived = mass.copy(), np.empty(len(mass))
+        for _ in range(steps - 1):
+            step = partial(kernels.step, self._runs, sums, scale, mass, shares, moved, next_sums)
+            resources.run_all(step, parts)
+            sums, next_sums = next_sums, sums
+        resources.run_all(partial(kernels.gather, self._runs, sums, scale, arrived), parts)
+        return moved, np.subtract(moved, arrived, out=arrived)
+
+
+def _read_only(array: Array) -> Array:
+    """numba would compile a kernel once for mapped arrays and again for writable ones."""
+    array.flags.writeable = False
+    return array
