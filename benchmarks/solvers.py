@@ -1,0 +1,136 @@
+"""PageRank and HITS beside their peers, solver only.
+
+python -m benchmarks.solvers [docs-crawl] [cnr-2000] [cnr-x10] [generated]
+
+Each peer starts from a graph in its own form, built beforehand. linkkit starts from the inlinks' CSR, so
+counting outdegrees and finding runs are part of its time. Compiling is not: it is reported on its own.
+"""
+
+import sys
+import tempfile
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import igraph
+import networkit
+import numpy as np
+from scipy import sparse
+from sknetwork.ranking import HITS
+
+from benchmarks import datasets
+from benchmarks.harness import Measure, medians, report, time_call, time_process
+from linkkit import api, resources
+from linkkit.arrays import Floats
+from linkkit.graph import Graph
+from linkkit.rank import DAMPING, TOLERANCE
+from linkkit.rank.hits import hits
+from linkkit.rank.pagerank import pagerank
+
+GRAPHS: dict[str, Callable[[], Graph]] = {
+    "docs-crawl": lambda: api.load(datasets.docs_crawl()),
+    "cnr-2000": lambda: datasets.load_graph(datasets.cnr_arrays()),
+    "cnr-x10": lambda: datasets.load_graph(datasets.cnr_arrays(10)),
+    "generated": lambda: datasets.load_graph(datasets.generated_arrays(10_000_000)),
+}
+# A power step that changes the scores by less than this proves them within the tolerance.
+LAST_CHANGE = TOLERANCE * (1 - DAMPING) / DAMPING
+WARM_UP = """
+from benchmarks import datasets
+from linkkit.rank.hits import hits
+from linkkit.rank.pagerank import pagerank
+graph = datasets.load_graph(datasets.cnr_arrays())
+pagerank(graph), hits(graph)
+"""
+
+
+def main(names: list[str]) -> None:
+    networkit.setNumberOfThreads(resources.threads())
+    warnings.filterwarnings("ignore", "More than 30% of hub or authority scores are zeros")
+    compile_time()
+    for name in names or GRAPHS:
+        race_on(name, GRAPHS[name]())
+
+
+def compile_time() -> None:
+    datasets.cnr_arrays()
+    with tempfile.TemporaryDirectory() as empty:
+        command = ["env", f"NUMBA_CACHE_DIR={empty}", sys.executable, "-c", WARM_UP]
+        first, second = time_process(command), time_process(command)
+    report("Compiling both solvers, once", {"linkkit": Measure(first.seconds - second.seconds)})
+    exec(WARM_UP)
+
+
+def race_on(name: str, graph: Graph) -> None:
+    inlinks = graph.inlinks.to_scipy()
+    outlinks = sparse.csr_matrix(inlinks.T)
+    sources, targets = (ends.astype(np.int64) for ends in outlinks.nonzero())
+    for_igraph = igraph.Graph(graph.node_count, np.column_stack([sources, targets]), directed=True)
+    for_networkit = networkit.GraphFromCoo((sources, targets), graph.node_count, directed=True)
+
+    def afresh() -> Graph:
+        return Graph(graph.nodes, lambda: graph.inlinks)
+
+    race(
+        f"PageRank, {name}",
+        linkkit=lambda: pagerank(afresh()),
+        igraph=lambda: for_igraph.pagerank(damping=DAMPING),
+        NetworKit=lambda: networkit_pagerank(for_networkit),
+        scipy=lambda: scipy_pagerank(inlinks),
+    )
+    race(
+        f"HITS, {name}",
+        linkkit=lambda: hits(afresh()),
+        igraph=lambda: igraph_hits(for_igraph, outlinks),
+        sknetwork=lambda: sknetwork_hits(outlinks),
+    )
+
+
+def race(job: str, **solvers: Callable[[], object]) -> None:
+    results = {}
+
+    def run(name: str) -> None:
+        results[name] = solvers[name]()
+
+    measures = medians({name: partial(time_call, partial(run, name)) for name in solvers})
+    shares = {name: np.array(scores) / np.sum(scores, -1, keepdims=True) for name, scores in results.items()}
+    for name, theirs in shares.items():
+        if not (distance := np.abs(theirs - shares["linkkit"]).sum(-1).max()) <= 2 * TOLERANCE:
+            sys.exit(f"{job}: {name} differs from linkkit by {distance:.1e}")
+    report(job, measures)
+
+
+def scipy_pagerank(inlinks: sparse.csr_array) -> Floats:
+    count = inlinks.shape[0]
+    shares = DAMPING / np.maximum(np.bincount(inlinks.indices, minlength=count), 1)
+    matrix = sparse.csr_array((shares[inlinks.indices], inlinks.indices, inlinks.indptr), inlinks.shape)
+    scores = np.full(count, 1 / count)
+    while True:
+        previous, scores = scores, matrix @ scores
+        scores += (1 - scores.sum()) / count
+        previous -= scores
+        if np.abs(previous, out=previous).sum() < LAST_CHANGE:
+            return scores
+
+
+def networkit_pagerank(graph: networkit.Graph) -> list[float]:
+    # Its sinks are left alone: scaling the result to sum to 1 gives the same scores, and sooner.
+    solver = networkit.centrality.PageRank(graph, DAMPING, LAST_CHANGE / 2)
+    solver.norm = networkit.centrality.Norm.L1_NORM
+    return solver.run().scores()
+
+
+def igraph_hits(graph: igraph.Graph, outlinks: sparse.csr_matrix) -> tuple[Floats, Floats]:
+    options = igraph.ARPACKOptions()
+    options.tol = TOLERANCE / 100
+    authorities = np.array(graph.authority_score(arpack_options=options))
+    return authorities, outlinks @ authorities  # far quicker than asking for the hubs too
+
+
+def sknetwork_hits(outlinks: sparse.csr_matrix) -> tuple[Floats, Floats]:
+    solver = HITS().fit(outlinks)
+    return solver.scores_col_, solver.scores_row_
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
