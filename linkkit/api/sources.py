@@ -68,12 +68,13 @@ class Source(ABC):
     def _cache(self, options: GraphOptions) -> Cache:
         return Cache()
 
-    def _refuse_reading_options(self, reading: ReadOptions) -> None:
-        for field in fields(reading):
-            value = getattr(reading, field.name)
-            if value != field.default and field.name not in _HARMLESS_OPTIONS and value != self.kind:
-                option = field.name.replace("_", "-")
-                raise UsageError(f"--{option} is for input files, and {self.name} has been read already")
+
+def refuse_reading_options(name: str, kind: NodeKind | None, reading: ReadOptions) -> None:
+    for field in fields(reading):
+        value = getattr(reading, field.name)
+        if value != field.default and field.name not in _HARMLESS_OPTIONS and value != kind:
+            option = field.name.replace("_", "-")
+            raise UsageError(f"--{option} is for input files, and {name} has been read already")
 
 
 class StoreSource(Source):
@@ -82,7 +83,7 @@ class StoreSource(Source):
         self.snapshot = Snapshot.open(Path(name))
         self.kind, self.ingests = self.snapshot.manifest.kind, self.snapshot.manifest.ingests
         self.rows = sum((ingest.rows for ingest in self.ingests), RowCounts())
-        self._refuse_reading_options(reading)
+        refuse_reading_options(name, self.kind, reading)
 
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
         assert self.kind is not None
@@ -113,7 +114,7 @@ class CompressedSource(Source):
         super().__init__(name)
         self._decoded = read_compressed(name)
         self.kind, self.rows = self._decoded.kind, RowCounts(kept=self._decoded.outlinks.link_count)
-        self._refuse_reading_options(reading)
+        refuse_reading_options(name, self.kind, reading)
 
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
         decoded = self._decoded

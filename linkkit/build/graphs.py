@@ -92,7 +92,7 @@ def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
     rules = LinkRules(pages.nodes, options)
     nodes, state = pages.nodes, pages.state
     if rules.groups is not None:
-        nodes, state = _merge_nodes(nodes, rules.groups), _merge_state(state, rules.groups)
+        nodes, state = merge_nodes(nodes, rules.groups), _merge_state(state, rules.groups)
 
     def read(block: LinkBlock) -> Links:
         links, keep = rules.apply(block()[0])
@@ -116,7 +116,7 @@ def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
     }
 
 
-def _merge_nodes(nodes: Nodes, groups: Groups) -> Nodes:
+def merge_nodes(nodes: Nodes, groups: Groups) -> Nodes:
     """A host whose pages all moved away becomes an alias of where the first of them went."""
     hosts, places = sort_distinct(hosts_of(nodes.aliases, nodes.kind).dictionary_decode(), "host")
     firsts = np.unique(places, return_index=True)[1]

@@ -30,15 +30,15 @@ def parts_of(folder: str) -> list[str]:
 
     parts = []
     for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = filter(_is_data, folders)
-        parts += [os.path.join(parent, name) for name in names if _is_data(name)]
+        folders[:] = filter(is_data, folders)
+        parts += [os.path.join(parent, name) for name in names if is_data(name)]
     if not parts:
         raise InputError(folder, "is a folder with no files to read")
     return sorted(parts)
 
 
 def _matches(pattern: str) -> list[str]:
-    found = sorted(path for path in glob.glob(pattern, recursive=True) if _is_data(os.path.basename(path)))
+    found = sorted(path for path in glob.glob(pattern, recursive=True) if is_data(os.path.basename(path)))
     if "**" in pattern:  # it lists the files of each folder that it matches
         found = [path for path in found if not os.path.isdir(path)]
     if not found:
@@ -48,5 +48,5 @@ def _matches(pattern: str) -> list[str]:
     return found
 
 
-def _is_data(name: str) -> bool:
+def is_data(name: str) -> bool:
     return not name.startswith(("_", ".")) and not name.endswith(".crc")
