@@ -1,13 +1,15 @@
 """What a crawler knows of the web after fetching some pages. It is all that a policy is given."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from linkkit.arrays import Bools, Ints, offsets_from, spooled
+from linkkit import resources
+from linkkit.arrays import Bools, Floats, Ints, Spool, offsets_from, spans, spooled
 from linkkit.evaluate.pages import as_mask
-from linkkit.graph import NO_TIME, Adjacency, FetchState, Graph, Nodes
-from linkkit.graph.adjacency import BLOCK_LINKS, row_blocks
+from linkkit.graph import NO_TIME, Adjacency, FetchState, Graph, Groups, Nodes
+from linkkit.graph.adjacency import BLOCK_LINKS
 
 
 @dataclass(frozen=True)
@@ -19,38 +21,68 @@ class Sight:
 
 
 def sight_from(web: Graph, pages: Ints) -> Sight:
-    """Ids keep their order, so the links need no sorting."""
+    """One pass over the web's inlinks. Ids keep their order, so nothing needs sorting."""
     fetched = as_mask(pages, web.node_count)
-    sources, links = np.flatnonzero(fetched), web.outlinks
-    degrees = links.degrees() * fetched
-    blocks = row_blocks(offsets_from(degrees[sources]), BLOCK_LINKS)
-    targets = spooled((links.links_of(sources[block]).columns for block in blocks), np.int32)
-    weights = None
-    if links.weights is not None:
-        weights = spooled((np.asarray(links.links_of(sources[block]).weights) for block in blocks), float)
-
-    known = fetched.copy()
-    known[targets] = True
+    degrees, sources, weights = _links_from(web.inlinks, fetched)
+    known = fetched | (degrees > 0)
     members, new_ids = np.flatnonzero(known), np.cumsum(known, dtype=np.int32) - np.int32(1)
-    pieces = (new_ids[targets[start : start + BLOCK_LINKS]] for start in range(0, len(targets), BLOCK_LINKS))
-    outlinks = Adjacency(offsets_from(degrees[members]), spooled(pieces, np.int32), weights)
+    renumbered = resources.imap(lambda span: new_ids.take(sources[span]), spans(len(sources), BLOCK_LINKS))
+    inlinks = Adjacency(offsets_from(degrees[members]), spooled(renumbered, np.int32), weights)
+    state = _known_state(web.state.take(members), fetched[members])
     # Even where the web's links run both ways, the way back is unseen until the far page is fetched.
     options = replace(web.options, undirected=False)
-    state = _known_state(web.state.take(members), fetched[members])
-    return Sight(
-        Graph.from_outlinks(_known_nodes(web.nodes, known, new_ids), outlinks, state, options), members
-    )
+    graph = Graph(_known_nodes(web.nodes, known, new_ids), lambda: inlinks, lambda: state, options)
+    graph.out_degrees = (web.out_degrees * fetched)[members]
+    return Sight(graph, members)
+
+
+def _links_from(inlinks: Adjacency, fetched: Bools) -> tuple[Ints, Ints, Floats | None]:
+    """How many of them each node receives, and their sources and weights in that order."""
+
+    def keep(block: slice) -> tuple[Ints, Ints]:
+        offsets = inlinks.offsets[block.start : block.stop + 1]
+        places = offsets[0] + np.flatnonzero(fetched.take(inlinks.indices[offsets[0] : offsets[-1]]))
+        return np.diff(np.searchsorted(places, offsets)), places
+
+    degrees, sources, weights = Spool(np.int64), Spool(np.int32), Spool(np.float64)
+    for counts, places in resources.imap(keep, inlinks.blocks()):
+        degrees.append(counts)
+        sources.append(inlinks.indices[places])
+        if inlinks.weights is not None:
+            weights.append(inlinks.weights[places])
+    return degrees.finish(), sources.finish(), None if inlinks.weights is None else weights.finish()
+
+
+def _known_state(state: FetchState, fetched: Bools) -> FetchState:
+    """That a page is gone shows only by fetching it."""
+    last_tried = np.where(fetched, state.last_tried, NO_TIME)
+    return FetchState(state.flags * fetched, state.tries * fetched, last_tried)
 
 
 def _known_nodes(nodes: Nodes, known: Bools, new_ids: Ints) -> Nodes:
     """They keep their aliases, so that side files name the same pages as they do in the web."""
     kept = known[nodes.alias_targets]
-    aliases, alias_targets = nodes.aliases.filter(kept), new_ids[nodes.alias_targets[kept]]
-    return Nodes(nodes.kind, nodes.names.filter(known), nodes.private_suffixes, aliases, alias_targets)
+    aliases, targets = nodes.aliases.filter(kept), new_ids[nodes.alias_targets[kept]]
+    names = nodes.names.filter(known)
+    return _SomeNodes(nodes.kind, names, nodes.private_suffixes, aliases, targets, whole=nodes, known=known)
 
 
-def _known_state(state: FetchState, fetched: Bools) -> FetchState:
-    """That a page is gone shows only by fetching it."""
-    return FetchState(
-        state.flags * fetched, state.tries * fetched, np.where(fetched, state.last_tried, NO_TIME)
-    )
+@dataclass(frozen=True, kw_only=True)
+class _SomeNodes(Nodes):
+    """Some of a table's nodes, which need not parse their names again to find their hosts and domains."""
+
+    whole: Nodes
+    known: Bools
+
+    @cached_property
+    def hosts(self) -> Groups:
+        return self._narrowed(self.whole.hosts)
+
+    @cached_property
+    def domains(self) -> Groups:
+        return self._narrowed(self.whole.domains)
+
+    def _narrowed(self, groups: Groups) -> Groups:
+        ids = groups.ids[self.known]
+        present = as_mask(ids, len(groups))
+        return Groups(groups.names.filter(present), np.cumsum(present, dtype=np.int32)[ids] - np.int32(1))
