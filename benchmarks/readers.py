@@ -3,10 +3,9 @@
 Usage: python -m benchmarks.readers
 """
 
+import filecmp
 import gzip
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -22,7 +21,7 @@ from pyarrow import csv
 from benchmarks.datasets import _once, docs_crawl
 from benchmarks.docs_crawl import SITES, unpack
 from benchmarks.harness import LINKKIT, WORK, Measure, medians, report, time_process
-from linkkit import files, resources
+from linkkit import resources
 from linkkit.writers.text import jsonl_lines
 
 PEER = Path(__file__).parent / "peers" / "warcio_soup.py"
@@ -77,7 +76,8 @@ def write_warc(file: BinaryIO) -> None:
     for url, page in pages():
         block = b"HTTP/1.1 200 OK\r\nContent-Type: text/html; charset=utf-8\r\n\r\n" + page.read_bytes()
         header = (
-            f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: {url}\r\nWARC-Date: 2024-05-01T12:00:00Z\r\n"
+            f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: {url}\r\n"
+            "WARC-Date: 2024-05-01T12:00:00Z\r\n"
             f"Content-Type: application/http; msgtype=response\r\nContent-Length: {len(block)}\r\n\r\n"
         )
         file.write(gzip.compress(header.encode() + block + b"\r\n\r\n", 6, mtime=0))
@@ -88,8 +88,9 @@ def ingest(path: Path, store: Path) -> Measure:
     return time_process([*LINKKIT, "ingest", path, "--into", store, "-q"])
 
 
-def links_of(graph: Path) -> bytes:
-    return subprocess.run([*LINKKIT, "export", graph, "-q"], stdout=subprocess.PIPE, check=True).stdout
+def exported(graph: Path) -> Path:
+    time_process([*LINKKIT, "export", graph, "-q"], stdout=(links := graph.with_suffix(".links")))
+    return links
 
 
 def compare_formats(scratch: Path) -> None:
@@ -101,7 +102,8 @@ def compare_formats(scratch: Path) -> None:
         "Parquet": _once("docs-crawl.parquet", write_parquet),
     }
     measures = medians({name: partial(ingest, path, scratch / name) for name, path in inputs.items()})
-    if len({files.checksum(links_of(scratch / name)) for name in inputs}) > 1:
+    first, *others = (exported(scratch / name) for name in inputs)
+    if not all(filecmp.cmp(first, other, shallow=False) for other in others):
         sys.exit("the formats gave different links")
     for name, measure in measures.items():
         report(
@@ -123,11 +125,12 @@ def compare_warc(scratch: Path) -> None:
             ),
         }
     )
-    ours, peers = (set(links_of(graph).splitlines()) for graph in (store, theirs))
+    ours, peers = (set(exported(graph).read_bytes().splitlines()) for graph in (store, theirs))
     # urljoin and lxml are not quite a browser, so a few odd links differ.
     if len(ours ^ peers) > len(ours) / 1000:
         sys.exit(f"{len(ours ^ peers):,} of {len(ours):,} links differ from the peer's")
-    job = f"{os.path.getsize(archive) / 1e6:,.0f} MB of gzipped WARC to {len(ours):,} links ({len(ours ^ peers):,} differ)"
+    job = f"{archive.stat().st_size / 1e6:,.0f} MB of gzipped WARC to {len(ours):,} links"
+    job += f" ({len(ours ^ peers):,} differ)"
     for peer in list(measures)[1:]:
         report(job, {name: measures[name] for name in ("linkkit", peer)})
 

@@ -1,4 +1,4 @@
-"""The links in a WARC file as TSV, by warcio and BeautifulSoup at their fastest: lxml, and only the tags needed.
+"""The links in a WARC file as TSV, by warcio and BeautifulSoup with lxml, keeping only the tags needed.
 
 Usage: python warcio_soup.py CRAWL.warc.gz [PROCESSES] > links.tsv
 """

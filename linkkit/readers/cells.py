@@ -110,6 +110,14 @@ class Cells:
             codes = to_numpy(encoded.indices.fill_null(-1))
             self.reject(np.isin(codes, list(problems)), lambda row: problems[codes[row]])
 
+    def ends_with_total(self, role: str) -> bool:
+        """Whether the last row is labelled as a spreadsheet's row of sums."""
+        return len(self.lines) > 1 and str(self.columns[role][-1]).lower() in (
+            "total",
+            "totals",
+            "grand total",
+        )
+
     def move_down(self, lines: int) -> None:
         """Allow for lines above those that were parsed."""
         if lines:

@@ -8,7 +8,7 @@ from linkkit.readers.streams import Stream, as_utf8
 
 _HEAD_BYTES = 1 << 14
 _BINARY = {"parquet": rb"PAR1[\x00-\x1f]", "warc": rb"\s*WARC/\d+\.\d+\r?\n"}
-_ABOVE = rb"(?:\xef\xbb\xbf)?(?:\s|(?:#|```)[^\r\n]*)*+"
+_ABOVE = rb"(?:\xef\xbb\xbf)?(?:\s|(?:#|//|```)[^\r\n]*)*+"
 _TEXT = {
     "mtx": rb"%%?(?i:MatrixMarket)",
     "jsonl": rb'(?:\[\s*)?\{\s*(?:"(?:[^"\\\n]|\\.)*"\s*:|\})',

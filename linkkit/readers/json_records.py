@@ -20,15 +20,21 @@ Record = dict[str, Any]
 Roles = tuple[tuple[str, str], ...]
 """Each role, with the key that plays it."""
 
-# Numbers stay as written, so that an id such as 1e3 or 10**30 is not rounded.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
+
+def _float_text(text: str) -> str:
+    """`7.0` is the id 7, and a fourth decimal keeps `1.234` from being read as thousands."""
+    return f"{text}0" if text[-4:-3] == "." and text[-3:].isdecimal() else text.removesuffix(".0")
+
+
+# Numbers stay text, so that a long id is not rounded.
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=_float_text, parse_constant=str)
 
 
 def records(text: Text, rejects: list[Reject]) -> Iterator[tuple[int, Record]]:
     """Each object with its line. An array with one object to a line, as Scrapy writes it, will do."""
     for number, line in enumerate(bytes(text).splitlines(), 1):
         bare = line.strip(b"[], \t")
-        if not bare or bare.startswith((b"#", b"```")):
+        if not bare or bare.startswith((b"#", b"//", b"```")):
             continue
         try:
             record = _DECODER.decode(bare.decode())

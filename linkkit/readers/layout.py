@@ -43,7 +43,14 @@ class Layout:
 
     def parse(self, text: Text, at_start: bool = False) -> Rows:
         """The links in some whole records. `at_start` says that they open the file."""
-        return link_rows(self.cells(text, at_start), self.numerals, lines_known=at_start)
+        cells = self.cells(text, at_start)
+        if (
+            "weight" in cells.columns
+            and cells.ends_with_total("source")
+            and not cells.columns["target"][-1].as_py()
+        ):
+            cells.skipped += cells.drop(cells.lines == cells.lines[-1])
+        return link_rows(cells, self.numerals, lines_known=at_start)
 
     def cells(self, text: Text, at_start: bool = False) -> Cells:
         """The columns in use, as trimmed text."""

@@ -37,7 +37,10 @@ def table_cells(stream: Stream, find: Callable[[Sequence[str]], dict[str, int]])
         names = file.schema_arrow.names
         roles = {role: names[at] for role, at in find(names).items()}
         for batch in _batches(file, list(roles.values())):
-            columns = {role: typed.plain(batch[name], role) for role, name in roles.items()}
+            columns = {
+                role: typed.plain(batch[name], role, pa.types.is_floating(batch[name].type))
+                for role, name in roles.items()
+            }
             cells = Cells(columns, np.arange(1, len(batch) + 1), len(batch))
             cells.decode()
             yield cells

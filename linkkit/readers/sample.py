@@ -54,7 +54,7 @@ class Sample:
     delimiter: str
     records: list[Record]
     comment: Record | None
-    """The last comment above them, which may name the columns."""
+    """The last comment above the first row of several fields, which may name the columns."""
     preamble_lines: int
 
     @cached_property
@@ -97,17 +97,17 @@ def samples(file: str, head: bytes, delimiter: str | None) -> list[Sample]:
     start = _preamble_end(head)
     preamble = head[:start].splitlines()
     text = b"".join(line[0] for line in islice(_LINE.finditer(head, start), _SAMPLE_LINES))
-    comment = next((line.lstrip(b"#% ") for line in reversed(preamble) if line.startswith((b"#", b"%"))), b"")
+    lines = [*preamble, *text.splitlines()]
     found = []
     for candidate in [parse_delimiter(delimiter)] if delimiter else DELIMITERS:
         grid = Grid(text, candidate)
         if grid.widths.max(initial=0) > _MAX_COLUMNS:
             continue
-        above = _records(Grid(comment[:_HEAD_BYTES], candidate), len(preamble) - 1)
         records = _records(grid, len(preamble))
         if not records:
             return []
-        found.append(Sample(candidate, records, above[0] if above else None, len(preamble)))
+        top = next((record.line for record in records[:MAX_TITLE_ROWS] if record.filled > 1), records[0].line)
+        found.append(Sample(candidate, records, _last_comment(lines[: top - 1], candidate), len(preamble)))
     if not found:
         raise InputError(file, f"has more than {_MAX_COLUMNS:,} columns; is this the right file?")
     return found
@@ -137,6 +137,15 @@ def usual_shape(records: Sequence[Record], position: int = 0) -> str:
     ]
     shapes = Counter(shape(cell) for cell in cells if cell)
     return next((name for name, count in shapes.items() if count > 0.7 * shapes.total()), "word")
+
+
+def _last_comment(lines: list[bytes], delimiter: str) -> Record | None:
+    for above in reversed(range(len(lines))):
+        if lines[above].startswith((b"#", b"% ")):
+            return next(
+                iter(_records(Grid(lines[above].lstrip(b"#% ")[:_HEAD_BYTES], delimiter), above)), None
+            )
+    return None
 
 
 def _preamble_end(head: bytes) -> int:

@@ -4,7 +4,7 @@ A row's status is its destination's, so what became of a page is known only from
 in the file. Redirects and statuses therefore come in a last piece of their own.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -35,16 +35,19 @@ _COLUMNS = {
 }
 _HYPERLINKS = ["href", "ahref", "hyperlink"]
 _REDIRECTS = ["http redirect", "redirect"]
+_KINDS = {*_HYPERLINKS, *_REDIRECTS, "css", "js", "javascript", "img", "image"}
 _GONE = (404, 410)
 _TEMPORARY = 302
 
 
-def is_export(names: Sequence[str]) -> bool:
-    keys = set(map(headers.key, names))
-    has_ends = {"source", "destination"} <= keys or {"from", "to"} <= keys
-    return has_ends and bool(
-        keys & {"follow", "alttext"} if "type" in keys else {"follow", "statuscode"} <= keys
-    )
+def is_export(names: Sequence[str], rows: Iterable[Sequence[str]]) -> bool:
+    keys = [headers.key(name) for name in names]
+    if not ({"source", "destination"} <= set(keys) or {"from", "to"} <= set(keys)):
+        return False
+    if "type" not in keys:
+        return {"follow", "statuscode", "alttext"} <= set(keys)
+    kinds = {cell.lower() for row in rows for cell in row[keys.index("type") :][:1]}
+    return "alttext" in keys or (not {"follow", "statuscode"}.isdisjoint(keys) and bool(kinds & _KINDS))
 
 
 def roles(names: Sequence[str], options: ReadOptions) -> dict[str, int]:
@@ -77,7 +80,7 @@ class _Findings:
         self.statuses |= other.statuses
         self.linked |= other.linked
         self.embedded |= other.embedded
-        self.redirects += [(lines_above + line, *ends) for line, *ends in other.redirects]  # type: ignore[misc]
+        self.redirects += [(lines_above + line, source, target) for line, source, target in other.redirects]
 
 
 def pieces(stream: Stream, layout: Layout) -> Iterator[Piece]:

@@ -3,15 +3,12 @@
 import re
 from dataclasses import replace
 
-import pyarrow as pa
-
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
 from linkkit.readers import headers, screamingfrog
 from linkkit.readers.grid import SPACES
 from linkkit.readers.headers import ColumnError, key
 from linkkit.readers.layout import Layout
-from linkkit.readers.numbers import decimal_mark
 from linkkit.readers.sample import MAX_TITLE_ROWS, Record, Sample, samples, shape, usual_shape, usual_width
 from linkkit.readers.values import Numerals
 
@@ -181,7 +178,9 @@ def _with_header(file: str, sample: Sample, header: Record, options: ReadOptions
         len(cells) == len(names) + 1 and cells[0] == str(n) for n, (_, cells) in enumerate(rows, 1)
     ):
         names = ["", *names]  # R numbers its rows in a column with no name
-    is_export = options.input_format == "screamingfrog" or screamingfrog.is_export(names)
+    is_export = options.input_format == "screamingfrog" or screamingfrog.is_export(
+        names, (row.cells for row in rows)
+    )
     try:
         roles = screamingfrog.roles(names, options) if is_export else _roles(names, options)
     except ColumnError as error:
@@ -237,14 +236,13 @@ def _layout(
     weights = [
         row.cells[roles["weight"]] for row in rows if roles.get("weight", len(row.cells)) < len(row.cells)
     ]
-    mark = options.decimal or (decimal_mark(pa.array(weights, pa.string())) if weights else None)
     # Surplus fields are harmless if no column in use can hold the delimiter or follow one that can.
     used = sorted(at for role, at in roles.items() if role != "anchor")
     solid = sample.delimiter == "\t" or (
         sample.delimiter == SPACES
         and all(shape(cell) in ("url", "number") for row in rows for cell in row.cells[:2])
     )
-    numerals = Numerals(file, mark, doubt_points=sample.delimiter == ";")
+    numerals = Numerals.shown_by(file, weights, sample.delimiter, options.decimal)
     return Layout(
         sample.delimiter, roles, width, numerals, open_ended=solid and used == list(range(len(used)))
     )

@@ -8,15 +8,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-import pyarrow as pa
-
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
 from linkkit.readers.columns import REVERSED, Column, find_columns, named_columns
 from linkkit.readers.grid import SPACES
 from linkkit.readers.headers import ColumnError
 from linkkit.readers.layout import Layout
-from linkkit.readers.numbers import decimal_mark
 from linkkit.readers.sample import MAX_TITLE_ROWS, Record, Sample, samples, shape, usual_shape, usual_width
 from linkkit.readers.values import Numerals
 
@@ -31,7 +28,7 @@ def sniff_table(
         return Layout("\t", {columns[0].name: 0}, 1, Numerals(file), top=len(head.splitlines()))
     headed = [(sample, header) for sample in tried if (header := _header(sample, columns))]
     if headed:
-        sample, header = max(headed, key=lambda pair: _header_merit(*pair, columns))
+        sample, header = max(headed, key=lambda pair: _header_merit(pair[0], pair[1], columns))
         rows = [row for row in sample.records if row.line > header.line]
         try:
             roles = find_columns(header.cells, columns, keep_others)
@@ -103,6 +100,11 @@ def _likeliest(tried: list[Sample], columns: Sequence[Column]) -> Sample:
     tabs = tried[0]
     if tabs.split_share >= 0.5 or (tabs.split_share and not any(column.required for column in columns[1:])):
         return tabs
+    for sample in tried[1:]:  # quotes leave no doubt where a field ends
+        if all(
+            row.cells[0].startswith('"') and f'"{sample.delimiter}' in row.cells[0] for row in tabs.records
+        ):
+            return sample
     needed = sum(column.required for column in columns)
     merits = {sample.delimiter: _fit(sample, columns) for sample in tried[1:]}
     best = max(
@@ -174,6 +176,5 @@ def _layout(
 ) -> Layout:
     places = [roles[column.name] for column in columns if column.numeric and column.name in roles]
     numbers = [row.cells[at] for row in rows for at in places if at < len(row.cells)]
-    mark = options.decimal or (decimal_mark(pa.array(numbers, pa.string())) if numbers else None)
-    numerals = Numerals(file, mark, sample.delimiter == ";")
+    numerals = Numerals.shown_by(file, numbers, sample.delimiter, options.decimal)
     return Layout(sample.delimiter, roles, width, numerals, open_ended=sample.delimiter == "\t")

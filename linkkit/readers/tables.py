@@ -1,11 +1,13 @@
 """Side files: seeds, caps, scores, judgments and the like, read as tolerantly as links are."""
 
+import math
 import os
 from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkkit.arrays import to_numpy
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions, StrPath
 from linkkit.readers.cells import Cells
@@ -21,6 +23,8 @@ from linkkit.readers.values import Numerals
 from linkkit.urls.names import reverse_labels
 
 _DEFAULTS = ReadOptions()
+# The end of a Markdown fence that was copied with the text, or an empty row in a list that is not split.
+_DEBRIS = r"^(?:```|[,;]+)$"
 
 
 def read_table(
@@ -74,20 +78,29 @@ def _cells(
 
 
 def _checked(cells: Cells, columns: Sequence[Column], numerals: Numerals, lines_above: int) -> pa.Table:
-    if cells.columns:  # the end of a Markdown fence that was copied with the text
-        cells.drop(pc.equal(next(iter(cells.columns.values())), "```"))
     if REVERSED in cells.columns:
         cells.columns[NODE.name] = reverse_labels(cells.columns.pop(REVERSED).fill_null(""))
     numeric = {column.name for column in columns if column.numeric}
     for name in cells.columns.keys() - numeric:
         cells.columns[name] = cells.columns[name].cast(pa.string())
-    for column in columns:
-        if column.name in cells.columns:
-            _check_column(cells, column, numerals, lines_known=not lines_above)
+    present = [column for column in columns if column.name in cells.columns]
+    if present and not present[0].numeric:
+        cells.drop(pc.match_substring_regex(cells.columns[present[0].name], _DEBRIS))
+    for column in present:
+        _check_column(cells, column, numerals, lines_known=not lines_above)
+    _drop_total(cells, present)
     if cells.rejects:
         line, reason, _ = min(cells.rejects)
         raise InputError(numerals.file, reason, lines_above + line)
     return pa.table(cells.columns | {"line": pa.array(cells.lines + lines_above, pa.int64())})
+
+
+def _drop_total(cells: Cells, columns: Sequence[Column]) -> None:
+    """A last row called Total is no node, if it holds the sum of the others."""
+    if len(columns) == 2 and columns[1].numeric and cells.ends_with_total(columns[0].name):
+        numbers = to_numpy(cells.columns[columns[1].name].fill_null(0))
+        if math.isclose(numbers[-1], numbers[:-1].sum(), rel_tol=1e-3):
+            cells.drop(cells.lines == cells.lines[-1])
 
 
 def _check_column(cells: Cells, column: Column, numerals: Numerals, lines_known: bool) -> None:

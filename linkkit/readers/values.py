@@ -1,19 +1,22 @@
 """The cells of a table of links, checked and given their types."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
+from typing import Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit.errors import InputError
 from linkkit.readers.cells import Cells, mask, shown
-from linkkit.readers.numbers import DoubtfulNumberError, Mark, parse_numbers
+from linkkit.readers.numbers import DoubtfulNumberError, Mark, decimal_mark, parse_numbers
 from linkkit.readers.rows import ROW_SCHEMA, Rows
 from linkkit.readers.times import AHEAD, latest_time, parse_time
 
 _TIME = ROW_SCHEMA.field("fetched_at").type
 _NOFOLLOW = re.compile(r"(?<![\w-])(?:nofollow|ugc|sponsored)(?![\w-])", re.IGNORECASE)
+_GROUPED = re.compile(r"[1-9]\d{0,2}\.\d\d0")
 _STATUS = re.compile(r"(0|[1-9][0-9][0-9])(?:\.0*| [A-Za-z].*)?")
 # With the words that spreadsheets write in German, French, Spanish, Italian, Dutch and Portuguese.
 _YES = frozenset("true t yes y 1 1.0 wahr vrai verdadero vero waar verdadeiro".split())  # noqa: SIM905
@@ -28,6 +31,15 @@ class Numerals:
     file: str
     mark: Mark | None = None
     doubt_points: bool = False
+
+    @classmethod
+    def shown_by(cls, file: str, numbers: list[str], delimiter: str, mark: Mark | None) -> Self:
+        """What a delimited file's first numbers suggest, unless `mark` is given."""
+        if not numbers:
+            return cls(file, mark, delimiter == ";")
+        # Whoever writes 12 without decimals would not write 1.200 with them.
+        is_grouped = any(map(str.isdecimal, numbers)) and any(map(_GROUPED.fullmatch, numbers))
+        return cls(file, mark or decimal_mark(pa.array(numbers)), delimiter == ";" or is_grouped)
 
     def convert(self, cells: Cells, role: str, lines_known: bool = False, signed: bool = False) -> None:
         """Make a column finite floats, with null for an empty cell."""
@@ -77,7 +89,7 @@ def add_nofollow(cells: Cells, flags: pa.Array) -> None:
 
 
 def is_nofollow(rel: str) -> bool:
-    return bool(_NOFOLLOW.search(rel))
+    return bool(_NOFOLLOW.search(unicodedata.normalize("NFKC", rel)))
 
 
 def parse_flag(text: str) -> bool:

@@ -69,6 +69,8 @@ def test_every_saving_gives_the_same_links(read, saving, names):
         ('a\t"b\nc\td\ne\tf"\n', [("a", '"b'), ("c", "d"), ("e", 'f"')]),
         ('"Weird_Al"_Yankovic\tb\n', [('"Weird_Al"_Yankovic', "b")]),
         (f'source,target,anchor\n{A},{B},"x\n{B},{C},y\n{C},{A},z"\n', [(A, B), (B, C), (C, A)]),
+        ("source,target,count\na,b,2\nTotal,,2\n", [("a", "b")]),
+        ("from,to,type,follow\na,b,internal,1\n", [("a", "b")]),
         ("", []),
         ("# nothing\n\n", []),
         ("source,target\n", []),
@@ -163,6 +165,7 @@ def test_bad_rows_have_their_line_and_cause(read):
         ("a\tb\t1,234\n", {"decimal": ","}, [1.234]),
         ("a\tb\t1,234\n", {"decimal": "."}, [1234]),
         ("a\tb\tfriend\n", {}, [None]),
+        ('{"from": "a", "to": "b", "weight": 1.234}\n\n', {"decimal": ","}, [1.234]),
         ("count,source,target\n3,a,b\n", {}, [3]),
     ],
 )

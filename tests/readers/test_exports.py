@@ -12,7 +12,8 @@ A, B, C = (f"https://{name}.example/" for name in "abc")
 @pytest.mark.parametrize(
     ("name", "form"),
     [
-        ("links.tsv", "delimited"), ("links.csv", "delimited"), ("links.jsonl", "jsonl"), ("scrapy.jl", "jsonl"),
+        ("links.tsv", "delimited"), ("links.csv", "delimited"), ("links.jsonl", "jsonl"),
+        ("scrapy.jl", "jsonl"),
         ("advertools.jl", "jsonl"), ("links.parquet", "parquet"), ("crawl.warc.gz", "warc"),
         ("crawl.wat.gz", "wat"), ("screamingfrog-old.csv", "screamingfrog"),
         ("screamingfrog-new.csv", "screamingfrog"), ("nutch-linkdb.txt", "nutch"),
