@@ -17,6 +17,7 @@ from linkkit.writers import Stream
 T = TypeVar("T")
 
 MAX_PAGES = 2**31 - 1
+MAX_LINKS = 10**15
 
 
 class GeneratedCrawl:
@@ -25,8 +26,8 @@ class GeneratedCrawl:
     def __init__(self, pages: int, links: int, alpha: float, random_seed: int, numbers: bool) -> None:
         if not 2 <= pages <= MAX_PAGES:
             raise UsageError(f"--pages must be from 2 to {MAX_PAGES:,}, not {pages:,}")
-        if links < 1:
-            raise UsageError(f"--links must be at least 1, not {links:,}")
+        if not 1 <= links <= MAX_LINKS:
+            raise UsageError(f"--links must be from 1 to {MAX_LINKS:,}, not {links:,}")
         if not 0 <= alpha <= 1:
             raise UsageError(f"--alpha must be from 0 to 1, not {alpha}")
         self._links, self._numbers = links, numbers

@@ -82,7 +82,7 @@ def _power_steps(surfer: Surfer, count: int) -> Floats:
 
 def _solve(surfer: Surfer, stopping: Stopping) -> Floats:
     rounding = rounding_error(len(surfer.teleport), surfer.damping)
-    if stopping.tol < 1.5 * rounding:
+    if stopping.tol < 1.2 * rounding:
         raise NotConvergedError(
             f"floating point cannot prove PageRank to within {stopping.tol:g} at damping {surfer.damping}; "
             f"raise --tol to {2 * rounding:.1e} or more"

@@ -53,7 +53,7 @@ class Stopping:
         self._stalls = 0 if error < self._least else self._stalls + 1
         self._least = min(error, self._least)
         state = (
-            f"{self._score} is at {error:.1e} after {self._iterations:,} iterations, not under {self.tol:g}"
+            f"{self._score} is at {error:.1e} after iteration {self._iterations:,}, not under {self.tol:g}"
         )
         if self._iterations >= self._limit:
             raise NotConvergedError(f"{state}; raise --max-iterations or --tol")

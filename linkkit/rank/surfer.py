@@ -56,9 +56,9 @@ class Surfer:
 def rounding_error(node_count: int, damping: float) -> float:
     """What floating point can add to `error_after`."""
     # numpy adds pairwise, down to blocks in which a term meets 25 roundings. A few more come before and
-    # after. The product, the mass left to teleport and the teleport each enter the bound twice.
-    roundings = min(node_count, 25) + max(math.log2(node_count) - 6, 0) + 8
-    return 6 * roundings * 2.0**-53 / (1 - damping)
+    # after. Each part of the mass goes through two such sums, and each error enters the bound twice.
+    roundings = min(node_count, 25) + max(math.log2(node_count) - 6, 0) + 6
+    return 4 * roundings * 2.0**-53 / (1 - damping)
 
 
 def _scaled_by_source(links: Adjacency, weights: Floats) -> Adjacency:

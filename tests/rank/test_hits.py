@@ -109,7 +109,7 @@ def test_threads_and_memory_change_no_bit(path):
 
 @pytest.mark.parametrize("limit", [1, 2, 3])
 def test_the_iteration_limit(path, limit):
-    with pytest.raises(NotConvergedError, match=f"after {limit} iteration"):
+    with pytest.raises(NotConvergedError, match=f"after iteration {limit},"):
         hits(web_like(500, 5), max_iterations=limit)
 
 

@@ -178,7 +178,7 @@ def test_graphs_with_no_links_or_no_nodes(path):
 
 @pytest.mark.parametrize("limit", [1, 2, 3, 10])
 def test_the_iteration_limit(path, limit):
-    with pytest.raises(NotConvergedError, match=f"after {limit} iteration.*--max-iterations"):
+    with pytest.raises(NotConvergedError, match=f"after iteration {limit},.*--max-iterations"):
         pagerank(web_like(500, 5), max_iterations=limit)
 
 

@@ -4,12 +4,11 @@ import click
 
 from linkkit.cli.base import Command
 from linkkit.cli.output import Output, whole_table_output
-from linkkit.cli.values import COUNT
 
 
 @click.command("generate", cls=Command)
-@click.option("--pages", type=COUNT, metavar="N", help="Pages, fetched or only linked to. Default: 100000.")
-@click.option("--links", type=COUNT, metavar="N", help="Rows to write. Default: ten a page.")
+@click.option("--pages", type=int, metavar="N", help="Pages, fetched or only linked to. Default: 100000.")
+@click.option("--links", type=int, metavar="N", help="Rows to write. Default: ten a page.")
 @click.option(
     "--alpha", type=float, metavar="A", help="The share of links that are not copies. Default: 0.2."
 )
