@@ -154,8 +154,9 @@ def _count_bits(words: Array, node: np.uint32) -> float:
 
 @inline
 def _estimate(registers: Array, node: np.uint32) -> float:
-    total = empty = np.uint32(0)
+    # The narrow types are what lets the loop work on many registers at once.
+    total, empty = np.uint32(0), np.uint8(0)
     for place in range(_WIDTH):
-        total = np.uint32(total + np.uint32(np.uint32(1 << 25) >> np.uint32(registers[node, place] & 31)))
-        empty = np.uint32(empty + np.uint32(registers[node, place] == 0))
-    return float(_SCALE / (total / (1 << 25) - empty + _EMPTY_WEIGHTS[empty]))
+        total = np.uint32(total + (np.uint32(1 << 25) >> np.uint32(registers[node, place] & 31)))
+        empty = np.uint8(empty + np.uint8(registers[node, place] == 0))
+    return float(_SCALE / (total * 2.0**-25 - empty + _EMPTY_WEIGHTS[empty]))

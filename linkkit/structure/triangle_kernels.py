@@ -69,6 +69,13 @@ def close_wedges(offsets: Ints, higher: Ints, first: int, stop: int, tally: Ints
     return by_node, by_edge
 
 
+@kernel
+def credit(triangles: Ints, higher: Ints, by_edge: Ints) -> None:
+    """Give each edge's count to its higher end."""
+    for edge, count in enumerate(by_edge):
+        triangles[np.uint32(higher[edge])] += count
+
+
 @inline
 def _neighbours(
     in_offsets: Ints, sources: Ints, out_offsets: Ints, targets: Ints, node: int, merged: Ints, end: int

@@ -68,9 +68,7 @@ def _by_kernels(graph: Graph) -> tuple[Ints, Ints]:
     with progress.task("Counting triangles", len(blocks)) as advance:
         for block, (by_node, by_edge) in zip(blocks, resources.imap(count, blocks), strict=True):
             triangles[block] += by_node
-            np.add.at(
-                triangles, upward.indices[upward.offsets[block.start] : upward.offsets[block.stop]], by_edge
-            )
+            kernels.credit(triangles, upward.indices[upward.offsets[block.start] :], by_edge)
             advance(1)
     return triangles, degrees
 

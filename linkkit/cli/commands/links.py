@@ -2,6 +2,7 @@ import io
 import os
 import select
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
 
 _BATCH_BYTES = 8 << 20
 # Whoever sent this much at once is not waiting for each answer, so it pays to wait a moment for more.
-_BULK_BYTES, _BULK_PAUSE_SECONDS = 4096, 0.005
+_BULK_BYTES, _BULK_PAUSE_SECONDS = 4096, 0.02
 
 
 @click.command("links", cls=Command)
@@ -77,21 +78,27 @@ def _serve(answers: Iterable["Stream"], out: Output) -> None:
 def _waiting_names(stream: io.BufferedReader) -> Iterator[list[str]]:
     """The first field of each line, in batches of all the whole lines that have arrived."""
     pending = bytearray()
-    while data := stream.read1(_BATCH_BYTES):
+    while data := _read_waiting(stream):
         pending += data
-        if len(pending) < _BATCH_BYTES and _has_more(stream, len(pending) >= _BULK_BYTES):
-            continue
-        if end := pending.rfind(b"\n") + 1:
+        if b"\n" in data:
+            end = pending.rfind(b"\n") + 1
             yield _first_fields(pending[:end])
             del pending[:end]
     if pending:
         yield _first_fields(pending)
 
 
-def _has_more(stream: io.BufferedReader, patient: bool) -> bool:
+def _read_waiting(stream: io.BufferedReader) -> bytearray:
+    """Wait for some input, then take all that is there."""
+    data = bytearray(stream.read1(_BATCH_BYTES))
+    deadline = time.monotonic() + (_BULK_PAUSE_SECONDS if len(data) >= _BULK_BYTES else 0)
     with suppress(io.UnsupportedOperation):  # a stream in memory has nothing to wait on
-        return bool(select.select([stream], [], [], _BULK_PAUSE_SECONDS * patient)[0])
-    return False
+        while data and len(data) < _BATCH_BYTES:
+            ready, _, _ = select.select([stream], [], [], max(deadline - time.monotonic(), 0))
+            if not (ready and (more := stream.read1(_BATCH_BYTES))):
+                break
+            data += more
+    return data
 
 
 def _first_fields(lines: bytearray) -> list[str]:

@@ -3,6 +3,7 @@ import click
 from linkkit.cli.base import Command
 from linkkit.cli.inputs import GraphSource, graph_argument
 from linkkit.cli.output import Output, json_option, table_output
+from linkkit.cli.spark import Spark, spark_options, write_result
 
 
 @click.command("triangles", cls=Command)
@@ -10,7 +11,8 @@ from linkkit.cli.output import Output, json_option, table_output
 @click.option("--total", is_flag=True, help="Print only the number of triangles in the graph.")
 @table_output
 @json_option
-def command(source: GraphSource, total: bool, as_json: bool, out: Output) -> None:
+@spark_options
+def command(source: GraphSource, total: bool, as_json: bool, out: Output, spark: Spark) -> None:
     """Count the triangles that each node is in.
 
     Prints node, triangles, clustering, most triangles first. Directions, weights and self links are
@@ -21,16 +23,29 @@ def command(source: GraphSource, total: bool, as_json: bool, out: Output) -> Non
       linkkit triangles crawl.lk --level host | head
       linkkit triangles crawl.lk --total
     """
-    import pyarrow as pa
-
-    from linkkit.api import structure
-
     if as_json and not total:
         raise click.UsageError("--json goes with --total; for the rows, use --format jsonl.")
-    graph = source.load()
-    if not total:
-        out.table(structure.triangles(graph))
-    elif as_json:
-        out.json({"triangles": structure.total_triangles(graph)})
+    if spark:
+        from linkkit.api import spark as engine
+
+        with spark.load(source, None if total else out) as graph:
+            if total:
+                _write_total(engine.total_triangles(graph), as_json, out)
+            else:
+                write_result(engine.triangles(graph, limit=out.limit), out)
+        return
+    from linkkit.api import structure
+
+    if total:
+        _write_total(structure.total_triangles(source.load()), as_json, out)
     else:
-        out.table(pa.table({"triangles": [structure.total_triangles(graph)]}))
+        out.table(structure.triangles(source.load()))
+
+
+def _write_total(count: int, as_json: bool, out: Output) -> None:
+    import pyarrow as pa
+
+    if as_json:
+        out.json({"triangles": count})
+    else:
+        out.table(pa.table({"triangles": [count]}))
