@@ -70,17 +70,8 @@ def show_results(table: "pa.Table", out: Output, as_json: bool) -> None:
     if as_json:
         out.json(table.to_pylist())
     elif out.is_for_eyes:
-        import pyarrow as pa
-        import pyarrow.compute as pc
+        from linkkit.cli.results import show_measures
 
-        from linkkit.cli.terminal import show_table
-        from linkkit.writers import Stream
-
-        columns = {
-            name: pc.round(column, 4) if pa.types.is_floating(column.type) else column
-            for name, column in zip(table.column_names, table.columns, strict=True)
-            if column.null_count < len(column)
-        }
-        show_table(Stream.of(pa.table(columns)), len(table))
+        show_measures(table)
     else:
         out.table(table)

@@ -1,7 +1,7 @@
 """Learning a model on some pages, and trying it on the rest beside each of its signals alone."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,13 +10,14 @@ import pyarrow as pa
 
 from linkkit import resources
 from linkkit.arrays import Bools, Floats, Ints
-from linkkit.errors import LinkkitError, UsageError
+from linkkit.errors import LinkkitError, NotConvergedError, UsageError
 from linkkit.evaluate.measures import Judge
+from linkkit.evaluate.pages import as_mask
 from linkkit.graph import Graph, Nodes
 from linkkit.ingest.kinds import PLURALS
 from linkkit.learn import LearnOptions
 from linkkit.learn.fit import fit
-from linkkit.learn.model import Model, model_as_json
+from linkkit.learn.model import Model, blend, model_as_json
 from linkkit.learn.signals import Features, built_in_for, built_in_signal
 from linkkit.rank import SCORES
 from linkkit.select import SelectOptions
@@ -84,7 +85,7 @@ def learn(graph: Graph, judge: Judge, features: Features | None, options: LearnO
     budget = min(len(test), max(1, round(share * len(test))))
     quality = {}
     if _worth(examiner).any():
-        for name, policy in _contenders(model, signals, worth).items():
+        for name, policy in _contenders(model, signals, worth[: graph.node_count]):
             ranking = rank_by_policy(graph, replace(policy, random_seed=options.random_seed))
             quality[name] = examiner.measure(ranking.sort(test)[:budget])[measure] or 0.0
     elif options.holdout:
@@ -93,9 +94,7 @@ def learn(graph: Graph, judge: Judge, features: Features | None, options: LearnO
 
 
 def _among(judge: Judge, pages: Ints) -> Judge:
-    held = np.zeros(judge.page_count, bool)
-    held[pages] = True
-    return replace(judge.among(held), graph=None)
+    return replace(judge.among(as_mask(pages, judge.page_count)), graph=None)
 
 
 def _worth(judge: Judge) -> Floats:
@@ -113,24 +112,28 @@ def _signals(graph: Graph, features: Features | None, options: LearnOptions) -> 
     count = len(names) + (2 * len(features.columns) if features else 0)
     resources.require_memory(8 * (count + 8) * graph.node_count, f"learning from {count} signals")
     own = features.signals(graph.nodes) if features else {}
-    return {name: built_in_signal(graph, name) for name in names} | own
+    built_in = {}
+    for name in names:
+        try:
+            built_in[name] = built_in_signal(graph, name)
+        except NotConvergedError:
+            log.warning("%s does not converge on this graph, and is left out", name)
+    return built_in | own
 
 
-def _contenders(model: Model, signals: Mapping[str, Floats], worth: Floats) -> dict[str, SelectOptions]:
+def _contenders(
+    model: Model, signals: Mapping[str, Floats], worth: Floats
+) -> Iterator[tuple[str, SelectOptions]]:
     """The blend, PageRank, and each signal alone: best first for a link score, else as it did in training."""
 
     def by(scores: Floats) -> SelectOptions:
         return SelectOptions("learned", model=lambda _graph: scores)
 
-    blend = sum(
-        (term.of(signals[name]) for name, term in model.items()), np.zeros(len(next(iter(signals.values()))))
-    )
-    contenders = {"learned": by(blend), "pagerank": SelectOptions("pagerank")}
-    for name, term in model.items():
+    yield "learned", by(blend(model, signals.__getitem__, len(worth)))
+    for name in dict.fromkeys(["pagerank", *model]):
         if name in SCORES:
-            contenders[name] = SelectOptions(name)
-            continue
-        standard = replace(term, weight=1).of(signals[name])
-        direction = -1 if (standard * worth[: len(standard)]).sum() < 0 else 1
-        contenders[name] = by(np.where(np.isnan(signals[name]), -np.inf, direction * standard))
-    return contenders
+            yield name, SelectOptions(name)
+        else:
+            standard = replace(model[name], weight=1).of(signals[name])
+            direction = -1 if (standard * worth).sum() < 0 else 1
+            yield name, by(np.where(np.isnan(signals[name]), -np.inf, direction * standard))

@@ -6,7 +6,7 @@ score = the sum over signals of weight * (signal - mean) / deviation, where a mi
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -37,6 +37,11 @@ class Term:
 
 
 Model = Mapping[str, Term]
+
+
+def blend(model: Model, signal: Callable[[str], Floats], node_count: int) -> Floats:
+    """Each node's score. A signal of weight 0 is not computed."""
+    return sum((term.of(signal(name)) for name, term in model.items() if term.weight), np.zeros(node_count))
 
 
 def model_as_json(model: Model) -> dict[str, Any]:
@@ -115,8 +120,8 @@ class Scorer:
             problem = f"the model needs the feature '{lacking[0]}', which a graph of {PLURALS[kind]} lacks"
             raise InputError(self.file, f"{problem}; learn a model on this graph")
         own = self.features.signals(graph.nodes, self.features_must_match) if self.features else {}
-        scores = np.zeros(graph.node_count)
-        for name, term in self.model.items():
-            if term.weight:
-                scores += term.of(built_in_signal(graph, name) if name in BUILT_IN else own[name])
-        return scores
+        return blend(
+            self.model,
+            lambda name: own[name] if name in own else built_in_signal(graph, name),
+            graph.node_count,
+        )

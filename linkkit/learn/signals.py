@@ -43,9 +43,8 @@ def built_in_signal(graph: Graph, name: str) -> Floats:
         return damped(to_numpy(pc.count_substring_regex(paths, "/[^/]")).astype(np.float64))
     scores = next(iter(score_columns(graph, name, ScoreOptions()).values()))
     # As float32, like selection, so that solver noise breaks no tie.
-    return damped(
-        scores.astype(np.float32).astype(np.float64) * (graph.node_count if name in _SUMMING_TO_1 else 1)
-    )
+    scale = graph.node_count if name in _SUMMING_TO_1 else 1
+    return damped(scores.astype(np.float32).astype(np.float64) * scale)
 
 
 def damped(values: Floats) -> Floats:
@@ -68,19 +67,13 @@ class Features:
         rows = Entries(file, table[NODE.name].combine_chunks(), np.ones(len(table)), to_numpy(table["line"]))
         columns = {}
         for heading in table.drop_columns([NODE.name, "line"]).column_names:
-            name = (
-                _OWN + heading
-                if heading in (*BUILT_IN, "learned") or heading.startswith(PRESENCE)
-                else heading
-            )
+            is_reserved = heading in (*BUILT_IN, "learned") or heading.startswith(PRESENCE)
+            name = _OWN + heading if is_reserved else heading
             if wanted is not None and name not in wanted:
                 continue
             cells = table[heading].combine_chunks()
             cells = pc.if_else(pc.match_substring_regex(cells, _BLANK), None, cells)
-            if (
-                wanted is not None
-                or 2 * pc.match_substring_regex(cells, NUMBER).true_count > pc.count(cells).as_py()
-            ):
+            if wanted is not None or _mostly_numbers(cells):
                 columns[name] = _numbers(cells, heading, rows, reading)
             else:
                 log.warning("%s: column '%s' is not one of numbers, and is left out", file, heading)
@@ -107,6 +100,10 @@ class Features:
             np.fmax.at(values, ids[ids >= 0], cells[ids >= 0])
             signals |= {name: damped(values), PRESENCE + name: np.isfinite(values).astype(np.float64)}
         return signals
+
+
+def _mostly_numbers(cells: pa.Array) -> bool:
+    return bool(2 * pc.match_substring_regex(cells, NUMBER).true_count > len(cells) - cells.null_count)
 
 
 def _numbers(cells: pa.Array, heading: str, rows: Entries, reading: ReadOptions) -> Floats:

@@ -3,6 +3,7 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -243,3 +244,14 @@ def test_wikispeedia(linkkit, public_data):
     linkkit("select", graph, "-n", 500, "-o", "top")
     (row,) = linkkit("evaluate", "top", "--graph", graph, "--clicks", clicks, "--json").json
     assert (row["click_utility"], row["rank_mass"]) == (58665, approx(0.527247, abs=1e-6))
+
+
+def test_a_narrow_terminal_loses_no_digit(monkeypatch, capsys):
+    from linkkit.cli.results import show_measures
+
+    monkeypatch.setenv("COLUMNS", "50")
+    numbers = {f"a_long_measure_{number}": [1_000_000.25 + number] for number in range(9)}
+    show_measures(pa.table({"selection": ["[b]old\x1b"], "empty": [None], **numbers}))
+    shown = capsys.readouterr().out
+    assert all(f"1,000,00{number}.2500" in shown for number in range(9))
+    assert r"[b]old\x1b" in shown and "empty" not in shown and max(map(len, shown.splitlines())) <= 50

@@ -10,6 +10,7 @@ from pytest import approx
 from linkkit import api
 from linkkit.api.judging import JudgeOptions
 from linkkit.api.learning import LearnOptions, learn
+from linkkit.errors import NotConvergedError
 from linkkit.learn import HOLDOUT, fit
 from linkkit.learn.lesson import held_out
 from tests.graphs import edges, url, url_edges
@@ -171,6 +172,15 @@ def test_says_when_the_model_is_untested(linkkit, tested):
     table("clicks", [(page, count) for page, count in CLICKS.items() if page not in tested])
     result = linkkit("learn", "web", "--clicks", "clicks", "-o", "model.json")
     assert "untested" in result.err and {row[2] for row in result.rows} == {""}
+
+
+def test_a_score_that_does_not_converge_is_left_out(linkkit, graph, monkeypatch):
+    def hits(graph, **parameters):
+        raise NotConvergedError("HITS has not settled")
+
+    monkeypatch.setattr("linkkit.rank.hits.hits", hits)
+    result = linkkit("learn", "web", "--clicks", "clicks", "-o", "model.json", "--json")
+    assert "hits does not converge" in result.err and "hits" not in result.json["weights"]
 
 
 def test_wikispeedia(linkkit, public_data):

@@ -1,7 +1,7 @@
 from contextlib import ExitStack
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,6 +16,11 @@ from linkkit.evaluate import JudgeOptions
 from linkkit.options import STDIN
 from linkkit.select import POLICIES, SelectOptions
 from linkkit.simulate import ROUNDS, Plan
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from linkkit.api.judging import Study
 
 _MAX_ROUNDS = 1000
 
@@ -108,4 +113,16 @@ def command(
             sink.write(judging.study_page(study, title).encode(errors="backslashreplace"))
     if save:
         judging.save_rounds(study, save)
-    show_results(study.table, out, as_json)
+    show_results(_for_eyes(study) if out.is_for_eyes and not as_json else study.table, out, as_json)
+
+
+def _for_eyes(study: "Study") -> "pa.Table":
+    """The budget and the cap join the policy's name where they vary, so that a row fits a terminal."""
+    plan = study.plan
+    labels = [
+        row["policy"]
+        + (f" n={row['n']}" if len(plan.budgets) > 1 else "")
+        + (f" cap={row['domain_cap']}".lower() if len(plan.domain_caps) > 1 else "")
+        for row in study.table.to_pylist()
+    ]
+    return study.table.drop_columns(["n", "domain_cap"]).set_column(0, "policy", [labels])

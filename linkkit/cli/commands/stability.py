@@ -10,7 +10,6 @@ from linkkit.cli.judging import (
     judgments_option,
     optional_graph,
     read_stdin_once,
-    show_results,
 )
 from linkkit.cli.output import Output, json_option, whole_table_output
 from linkkit.cli.values import FILE, SHARE
@@ -72,12 +71,10 @@ def command(
 def _show(result: "Stability", out: Output) -> None:
     import pyarrow as pa
 
-    numbers = [str(number) for number in range(1, len(result.selections) + 1)]
-    matrix = dict(zip(numbers, result.jaccard, strict=True))
-    show_results(
-        pa.table({"Jaccard": numbers, "selection": result.selections, "size": result.sizes, **matrix}),
-        out,
-        False,
-    )
+    from linkkit.cli.results import show_measures
+
+    names = [f"{number} {name}" for number, name in enumerate(result.selections, 1)]
+    matrix = {f"Jaccard_with {number}": column for number, column in enumerate(result.jaccard, 1)}
+    show_measures(pa.table({"selection": names, "size": result.sizes, **matrix}))
     click.echo()
     out.summary(result.counts(), False)
