@@ -14,7 +14,7 @@ from linkkit.api.scores import Scores
 from linkkit.arrays import Array
 from linkkit.errors import InputError, NotConvergedError, UsageError
 from linkkit.graph import Nodes
-from linkkit.options import GraphOptions, ReadOptions, StrPath
+from linkkit.options import STDIN, GraphOptions, ReadOptions, StrPath
 from linkkit.private import HITS_ROUNDS, HITS_TOLERANCE, TIMEOUT_SECONDS
 from linkkit.rank import DAMPING
 
@@ -156,12 +156,13 @@ def _prepare(
     try:
         graph = load(links, replace(options, keep_redirects=True), reading)
     except InputError as error:
-        if error.problem != "it has no rows":
+        # An empty file is meant. An empty pipe is a command that failed, and would falsify everyone's scores.
+        if error.problem != "it has no rows" or links == STDIN:
             raise
         if len(roster.owned_by(seat.me)):
             _log.warning("%s, so party %s takes part with no links", error, party)
         graph = None
-    return seat, own_links(graph, roster, seat.me, "standard input" if links == "-" else links)
+    return seat, own_links(graph, roster, seat.me, "standard input" if links == STDIN else links)
 
 
 def _checked_rounds(rounds: int) -> int:

@@ -32,7 +32,7 @@ BITS = 118
 TOLERANCES = (1e-8, 1.0)
 """The least and the most that `tol` may be. Below that, rounding alone can change the scores by more."""
 _ENTRY_BITS = 32
-_FACTOR_BITS = 36
+_FACTOR_BITS = 38
 _PLAIN_ROUNDS = 4
 _LEAST = 1 / 8
 # Below the exponent of any float; differences of exponents then fit in _EXPONENT_BITS.

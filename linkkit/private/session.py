@@ -3,10 +3,13 @@
 import asyncio
 import logging
 import math
+import signal
 import sys
+import threading
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -55,7 +58,7 @@ def take_part(seat: Seat, terms: Terms, compute: Computation[T]) -> T:
             await meeting.hold(seat.timeout)
             return await _compute_with(meeting, seat, mpc, compute)
 
-    with _unheard("asyncio"), asyncio.Runner() as runner:
+    with _unheard("asyncio"), asyncio.Runner() as runner, _signals_between_steps(runner.get_loop()):
         try:
             return runner.run(session())
         except RuntimeError as error:  # MPyC stops the loop when one of its steps raises
@@ -97,6 +100,21 @@ def new_runtime(parties: int, index: int) -> Any:
         runtime = import_module("mpyc.runtime")
         sys.argv = arguments  # the import has used them up
         return runtime.setup()
+
+
+@contextmanager
+def _signals_between_steps(loop: asyncio.AbstractEventLoop) -> Iterator[None]:
+    """A handler that raises inside one of MPyC's tasks would raise again in the midst of the clean-up.
+
+    asyncio already sees to SIGINT, and only the main thread handles signals.
+    """
+    with ExitStack() as stack:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            handler: Any = signal.getsignal(number)
+            if callable(handler) and threading.current_thread() is threading.main_thread():
+                stack.callback(signal.signal, number, handler)
+                signal.signal(number, partial(loop.call_soon_threadsafe, handler))
+        yield
 
 
 @contextmanager

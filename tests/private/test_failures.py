@@ -45,9 +45,16 @@ def test_a_party_lost_in_mid_run_is_named_by_the_rest(parties, blow, timeout, ac
             assert result.err.count("\n") == 1
 
 
-def test_an_interrupt_while_waiting_is_silent(parties):
-    with parties.started("pagerank", "cyd", "-v") as cyd, parties.started("pagerank", "bob"):
-        wait_for_message(cyd, "party bob has joined")
+@pytest.mark.parametrize(
+    ("others", "moment"), [(["bob"], "party bob has joined"), (["ann", "bob"], "all parties hold the same")]
+)
+def test_a_party_that_is_told_to_stop_does_so_silently(parties, others, moment):
+    with ExitStack() as stack:
+        cyd, *_ = (
+            stack.enter_context(parties.started("pagerank", name, *ENDLESS, "-v"))
+            for name in ("cyd", *others)
+        )
+        wait_for_message(cyd, moment)
         cyd.terminate()
         assert finished(cyd, status=128 + signal.SIGTERM).err == ""
 

@@ -75,6 +75,11 @@ def test_a_bad_option_is_named(refusal, score, extra, problem, status):
     assert problem in refusal(*extra, score=score, status=status)
 
 
+def test_an_empty_pipe_is_not_a_party_without_links(linkkit, parties):
+    arguments = parties.arguments("pagerank", "cyd")
+    assert "has no rows" in linkkit(*arguments[:2], "-", *arguments[3:], stdin="", status=1).err
+
+
 def test_every_interface_is_no_address(parties, refusal):
     party = parties.roster.party("cyd")
     parties.edit("roster.toml", party.address, f"0.0.0.0:{party.port}")

@@ -140,7 +140,7 @@ def hits(out: Output, by: str, **settings: Any) -> None:
 @command.command("demo", cls=Command)
 @table_output
 def demo(out: Output) -> None:
-    """Run three parties on this machine, and compare with the plain scores.
+    """Run three parties here, beside the plain scores.
 
     Three made-up banks each get a key, their own payments and a process, and meet over TLS on loopback.
     The columns are node, party, the PageRank that the party got, and that of the pooled payments.
