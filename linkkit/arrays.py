@@ -9,13 +9,15 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from linkkit import resources
+from linkkit import resources, tuning
 from linkkit.errors import LinkkitError
 
 Array = NDArray[Any]
 Bools = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 Ints = NDArray[Any]
+
+SECONDS_SAVED_PER_KEY = 2e-8
 
 
 def spans(count: int, size: int) -> Iterator[slice]:
@@ -32,6 +34,16 @@ def run_starts(*columns: Array) -> Bools:
     return starts
 
 
+def sort_pairs(keys: Ints) -> None:
+    """Sort in place int64 keys that each pack two 32-bit numbers, the first not negative."""
+    if tuning.kernel_pays(len(keys) * SECONDS_SAVED_PER_KEY):
+        from linkkit import sort_kernel
+
+        sort_kernel.sort_pairs(keys, np.empty_like(keys))
+    else:
+        keys.sort()
+
+
 def offsets_from(lengths: Ints) -> Ints:
     """Where each run starts when runs of these lengths lie end to end, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
@@ -43,6 +55,13 @@ def concatenated_ranges(starts: Ints, lengths: Ints) -> Ints:
     """`arange(start, start + length)` for each pair, end to end."""
     offsets = offsets_from(lengths)
     return np.asarray(np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1]))
+
+
+def read_only(array: Array) -> Array:
+    """A view that cannot be written to. To numba that is another type, which it would compile for anew."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def to_numpy(values: pa.Array | pa.ChunkedArray) -> Array:

@@ -13,12 +13,17 @@ def kernel(function: F) -> F:
     return _compile(function)
 
 
+def bare_kernel(function: F) -> F:
+    """A kernel that makes no arrays. It counts no references, which slows every helper call."""
+    return _compile(function, _nrt=False)
+
+
 def inline(function: F) -> F:
     """A kernel's helper, compiled into its callers."""
     return _compile(function, inline="always")
 
 
-def _compile(function: F, **options: str) -> F:
+def _compile(function: F, **options: object) -> F:
     try:
         return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy", **options)(function))
     except RuntimeError:  # no writable cache folder, as under cron with a read-only install

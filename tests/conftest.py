@@ -67,6 +67,12 @@ def linkkit(tmp_path, monkeypatch):
     return call
 
 
+@pytest.fixture
+def kernels(monkeypatch):
+    """Call it to choose the compiled kernels, or the plain paths, whatever the size of the work."""
+    return lambda wanted: monkeypatch.setattr("linkkit.tuning.kernel_pays", lambda _seconds: wanted)
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """The folder of other people's files, which are not part of this repository."""

@@ -8,8 +8,17 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from linkkit import progress, resources
-from linkkit.arrays import Array, Bools, Ints, offsets_from, spans, spooled_strings, to_numpy
+from linkkit import progress, resources, tuning
+from linkkit.arrays import (
+    SECONDS_SAVED_PER_KEY,
+    Array,
+    Bools,
+    Ints,
+    offsets_from,
+    spans,
+    spooled_strings,
+    to_numpy,
+)
 from linkkit.build.facts import Block, Fetches, Segment, link_column
 from linkkit.build.history import History, answered_as_respelled, judge
 from linkkit.build.merge import merge_pages
@@ -75,6 +84,7 @@ def page_graph(
     resources.require_scratch(
         link_count * _SPILLED_PER_LINK[options.weighted], f"sorting {link_count:,} links"
     )
+    tuning.foresee(2 * link_count * SECONDS_SAVED_PER_KEY)
     crawl = Crawl.merge(segments, kind)
     history = judge(crawl.fetches, len(crawl.pages))
     reach = _Reach(crawl, history, options)

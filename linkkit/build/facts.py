@@ -5,7 +5,7 @@ They come in segments of bounded size, each three tables whose ids are row numbe
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -77,10 +77,21 @@ class Facts:
     links: pa.Table
     """int32 `fetch` and `target`, and any of the columns in LINK_DEFAULTS."""
 
-    @property
+    @cached_property
     def size(self) -> int:
         size: int = self.pages.nbytes + sum(column.nbytes for column in self.fetches) + self.links.nbytes
         return size
+
+    def with_pages_in_use(self) -> "Facts":
+        """Without the pages that no fetch or link names, and with each of the others only once."""
+        targets = to_numpy(self.links["target"])
+        in_use = np.zeros(len(self.pages), bool)
+        in_use[self.fetches.page] = in_use[targets] = True
+        pages = self.pages.filter(in_use).dictionary_encode()
+        new_ids = np.zeros(len(self.pages), np.int32)
+        new_ids[in_use] = to_numpy(pages.indices)
+        fetches = self.fetches._replace(page=new_ids[self.fetches.page])
+        return Facts(pages.dictionary, fetches, self.links.set_column(1, "target", [new_ids.take(targets)]))
 
     def tables(self) -> dict[str, pa.Table]:
         return {

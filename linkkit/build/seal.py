@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit import resources
-from linkkit.arrays import Array, Ints, offsets_from, run_starts, to_numpy
+from linkkit.arrays import Array, Ints, offsets_from, run_starts, sort_pairs, to_numpy
 from linkkit.build.facts import LINK_DEFAULTS, Facts, Fetches, link_column
 from linkkit.options import NodeKind
 from linkkit.urls.names import sort_distinct
@@ -64,7 +64,7 @@ def _seal_links(parts: Sequence[Facts], fetch_maps: list[Ints], page_maps: list[
 
 
 def _count(keys: Ints) -> tuple[Ints, dict[str, Array]]:
-    keys.sort()
+    sort_pairs(keys)
     starts = run_starts(keys)
     if starts.all():
         return keys, {}

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from linkkit import resources
-from linkkit.arrays import Array, Floats, Ints, Spool, offsets_from, run_starts
+from linkkit.arrays import Array, Floats, Ints, Spool, offsets_from, run_starts, sort_pairs
 from linkkit.errors import LinkkitError
 from linkkit.graph.adjacency import BLOCK_LINKS, Adjacency, Links, row_blocks
 
@@ -58,7 +58,7 @@ def _spool_runs(batches: Iterable[Links], node_count: int, weighted: bool) -> tu
             order = np.argsort(keys)
             run: _Run = (keys[order], *(_or_ones(column, order) for column in batch[2:]))
         else:
-            keys.sort()
+            sort_pairs(keys)
             run = (keys,)
         rows = run[0] >> 32
         starts = np.flatnonzero(run_starts(rows))
@@ -82,7 +82,7 @@ def _or_ones(column: Array | None, order: Ints) -> Array:
 def _distinct(run: _Run) -> tuple[Ints, Floats | None]:
     if len(run) == 1:
         (keys,) = run
-        keys.sort()
+        sort_pairs(keys)
         return keys[run_starts(keys)], None
     # Floating-point sums depend on their order. So count equal weights, which is exact, and add the
     # products from the smallest weight up.

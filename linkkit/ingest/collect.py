@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 
 S = TypeVar("S")
 TOLERATED_BAD_ROWS = 100
+_ENDS = pa.schema({"source": pa.string(), "target": pa.string()})
 # These options change neither what a sound input's rows are nor which input it is.
 _NEUTRAL_OPTIONS = ("fetched_at", "max_bad", "salvage")
 
@@ -130,7 +131,7 @@ class Collector(Generic[S]):
             if (piece := next(source.pieces, None)) is None:
                 break
             head.append(piece())
-        if tables := [rows.table.select(["source", "target"]) for rows in head if len(rows.table)]:
+        if tables := [rows.table.select(_ENDS.names).cast(_ENDS) for rows in head if len(rows.table)]:
             sources, targets = pa.concat_tables(tables).columns
             if self.kind:  # a mix is then a matter for the rule on bad rows
                 found = prevailing(count_kinds(sources, targets))

@@ -29,113 +29,95 @@ class Encoded:
 
 
 @dataclass(frozen=True)
-class _Column:
-    """Row `i` holds `names[ids[i]]`, on which the verdict is `verdicts[ids[i]]`."""
+class _Ends:
+    """Row `i` is from `names[sources[i]]` to `names[targets[i]]`. Each name has a `Verdict`."""
 
     names: pa.Array
     verdicts: Array
-    ids: Ints
+    sources: Ints
+    targets: Ints
+    is_as_written: bool = False
+    """Normalising changed nothing, so the names are still distinct."""
 
-    def where(self, *verdicts: Verdict) -> Bools:
-        matching = np.isin(self.verdicts, verdicts)
-        if matching.all() or not matching.any():
-            return np.full(len(self.ids), matching.any())
-        return np.asarray(matching[self.ids])
+    def where(self, ids: Ints, *verdicts: Verdict) -> Bools:
+        """Which of the sources, or of the targets, have one of these verdicts."""
+        table = np.zeros(len(Verdict), bool)
+        table[list(verdicts)] = True
+        matching = table.take(self.verdicts)
+        return np.full(len(ids), matching.any()) if matching.all() == matching.any() else matching.take(ids)
 
 
 def encode(rows: Rows, kind: NodeKind) -> Encoded:
     table = rows.table
-    sources = _sources(table["source"].combine_chunks(), kind)
-    targets = _resolved(_encoded(table["target"].combine_chunks(), kind), table["target"], sources)
-    has_source, has_target = sources.where(Verdict.VALID), targets.where(Verdict.VALID)
-    bad_source = ~has_source & ~sources.where(Verdict.NOT_WEB)
-    bad_target = has_source & ~targets.where(Verdict.VALID, Verdict.EMPTY, Verdict.NOT_WEB)
-    kept = has_source & targets.where(Verdict.VALID, Verdict.EMPTY)
-
-    counted = ~_optional(table, "implied", False)
-    bad_source, bad_target = bad_source & counted, bad_target & counted
-    kept_count, bad_count = (
-        int(np.count_nonzero(kept & counted)),
-        int(np.count_nonzero(bad_source | bad_target)),
-    )
-    skipped_count = int(np.count_nonzero(counted)) - kept_count - bad_count
-    counts = RowCounts(kept_count, skipped_count + rows.skipped, bad_count + len(rows.rejects))
-
-    rejects = [pa.Table.from_pylist([reject._asdict() for reject in rows.rejects], REJECT_SCHEMA)]
-    if bad_count:
-        rejects += [
-            _rejects(table, bad_source, "source", sources),
-            _rejects(table, bad_target, "target", targets),
-        ]
-    facts = _facts(table, sources, targets, has_source, has_source & has_target)
-    return Encoded(facts, counts, _fit_to_keep(pa.concat_tables(rejects)), rows.line_count)
+    ends = _normalised(table, kind)
+    has_source = ends.where(ends.sources, Verdict.VALID)
+    is_link = has_source & ends.where(ends.targets, Verdict.VALID)
+    counts, rejects = _account(rows, ends, has_source)
+    return Encoded(_facts(table, ends, has_source, is_link), counts, rejects, rows.line_count)
 
 
-def _encoded(texts: pa.Array, kind: NodeKind) -> _Column:
-    encoded = texts.dictionary_encode()
-    return _Column(*normalise_names(encoded.dictionary, kind), to_numpy(encoded.indices))
-
-
-def _sources(texts: pa.Array, kind: NodeKind) -> _Column:
-    """A page's rows come together, and comparing neighbours is cheaper than hashing."""
-    runs = pc.run_end_encode(texts)
-    column = _encoded(runs.values, kind)
-    lengths = np.diff(to_numpy(runs.run_ends), prepend=0)
-    return _Column(column.names, column.verdicts, np.repeat(column.ids, lengths))
-
-
-def _resolved(targets: _Column, texts: pa.ChunkedArray, sources: _Column) -> _Column:
-    """Relative targets, each resolved against its source."""
-    relative = np.flatnonzero(targets.where(Verdict.RELATIVE) & sources.where(Verdict.VALID))
-    if not len(relative):
-        return targets
-    bases = sources.names.take(sources.ids[relative])
-    absolute = _encoded(resolve(bases, texts.take(relative).combine_chunks()), "url")
-    ids = targets.ids.copy()
-    ids[relative] = absolute.ids + len(targets.names)
-    names = pa.concat_arrays([targets.names, absolute.names])
-    return _Column(names, np.concatenate([targets.verdicts, absolute.verdicts]), ids)
-
-
-def _facts(table: pa.Table, sources: _Column, targets: _Column, has_source: Bools, is_link: Bools) -> Facts:
-    status = _optional(table, "status", NO_STATUS)
-    event = _optional(table, "event", Event.FETCH)
-    columns = {
-        name: table[name].fill_null(LINK_DEFAULTS[name])
-        for name in LINK_DEFAULTS
-        if name in table.schema.names
-    }
-    if "status" in table.column_names:
-        event = np.where(
-            (event == Event.FETCH) & ~tells_links(status, is_link), np.int8(Event.ATTEMPT), event
+def _normalised(table: pa.Table, kind: NodeKind) -> _Ends:
+    texts, sources, targets = _dictionary_encoded(table["source"], table["target"])
+    names, verdicts = normalise_names(texts, kind)
+    ends = _Ends(names, verdicts, sources, targets, is_as_written=names is texts)
+    relative = np.flatnonzero(ends.where(targets, Verdict.RELATIVE) & ends.where(sources, Verdict.VALID))
+    if len(relative):
+        absolute = resolve(
+            ends.names.take(sources[relative]), texts.take(targets[relative])
+        ).dictionary_encode()
+        names, verdicts = normalise_names(absolute.dictionary, kind)
+        targets = targets.copy()
+        targets[relative] = to_numpy(absolute.indices) + len(texts)
+        ends = _Ends(
+            pa.concat_arrays([ends.names, names]), np.append(ends.verdicts, verdicts), sources, targets
         )
+    return ends
+
+
+def _dictionary_encoded(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[pa.Array, Ints, Ints]:
+    """Texts, and the place among them of each source and of each target."""
+    if pa.types.is_dictionary(sources.type):
+        (sources,), (targets,) = sources.chunks, targets.chunks
+        return sources.dictionary, to_numpy(sources.indices), to_numpy(targets.indices)
+    # A page's rows come together, and comparing neighbours is cheaper than hashing.
+    runs = pc.run_end_encode(sources.combine_chunks())
+    encoded = pa.chunked_array([runs.values, *targets.chunks]).dictionary_encode().combine_chunks()
+    heads, target_ids = np.split(to_numpy(encoded.indices), [len(runs.values)])
+    return encoded.dictionary, np.repeat(heads, np.diff(to_numpy(runs.run_ends), prepend=0)), target_ids
+
+
+def _account(rows: Rows, ends: _Ends, has_source: Bools) -> tuple[RowCounts, pa.Table]:
+    """Each row is kept, skipped or bad."""
+    counted = ~_optional(rows.table, "implied", False)
+    kept = counted & has_source & ends.where(ends.targets, Verdict.VALID, Verdict.EMPTY)
+    skipped = counted & ends.where(ends.sources, Verdict.NOT_WEB)
+    skipped |= counted & has_source & ends.where(ends.targets, Verdict.NOT_WEB)
+    bad = counted & ~kept & ~skipped
+    counts = RowCounts(*(int(np.count_nonzero(which)) for which in (kept, skipped, bad)))
+    rejects = pa.Table.from_pylist([reject._asdict() for reject in rows.rejects], REJECT_SCHEMA)
+    if counts.bad:
+        rejects = pa.concat_tables([rejects, _rejects(rows.table, np.flatnonzero(bad), ends)])
+    return counts + RowCounts(0, rows.skipped, len(rows.rejects)), _fit_to_keep(rejects)
+
+
+def _facts(table: pa.Table, ends: _Ends, has_source: Bools, is_link: Bools) -> Facts:
+    status, event = _optional(table, "status", NO_STATUS), _optional(table, "event", Event.FETCH)
+    present = [name for name in LINK_DEFAULTS if name in table.column_names]
+    columns = {name: table[name].fill_null(LINK_DEFAULTS[name]) for name in present}
+    if "status" in table.column_names:
+        is_attempt = (event == Event.FETCH) & ~tells_links(status, is_link)
+        event = np.where(is_attempt, np.int8(Event.ATTEMPT), event)
         if "nofollow" in columns:
             columns["nofollow"] = pc.and_not(columns["nofollow"], is_redirect(status))
-    is_link = is_link & (event == Event.FETCH)
-
-    per_row = Fetches(
-        sources.ids, _optional(table, "fetched_at", NO_TIME), status, event, _optional(table, "is_page", True)
-    )
-    # Columns that the input lacks are views of one value, and cannot start a run.
-    starts = (
-        run_starts(*(column for column in per_row if column is sources.ids or column.strides[0])) & has_source
-    )
-    fetches = per_row.take(np.flatnonzero(starts))
-    links = pa.table({"fetch": np.cumsum(starts, dtype=np.int32) - 1, "target": targets.ids, **columns})
-    if not is_link.all():
-        links = links.filter(is_link)
-
-    # Spellings that differ, as by a fragment, are one page now.
-    pages = pa.concat_arrays([sources.names, targets.names]).dictionary_encode()
-    page_ids = to_numpy(pages.indices)
-    source_ids, target_ids = page_ids[fetches.page], page_ids[len(sources.names) :][to_numpy(links["target"])]
-    names = pages.dictionary
-    if not is_link.all():
-        named = np.zeros(len(names), bool)
-        named[source_ids] = named[target_ids] = True
-        new_ids = np.cumsum(named, dtype=np.int32) - 1
-        names, source_ids, target_ids = names.filter(named), new_ids[source_ids], new_ids[target_ids]
-    return Facts(names, fetches._replace(page=source_ids), links.set_column(1, "target", [target_ids]))
+    times, is_page = _optional(table, "fetched_at", NO_TIME), _optional(table, "is_page", True)
+    # A column that the input lacks is a view of one value, and need not be looked at.
+    given = [column for column in (times, status, event, is_page) if column.strides[0]]
+    starts = run_starts(ends.sources, *given) & has_source
+    fetches = Fetches(ends.sources, times, status, event, is_page).take(np.flatnonzero(starts))
+    links = pa.table({"fetch": np.cumsum(starts, dtype=np.int32) - 1, "target": ends.targets, **columns})
+    is_link = is_link & (event == Event.FETCH) if given else is_link
+    facts = Facts(ends.names, fetches, links if is_link.all() else links.filter(is_link))
+    return facts if ends.is_as_written and is_link.all() else facts.with_pages_in_use()
 
 
 def _optional(table: pa.Table, name: str, default: int) -> Array:
@@ -146,13 +128,17 @@ def _optional(table: pa.Table, name: str, default: int) -> Array:
     return to_numpy(table[name].cast(pa.from_numpy_dtype(dtype)).fill_null(filler.item()))
 
 
-def _rejects(table: pa.Table, bad: Bools, role: str, column: _Column) -> pa.Table:
-    rows = table.filter(bad)
-    reasons = pa.array([f"the {role} {PROBLEMS.get(verdict)}" for verdict in Verdict])
-    text = pc.binary_join_element_wise(rows["source"], rows["target"], "\t")
-    return pa.table(
-        [rows["line"], reasons.take(column.verdicts[column.ids[bad]]), text], schema=REJECT_SCHEMA
+def _rejects(table: pa.Table, bad: Ints, ends: _Ends) -> pa.Table:
+    rows = table.take(bad)
+    reasons = pa.array(
+        [f"the {end} {PROBLEMS.get(verdict)}" for end in ("source", "target") for verdict in Verdict]
     )
+    of_source, of_target = ends.verdicts[ends.sources[bad]], ends.verdicts[ends.targets[bad]]
+    reason = reasons.take(np.where(of_source == Verdict.VALID, len(Verdict) + of_target, of_source))
+    text = pc.binary_join_element_wise(
+        rows["source"].cast(pa.string()), rows["target"].cast(pa.string()), "\t"
+    )
+    return pa.table([rows["line"], reason, text], schema=REJECT_SCHEMA)
 
 
 def _fit_to_keep(rejects: pa.Table) -> pa.Table:

@@ -8,32 +8,32 @@ it has not met, and passes over a source that repeats the one above without look
 import numpy as np
 
 from linkkit.arrays import Array, Bools, Ints
-from linkkit.jit import inline, kernel
+from linkkit.jit import bare_kernel, inline
 from linkkit.words import are_equal, find, first_bytes, word_at
 
 _FEED, _RETURN, _SPACE, _QUOTE, _HASH = b'\n\r "#'
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_FIRST_SLOTS = 1 << 16
 _HALF = np.uint64(32)
-NOT_CLEAN = -1
+NOT_CLEAN, TOO_FEW_SLOTS = -1, -2
 
 
-@kernel
+@bare_kernel
 def intern_cells(
     text: Array,
     delimiter: int,
     used: Bools,
     source: int,
     salt: int,
+    slots: Array,
     ids: Ints,
     offsets: Ints,
     distinct: Array,
 ) -> tuple[int, int]:
     """Fill `ids` with the used cells, row by row, as places in the strings `offsets` and `distinct`.
 
-    Returns the numbers of cells and of strings, or NOT_CLEAN. The text must end with a line feed.
+    Returns the numbers of cells and of strings, or NOT_CLEAN or TOO_FEW_SLOTS. The text must end with a line
+    feed. `slots` is a hash table of zeros, a power of two long; each will hold half a hash and an id from 1.
     """
-    slots = np.zeros(_FIRST_SLOTS, np.uint64)  # each is half a hash, then an id from 1
     place = cells = strings = offsets[0] = 0
     above = above_length = above_id = 0
     while place < len(text):
@@ -53,7 +53,7 @@ def intern_cells(
                 if found == strings:
                     strings += 1
                     if 2 * strings > len(slots):
-                        slots = _doubled(slots)
+                        return TOO_FEW_SLOTS, 0
                 if column == source:
                     above, above_length, above_id = place, after - place, found
             place = after
@@ -85,8 +85,13 @@ def _intern(
 ) -> int:
     """A cell's id, which is `strings` if it is new."""
     length, state = stop - start, np.uint64(salt)
-    for place in range(start, stop, 8):
-        state = (state ^ first_bytes(word_at(text, place), min(8, stop - place))) * _MULTIPLIER
+    place = start
+    while stop - place > 8:
+        state = (state ^ word_at(text, place)) * _MULTIPLIER
+        state ^= state >> _HALF
+        place += 8
+    if length:
+        state = (state ^ first_bytes(word_at(text, place), stop - place)) * _MULTIPLIER
         state ^= state >> _HALF
     tag = state * _MULTIPLIER >> _HALF
     mask = np.uint64(len(slots) - 1)
@@ -104,16 +109,3 @@ def _intern(
         distinct[np.uint64(begin + at)] = text[np.uint64(start + at)]
     offsets[strings + 1] = begin + length
     return strings
-
-
-@kernel
-def _doubled(slots: Array) -> Array:
-    larger = np.zeros(2 * len(slots), np.uint64)
-    mask = np.uint64(len(larger) - 1)
-    for entry in slots:
-        if entry:
-            slot = entry >> _HALF & mask
-            while larger[slot]:
-                slot = (slot + np.uint64(1)) & mask
-            larger[slot] = entry
-    return larger

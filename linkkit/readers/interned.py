@@ -13,6 +13,7 @@ from linkkit.readers.cells import Cells, trimmed
 from linkkit.readers.chunks import Text, line_finder
 
 SECONDS_SAVED_PER_BYTE = 1.2e-9
+_FIRST_SLOTS = 1 << 17
 _ENDS = ("source", "target")
 # The web's pages choose the strings, so they must not be able to choose which of them collide.
 _SALT = secrets.randbits(63)
@@ -21,7 +22,7 @@ _SALT = secrets.randbits(63)
 def interned_cells(
     text: Text, delimiter: str, width: int, roles: Mapping[str, int], header: tuple[str, ...]
 ) -> Cells | None:
-    """The cells of whole lines, with the two ends decoded and trimmed; None if any line needs a closer look."""
+    """The cells of whole lines, the two ends decoded and trimmed; None if a line needs a closer look."""
     used = sorted(set(roles.values()))
     if not (text.endswith(b"\n") and used[-1] < width and delimiter.isascii() and roles.keys() >= set(_ENDS)):
         return None
@@ -30,7 +31,7 @@ def interned_cells(
     strings, rows = split
     ids = {role: rows[:, used.index(at)].copy() for role, at in roles.items()}
     others = {role: strings.take(ids[role]) for role in roles if role not in _ENDS}
-    if pc.any(pc.match_substring(strings, codecs.BOM_UTF8)).as_py() if _has_high_bytes(strings) else False:
+    if _has_byte_order_mark(strings):
         return None
     if others:
         strings = _only_used(strings, [ids[end] for end in _ENDS])
@@ -48,13 +49,17 @@ def interned_cells(
 def _split(
     text: Text, delimiter: int, width: int, used: list[int], source: int
 ) -> tuple[pa.Array, Ints] | None:
-    from linkkit.readers.intern_kernel import NOT_CLEAN, intern_cells
+    from linkkit.readers.intern_kernel import NOT_CLEAN, TOO_FEW_SLOTS, intern_cells
 
     # Room for the worst case. Pages that are never written to cost nothing.
     ids, offsets = np.empty(len(text), np.int32), np.empty(len(text) + 1, np.int32)
     data, distinct = read_only(np.frombuffer(text, np.uint8)), np.empty(len(text), np.uint8)
     is_used = np.isin(np.arange(width), used)
-    cells, count = intern_cells(data, delimiter, is_used, source, _SALT, ids, offsets, distinct)
+    cells, slot_count = TOO_FEW_SLOTS, _FIRST_SLOTS
+    while cells == TOO_FEW_SLOTS:
+        slots = np.zeros(slot_count, np.uint64)
+        cells, count = intern_cells(data, delimiter, is_used, source, _SALT, slots, ids, offsets, distinct)
+        slot_count *= 8
     if cells == NOT_CLEAN:
         return None
     buffers = [
@@ -65,13 +70,15 @@ def _split(
     return pa.Array.from_buffers(pa.binary(), count, buffers), ids[:cells].reshape(-1, len(used))
 
 
-def _has_high_bytes(strings: pa.Array) -> bool:
-    return bool(np.frombuffer(strings.buffers()[2], np.uint8).max(initial=0) > 127)
+def _has_byte_order_mark(strings: pa.Array) -> bool:
+    text = strings.buffers()[2].to_pybytes()
+    return codecs.BOM_UTF8[:1] in text and codecs.BOM_UTF8 in text
 
 
 def _has_blank_rows(names: pa.Array, ids: dict[str, Ints]) -> bool:
     """Whether a source is empty, as it is in a row of nothing but quotes and spaces."""
-    return bool(pc.equal(names, "").to_numpy(zero_copy_only=False)[ids["source"]].any())
+    is_empty = pc.equal(names, "")
+    return bool(is_empty.true_count and is_empty.take(ids["source"]).true_count)
 
 
 def _only_used(strings: pa.Array, columns: list[Ints]) -> pa.Array:

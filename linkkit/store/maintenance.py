@@ -90,13 +90,10 @@ def _keep(crawl: Crawl, number: int, needed: Bools) -> Facts:
     no_links = pa.table(dict.fromkeys(("fetch", "target"), pa.array([], pa.int32())))
     links = pa.concat_tables([read() for read in segment.links] or [no_links])
     links = links.filter(needed[to_numpy(links["fetch"])])
-    named = np.zeros(segment.page_count, bool)
-    named[fetches.page] = named[to_numpy(links["target"])] = True
-    page_ids, fetch_ids = (np.cumsum(kept, dtype=np.int32) - 1 for kept in (named, needed))
+    fetch_ids = np.cumsum(needed, dtype=np.int32) - 1
     links = links.set_column(0, "fetch", [fetch_ids[to_numpy(links["fetch"])]])
-    links = links.set_column(1, "target", [page_ids[to_numpy(links["target"])]])
-    pages = crawl.pages.take(crawl.page_ids[number][named]).cast(pa.string())
-    return Facts(pages, fetches._replace(page=page_ids[fetches.page]), links)
+    pages = crawl.pages.take(crawl.page_ids[number]).cast(pa.string())
+    return Facts(pages, fetches, links).with_pages_in_use()
 
 
 def _gather(parts: Iterator[Facts]) -> Iterator[list[Facts]]:

@@ -4,10 +4,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Ints, string_buffers, to_numpy
+from linkkit import tuning
+from linkkit.arrays import Array, Ints, read_only, string_buffers, to_numpy
 from linkkit.options import NodeKind
 from linkkit.urls.domains import authorities_of, bare_hosts
 from linkkit.urls.normalise import MAX_URL_BYTES, Verdict, normalise_urls
+
+_SECONDS_SAVED_PER_URL = 8e-8
 
 
 def normalise_names(texts: pa.Array, kind: NodeKind) -> tuple[pa.Array, Array]:
@@ -21,8 +24,18 @@ def normalise_names(texts: pa.Array, kind: NodeKind) -> tuple[pa.Array, Array]:
 
 def hosts_of(names: pa.Array, kind: NodeKind) -> pa.DictionaryArray:
     """The bare host of each URL or host name. A host may stand in the dictionary more than once."""
-    authorities = (authorities_of(names) if kind == "url" else names).dictionary_encode()
-    return pa.DictionaryArray.from_arrays(authorities.indices, bare_hosts(authorities.dictionary))
+    if kind == "url" and tuning.kernel_pays(len(names) * _SECONDS_SAVED_PER_URL):
+        from linkkit.urls.authority_kernel import mark_authorities
+
+        offsets, text = map(read_only, string_buffers(names))
+        mark_authorities(offsets, text, is_start := np.zeros(len(names), bool))
+        starts = np.flatnonzero(is_start)
+        authorities = authorities_of(names.take(starts)).dictionary_encode()
+        indices = np.repeat(to_numpy(authorities.indices), np.diff(starts, append=len(names)))
+    else:
+        authorities = (authorities_of(names) if kind == "url" else names).dictionary_encode()
+        indices = authorities.indices
+    return pa.DictionaryArray.from_arrays(indices, bare_hosts(authorities.dictionary))
 
 
 def reverse_labels(hosts: pa.Array) -> pa.Array:
@@ -57,11 +70,13 @@ def order_key(name: str, kind: NodeKind) -> tuple[int | str, str]:
 
 def sort_distinct(names: pa.Array, kind: NodeKind) -> tuple[pa.Array, Ints]:
     """The distinct names in node order, and the place among them of each name given."""
-    encoded = names.dictionary_encode()
-    order = node_order(encoded.dictionary, kind)
-    places = np.empty(len(order), np.int32)
-    places[order] = np.arange(len(order), dtype=np.int32)
-    return encoded.dictionary.take(order), places[to_numpy(encoded.indices)]
+    order = node_order(names, kind)
+    ordered = names.take(order)
+    is_new = np.ones(len(names), bool)
+    is_new[1:] = to_numpy(pc.not_equal(ordered[1:], ordered[:-1])) if len(names) else True
+    places = np.empty(len(names), np.int32)
+    places[order] = np.cumsum(is_new, dtype=np.int32) - 1
+    return (ordered if is_new.all() else ordered.filter(is_new)), places
 
 
 def hash_names(names: pa.Array, seed: int = 0) -> Array:

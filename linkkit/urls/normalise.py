@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, to_numpy
+from linkkit.arrays import Array, string_buffers, to_numpy
 from linkkit.urls.domains import could_be_host
 
 MAX_URL_BYTES = 65_536
@@ -127,5 +127,7 @@ def resolve(bases: pa.Array, references: pa.Array) -> pa.Array:
 
 
 def _before(texts: pa.Array, mark: str) -> pa.Array:
+    if not (string_buffers(texts)[1] == ord(mark)).any():
+        return texts
     parts = pc.split_pattern(texts, mark, max_splits=1)
-    return texts if len(parts.values) == len(texts) else parts.values.take(parts.offsets[:-1])
+    return parts.values.take(parts.offsets[:-1])

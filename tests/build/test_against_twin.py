@@ -34,14 +34,15 @@ def test_graphs_and_scores_match_the_twin(tmp_path, seed):
 
 def outputs(linkkit, graph):
     commands = [
-        ["export", "--weighted"], ["export", "--keep-redirects", "--keep-nofollow"], ["pagerank", "--weighted"],
-        ["select", "--unfetched", "--format", "tsv"], ["select", "--refetch-after", "1d"], ["domains"],
+        ["export", "--weighted"], ["export", "--keep-redirects", "--keep-nofollow"], ["domains"],
+        ["pagerank", "--weighted"], ["select", "--unfetched", "--format", "tsv"],
+        ["select", "--refetch-after", "1d"],
     ]  # fmt: skip
     return [linkkit(command, graph, "-q", *options).raw for command, *options in commands]
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_any_order_and_split_of_ingests_gives_the_same_bytes(linkkit, monkeypatch, seed):
+def test_any_order_and_split_of_ingests_gives_the_same_bytes(linkkit, monkeypatch, kernels, seed):
     rng = random.Random(seed)
     rows = twin.random_rows(seed, pages=12) + twin.random_rows(seed + 1000, pages=12)
     whole = outputs(linkkit, write("whole.tsv", twin.text_of(rows)))
@@ -50,6 +51,7 @@ def test_any_order_and_split_of_ingests_gives_the_same_bytes(linkkit, monkeypatc
     monkeypatch.setitem(facts.BLOCK_ROWS, "pages", 3)
     monkeypatch.setitem(facts.BLOCK_ROWS, "links", 5)
     monkeypatch.setattr(merge, "_NAMES_PER_STEP", 4)
+    kernels(seed % 2 == 0)
     rng.shuffle(rows)
     count = rng.randint(2, 16)
     for number in range(min(count, len(rows))):

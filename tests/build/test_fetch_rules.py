@@ -73,7 +73,8 @@ def test_only_gone_pages_lose_their_links(linkkit, status, left):
 
 
 def test_a_crawl_log_changes_no_links(linkkit):
-    log = f"2024-01-01T12:02:00.000Z   200        512 {url('a')} - - text/html #001 20240101120200000+10 sha1:AAAA - -\n"
+    fields = "- - text/html #001 20240101120200000+10 sha1:AAAA - -"
+    log = f"2024-01-01T12:02:00.000Z   200        512 {url('a')} {fields}\n"
     linkkit("ingest", "--into", "s.lk", stdin=table(TIMED, "a b 2024-01-01T12:00:00 200"))
     linkkit("ingest", write("crawl.log", log), "--into", "s.lk")
     assert links(linkkit, "s.lk") == "ab"

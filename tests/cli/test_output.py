@@ -170,7 +170,7 @@ def test_help_loads_nothing_heavy():
 
 
 def test_small_graphs_never_load_numba():
-    script = "import sys; from linkkit.cli.main import run; assert run(sys.argv[1:]) == 0; assert 'numba' not in sys.modules"
+    script = "import sys, linkkit.cli.main as cli; sys.exit(cli.run(sys.argv[1:]) or 'numba' in sys.modules)"
     for command in ("select", "hits"):
         subprocess.run(
             [sys.executable, "-c", script, command, SAMPLES / "crawl.tsv.gz"], capture_output=True, check=True

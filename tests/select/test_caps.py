@@ -144,9 +144,9 @@ def test_domains_shows_the_trap(linkkit, three_sites):
 @pytest.mark.parametrize(
     "options",
     [
-        ["--policy", "bfs"], ["--policy", "scores"], ["--scores", "x"], ["--policy", "learned"], ["--clicks", "x"],
+        ["--policy", "bfs"], ["--policy", "scores"], ["--scores", "x"], ["--policy", "learned"],
         ["--cap-by", "pagerank"], ["--cap-by", "clicked-urls"], ["--domain-cap", "-1"], ["--damping", "nan"],
-        ["--retry-after", "7"], ["--memory", "4"],
+        ["--retry-after", "7"], ["--memory", "4"], ["--clicks", "x"],
     ],
 )  # fmt: skip
 def test_options_that_make_no_sense_are_usage_errors(linkkit, options):

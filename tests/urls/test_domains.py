@@ -45,8 +45,8 @@ def test_the_public_suffix_test_file(public_data):
 def test_which_hosts_are_public():
     public = ["a.example", "8.8.8.8", "[2606:4700::1]", "local.example.com", "web2.co"]
     private = [
-        "10.0.0.1", "127.0.0.1", "169.254.169.254", "100.64.0.1", "0.0.0.0", "224.0.0.1", "192.0.2.7", "127.1",
-        "0x7f.0x1", "[::1]", "[fe80::1]", "[fc00::1]", "[::ffff:7f00:1]", "[64:ff9b::a00:1]", "[2002:a00:1::]",
-        "intranet", "localhost", "a.localhost", "printer.local", "db.corp.internal", "",
+        "10.0.0.1", "127.0.0.1", "169.254.169.254", "100.64.0.1", "0.0.0.0", "224.0.0.1", "192.0.2.7",
+        "127.1", "0x7f.0x1", "[::1]", "[fe80::1]", "[fc00::1]", "[::ffff:7f00:1]", "[64:ff9b::a00:1]",
+        "[2002:a00:1::]", "intranet", "localhost", "a.localhost", "printer.local", "db.corp.internal", "",
     ]  # fmt: skip
     assert are_public(pa.array(public + private)).to_pylist() == [True] * len(public) + [False] * len(private)

@@ -12,7 +12,8 @@ from linkkit.urls.normalise import MAX_URL_BYTES, Verdict, normalise_url, normal
 from tests import twin
 
 ATOMS = [
-    *"ab0-_.../:@?#%\\ |^[]'\"<`{~é\t", "A", "xn--", "..", "%2e", "%2E", "%41", "0x", "//", ":80", ":443", "www.",
+    *"ab0-_.../:@?#%\\ |^[]'\"<`{~é\t", "A", "xn--", "..", "%2e", "%2E", "%41",
+    "0x", "//", ":80", ":443", "www.",
 ]  # fmt: skip
 
 

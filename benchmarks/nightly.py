@@ -1,0 +1,65 @@
+"""The nightly job on a store of 32M links: a small ingest and a new selection, night after night."""
+
+import shutil
+import statistics
+from datetime import date, timedelta
+from itertools import islice
+from pathlib import Path
+
+from benchmarks import datasets
+from benchmarks.harness import LINKKIT, WORK, Measure, medians, report, time_process
+from benchmarks.pipeline import SELECTING
+
+STORE, SCRATCH = WORK / "nightly.lk", WORK / "from-text.lk"
+NEW_ROWS = 320_000
+NIGHTS = 100
+
+
+def ingest(links: Path, night: int, store: Path = STORE) -> Measure:
+    day = date(2020, 1, 1) + timedelta(days=night)
+    return time_process([*LINKKIT, "ingest", links, "--into", store, "--fetched-at", day])
+
+
+def select(graph: Path = STORE) -> Measure:
+    return time_process([*LINKKIT, "select", graph, *SELECTING])
+
+
+def together(*steps: Measure) -> Measure:
+    return Measure(sum(step.seconds for step in steps), max(step.megabytes or 0 for step in steps))
+
+
+def main() -> None:
+    crawl, tonight = datasets.cnr_text(10), WORK / "tonight.tsv"
+    with open(crawl) as rows, open(tonight, "w") as new:  # pages not seen before, on the same hosts
+        new.writelines(row.replace(".html\t", "-new.html\t") for row in islice(rows, NEW_ROWS))
+    shutil.rmtree(STORE, ignore_errors=True)
+    ingest(crawl, 0)
+    select()
+    report("A second `select`, cnr×10 store", medians({"linkkit": select}, runs=5))
+
+    def one_night() -> Measure:
+        measure = together(ingest(tonight, 1), select())
+        newest = max(ingest.id for ingest in _ingests())
+        time_process([*LINKKIT, "undo", STORE, newest])
+        return measure
+
+    def from_text() -> Measure:
+        shutil.rmtree(SCRATCH, ignore_errors=True)
+        return together(ingest(crawl, 0, SCRATCH), ingest(tonight, 1, SCRATCH), select(SCRATCH))
+
+    report("1% new rows, then `select`", medians({"linkkit": one_night, "all from text": from_text}))
+    seconds = [ingest(tonight, night).seconds for night in range(1, NIGHTS + 3)]
+    late, early = (Measure(statistics.median(five)) for five in (seconds[-5:], seconds[:5]))
+    report(f"The {NIGHTS}th nightly ingest", {"linkkit": late, "the first": early})
+    for store in (STORE, SCRATCH):
+        shutil.rmtree(store)
+
+
+def _ingests():
+    from linkkit import api
+
+    return api.open_source(STORE).ingests
+
+
+if __name__ == "__main__":
+    main()

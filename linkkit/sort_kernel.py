@@ -1,0 +1,79 @@
+"""Sort pairs of 32-bit numbers, packed in int64s and not negative, by radix.
+
+The high halves are sorted first, stably. Links mostly arrive in order of their other end, so the low
+halves are then in order already, or in short runs: that is why this beats a radix sort of whole words.
+"""
+
+import numpy as np
+
+from linkkit.arrays import Ints
+from linkkit.jit import kernel
+
+_DIGIT_BITS = 11
+_SHORT = 48
+
+
+@kernel
+def sort_pairs(keys: Ints, spare: Ints) -> None:
+    """Sort in place. `spare` is as long as `keys`."""
+    _sort_by_half(keys, spare, 32)
+    start = 0
+    for stop in range(1, len(keys) + 1):
+        if stop == len(keys) or keys[stop] >> 32 != keys[start] >> 32:
+            if stop - start > _SHORT:
+                _sort_by_half(keys[start:stop], spare[: stop - start], 0)
+            else:
+                for place in range(start + 1, stop):
+                    key, hole = keys[place], place
+                    while hole > start and keys[hole - 1] > key:
+                        keys[hole] = keys[hole - 1]
+                        hole -= 1
+                    keys[hole] = key
+            start = stop
+
+
+@kernel
+def _sort_by_half(keys: Ints, spare: Ints, shift: int) -> None:
+    """A stable sort by `key >> shift`, in as few passes as the range of those values allows."""
+    if len(keys) < 2:
+        return
+    lowest = highest = keys[0] >> shift
+    descents = 0
+    for place in range(1, len(keys)):
+        value = keys[place] >> shift
+        lowest, highest = min(lowest, value), max(highest, value)
+        descents += value < keys[place - 1] >> shift
+    if not descents:
+        return
+    bits = _bit_length(highest - lowest)
+    passes = -(-bits // min(_DIGIT_BITS, _bit_length(len(keys))))
+    width = -(-bits // passes)
+    starts = np.empty(1 << width, np.int64)
+    for number in range(passes):
+        _distribute(keys, spare, lowest << shift, shift + number * width, starts)
+        keys, spare = spare, keys
+    if passes % 2:
+        for place in range(len(keys)):
+            spare[place] = keys[place]
+
+
+@kernel
+def _distribute(keys: Ints, out: Ints, base: int, shift: int, starts: Ints) -> None:
+    mask, total = len(starts) - 1, 0
+    starts[:] = 0
+    for key in keys:
+        starts[np.uint64((key - base) >> shift & mask)] += 1
+    for digit in range(len(starts)):
+        starts[digit], total = total, total + starts[digit]
+    for key in keys:
+        digit = np.uint64((key - base) >> shift & mask)
+        out[np.uint64(starts[digit])] = key
+        starts[digit] += 1
+
+
+@kernel
+def _bit_length(number: int) -> int:
+    bits = 0
+    while number >> bits:
+        bits += 1
+    return bits

@@ -1,0 +1,22 @@
+"""When compiled kernels are worth loading. A kernel and its plain path give the same result.
+
+Loading numba takes about half a second, and compiling on the very first run takes several. So a process
+takes the plain paths until what kernels would have saved, or are known to be about to save, pays for that.
+"""
+
+_LOADING_SECONDS = 0.5
+_TRIFLE_SECONDS = 2e-4
+
+_forgone = 0.0
+
+
+def foresee(seconds: float) -> None:
+    """Say that work is coming on which kernels would save about this long."""
+    global _forgone
+    _forgone += seconds  # threads may race here, which only moves the moment of loading
+
+
+def kernel_pays(seconds: float) -> bool:
+    """Whether to use a kernel that would save about this long."""
+    foresee(seconds)
+    return seconds >= _TRIFLE_SECONDS and _forgone >= _LOADING_SECONDS

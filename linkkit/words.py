@@ -1,0 +1,62 @@
+"""Bytes eight at a time, inside kernels. Words are little-endian, so the first byte is the lowest."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
+
+from linkkit.arrays import Array
+from linkkit.jit import inline
+
+_ONES, _TOPS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
+
+
+@inline
+def word_at(data: Array, place: int) -> Any:
+    """The eight bytes from `place` on; zeros past the end."""
+    if place + 8 <= len(data):
+        return _load(data, place)
+    word = np.uint64(0)
+    for at in range(place, len(data)):
+        word |= np.uint64(data[at]) << np.uint64(8 * (at - place))
+    return word
+
+
+@inline
+def first_bytes(word: Any, count: int) -> Any:
+    """A word's first 1 to 8 bytes, moved up so that the others are gone."""
+    return word << np.uint64(64 - 8 * count)
+
+
+@inline
+def are_equal(one: Array, start: int, other: Array, other_start: int, length: int) -> bool:
+    while length > 8:
+        if word_at(one, start) != word_at(other, other_start):
+            return False
+        start, other_start, length = start + 8, other_start + 8, length - 8
+    return length == 0 or not first_bytes(word_at(one, start) ^ word_at(other, other_start), length)
+
+
+@inline
+def find(data: Array, place: int, mark: int, below: int) -> int:
+    """The first place from here whose byte is `mark` or is under `below`, which is 1 or more."""
+    marks, floor = _ONES * np.uint64(mark), _ONES * np.uint64(below)
+    while True:
+        word = word_at(data, place)
+        # Subtracting borrows from a byte's top bit just where the byte is too small.
+        hits = (((word - floor) & ~word) | (((word ^ marks) - _ONES) & ~(word ^ marks))) & _TOPS
+        if hits:
+            return int(place + np.int64(trailing_zeros(hits) >> np.uint64(3)))
+        place += 8
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _load(_typing: Any, data: Any, place: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        address = builder.gep(context.make_array(data)(context, builder, arguments[0]).data, [arguments[1]])
+        word = context.get_value_type(types.uint64)
+        return builder.load(builder.bitcast(address, word.as_pointer()), align=1)
+
+    return types.uint64(data, types.int64), emit

@@ -1,0 +1,44 @@
+"""The small kernels under sorting and grouping, against numpy and Arrow."""
+
+import random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from linkkit import tuning
+from linkkit.arrays import sort_pairs
+from linkkit.urls.names import hosts_of
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_sort_pairs(kernels, seed):
+    kernels(True)
+    rng = np.random.default_rng(seed)
+    size = rng.choice([0, 1, 2, 47, 50, 300, 5000])
+    high, low = (rng.integers(0, rng.choice([1, 3, 100, 2**12, 2**23, top]), size) for top in (2**31, 2**32))
+    keys = high << 32 | (np.sort(low) if seed % 2 else low)
+    expected = np.sort(keys)
+    sort_pairs(keys)
+    assert keys.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_hosts_of(kernels, seed):
+    rng = random.Random(seed)
+    authorities = ["a", "a.b", "a.b:8", "a.bc", "[::1]", "a" * 7, "a" * 8, "a" * 9, "www.example.com."]
+    urls = [
+        f"{rng.choice(['http', 'https'])}://{rng.choice(authorities)}/{rng.choice(['', 'x', 'a.b/'])}"
+        for _ in range(rng.randrange(60))
+    ]
+    names = pa.array(sorted(urls) if seed % 2 else urls, pa.string())[1:]
+    kernels(False)
+    expected = hosts_of(names, "url").to_pylist()
+    kernels(True)
+    assert hosts_of(names, "url").to_pylist() == expected
+
+
+def test_kernels_are_loaded_only_once_they_pay(monkeypatch):
+    monkeypatch.setattr(tuning, "_forgone", 0.0)
+    assert [tuning.kernel_pays(0.2) for _ in range(3)] == [False, False, True]
+    assert not tuning.kernel_pays(1e-6)
