@@ -5,8 +5,10 @@ import click
 from linkkit.cli.base import Command, Decorator, bundle, section, stack
 from linkkit.cli.inputs import GraphSource, graph_argument
 from linkkit.cli.output import Output, output_option, table_output
+from linkkit.cli.spark import Spark, spark_options, write_result
 from linkkit.cli.values import COUNT, FILE, FiniteRange
 from linkkit.rank import DAMPING, TOLERANCE, Score, ScoreOptions
+from linkkit.spark import SPARK_SCORES
 
 _scoring = section("Scoring")
 _PARAMETERS = {
@@ -44,9 +46,19 @@ def score_options(*parameters: str) -> Decorator:
 
 
 def score_command(score: Score) -> click.Command:
-    def command(source: GraphSource, scoring: ScoreOptions, out: Output, by: str | None = None) -> None:
+    def command(
+        source: GraphSource, scoring: ScoreOptions, out: Output, spark: Spark, by: str | None = None
+    ) -> None:
         from linkkit import api
 
+        if spark:
+            from linkkit.api import spark as engine
+
+            with spark.load(source, out) as graph:
+                write_result(
+                    engine.score(graph, score.name, scoring, source.reading, by=by, limit=out.limit), out
+                )
+            return
         scores = api.score(source.load(), score.name, scoring, source.reading)
         out.table(scores.ranked(by, out.limit))
 
@@ -56,6 +68,7 @@ def score_command(score: Score) -> click.Command:
         score_options(*score.parameters),
         table_output,
         *([sorting] if len(score.columns) > 1 else []),
+        spark_options if score.name in SPARK_SCORES else bundle("spark", Spark),
     )
     manual = f"""{score.summary}
 

@@ -1,4 +1,5 @@
 import json
+from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, cast, get_args
 
@@ -8,12 +9,13 @@ from linkkit.cli.base import Command, bundle
 from linkkit.cli.inputs import GraphSource, graph_argument
 from linkkit.cli.output import TABLE_FORMATS, Output, file_option, header_option, output_option
 from linkkit.cli.selecting import select_options
+from linkkit.cli.spark import Spark, parquet_folder, spark_options
 from linkkit.cli.values import FILE
 from linkkit.options import FetchListFormat
 from linkkit.select import SelectOptions
 
 if TYPE_CHECKING:
-    from linkkit.api import Selection
+    from linkkit.writers import Stream
 
 _FORMATS = (*get_args(FetchListFormat), *TABLE_FORMATS)
 _format_option = output_option(
@@ -31,7 +33,10 @@ _format_option = output_option(
 @output_option(
     "--report", type=FILE, help="Write JSON: counts by reason, caps that bound, the tie at the cut."
 )
-def command(source: GraphSource, choice: SelectOptions, out: Output, report: str | None) -> None:
+@spark_options
+def command(
+    source: GraphSource, choice: SelectOptions, out: Output, report: str | None, spark: Spark
+) -> None:
     """Print what to crawl next, best first.
 
     Walks the candidates in the policy's order, and takes each unless a cap on it is full.
@@ -44,23 +49,41 @@ def command(source: GraphSource, choice: SelectOptions, out: Output, report: str
     """
     from linkkit import api
 
+    if spark:
+        _select_on_spark(source, choice, out, report, spark)
+        return
     choice.check()
     selection = api.select(source.load(), choice, source.reading)
     with ExitStack() as stack:
         if report:  # first, so that a report that cannot be written leaves the old list in place
             sink = stack.enter_context(Output(report).open())
             sink.write(json.dumps(api.report(selection), indent=2).encode() + b"\n")
-        _write(selection, out)
+        _write(selection.rows, out)
 
 
-def _write(selection: "Selection", out: Output) -> None:
+def _select_on_spark(
+    source: GraphSource, choice: SelectOptions, out: Output, report: str | None, spark: Spark
+) -> None:
+    from linkkit.api import spark as engine
+
+    engine.refuse({"--report": report})
+    with spark.load(source, out) as graph:
+        result = engine.select(graph, choice, source.reading)
+        if folder := parquet_folder(out):
+            result.write_parquet(folder)
+        else:
+            _write(lambda _details: result.stream(), out)
+
+
+def _write(rows: Callable[[bool], "Stream"], out: Output) -> None:
+    """`rows` is told whether more than the URLs is wanted."""
     from linkkit.writers.fetch_lists import write_fetch_list
 
     format = out.chosen_format or "urls"
     if out.is_for_eyes or format in TABLE_FORMATS:
-        out.table(selection.rows())
+        out.table(rows(True))
         return
     with out.open() as sink:
         if out.header and format == "urls":
             sink.write(b"url\n")
-        write_fetch_list(selection.rows(details=False), sink, cast(FetchListFormat, format))
+        write_fetch_list(rows(False), sink, cast(FetchListFormat, format))

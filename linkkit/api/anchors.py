@@ -1,0 +1,88 @@
+"""The anchor text that points at pages."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit import resources
+from linkkit.api.sources import open_source
+from linkkit.arrays import Ints, spans, to_numpy
+from linkkit.build.graphs import LinkRules, merge_nodes
+from linkkit.errors import InputError
+from linkkit.options import GraphOptions, ReadOptions, StrPath
+from linkkit.scoring import best_first, round_digits
+from linkkit.store.manifest import Ingest
+from linkkit.structure.anchors import Anchored, check_options, count_anchors, find_pages, no_anchors
+from linkkit.writers import BATCH_ROWS, Stream
+
+log = logging.getLogger(__name__)
+
+
+def anchors(
+    path: StrPath,
+    nodes: Sequence[str] = (),
+    options: GraphOptions | None = None,
+    reading: ReadOptions | None = None,
+    *,
+    words: bool = False,
+    limit: int | None = None,
+) -> Stream:
+    """`node, text, count` for these nodes, or for all: the highest count first, then by node and text.
+
+    With `words`, each text is a word in lower case.
+    """
+    options = options or GraphOptions()
+    check_options(options)
+    source = open_source(path, replace(reading or ReadOptions(), anchors=True))
+    if source.kind is None or source.ingests:
+        require_anchors(source.name, source.ingests)
+    pages = source.pages(options, anchors=True)
+    rules = LinkRules(pages.nodes, options)
+    table = pages.nodes if rules.groups is None else merge_nodes(pages.nodes, rules.groups)
+    wanted = np.full(len(table), not nodes)
+    wanted[find_pages(nodes, table)] = True
+
+    def batches() -> Iterator[Anchored]:
+        found = not pages.blocks
+        for raw, texts in resources.imap(lambda read: read(), pages.blocks):
+            if texts is not None:
+                links, keep = rules.apply(raw)
+                found, keep = True, keep & wanted[links.columns]
+                yield links.take(keep), texts.filter(keep)
+        if not found:
+            raise no_anchors(source.name)
+
+    return _ranked(count_anchors(batches(), options.weighted, words), table.names, limit)
+
+
+def require_anchors(store: str, ingests: Sequence[Ingest]) -> None:
+    """A store keeps anchor text only where it was asked to."""
+    of_links = [
+        ingest for ingest in ingests if any(record.format != "fetch list" for record in ingest.inputs)
+    ]
+    lacking = [
+        ingest.id for ingest in of_links if not any(record.options.get("anchors") for record in ingest.inputs)
+    ]
+    if len(lacking) == len(of_links):
+        raise InputError(store, "it has no anchor text; ingest into a new store with --anchors")
+    if lacking:
+        log.warning(
+            "%s: %d of its ingests were made without --anchors, so their links have no text",
+            store,
+            len(lacking),
+        )
+
+
+def _ranked(counts: pa.Table, names: pa.Array, limit: int | None) -> Stream:
+    rounded = round_digits(to_numpy(counts["count"]))
+    order, counts = best_first(rounded, limit), counts.set_column(2, "count", [rounded])
+
+    def batch(rows: Ints) -> pa.RecordBatch:
+        nodes, texts, numbers = (column.combine_chunks() for column in counts.take(rows).columns)
+        return pa.record_batch({"node": names.take(nodes), "text": texts, "count": numbers})
+
+    batches = (batch(order[span]) for span in spans(len(order), BATCH_ROWS))
+    return Stream(batch(order[:0]).schema, batches, len(order))

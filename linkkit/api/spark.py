@@ -1,0 +1,161 @@
+"""The same scores and selections, on Apache Spark. It needs the `spark` extra.
+
+    with spark.connect("spark://master:7077", {"spark.checkpoint.dir": "hdfs:///tmp"}) as cluster:
+        graph = spark.load(cluster, "hdfs:///crawl/links")
+        spark.score(graph, "pagerank").write_parquet("hdfs:///crawl/ranks")
+
+A graph is built once, when it is first used, and serves any number of calls inside the `with` block.
+"""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from linkkit import scoring
+from linkkit.api.anchors import require_anchors
+from linkkit.api.selection import with_files_read
+from linkkit.api.sources import StoreSource, refuse_reading_options
+from linkkit.compress import is_compressed
+from linkkit.errors import InputError, UsageError
+from linkkit.options import STDIN, GraphOptions, ReadOptions, StrPath
+from linkkit.rank import ScoreOptions
+from linkkit.rank.stopping import Stopping
+from linkkit.select import SelectOptions
+from linkkit.spark import SPARK_SCORES, inputs, paths, scores, selection, stores
+from linkkit.spark import triangles as counting
+from linkkit.spark.anchors import ranked_anchors
+from linkkit.spark.cluster import Cluster
+from linkkit.spark.graph import SparkGraph
+from linkkit.spark.parcels import Parcels
+from linkkit.spark.results import Result, check_replaceable
+from linkkit.store.manifest import MANIFEST, Manifest, is_store
+from linkkit.structure.anchors import check_options, no_anchors
+
+__all__ = [
+    "Cluster", "Result", "SparkGraph", "anchors", "check_replaceable", "connect", "load", "score", "select",
+    "total_triangles", "triangles",
+]  # fmt: skip
+
+
+@contextmanager
+def connect(master: str, conf: Mapping[str, str] | None = None) -> Iterator[Cluster]:
+    """Spark on this master. If the process has a session already, it is used and is left running."""
+    with ExitStack() as cleanup:
+        yield Cluster(master, conf or {}, cleanup)
+
+
+def load(
+    cluster: Cluster, path: StrPath, options: GraphOptions | None = None, reading: ReadOptions | None = None
+) -> SparkGraph:
+    """The graph of a store or of input files: a name, a folder or a glob, anywhere that Spark can read."""
+    name, options, reading = os.fspath(path), options or GraphOptions(), reading or ReadOptions()
+    if name == STDIN:
+        raise UsageError(
+            "--spark cannot read standard input; name a file or a store that the executors can read"
+        )
+    refuse({f"--level {options.level}": options.level != "page", "--vertices": reading.vertices})
+    return SparkGraph(cluster, partial(_read, cluster, name, reading), options)
+
+
+def score(
+    graph: SparkGraph,
+    name: str = "pagerank",
+    options: ScoreOptions | None = None,
+    reading: ReadOptions | None = None,
+    *,
+    by: str | None = None,
+    limit: int | None = None,
+) -> Result:
+    """`node` and the score, best first, for any name in `SPARK_SCORES`."""
+    options = options or ScoreOptions()
+    refuse({name: name not in SPARK_SCORES})
+    _check(options)
+    options = scoring.with_files_read(options, reading)
+    return scores.ranked_scores(graph.built, name, options, by, limit)
+
+
+def select(
+    graph: SparkGraph, options: SelectOptions | None = None, reading: ReadOptions | None = None
+) -> Result:
+    """`url, score, domain`, best first, by one of those scores or by `hybrid`."""
+    options = options or SelectOptions()
+    policies = (*SPARK_SCORES, "hybrid")
+    refuse({f"--policy {options.policy}": options.policy not in policies, "--cap-by": options.cap_by})
+    options.check()
+    _check(options.scoring)
+    options = with_files_read(options, reading)
+    return selection.select(graph.built, options)
+
+
+def triangles(graph: SparkGraph, *, limit: int | None = None) -> Result:
+    """`node, triangles, clustering` on the simple undirected graph, most triangles first."""
+    return counting.ranked_triangles(graph.built, limit)
+
+
+def total_triangles(graph: SparkGraph) -> int:
+    return counting.total_triangles(graph.built)
+
+
+def anchors(
+    graph: SparkGraph, nodes: Sequence[str] = (), *, words: bool = False, limit: int | None = None
+) -> Result:
+    """`node, text, count`, as `api.anchors` gives them."""
+    check_options(graph.options)
+    return ranked_anchors(graph.with_anchors, nodes, words, limit)
+
+
+def refuse(used: Mapping[str, object]) -> None:
+    """Raise for the first of these options that is in use."""
+    if option := next((option for option, value in used.items() if value), None):
+        raise UsageError(f"{option} is not supported with --spark; leave out one or the other")
+
+
+def _check(options: ScoreOptions) -> None:
+    refuse({"--root": options.root is not None})
+    Stopping("", options.tol, options.max_iterations)
+    if not 0 <= options.damping < 1:
+        raise UsageError(f"--damping must be at least 0 and under 1, not {options.damping}")
+
+
+def _read(cluster: Cluster, name: str, reading: ReadOptions, anchors: bool) -> Parcels:
+    reading = replace(reading, anchors=anchors)
+    local = paths.as_local(name)
+    if local is not None and not (local == name and cluster.is_elsewhere(name)):
+        parcels = _read_local(cluster, local, reading)
+    else:
+        parcels = _read_remote(cluster, name, reading)
+    if anchors and not any(label.has_anchors for label in parcels.labels):
+        raise no_anchors(name)
+    return parcels
+
+
+def _read_local(cluster: Cluster, name: str, reading: ReadOptions) -> Parcels:
+    if is_store(Path(name)):
+        manifest = StoreSource(name, reading).snapshot.manifest
+        return stores.read_local_store(cluster, name, _usable(name, manifest, reading))
+    if reading.input_format is None and is_compressed(name):
+        raise UsageError(
+            f"--spark cannot read the compressed graph {name}; 'linkkit export' makes an edge list of it"
+        )
+    return inputs.read_local(cluster, name, reading)
+
+
+def _read_remote(cluster: Cluster, name: str, reading: ReadOptions) -> Parcels:
+    sizes = paths.remote_files(cluster.session, name)
+    store = paths.hadoop_path(cluster.session, name)[1].toString()
+    if f"{store}/{MANIFEST}" not in sizes:
+        return inputs.read_remote(cluster, sizes, reading)
+    manifest = stores.remote_manifest(cluster, store)
+    refuse_reading_options(name, manifest.kind, reading)
+    return stores.read_remote_store(cluster, store, _usable(name, manifest, reading), sizes)
+
+
+def _usable(store: str, manifest: Manifest, reading: ReadOptions) -> Manifest:
+    if not manifest.segments:
+        raise InputError(store, "the store is empty; add links with 'linkkit ingest'")
+    if reading.anchors:
+        require_anchors(store, manifest.ingests)
+    return manifest

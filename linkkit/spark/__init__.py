@@ -1,0 +1,13 @@
+"""The same scores and selections on Apache Spark.
+
+The nodes, in node order, are cut into blocks at the borders of domains. A block holds its own nodes, their
+outlinks, and a ghost for each node of another block that those links reach. It is a small graph, on which
+the local engine's code runs as it is, and only one value per ghost has to cross the network.
+
+    session, cluster, mail, results     Spark itself; no other module touches it
+    paths, shares, inputs               files to facts
+    cuts, drafts, redirects, blocks     facts to blocks, put together in `graph`
+    scores, pagerank, hits, triangles, anchors, selection
+"""
+
+SPARK_SCORES = ("pagerank", "hits", "indegree", "td-indegree", "linking-domains")

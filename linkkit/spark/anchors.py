@@ -1,0 +1,53 @@
+"""Anchor text, counted in the block of each link's source and then summed."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit.arrays import to_numpy
+from linkkit.build.facts import link_column
+from linkkit.options import NodeKind
+from linkkit.spark.graph import Built
+from linkkit.spark.mail import Inbox
+from linkkit.spark.results import Result
+from linkkit.structure.anchors import count_anchors, find_pages
+from linkkit.urls.names import hosts_of, reverse_labels
+
+
+def ranked_anchors(graph: Built, nodes: Sequence[str], words: bool, limit: int | None) -> Result:
+    kind, weighted, wanted = graph.cuts.kind, graph.options.weighted, None
+    if nodes:
+        excerpt, _ = graph.excerpt(pa.array(nodes, pa.string()))
+        wanted = excerpt.names.take(find_pages(nodes, excerpt))
+
+    def rows(_: int, inbox: Inbox) -> pa.Table:
+        (block,) = inbox["block"]
+        links, texts = block.link_arrays(), link_column(block.links, "anchor")
+        if wanted is not None:
+            keep = to_numpy(pc.is_in(block.names, wanted))[links.columns]
+            links, texts = links.take(keep), texts.filter(keep)
+        counts = count_anchors([(links, texts)], weighted, words)
+        names = block.names.take(counts["node"]).combine_chunks()
+        return counts.set_column(0, "node", names).append_column("order", _first_key(names, kind))
+
+    schema = pa.schema(
+        {
+            "node": pa.string(),
+            "text": pa.string(),
+            "count": pa.float64() if weighted else pa.int64(),
+            "order": pa.int64() if kind == "name" else pa.string(),
+        }
+    )
+    partial_counts = graph.blocks.tabulate(len(graph), rows, schema)
+    return partial_counts.summed("count").ranked(
+        schema.names[:3], ["count"], ["order", "node", "text"], limit
+    )
+
+
+def _first_key(names: pa.Array, kind: NodeKind) -> pa.Array:
+    """With the name itself, it gives node order."""
+    if kind == "name":
+        return pc.binary_length(names)
+    hosts = hosts_of(names, kind)
+    return reverse_labels(hosts.dictionary).take(hosts.indices)

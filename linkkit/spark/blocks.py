@@ -1,0 +1,181 @@
+"""A block: its own nodes, their outlinks, and ghosts of the nodes of other blocks that those links reach."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from operator import itemgetter
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit.arrays import Array, Bools, Ints, to_numpy
+from linkkit.build.crawl import find_nodes
+from linkkit.build.facts import link_column
+from linkkit.build.graphs import LinkRules
+from linkkit.graph import FetchState, Flag, Graph, Links, Nodes
+from linkkit.graph.assemble import assemble
+from linkkit.options import GraphOptions, NodeKind
+from linkkit.spark.cuts import Cuts
+from linkkit.spark.drafts import Mark, draft_in, renumbered
+from linkkit.spark.mail import Inbox, Letter
+from linkkit.urls.names import sort_distinct
+
+
+@dataclass(frozen=True)
+class Post:
+    """How values pass between a block's ghosts and the nodes that they stand for.
+
+    Both ends know the order of the nodes that they have in common, so no ids travel with the values.
+    """
+
+    block: int
+    size: int
+    """How many nodes and ghosts the block has. In node order, each block's are one range of them."""
+    own: slice
+    ghosts: dict[int, slice]
+    """By the block that owns them."""
+    mirrored: dict[int, Ints]
+    """For each other block, the places among the own nodes of those that it has ghosts of."""
+
+    @property
+    def own_count(self) -> int:
+        return int(self.own.stop - self.own.start)
+
+    def to_owners(self, topic: str, values: Array) -> Iterator[Letter]:
+        """Send the ghosts' values, from an array over nodes and ghosts."""
+        return (Letter(owner, topic, (self.block, values[span])) for owner, span in self.ghosts.items())
+
+    def partial_sums(self, topic: str, values: Array) -> Iterator[Letter]:
+        """The same, and the own nodes' values to this block's next task."""
+        yield Letter(self.block, topic, (self.block, values[self.own]))
+        yield from self.to_owners(topic, values)
+
+    def sums(self, topic: str, inbox: Inbox) -> Array:
+        """For each own node, the sum of what was sent for it."""
+        sums = np.zeros(self.own_count, inbox[topic][0][1].dtype if inbox[topic] else float)
+        for sender, values in sorted(inbox[topic], key=itemgetter(0)):  # so that a retry adds up alike
+            sums[slice(None) if sender == self.block else self.mirrored[sender]] += values
+        return sums
+
+    def to_ghosts(self, topic: str, values: Array) -> Iterator[Letter]:
+        """Send the own nodes' values to their ghosts, and to this block's next task."""
+        yield Letter(self.block, topic, (self.block, values))
+        yield from (
+            Letter(other, topic, (self.block, values[places])) for other, places in self.mirrored.items()
+        )
+
+    def from_owners(self, topic: str, inbox: Inbox) -> Array:
+        """The values of nodes and ghosts."""
+        return np.concatenate([values for _, values in sorted(inbox[topic], key=itemgetter(0))])
+
+    def global_ids(self) -> Ints:
+        """Of the own nodes. Across blocks, they rise in node order."""
+        return np.arange(self.own_count) + (self.block << 32)
+
+    def among(self, global_ids: Ints) -> tuple[Bools, Ints]:
+        """Which of these nodes are the block's own, and their places."""
+        own = global_ids >> 32 == self.block
+        return own, global_ids[own].astype(np.int32)
+
+
+@dataclass(frozen=True)
+class Block:
+    kind: NodeKind
+    options: GraphOptions
+    post: Post
+    names: pa.Array
+    """Of nodes and ghosts."""
+    links: pa.Table
+    """The links that count, with repeats. Every source is an own node."""
+    state: FetchState
+    """Of the own nodes."""
+    aliases: pa.Array
+    """The own pages that were folded, in node order."""
+    alias_ends: pa.Array
+
+    def own_nodes(self) -> Nodes:
+        return Nodes(self.kind, self.names[self.post.own], self.options.private_suffixes)
+
+    def nodes(self) -> Nodes:
+        return Nodes(self.kind, self.names, self.options.private_suffixes)
+
+    def link_arrays(self) -> Links:
+        columns = ("source", "target", *(("weight", "repeats") if self.options.weighted else ()))
+        return Links(*(to_numpy(link_column(self.links, name)) for name in columns))
+
+    def graph(self) -> Graph:
+        """Nodes and ghosts as a graph, for the local engine to work on."""
+        inlinks = assemble([self.link_arrays().reversed()], len(self.names), self.options.weighted)
+        return Graph(self.nodes(), lambda: inlinks, options=replace(self.options, undirected=False))
+
+
+def settle(number: int, inbox: Inbox, cuts: Cuts, options: GraphOptions) -> Block:
+    """A draft, and the marks that others have for its pages, to a block."""
+    told = inbox["marks"]
+    draft, ids = draft_in(inbox, cuts.kind).with_pages([names for _, names, _ in told], cuts.kind)
+    marks, reached = draft.marks, {}
+    for sender, names, theirs in told:
+        pages, ids = np.split(ids, [len(names)])
+        marks[pages] |= theirs
+        reached[sender] = pages[(theirs & Mark.FOLLOWED) > 0]
+    followed, nofollowed, is_end, answered = ((marks & mark) > 0 for mark in Mark)
+    is_node, flags = find_nodes(
+        draft.is_page, draft.state, followed, nofollowed, draft.moved, np.flatnonzero(is_end)
+    )
+    state = replace(draft.state, flags=flags | answered * np.uint8(Flag.ANSWERED))
+
+    own = cuts.span(draft.pages, number)
+    kept = followed.copy()
+    kept[own] = is_node[own]
+    new_ids, names = np.cumsum(kept, dtype=np.int32) - 1, draft.pages.filter(kept)
+    links = renumbered(draft.links.filter(kept[to_numpy(draft.links["source"])]), new_ids)
+    post = _post(number, names, cuts, {sender: new_ids[pages] for sender, pages in reached.items()})
+    redirects = (draft.pages.take(pages) for pages in (draft.moved, draft.locations))
+    block = Block(
+        cuts.kind, options, post, names, links, state.take(np.flatnonzero(kept)[post.own]), *redirects
+    )
+    return replace(block, links=links.filter(LinkRules(block.nodes(), options).apply(block.link_arrays())[1]))
+
+
+def reverse_links(block: Block) -> Iterator[Letter]:
+    """For an undirected graph: send each link, turned round, to the owner of its new source."""
+    post, links = block.post, block.links.sort_by("target")
+    links = links.filter(pc.not_equal(links["source"], links["target"]))
+    sources, targets = to_numpy(links["source"]), to_numpy(links["target"])
+    mirrored = dict(post.mirrored)
+    for owner, span in {**post.ghosts, post.block: post.own}.items():
+        rows = slice(*np.searchsorted(targets, [span.start, span.stop]).tolist())
+        ends, places = np.unique(np.concatenate([targets[rows], sources[rows]]), return_inverse=True)
+        turned = links[rows]
+        for at, column in enumerate(np.split(places.astype(np.int32), 2)):
+            turned = turned.set_column(at, turned.column_names[at], [column])
+        yield Letter(owner, "turned", (block.names.take(ends), turned))
+        if owner != post.block:
+            mirrored[owner] = np.union1d(mirrored.get(owner, sources[:0]), sources[rows] - post.own.start)
+    yield Letter(post.block, "block", replace(block, post=replace(post, mirrored=mirrored)))
+
+
+def with_reversed_links(inbox: Inbox, cuts: Cuts) -> Block:
+    block: Block = inbox["block"][0]
+    parts = [(block.names, block.links), *inbox["turned"]]
+    names, ids = sort_distinct(pa.concat_arrays([names for names, _ in parts]), block.kind)
+    maps = np.split(ids, np.cumsum([len(names) for names, _ in parts[:-1]]))
+    tables = [renumbered(links, own) for (_, links), own in zip(parts, maps, strict=True)]
+    columns = ["source", "target", *(("weight", "repeats") if block.options.weighted else ())]
+    links = pa.concat_tables(
+        pa.table({name: link_column(table, name) for name in columns}) for table in tables
+    )
+    post = replace(_post(block.post.block, names, cuts, {}), mirrored=block.post.mirrored)
+    return replace(block, post=post, names=names, links=links)
+
+
+def _post(number: int, names: pa.Array, cuts: Cuts, mirrored: dict[int, Ints]) -> Post:
+    own = cuts.span(names, number)
+    ghosts = {owner: span for owner, span in cuts.spans(names) if owner != number}
+    return Post(
+        number,
+        len(names),
+        own,
+        ghosts,
+        {other: ids - own.start for other, ids in mirrored.items() if len(ids)},
+    )

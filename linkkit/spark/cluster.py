@@ -1,0 +1,120 @@
+"""A Spark cluster, and the files that it can reach. Spark starts only when it is first needed."""
+
+import glob
+import os
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from linkkit.errors import UsageError
+from linkkit.spark.mail import Batches, Letter, Mail
+from linkkit.spark.paths import default_is_local, hadoop_path, literal
+from linkkit.spark.session import check_master, is_local, spark_session
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+T = TypeVar("T")
+
+BLOCKS, CHECKPOINTS = "spark.linkkit.blocks", "spark.checkpoint.dir"
+_SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
+_REQUIRED = {
+    # Adaptive plans forget how a checkpoint is partitioned, and would shuffle the links every round.
+    "spark.sql.adaptive.enabled": "false",
+    "spark.sql.execution.arrow.useLargeVarTypes": "false",
+}
+
+
+class Cluster:
+    """`cleanup` is left with what must be done when the work is over."""
+
+    def __init__(self, master: str, conf: Mapping[str, str], cleanup: ExitStack) -> None:
+        check_master(master)
+        self.master, self._conf, self._cleanup = master, dict(conf), cleanup
+        for key, value in conf.items():
+            if not key.startswith("spark.") or (key.startswith("spark.linkkit.") and key != BLOCKS):
+                raise UsageError(f"--spark-conf {key}: not a setting of Spark's, nor {BLOCKS}")
+            if value.lower() != _REQUIRED.get(key, value.lower()):
+                raise UsageError(
+                    f"--spark-conf {key}={value} is not supported; linkkit needs {_REQUIRED[key]}"
+                )
+        blocks = conf.get(BLOCKS)
+        if blocks is not None and not (blocks.isdecimal() and 0 < int(blocks) <= 1_000_000):
+            raise UsageError(f"--spark-conf {BLOCKS}={blocks}: give a whole number from 1 to 1000000")
+        self.blocks = None if blocks is None else int(blocks)
+        """How many blocks the user asked for."""
+
+    @cached_property
+    def session(self) -> "SparkSession":
+        session = self._cleanup.enter_context(spark_session(self.master, self._conf))
+        for key, value in {**self._conf, **_REQUIRED}.items():
+            if session.conf.isModifiable(key):
+                session.conf.set(key, value)
+        self._set_checkpoint_folder(session)
+        return session
+
+    @property
+    def cores(self) -> int:
+        return self.session.sparkContext.defaultParallelism
+
+    def is_elsewhere(self, path: str) -> bool:
+        """Whether a path with no scheme is not to be found here, and Spark would look in another place."""
+        return not (os.path.exists(path) or glob.glob(path, recursive=True) or default_is_local(self.session))
+
+    def sort_into(self, partitions: int) -> None:
+        """How many partitions the results are summed and sorted in, unless the user has said."""
+        self.session.conf.set(_SHUFFLE_PARTITIONS, self._conf.get(_SHUFFLE_PARTITIONS, str(partitions)))
+
+    def spread(self, items: Sequence[T], work: Callable[[T], Iterable[Letter]]) -> Mail:
+        """A task for each item."""
+
+        def letters(batches: Batches) -> Iterator[Letter]:
+            for batch in batches:
+                for number in batch["id"].to_pylist():
+                    yield from work(items[number])
+
+        return Mail.from_rows(self.session.range(len(items), numPartitions=len(items)), letters)
+
+    def download(self, urls: Sequence[str], work: Callable[[int, bytes], Iterable[Letter]]) -> Mail:
+        """Work on the bytes of each file that is not empty, fetched by Spark, and its place in the list."""
+        numbers = {hadoop_path(self.session, url)[1].toUri().toString(): at for at, url in enumerate(urls)}
+        reader = self.session.read.format("binaryFile").option("recursiveFileLookup", True)
+        files = reader.load([literal(url) for url in urls]).select("_metadata.file_path", "content")
+
+        def letters(batches: Batches) -> Iterator[Letter]:
+            for batch in batches:
+                for url, content in zip(*batch.columns, strict=True):
+                    yield from work(numbers[url.as_py()], content.as_py())
+
+        return Mail.from_rows(files, letters)
+
+    def _set_checkpoint_folder(self, session: "SparkSession") -> None:
+        """It must outlive any executor, and all of them must see it."""
+        context = session.sparkContext
+        parent = self._conf.get(CHECKPOINTS) or context.getConf().get(CHECKPOINTS)
+        if parent is None and is_local(self.master):
+            parent = (
+                f"file:{self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix='linkkit-spark-'))}"
+            )
+        if parent is None and default_is_local(session):
+            raise UsageError(
+                f"--spark {self.master} needs a folder that every executor can write to; "
+                f"name one with --spark-conf {CHECKPOINTS}=FOLDER"
+            )
+        parent = parent or hadoop_path(session, "/")[0].getHomeDirectory().toString()
+        system, folder = hadoop_path(session, f"{parent.rstrip('/')}/linkkit-{uuid.uuid4().hex}")
+        # The folder is a setting of the whole context, which may be someone else's.
+        scala: Any = context._jsc.sc()
+        self._cleanup.callback(_restore, scala, scala.getCheckpointDir(), system, folder)
+        context.setCheckpointDir(folder.toString())
+
+
+def _restore(context: Any, previous: Any, system: Any, folder: Any) -> None:
+    from py4j.protocol import Py4JError
+
+    with suppress(Py4JError, OSError):  # the JVM may be what failed
+        getattr(context, "checkpointDir_$eq")(previous)
+        system.delete(folder, True)

@@ -1,0 +1,107 @@
+"""Where the node order is cut into blocks of equal work: between domains, unless a domain is too big."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit.arrays import Floats, to_numpy
+from linkkit.build.facts import Facts
+from linkkit.graph import Nodes
+from linkkit.options import NodeKind
+from linkkit.urls.names import node_order, order_key, reverse_labels
+
+Key = tuple[int | str, str]
+
+# Work is counted in links.
+_PAGE_WORK = 4
+_LEAST_WORK, _USUAL_WORK, _MOST_WORK = 200_000, 3_000_000, 24_000_000
+# Letters grow with the square of the number of blocks, so past this many, blocks grow instead.
+_MANY_BLOCKS = 2000
+# The share of a block's work by which a cut may move, to fall between two domains.
+_SLACK = 0.2
+
+
+class Sample(NamedTuple):
+    """Names at even steps through some facts, and the work that each stands for."""
+
+    names: pa.Array
+    work: Floats
+
+    @classmethod
+    def of(cls, sealed: Facts, size: int) -> "Sample":
+        sources = sealed.fetches.page[to_numpy(sealed.links["fetch"])]
+        done = np.cumsum(np.bincount(sources, minlength=len(sealed.pages)) + _PAGE_WORK)
+        step = done[-1] / size
+        # Facts in random order would otherwise all give the same few names.
+        phase = done[-1] * (math.sqrt(5) - 1) / 2 % 1
+        pages, counts = np.unique(np.searchsorted(done, (np.arange(size) + phase) * step), return_counts=True)
+        return cls(sealed.pages.take(pages).cast(pa.large_string()), counts * step)
+
+
+@dataclass(frozen=True)
+class Cuts:
+    kind: NodeKind
+    starts: list[Key]
+    """The `order_key` at which each block but the first begins."""
+
+    def __len__(self) -> int:
+        return len(self.starts) + 1
+
+    @classmethod
+    def choose(
+        cls, samples: Sequence[Sample], kind: NodeKind, private_suffixes: bool, blocks: int | None, cores: int
+    ) -> "Cuts":
+        names = pa.concat_arrays([sample.names for sample in samples])
+        order = node_order(names, kind)
+        names, work = names.take(order), np.concatenate([sample.work for sample in samples])[order]
+        before, total = np.cumsum(work) - work, work.sum()
+        count = blocks or block_count(total, cores)
+        places = np.unique(
+            np.searchsorted(before, np.arange(1, count) * total / count).clip(0, len(names) - 1)
+        )
+        starts = [order_key(name, kind) for name in names.take(places).to_pylist()]
+        if kind != "name" and starts:
+            domains = Nodes(kind, names.take(places), private_suffixes).domains
+            for at, domain in enumerate(reverse_labels(domains.names).take(domains.ids).to_pylist()):
+                if before[places[at]] - before[_place(names, (domain, ""), kind)] <= _SLACK * total / count:
+                    starts[at] = (domain, "")
+        return cls(kind, sorted(set(starts)))
+
+    def spans(self, names: pa.Array) -> Iterator[tuple[int, slice]]:
+        """The blocks that own any of these names, which are in node order, and which ones each owns."""
+        start = 0
+        while start < len(names):
+            block = bisect_right(self.starts, order_key(names[start].as_py(), self.kind))
+            stop = (
+                len(names)
+                if block == len(self.starts)
+                else _place(names, self.starts[block], self.kind, start)
+            )
+            yield block, slice(start, stop)
+            start = stop
+
+    def span(self, names: pa.Array, block: int) -> slice:
+        """The same for one block, even if it owns none."""
+        start = _place(names, self.starts[block - 1], self.kind) if block else 0
+        return slice(
+            start, len(names) if block == len(self.starts) else _place(names, self.starts[block], self.kind)
+        )
+
+    def may_split(self, domain: str) -> bool:
+        """False if all the hosts of a domain are sure to be in one block."""
+        first = order_key(domain, "host")[0]
+        return bisect_right(self.starts, (first, "")) != bisect_left(self.starts, (f"{first}/", ""))
+
+
+def block_count(work: float, cores: int) -> int:
+    for_memory = max(min(work / _USUAL_WORK, _MANY_BLOCKS), work / _MOST_WORK)
+    return max(math.ceil(for_memory), min(cores, int(work / _LEAST_WORK)))
+
+
+def _place(names: pa.Array, key: Key, kind: NodeKind, start: int = 0) -> int:
+    return bisect_left(names, key, start, key=lambda name: order_key(name.as_py(), kind))

@@ -1,0 +1,152 @@
+"""A block before it is known which of its pages are nodes: its fetches judged, and its links in force."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import IntFlag
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit.arrays import Array, Bools, Ints, to_numpy
+from linkkit.build.facts import Facts, Fetches
+from linkkit.build.history import answered_as_respelled, judge, respelled
+from linkkit.build.redirects import choose_locations
+from linkkit.build.seal import seal
+from linkkit.graph import NO_TIME, FetchState
+from linkkit.options import GraphOptions, NodeKind
+from linkkit.spark.cuts import Cuts
+from linkkit.spark.mail import Inbox, Letter
+from linkkit.spark.parcels import gathered, part_of
+from linkkit.urls.names import sort_distinct
+
+_NO_IDS = np.zeros(0, np.int32)
+_NO_LINKS = pa.table({"fetch": _NO_IDS, "target": _NO_IDS})
+_NO_FACTS = Facts(
+    pa.array([], pa.string()),
+    Fetches(*(np.zeros(0, dtype) for dtype in (np.int32, np.int64, np.int16, np.int8, bool))),
+    _NO_LINKS,
+)
+
+
+class Mark(IntFlag):
+    """What one block can know of a page that its owner must be told."""
+
+    FOLLOWED = 1
+    NOFOLLOWED = 2
+    END = 4
+    """A folded redirect ends at it."""
+    ANSWERED = 8
+    """Under another spelling."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    pages: pa.Array
+    """In node order: the block's own sources, and all that their links name."""
+    is_page: Bools
+    state: FetchState
+    links: pa.Table
+    """`source`, `target` and the optional columns of facts."""
+    marks: Array
+    moved: Ints
+    """The pages that are permanent redirects, ascending."""
+    locations: Ints
+    """Where each leads: one step at first, and all the way once they are folded."""
+
+    @classmethod
+    def of(cls, parts: list[Facts], kind: NodeKind) -> "Draft":
+        facts = seal(parts or [_NO_FACTS], kind)
+        fetches, pages = facts.fetches, facts.pages.cast(pa.large_string())
+        history = judge(fetches, len(pages))
+        fetch, target = to_numpy(facts.links["fetch"]), to_numpy(facts.links["target"])
+        links = facts.links.set_column(0, "source", [fetches.page[fetch]]).filter(history.current[fetch])
+        moves = history.moved[fetch]
+        moved, locations = choose_locations(
+            fetches.page[fetch[moves]], fetches.time[fetch[moves]], target[moves]
+        )
+        marks = np.zeros(len(pages), np.uint8)
+        marks[answered_as_respelled(pages, history.state)] = Mark.ANSWERED
+        return cls(pages, history.is_page, history.state, links, marks, moved, locations)
+
+    def with_pages(self, names: Iterable[pa.Array], kind: NodeKind) -> tuple["Draft", Ints]:
+        """The same draft with room for more pages, and their ids."""
+        pages, ids = sort_distinct(pa.concat_arrays([self.pages, *names]), kind)
+        old, new = np.split(ids, [len(self.pages)])
+        is_page, marks = (widened(column, old, len(pages)) for column in (self.is_page, self.marks))
+        state, links = widened_state(self.state, old, len(pages)), renumbered(self.links, old)
+        return Draft(pages, is_page, state, links, marks, old[self.moved], old[self.locations]), new
+
+    def unfolded(self) -> "Draft":
+        return replace(self, moved=_NO_IDS, locations=_NO_IDS)
+
+    def announced(self, block: int, cuts: Cuts, options: GraphOptions) -> Iterator[Letter]:
+        """Tell each owner what the links reach. The nofollow links have then done their part."""
+        links, marks = self.links, self.marks.copy()
+        if "nofollow" in links.column_names:
+            if not options.keep_nofollow:
+                marks[to_numpy(links["target"].filter(links["nofollow"]))] |= np.uint8(Mark.NOFOLLOWED)
+                links = links.filter(pc.invert(links["nofollow"]))
+            links = links.drop_columns("nofollow")
+        marks[to_numpy(links["target"])] |= np.uint8(Mark.FOLLOWED)
+        marks[self.locations] |= np.uint8(Mark.END)
+        yield Letter(block, "draft", replace(self, links=links, marks=marks))
+        names, marks = self.pages.filter(marks > 0), marks[marks > 0]
+        for owner, span in cuts.spans(names):
+            if owner != block:
+                yield Letter(owner, "marks", (block, names[span], marks[span]))
+
+
+def draft_in(inbox: Inbox, kind: NodeKind) -> Draft:
+    """A block whose pages are only linked to has had no facts."""
+    return inbox["draft"][0] if inbox["draft"] else Draft.of([], kind)
+
+
+def route(parcels: Iterable[Facts], cuts: Cuts, unused: set[str]) -> Iterator[Letter]:
+    """Send each fetch, with its links, to the owner of its source."""
+    for group in gathered(parcels):
+        lean = [
+            replace(part, links=part.links.drop_columns([*unused & {*part.links.column_names}]))
+            for part in group
+        ]
+        sealed = lean[0] if len(lean) == 1 else seal(lean, cuts.kind)
+        fetch = to_numpy(sealed.links["fetch"])
+        sources, firsts = np.unique(sealed.fetches.page, return_index=True)
+        firsts = np.append(firsts, len(sealed.fetches.page))
+        names = sealed.pages.take(sources)
+        for block, span in cuts.spans(names):
+            yield Letter(
+                block, "facts", part_of(sealed, fetch, slice(int(firsts[span.start]), int(firsts[span.stop])))
+            )
+        yield from _respellings(sealed, sources, cuts)
+
+
+def _respellings(sealed: Facts, sources: Ints, cuts: Cuts) -> Iterator[Letter]:
+    """Spellings of one URL must meet, so copies of their fetches go to the owner of the escaped one."""
+    pages, spellings = respelled(
+        sealed.pages, widened(np.ones(len(sources), bool), sources, len(sealed.pages))
+    )
+    differs = to_numpy(pc.not_equal(sealed.pages.take(pages), spellings))
+    distinct, places = sort_distinct(spellings.filter(differs), cuts.kind)
+    for block, span in cuts.spans(distinct):
+        guests = np.sort(pages[differs][(places >= span.start) & (places < span.stop)])
+        fetches = sealed.fetches.take(np.isin(sealed.fetches.page, guests))
+        fetches = fetches._replace(page=np.searchsorted(guests, fetches.page))
+        yield Letter(block, "facts", Facts(sealed.pages.take(guests), fetches, _NO_LINKS))
+
+
+def renumbered(links: pa.Table, ids: Ints) -> pa.Table:
+    for at, end in enumerate(("source", "target")):
+        links = links.set_column(at, end, [ids[to_numpy(links[end])]])
+    return links
+
+
+def widened(values: Array, places: Ints, count: int, filler: int = 0) -> Array:
+    wide = np.full(count, filler, values.dtype)
+    wide[places] = values
+    return wide
+
+
+def widened_state(state: FetchState, places: Ints, count: int) -> FetchState:
+    flags, tries = (widened(column, places, count) for column in (state.flags, state.tries))
+    return FetchState(flags, tries, widened(state.last_tried, places, count, NO_TIME))

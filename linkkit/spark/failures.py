@@ -1,0 +1,65 @@
+"""Failures on their way from an executor, through the JVM, to one line for the user."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from linkkit import __version__, errors
+from linkkit.errors import LinkkitError
+from linkkit.urls.domains import suffix_list_version
+
+_MARK = "linkkit-error:"
+_CAUSE = re.compile(r"^\s*(?:Caused by: |: )?[\w.$]*(?:Exception|Error): +(\S.*)", re.MULTILINE)
+_MENDS = {
+    r"No module named '(?:linkkit|pyarrow|numpy|pandas)|Cannot run program|PYTHON_VERSION_MISMATCH": (
+        "the executors lack this Python or its packages ({}); install linkkit on them, "
+        "and name its Python with --spark-conf spark.pyspark.python=PATH"
+    ),
+    r"OutOfMemoryError|MemoryError": (
+        "Spark ran out of memory ({}); with --spark-conf, raise spark.executor.memory "
+        "(spark.driver.memory on a local master) or spark.linkkit.blocks"
+    ),
+}
+
+
+def installation() -> str:
+    """What must be the same on the driver and on every executor, for their answers to fit together."""
+    return f"linkkit {__version__} with suffix list {suffix_list_version()[:8]}"
+
+
+@contextmanager
+def on_executor(driver: str) -> Iterator[None]:
+    """Spark hands back only the text of an exception, so ours travel in a form that survives that."""
+    try:
+        if installation() != driver:
+            raise LinkkitError(f"an executor has {installation()} and the driver {driver}; install the same")
+        yield
+    except LinkkitError as error:
+        packed = json.dumps([type(error).__name__, str(error)]).encode().hex()
+        raise RuntimeError(f"{_MARK}{packed}") from error
+
+
+@contextmanager
+def on_driver() -> Iterator[None]:
+    """Turn what Spark raises into the error that an executor meant, or else into its root cause."""
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
+    try:
+        yield
+    except (Py4JError, PySparkException, ConnectionRefusedError) as error:
+        raise explained(str(error)) from error
+
+
+def explained(trace: str) -> LinkkitError:
+    if ours := re.search(f"{_MARK}([0-9a-f]+)", trace):
+        name, message = json.loads(bytes.fromhex(ours[1]))
+        kind: type[LinkkitError] = LinkkitError if name == "InputError" else getattr(errors, name)
+        return kind(message)
+    cause = [
+        *trace.strip().splitlines()[:1],
+        *_CAUSE.findall(trace),
+    ][-1:] or ["it gave no reason"]
+    mends = (mend for symptom, mend in _MENDS.items() if re.search(symptom, trace))
+    return LinkkitError(next(mends, "Spark failed: {}; -v shows its log").format(cause[0][:300].rstrip(". ")))

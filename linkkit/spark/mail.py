@@ -1,0 +1,179 @@
+"""MapReduce over blocks: a DataFrame of letters, each a batch of arrays addressed to a block.
+
+A letter holds all that one task has for one block, so every shuffle is combined on the map side, and the
+JVM moves a few large rows instead of one for each link. Spark schedules, shuffles and retries.
+"""
+
+import io
+import pickle
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+
+from linkkit import resources
+from linkkit.spark.failures import installation, on_executor
+from linkkit.spark.results import Rows
+from linkkit.writers import BATCH_ROWS
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+DRIVER = -1
+"""The address of the few small facts that the driver needs."""
+
+_COLUMNS = "block int, topic string, body binary"
+_SCHEMA = pa.schema({"block": pa.int32(), "topic": pa.string(), "body": pa.binary()})
+_BATCH_BYTES = 4 << 20
+
+Batches = Iterator[pa.RecordBatch]
+
+
+class Letter(NamedTuple):
+    block: int
+    topic: str
+    value: Any
+
+
+Inbox = defaultdict[str, list[Any]]
+"""One block's letters by topic, in no particular order."""
+Reducer = Callable[[int, Inbox], Iterable[Letter]]
+
+
+def report(value: Any) -> Letter:
+    return Letter(DRIVER, "report", value)
+
+
+@dataclass(frozen=True)
+class Mail:
+    """Letters yet to be made. Nothing runs until they are kept or tabulated."""
+
+    frame: "DataFrame"
+    is_delivered: bool = False
+
+    @classmethod
+    def from_rows(cls, rows: "DataFrame", work: Callable[[Batches], Iterable[Letter]]) -> "Mail":
+        return cls(rows.mapInArrow(_task(lambda batches: _packed(work(batches))), _COLUMNS))
+
+    def __add__(self, other: "Mail") -> "Mail":
+        return Mail(self.frame.union(other.frame))
+
+    def about(self, *topics: str) -> "Mail":
+        return replace(self, frame=self.frame.where(f"topic in ({str(list(topics))[1:-1]})"))
+
+    def map(self, work: Callable[[Iterator[Any]], Iterable[Letter]]) -> "Mail":
+        """Work on the values where they lie, whatever their address."""
+        return Mail.from_rows(self.frame, lambda batches: work(letter.value for letter in _opened(batches)))
+
+    def delivered(self, blocks: int) -> "Mail":
+        """Each block's letters in a partition of their own. Once kept so, they need never move again."""
+        return self if self.is_delivered else Mail(self.frame.repartitionById(blocks, "block"), True)
+
+    def reduce(self, blocks: int, work: Reducer, beside: "Mail | None" = None) -> "Mail":
+        """One task for each block that has letters, here or among those `beside`, which were delivered."""
+        return Mail(self._reduced(blocks, lambda *given: _packed(work(*given)), beside, _COLUMNS))
+
+    def tabulate(
+        self,
+        blocks: int,
+        work: Callable[[int, Inbox], pa.Table],
+        schema: pa.Schema,
+        beside: "Mail | None" = None,
+    ) -> "Rows":
+        """The same, but each task makes ordinary rows."""
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        def batches(block: int, inbox: Inbox) -> Batches:
+            yield from work(block, inbox).select(schema.names).cast(schema).to_batches(BATCH_ROWS)
+
+        return Rows(self._reduced(blocks, batches, beside, from_arrow_schema(schema)), schema)
+
+    def keep(self) -> "Mail":
+        """Make the letters now, and cut their lineage: they go to the checkpoint folder, not to executors."""
+        return replace(self, frame=self.frame.checkpoint())
+
+    def reports(self) -> list[Any]:
+        """What kept mail has for the driver, in an order that does not depend on which task ended first."""
+        rows = self.frame.where(f"block = {DRIVER}").collect()
+        return [pickle.loads(body) for body in sorted(row["body"] for row in rows)]
+
+    def total(self) -> list[Any]:
+        """The reports, added up field by field."""
+        return [sum(field) for field in zip(*self.reports(), strict=True)]
+
+    def discard(self) -> None:
+        """Delete kept mail that nothing will read again."""
+        context = self.frame.sparkSession.sparkContext
+        file = self.frame._jdf.queryExecution().logical().rdd().getCheckpointFile().get()
+        path = context._jvm.org.apache.hadoop.fs.Path(file)  # type: ignore[union-attr]
+        path.getFileSystem(context._jsc.hadoopConfiguration()).delete(path, True)
+
+    @contextmanager
+    def cached(self) -> Iterator["Mail"]:
+        """Kept mail, held by the executors meanwhile. What a lost one held is read from the folder again."""
+        self.frame.persist()
+        yield self
+        self.frame.unpersist()
+
+    def _reduced(
+        self, blocks: int, work: Callable[[int, Inbox], Batches], beside: "Mail | None", schema: Any
+    ) -> "DataFrame":
+        def run(batches: Batches) -> Batches:
+            inbox, block = Inbox(list), None
+            for block, topic, value in _opened(batches):  # noqa: B007
+                inbox[topic].append(value)
+            if block is not None:
+                yield from work(block, inbox)
+
+        task, arrived = _task(run), self.delivered(blocks).frame
+        if beside is None:
+            return arrived.mapInArrow(task, schema)
+
+        def together(staying: pa.Table, arriving: pa.Table) -> pa.Table:
+            made = list(task(iter([*staying.to_batches(), *arriving.to_batches()])))
+            return pa.Table.from_batches(made) if made else pa.table({})
+
+        return beside.frame.groupBy("block").cogroup(arrived.groupBy("block")).applyInArrow(together, schema)
+
+
+def _task(work: Callable[[Batches], Batches]) -> Callable[[Iterable[pa.RecordBatch]], Batches]:
+    driver = installation()
+
+    def task(batches: Iterable[pa.RecordBatch]) -> Batches:
+        with on_executor(driver), resources.limits(threads=1):  # Spark runs a task on every core
+            yield from work(iter(batches))
+
+    return task
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """Arrow would pickle a slice with all of the array that it was cut from."""
+        if isinstance(value, pa.Array) and value.get_total_buffer_size() > 2 * value.nbytes:
+            return pa.concat_arrays([value]).__reduce__()
+        return NotImplemented
+
+
+def pickled(value: Any) -> bytes:
+    _Pickler(sink := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(value)
+    return sink.getvalue()
+
+
+def _packed(letters: Iterable[Letter]) -> Batches:
+    rows, size = [], 0
+    for block, topic, value in letters:
+        rows.append({"block": block, "topic": topic, "body": (body := pickled(value))})
+        if (size := size + len(body)) >= _BATCH_BYTES:
+            yield pa.RecordBatch.from_pylist(rows, _SCHEMA)
+            rows, size = [], 0
+    if rows:
+        yield pa.RecordBatch.from_pylist(rows, _SCHEMA)
+
+
+def _opened(batches: Batches) -> Iterator[Letter]:
+    for batch in batches:
+        for block, topic, body in zip(*batch.columns, strict=True):
+            yield Letter(block.as_py(), topic.as_py(), pickle.loads(body.as_buffer()))

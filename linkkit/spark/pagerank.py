@@ -1,0 +1,224 @@
+"""PageRank in few rounds, since on a cluster a round costs far more than a sweep over a block's links.
+
+It solves y = v + dPy, where v is the teleport and P drops what pages without links hold; PageRank is y/Σy.
+In each round a block takes what flows in from the others as given, and sweeps its own links until they
+have settled (block Jacobi). Only the flow between blocks is then left to converge, and that is sped up by
+Anderson mixing: the next inflow is the blend of the last few whose errors cancel best. Errors are linear in
+the flows, so the driver finds the blend from small sketches of them, and that takes no stage of its own.
+
+None of this is taken on trust. With r = v + dPy - y, the L1 error is at most (|r| + |Σr|) / (Σy (1 - d)).
+"""
+
+import itertools
+import logging
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from linkkit import progress
+from linkkit.arrays import Array, Floats, Ints
+from linkkit.errors import NotConvergedError
+from linkkit.graph import Adjacency
+from linkkit.rank import ScoreOptions
+from linkkit.spark.blocks import Block, Post
+from linkkit.spark.graph import Built
+from linkkit.spark.mail import Inbox, Letter, Mail, report
+from linkkit.urls.names import hash_names
+
+log = logging.getLogger(__name__)
+
+Teleport = Callable[[Post], Floats]
+"""A block's part of a vector that sums to 1."""
+
+_DEPTH = 12
+_SKETCH = 256
+# A block stops sweeping when this share of its error is left: the next inflow would undo the rest.
+_SETTLED = 1e-3
+_ROUNDING = 1e-15
+
+
+@dataclass(frozen=True)
+class _Surfer:
+    """The part of a block that every round needs."""
+
+    post: Post
+    inlinks: Adjacency
+    shares: Floats
+    """Of each own node's score, what a link of weight 1 carries."""
+    teleport: Floats
+    border: Ints
+    """The own nodes that have ghosts."""
+    codes: Array
+    """uint16: the cell and the sign in a sketch, of each node and ghost."""
+
+    @classmethod
+    def of(cls, block: Block, damping: float, teleport: Teleport) -> "_Surfer":
+        post, links = block.post, block.graph().inlinks
+        if links.weights is not None:  # scaled by source, so that no total overflows
+            peaks = np.zeros(post.size)
+            np.maximum.at(peaks, links.indices, links.weights)
+            links = replace(links, weights=links.weights / np.where(peaks > 0, peaks, 1)[links.indices])
+        totals = np.bincount(links.indices, links.weights, post.size)[post.own]
+        shares = np.divide(damping, totals, out=np.zeros(len(totals)), where=totals > 0)
+        border = np.unique(np.concatenate([np.zeros(0, np.int32), *post.mirrored.values()]))
+        codes = (hash_names(block.names) % (2 * _SKETCH)).astype(np.uint16)
+        return cls(post, links, shares, teleport(post), border, codes)
+
+    def follower(self, rows: slice | None = None) -> Callable[[Floats], Floats]:
+        """From the own nodes' scores to what their links carry to these rows, or to all."""
+        matrix, carried = self.inlinks.to_scipy(rows), np.zeros(self.post.size)
+
+        def follow(scores: Floats) -> Floats:
+            np.multiply(scores, self.shares, out=carried[self.post.own])
+            return np.asarray(matrix @ carried)
+
+        return follow
+
+
+class _State(NamedTuple):
+    scores: Floats
+    inside: Floats
+    """What the block's own links carry to its own nodes."""
+    inflows: list[Floats]
+    """What came to the border in the last few rounds."""
+
+
+class _Figures(NamedTuple):
+    """Of one block, or summed over all. The first three are of the scores that the round began with."""
+
+    total: float
+    residual: float
+    signed_residual: float
+    sketch: Floats
+    """Of the flow that the new scores send, less the flow that they assumed."""
+
+
+def pagerank(
+    graph: Built, options: ScoreOptions, teleport: Teleport
+) -> tuple[Mail, Callable[[Block, Inbox], Floats]]:
+    """Kept letters, and how a block gets its scores from them."""
+    damping, exact = options.damping, options.iterations is not None
+    floor, nodes = options.tol * (1 - damping) / 8, graph.census.nodes
+
+    def start(block: Block) -> Iterator[Letter]:
+        surfer = _Surfer.of(block, damping, teleport)
+        yield Letter(block.post.block, "surfer", surfer)
+        if exact:
+            yield from _stepped(surfer, np.full(block.post.own_count, 1 / nodes))
+        else:
+            yield from _swept(surfer, surfer.teleport, [], np.zeros(len(surfer.border)), floor, (0, 0, 0))
+
+    first = graph.each(start).delivered(len(graph)).keep()
+    with first.about("surfer").cached() as surfers, progress.task("PageRank on Spark") as advance:
+
+        def advanced(last: Mail, work: Callable[[_Surfer, Inbox], Iterator[Letter]]) -> Mail:
+            letters = last.about("state", "flow")
+            kept = letters.reduce(
+                len(graph), lambda _, inbox: work(inbox["surfer"][0], inbox), surfers
+            ).keep()
+            advance(1)
+            return kept
+
+        last, total = (_power_steps if exact else _converge)(first, advanced, options, floor)
+    return last.about("state"), lambda _, inbox: inbox["state"][0].scores / total
+
+
+_Advance = Callable[[Mail, Callable[[_Surfer, Inbox], Iterator[Letter]]], Mail]
+
+
+def _converge(first: Mail, advanced: _Advance, options: ScoreOptions, floor: float) -> tuple[Mail, float]:
+    last, sketches = first, [_Figures(*first.total()).sketch]
+    least, stalled, depth = math.inf, 0, _DEPTH
+    for count in itertools.count(1):
+        sketches = sketches[-depth:]
+        following = advanced(last, partial(_round, blend=_blend(sketches), floor=floor))
+        total, residual, signed, sketch = following.total()
+        error = ((residual + abs(signed)) / total + _ROUNDING) / (1 - options.damping)
+        log.info("PageRank is within %.1e after %d rounds", error, count)
+        if error <= options.tol:
+            break
+        least, stalled = (residual, 0) if residual < least else (least, stalled + 1)
+        if count == options.max_iterations or (stalled > 1 and depth == 1):
+            raise NotConvergedError(
+                f"PageRank is within {error:.1e} after {count} iterations; raise --tol or --max-iterations"
+            )
+        if (
+            stalled == _DEPTH
+        ):  # Mixing can stall. Without it, only rounding can stop the residual from falling.
+            least, stalled, depth = math.inf, 0, 1
+        if last is not first:
+            last.discard()
+        last, sketches = following, [*sketches, sketch]
+    return last, total
+
+
+def _blend(sketches: list[Floats]) -> Floats:
+    """The weights, summing to 1, under which the errors cancel best."""
+    *older, newest = sketches
+    changes = np.reshape(older, (-1, _SKETCH)).T - newest[:, None]
+    scales = np.maximum(np.linalg.norm(changes, axis=0), np.finfo(float).tiny)
+    weights = np.linalg.lstsq(changes / scales, -newest, rcond=1e-8)[0] / scales
+    return np.append(weights, 1 - weights.sum())
+
+
+def _round(surfer: _Surfer, inbox: Inbox, blend: Floats, floor: float) -> Iterator[Letter]:
+    scores, inside, inflows = inbox["state"][0]
+    inflow = surfer.post.sums("flow", inbox)
+    residual = surfer.teleport + inside + inflow - scores
+    inflows = [*inflows, inflow[surfer.border]][-len(blend) :]
+    assumed = np.maximum(blend @ np.array(inflows), 0)
+    return _swept(
+        surfer, scores, inflows, assumed, floor, (scores.sum(), np.abs(residual).sum(), residual.sum())
+    )
+
+
+def _swept(
+    surfer: _Surfer,
+    scores: Floats,
+    inflows: list[Floats],
+    assumed: Floats,
+    floor: float,
+    figures: tuple[float, float, float],
+) -> Iterator[Letter]:
+    post, given = surfer.post, surfer.teleport.copy()
+    given[surfer.border] += assumed
+    follow, changes = surfer.follower(post.own), [math.inf]
+    while True:
+        before, scores = scores, given + follow(scores)
+        changes.append(float(np.abs(scores - before).sum()))
+        if changes[-1] <= max(_SETTLED * changes[1], floor * scores.sum()) or changes[-1] >= changes[-2]:
+            break
+    flows = surfer.follower()(scores)
+    yield Letter(post.block, "state", _State(scores, flows[post.own].copy(), inflows))
+    flows[post.own] = 0
+    yield from post.to_owners("flow", flows)
+    errors = flows.copy()
+    errors[post.own][surfer.border] = -assumed
+    cells: Array = np.bincount(surfer.codes, errors, 2 * _SKETCH)
+    yield report(_Figures(*figures, cells[:_SKETCH] - cells[_SKETCH:]))
+
+
+def _power_steps(first: Mail, advanced: _Advance, options: ScoreOptions, _floor: float) -> tuple[Mail, float]:
+    last = first
+    for _ in range(options.iterations or 0):
+        following = advanced(last, partial(_step, followed=math.fsum(last.reports())))
+        if last is not first:
+            last.discard()
+        last = following
+    return last, 1.0
+
+
+def _step(surfer: _Surfer, inbox: Inbox, followed: float) -> Iterator[Letter]:
+    arrived = inbox["state"][0].inside + surfer.post.sums("flow", inbox)
+    return _stepped(surfer, arrived + (1 - followed) * surfer.teleport)
+
+
+def _stepped(surfer: _Surfer, scores: Floats) -> Iterator[Letter]:
+    flows = surfer.follower()(scores)
+    yield Letter(surfer.post.block, "state", _State(scores, flows[surfer.post.own], []))
+    yield from surfer.post.to_owners("flow", flows)
+    yield report(float(flows.sum()))

@@ -1,0 +1,76 @@
+"""Sealed facts in parcels small enough to be letters, with what the driver must know to route them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from linkkit.arrays import Ints, to_numpy
+from linkkit.build.facts import Facts, Fetches
+from linkkit.build.history import Outcome, outcomes
+from linkkit.options import NodeKind
+from linkkit.spark.cuts import Sample
+from linkkit.spark.mail import Letter, Mail, report
+
+_PARCEL_BYTES = 16 << 20
+_SAMPLED_IN_ALL, _SAMPLE_SIZES = 200_000, (16, 1024)
+
+
+class Label(NamedTuple):
+    """What a parcel holds."""
+
+    sample: Sample
+    has_moves: bool
+    has_anchors: bool
+
+
+@dataclass(frozen=True)
+class Parcels:
+    """All the facts of a GRAPH."""
+
+    kind: NodeKind
+    mail: Mail
+    """Kept. Each letter about `facts` holds the number of an input and some of its facts."""
+    labels: list[Label]
+    repeats: frozenset[int] = frozenset()
+    """The inputs that are the same as an earlier one."""
+
+
+def posted(number: int, sealed: Facts, tasks: int) -> Iterator[Letter]:
+    size = int(np.clip(_SAMPLED_IN_ALL // tasks, *_SAMPLE_SIZES))
+    has_moves = bool((outcomes(sealed.fetches.status) == Outcome.MOVED).any())
+    yield Letter(0, "facts", (number, sealed))
+    yield report(Label(Sample.of(sealed, size), has_moves, "anchor" in sealed.links.column_names))
+
+
+def gathered(parts: Iterable[Facts]) -> Iterator[list[Facts]]:
+    """A parcel's worth at a time."""
+    group, size = [], 0
+    for part in parts:
+        group.append(part)
+        if (size := size + part.size) >= _PARCEL_BYTES:
+            yield group
+            group, size = [], 0
+    if group:
+        yield group
+
+
+def split(sealed: Facts) -> Iterator[Facts]:
+    """Facts of any size as parcels."""
+    count = -(-sealed.size // _PARCEL_BYTES)
+    fetch = to_numpy(sealed.links["fetch"])
+    done = np.cumsum(np.bincount(fetch, minlength=len(sealed.fetches.page)) + 1)
+    bounds = np.unique([0, *np.searchsorted(done, np.arange(1, count) * done[-1] / count), len(done)])
+    return (part_of(sealed, fetch, slice(*pair)) for pair in pairwise(bounds.tolist()))
+
+
+def part_of(sealed: Facts, fetch: Ints, rows: slice) -> Facts:
+    """Some consecutive fetches with their links and pages, sealed. `fetch` is that column of the links."""
+    start, stop = np.searchsorted(fetch, np.array([rows.start, rows.stop], fetch.dtype))
+    links, fetches = sealed.links[start:stop], Fetches(*(column[rows] for column in sealed.fetches))
+    pages, ids = np.unique(np.concatenate([fetches.page, to_numpy(links["target"])]), return_inverse=True)
+    sources, targets = np.split(ids.astype(np.int32), [len(fetches.page)])
+    links = links.set_column(0, "fetch", [fetch[start:stop] - rows.start]).set_column(1, "target", [targets])
+    return Facts(sealed.pages.take(pages), fetches._replace(page=sources), links)

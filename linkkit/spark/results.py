@@ -1,0 +1,124 @@
+"""Rows on the cluster: summed, sorted, and then streamed through the driver or written by the executors."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from linkkit.errors import InputError, LinkkitError
+from linkkit.spark.paths import as_local, default_is_local, hadoop_path, literal
+from linkkit.writers import Stream
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+# Under a limit, Spark takes that many rows from each partition to one task. Past this, sorting all is better.
+_FEW_ROWS = 100_000
+_OF_A_RESULT = re.compile(r"part-.*\.parquet|_SUCCESS|\..*\.crc")
+
+
+@dataclass(frozen=True)
+class Rows:
+    frame: "DataFrame"
+    schema: pa.Schema
+
+    def summed(self, column: str) -> "Rows":
+        """One row for each combination of the other columns."""
+        others = [name for name in self.schema.names if name != column]
+        sums = self.frame.groupBy(*others).sum(column)
+        return replace(self, frame=sums.toDF(*others, column))
+
+    def ranked(
+        self, shown: Sequence[str], falling: Sequence[str], rising: Sequence[str], limit: int | None
+    ) -> "Result":
+        """The `shown` columns of the first rows, by the columns that fall and then by those that rise."""
+        from pyspark.sql import functions
+
+        kept = self.frame.checkpoint()  # or else the sort would make the rows twice, once to sample them
+        ((count, highest),) = kept.select(functions.count("*"), functions.max(falling[0])).collect()
+        ordered = kept.orderBy(*map(functions.desc, falling), *rising).select(*shown)
+        schema = pa.schema(map(self.schema.field, shown))
+        return Result(ordered, schema, count if limit is None else min(count, limit), count, highest)
+
+
+@dataclass(frozen=True)
+class Result:
+    """A table, best first, that lasts as long as the connection to the cluster."""
+
+    _ordered: "DataFrame"
+    schema: pa.Schema
+    row_count: int
+    _unlimited_count: int
+    highest: float | None
+    """The first row's value in the column that it is sorted by."""
+
+    def to_frame(self) -> "DataFrame":
+        return (
+            self._ordered if self.row_count == self._unlimited_count else self._ordered.limit(self.row_count)
+        )
+
+    def to_table(self) -> pa.Table:
+        return self.stream().to_table()
+
+    def stream(self) -> Stream:
+        """The driver holds one partition at a time."""
+        frame = self.to_frame() if self.row_count <= _FEW_ROWS else self._ordered
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for (packed,) in frame.mapInArrow(_serialised, "batch binary").toLocalIterator():
+                yield from pa.ipc.open_stream(packed).read_all().cast(self.schema).to_batches()
+
+        return Stream(self.schema, batches(), self.row_count).head(self.row_count)
+
+    def write_parquet(self, folder: str) -> None:
+        """Parts, named in the order of their rows. They replace an earlier result once all are whole."""
+        session = self._ordered.sparkSession
+        local = as_local(folder) if default_is_local(session) else None
+        system, target = hadoop_path(session, folder if local is None else f"file:{os.path.realpath(local)}")
+        if system.exists(target) and system.getFileStatus(target).isDirectory():
+            _require_result(folder, [entry.getPath().getName() for entry in system.listStatus(target)])
+        aside = f"{target.getParent().toString().rstrip('/')}/.linkkit-{uuid.uuid4().hex}"
+        scratch, new, old = (hadoop_path(session, aside + name)[1] for name in ("", "/new", "/old"))
+        try:
+            self.to_frame().write.parquet(new.toString(), compression="zstd")
+            if session.read.parquet(literal(new.toString())).count() != self.row_count:
+                raise InputError(
+                    folder, "the executors wrote to disks of their own; name a folder that all share"
+                )
+            _swap(system, new, target, old)
+        finally:
+            system.delete(scratch, True)
+
+
+def check_replaceable(folder: str) -> None:
+    """Say before the work, where that is cheap, what `write_parquet` would say after it."""
+    if (local := as_local(folder)) and os.path.isdir(local):
+        _require_result(folder, os.listdir(local))
+
+
+def _require_result(folder: str, names: Iterable[str]) -> None:
+    if other := next((name for name in sorted(names) if not _OF_A_RESULT.fullmatch(name)), None):
+        raise InputError(folder, f"holds {other}, so it is no earlier result to replace; name a new folder")
+
+
+def _swap(system: Any, new: Any, target: Any, old: Any) -> None:
+    replaced = system.exists(target)
+    if not replaced or system.rename(target, old):
+        try:
+            if system.rename(new, target):
+                return
+        finally:
+            if replaced and not system.exists(target):
+                system.rename(old, target)
+    raise LinkkitError(f"{target.toString()}: cannot be replaced; check its permissions")
+
+
+def _serialised(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for batch in batches:
+        with pa.ipc.new_stream(sink := pa.BufferOutputStream(), batch.schema) as writer:
+            writer.write_batch(batch)
+        yield pa.record_batch({"batch": [sink.getvalue().to_pybytes()]})

@@ -1,0 +1,140 @@
+"""Each score as letters from which every block can work out its own nodes' columns."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit.arrays import Array, Floats, to_numpy
+from linkkit.graph import Graph
+from linkkit.graph.assemble import assemble
+from linkkit.listings import read_entries
+from linkkit.rank import SCORES, ScoreOptions
+from linkkit.rank.linking_domains import linking_domains
+from linkkit.scoring import digits_for, round_digits, teleport_weights, warn_if_flat
+from linkkit.spark.blocks import Block, Post
+from linkkit.spark.cuts import Cuts
+from linkkit.spark.drafts import widened
+from linkkit.spark.graph import Built
+from linkkit.spark.hits import hits
+from linkkit.spark.mail import Inbox, Letter, Mail
+from linkkit.spark.pagerank import Teleport, pagerank
+from linkkit.spark.results import Result
+
+_OF_DOMAINS = ("td-indegree", "linking-domains")
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A score whose last step is left to the task that uses it."""
+
+    mail: Mail
+    columns: Callable[[Block, Inbox], tuple[Array, ...]]
+
+
+def ranked_scores(
+    graph: Built, name: str, options: ScoreOptions, by: str | None, limit: int | None
+) -> Result:
+    pending, names = compute(graph, name, options), SCORES[name].columns
+    columns, digits = pending.columns, digits_for(options.tol)
+
+    def rows(_: int, inbox: Inbox) -> pa.Table:
+        (block,) = inbox["block"]
+        rounded = [round_digits(column, digits) for column in columns(block, inbox)]
+        return pa.table([block.own_nodes().names, *rounded, block.post.global_ids()], ["node", *names, "id"])
+
+    schema = pa.schema(
+        {"node": pa.string(), **dict.fromkeys(names, score_type(graph, name)), "id": pa.int64()}
+    )
+    table = pending.mail.tabulate(len(graph), rows, schema, graph.blocks)
+    result = table.ranked(["node", *names], [by or names[0]], ["id"], limit)
+    warn_if_flat(name, graph.census.links > 0, not result.highest, graph.options.weighted)
+    return result
+
+
+def score_type(graph: Built, name: str) -> pa.DataType:
+    is_count = not SCORES[name].iterated and (name == "linking-domains" or not graph.options.weighted)
+    return pa.int64() if is_count else pa.float64()
+
+
+def compute(graph: Built, name: str, options: ScoreOptions) -> Pending:
+    if name in _OF_DOMAINS:
+        graph.no_nodes().domains  # noqa: B018  (plain names have none, and it says so)
+    if name == "linking-domains":
+        return Pending(graph.each(partial(_linking_domains, graph.cuts)), _sum_linking_domains)
+    if not SCORES[name].iterated:
+        sums = graph.each(lambda block: block.post.partial_sums(name, SCORES[name].function(block.graph())))
+        return Pending(sums, lambda block, inbox: (block.post.sums(name, inbox),))
+    teleport = _teleport(graph, options) if name == "pagerank" else None
+    if len(graph) == 1 or not graph.census.nodes:
+        whole = graph.each(partial(_solve_whole, name, options, teleport)).keep()
+        return Pending(whole, lambda _, inbox: inbox[name][0])
+    if teleport is None:
+        return Pending(*hits(graph, options))
+    mail, scores = pagerank(graph, options, teleport)
+    return Pending(mail, lambda block, inbox: (scores(block, inbox),))
+
+
+def _solve_whole(
+    name: str, options: ScoreOptions, teleport: Teleport | None, block: Block
+) -> Iterator[Letter]:
+    """A graph of one block needs no rounds."""
+    parameters = {key: getattr(options, key) for key in SCORES[name].parameters if key != "root"}
+    if teleport and options.seeds is not None:
+        parameters["seeds"] = teleport(block.post)
+    result = SCORES[name].function(block.graph(), **parameters)
+    yield Letter(block.post.block, name, result if isinstance(result, tuple) else (result,))
+
+
+def _teleport(graph: Built, options: ScoreOptions) -> Teleport:
+    count = graph.census.nodes
+    if options.seeds is None:
+        return lambda post: np.ones(post.own_count) / count
+    seeds = read_entries(options.seeds, "seeds")
+    nodes, ids = graph.excerpt(seeds.names)
+    weights = teleport_weights(nodes, seeds)
+
+    def teleport(post: Post) -> Floats:
+        own, places = post.among(ids)
+        return widened(weights[own] / weights.sum(), places, post.own_count)
+
+    return teleport
+
+
+def _linking_domains(cuts: Cuts, block: Block) -> Iterator[Letter]:
+    """A domain that lies in one block is counted there. One that is split is named to the target's owner."""
+    post, graph = block.post, block.graph()
+    links, domains = graph.inlinks.links_in(slice(0, post.size)), graph.nodes.domains
+    linking = np.unique(domains.ids[post.own])
+    is_split = np.zeros(len(domains), bool)
+    is_split[linking] = [cuts.may_split(domain) for domain in domains.names.take(linking).to_pylist()]
+    from_split = is_split[domains.ids[links.columns]]
+    whole = assemble([links.take(~from_split)._replace(weights=None)], post.size)
+    yield from post.partial_sums("linking-domains", linking_domains(Graph(graph.nodes, lambda: whole)))
+
+    targets, sources = links.rows[from_split], domains.ids[links.columns[from_split]]
+    pairs = np.unique((targets.astype(np.int64) << 32 | sources)[domains.ids[targets] != sources])
+    targets, sources = pairs >> 32, pairs.astype(np.int32)
+    for owner, span in {**post.ghosts, post.block: post.own}.items():
+        rows = slice(*np.searchsorted(targets, [span.start, span.stop]))
+        if rows.start < rows.stop:
+            named = domains.names.take(sources[rows])
+            yield Letter(owner, "split domains", (post.block, targets[rows] - span.start, named))
+
+
+def _sum_linking_domains(block: Block, inbox: Inbox) -> tuple[Array]:
+    post, counts = block.post, block.post.sums("linking-domains", inbox)
+    if named := [
+        pa.table(
+            {
+                "node": places if sender == post.block else post.mirrored[sender][places].astype(np.int64),
+                "domain": domains,
+            }
+        )
+        for sender, places, domains in inbox["split domains"]
+    ]:
+        distinct = pa.concat_tables(named).group_by(["node", "domain"]).aggregate([])
+        counts += np.bincount(to_numpy(distinct["node"]), minlength=len(counts))
+    return (counts,)

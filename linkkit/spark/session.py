@@ -1,0 +1,217 @@
+"""Starting and stopping Spark, quietly, and with a plain reason when it cannot start."""
+
+import logging
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from linkkit.errors import LinkkitError, UsageError, needs_extra
+from linkkit.spark.failures import explained, on_driver
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+log = logging.getLogger(__name__)
+
+_MASTERS = r"local(\[(\d+|\*)(, *\d+)?\])?|local-cluster\[\d+, *\d+, *\d+\]|yarn|(spark|k8s)://\S+"
+_CONNECT_SECONDS, _REGISTER_SECONDS, _EXIT_SECONDS = 10, 30, 20
+_DEFAULTS = {
+    "spark.app.name": "linkkit",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.hadoop.yarn.resourcemanager.connect.max-wait.ms": "20000",
+}
+_ON_THIS_MACHINE = {
+    "spark.driver.host": "127.0.0.1",
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.ui.enabled": "false",
+    "spark.locality.wait": "0",
+}
+
+
+def is_local(master: str) -> bool:
+    return master.startswith("local")
+
+
+def check_master(master: str) -> None:
+    if not re.fullmatch(_MASTERS, master):
+        raise UsageError(
+            f"--spark {master}: not a Spark master; give local[N], spark://HOST:PORT, yarn or k8s://HOST:PORT"
+        )
+
+
+@contextmanager
+def spark_session(master: str, conf: Mapping[str, str]) -> Iterator["SparkSession"]:
+    """A session of our own. If this process runs Spark already, that is used, and is left running."""
+    with ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", module=r"(pyspark|py4j)\b")
+        with needs_extra("spark", "--spark"):
+            import pandas  # noqa: F401  (PySpark wants it for Arrow too)
+            from pyspark.sql import SparkSession
+        running = SparkSession.getActiveSession() or stack.enter_context(_started(master, conf))
+        if running.sparkContext.master != master:
+            raise UsageError(f"--spark {master}: this process is on {running.sparkContext.master} already")
+        with on_driver():
+            yield running.newSession()
+
+
+@contextmanager
+def _started(master: str, conf: Mapping[str, str]) -> Iterator["SparkSession"]:
+    from pyspark import SparkConf, SparkContext
+    from pyspark.sql import SparkSession
+
+    _require_java()
+    _require_listener(master)
+    settings = SparkConf(loadDefaults=False).setMaster(master)
+    settings.setAll(list({**_DEFAULTS, **(_ON_THIS_MACHINE if is_local(master) else {}), **conf}.items()))
+    with ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="linkkit-spark-")))
+        stack.enter_context(_environment(_variables(master, scratch)))
+        gateway = stack.enter_context(_jvm(settings, scratch / "log"))
+        # PySpark's own handler of Ctrl-C talks to the JVM, which may be mid-sentence.
+        if threading.current_thread() is threading.main_thread():
+            interrupt = signal.getsignal(signal.SIGINT)
+            stack.callback(signal.signal, signal.SIGINT, interrupt)
+        with on_driver(), _registering(master, gateway):
+            context = SparkContext(conf=settings, gateway=gateway)
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGINT, interrupt)
+        context.pythonExec = context.getConf().get("spark.pyspark.python", context.pythonExec)
+        session = SparkSession(context)
+        stack.callback(_stop, session)
+        yield session
+
+
+def _require_java() -> None:
+    home = os.environ.get("JAVA_HOME")
+    if not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
+        place = f"in JAVA_HOME, {home}" if home else "on the PATH"
+        raise LinkkitError(
+            f"--spark needs Java 17 or later, and there is none {place}; install it, or set JAVA_HOME"
+        )
+
+
+def _require_listener(master: str) -> None:
+    """Spark would try for a minute or more, and then not say why it gave up."""
+    if not (remote := re.fullmatch(r"(?:spark://|k8s://(?:https?://)?)([^/]+)/?", master)):
+        return
+    for address in remote[1].split(","):  # standby masters follow the first
+        host, _, port = address.rpartition(":")
+        if not (host and port.isdecimal() and int(port) < 2**16):
+            raise UsageError(f"--spark {master}: write the master's address as HOST:PORT")
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+            return
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or error
+    raise LinkkitError(
+        f"{master}: cannot reach the Spark master ({cause}); check its address, and that it runs"
+    )
+
+
+@contextmanager
+def _registering(master: str, gateway: Any) -> Iterator[None]:
+    """Give up on an address that takes connections but is no standalone master."""
+    if not (master.startswith("spark://") and gateway.proc):
+        yield
+        return
+    timer = threading.Timer(_REGISTER_SECONDS, gateway.proc.terminate)
+    timer.start()
+    try:
+        yield
+    except Exception:
+        if timer.is_alive():
+            raise
+        raise LinkkitError(
+            f"{master}: no Spark master answered in {_REGISTER_SECONDS} s; check its port and its version"
+        ) from None
+    finally:
+        timer.cancel()
+
+
+def _variables(master: str, scratch: Path) -> dict[str, str]:
+    variables = {"PYSPARK_PYTHON": sys.executable}
+    if is_local(master):
+        variables["SPARK_LOCAL_IP"] = "127.0.0.1"
+    if master.startswith("local-cluster"):
+        from pyspark.find_spark_home import _find_spark_home
+
+        # Its workers write under SPARK_HOME, so they get one that is writable and is removed afterwards.
+        (home := scratch / "home").mkdir()
+        for part in Path(_find_spark_home()).iterdir():
+            if part.name != "work":
+                (home / part.name).symlink_to(part)
+        variables["SPARK_HOME"] = str(home)
+    return variables
+
+
+@contextmanager
+def _environment(defaults: Mapping[str, str]) -> Iterator[None]:
+    """PySpark takes these settings from nowhere else. The user's own stand."""
+    added = {name: value for name, value in defaults.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
+
+
+@contextmanager
+def _jvm(settings: Any, log_path: Path) -> Iterator[Any]:
+    """The driver's JVM. Whatever it and its Python workers print goes to stderr under -v, else to a file."""
+    from pyspark import SparkContext
+    from pyspark.errors import PySparkException
+    from pyspark.java_gateway import launch_gateway
+
+    verbose = log.isEnabledFor(logging.INFO)
+    logging.getLogger("py4j").setLevel(logging.WARNING if verbose else logging.CRITICAL)
+    # py4j also logs to the root logger, which would give itself a handler on stderr.
+    logging.getLogger().addHandler(silence := logging.NullHandler())
+    with open(log_path, "wb") as log_file, ExitStack() as stack:
+        stack.callback(logging.getLogger().removeHandler, silence)
+        sink = 2 if verbose else log_file
+        try:
+            streams = {"stdout": sink, "stderr": sink}
+            gateway = SparkContext._gateway or launch_gateway(settings, streams)  # type: ignore[no-untyped-call]
+        except PySparkException as error:
+            printed = log_path.read_text(errors="replace")
+            if "UnsupportedClassVersionError" in printed:
+                raise LinkkitError(
+                    "--spark needs Java 17 or later, and this one is older; set JAVA_HOME"
+                ) from None
+            raise explained(printed or str(error)) from error
+        if gateway is not SparkContext._gateway and gateway.proc:
+            stack.callback(_shut_down, gateway)
+        yield gateway
+
+
+def _stop(session: "SparkSession") -> None:
+    from py4j.protocol import Py4JError
+
+    with suppress(Py4JError, OSError):  # the JVM may be what failed
+        session.stop()
+
+
+def _shut_down(gateway: Any) -> None:
+    from pyspark import SparkContext
+
+    gateway.close()
+    SparkContext._gateway = SparkContext._jvm = None
+    gateway.proc.stdin.close()  # its cue to exit
+    try:
+        gateway.proc.wait(_EXIT_SECONDS)
+    except subprocess.TimeoutExpired:
+        gateway.proc.kill()
+        gateway.proc.wait()

@@ -1,0 +1,73 @@
+"""A store's segments to parcels of facts. Each executor verifies the checksums of what it reads."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import pyarrow as pa
+
+from linkkit.build.facts import Facts, Fetches
+from linkkit.errors import InputError, LinkkitError
+from linkkit.spark.cluster import Cluster
+from linkkit.spark.mail import Inbox, Letter, Mail, report
+from linkkit.spark.parcels import Parcels, posted, split
+from linkkit.store.manifest import FACTS, MANIFEST, TABLES, Manifest, damaged, read_manifest, table_file
+from linkkit.store.parquet import decode_table
+from linkkit.store.snapshot import Snapshot, map_file
+
+
+def read_local_store(cluster: Cluster, store: str, manifest: Manifest) -> Parcels:
+    folder = Path(store).absolute() / FACTS
+
+    def read(segment: str) -> Iterator[Letter]:
+        found = {}
+        for name in (table_file(segment, table) for table in TABLES):
+            with suppress(FileNotFoundError):
+                found[name] = map_file(folder / name)
+        if len(found) < len(TABLES):  # the driver has just seen them
+            raise InputError(
+                store, "an executor cannot see it, or it was compacted meanwhile; check, and run again"
+            )
+        return _unpacked(store, manifest, segment, found)
+
+    return _kept(cluster.spread(manifest.segments, read), manifest)
+
+
+def remote_manifest(cluster: Cluster, store: str) -> Manifest:
+    reports = cluster.download([f"{store}/{MANIFEST}"], lambda _, content: [report(content)]).keep().reports()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, MANIFEST).write_bytes(b"".join(reports))
+        try:
+            return read_manifest(Path(folder))
+        except LinkkitError as error:
+            raise type(error)(str(error).replace(folder, store)) from None
+
+
+def read_remote_store(cluster: Cluster, store: str, manifest: Manifest, sizes: dict[str, int]) -> Parcels:
+    names = [table_file(segment, table) for segment in manifest.segments for table in TABLES]
+    urls = [f"{store}/{FACTS}/{name}" for name in names]
+    if missing := next((url for url in urls if not sizes.get(url)), None):
+        raise damaged(missing, "missing or empty")  # type: ignore[arg-type]
+
+    def address(at: int, content: bytes) -> list[Letter]:
+        return [Letter(at // len(TABLES), "file", (names[at], content))]
+
+    def read(number: int, inbox: Inbox) -> Iterator[Letter]:
+        found = {name: pa.py_buffer(content) for name, content in inbox["file"]}
+        return _unpacked(store, manifest, manifest.segments[number], found)
+
+    return _kept(cluster.download(urls, address).reduce(len(manifest.segments), read), manifest)
+
+
+def _unpacked(store: str, manifest: Manifest, segment: str, found: dict[str, pa.Buffer]) -> Iterator[Letter]:
+    snapshot = Snapshot(Path(store), manifest, found)
+    pages, fetches, links = (decode_table(snapshot.read(table_file(segment, table))) for table in TABLES)
+    for parcel in split(Facts(pages["name"].combine_chunks(), Fetches.from_table(fetches), links)):
+        yield from posted(0, parcel, len(manifest.segments))
+
+
+def _kept(mail: Mail, manifest: Manifest) -> Parcels:
+    assert manifest.kind is not None
+    kept = mail.keep()
+    return Parcels(manifest.kind, kept, kept.reports())
