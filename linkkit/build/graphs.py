@@ -92,7 +92,7 @@ def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
     rules = LinkRules(pages.nodes, options)
     nodes, state = pages.nodes, pages.state
     if rules.groups is not None:
-        nodes, state = merge_nodes(nodes, rules.groups), _merge_state(state, rules.groups)
+        nodes, state = merge_nodes(nodes, rules.groups), merge_state(state, rules.groups)
 
     def read(block: LinkBlock) -> Links:
         links, keep = rules.apply(block()[0])
@@ -125,7 +125,7 @@ def merge_nodes(nodes: Nodes, groups: Groups) -> Nodes:
     return Nodes("host", groups.names, aliases=hosts.filter(moved), alias_targets=targets)
 
 
-def _merge_state(state: FetchState, groups: Groups) -> FetchState:
+def merge_state(state: FetchState, groups: Groups) -> FetchState:
     """A group is fetched, tried or answered if any page of it is, and ruled out only if all are."""
     of_all = np.uint8(Flag.GONE | Flag.NOFOLLOW_ONLY)
     flags, tries = np.zeros((2, len(groups)), np.uint8)
