@@ -24,7 +24,8 @@ from linkkit.readers.streams import Stream
 from linkkit.readers.values import Numerals, link_rows
 
 _MAGIC = b"PAR1"
-_BATCH_VALUES = 1 << 16
+_BATCH_LINKS = 1 << 16
+_BATCH_PAGES = 1 << 10
 
 
 def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
@@ -53,7 +54,7 @@ def _pieces(stream: Stream, options: ReadOptions) -> Iterator[Piece]:
         names = file.schema_arrow.names
         if advertools.is_page(names):
             used = [name for name in names if advertools.is_used(name)]
-            yield from (partial(_crawled_pages, batch, options) for batch in _batches(file, used, 256))
+            yield from (partial(_crawled_pages, batch, options) for batch in _batches(file, used))
             return
         roles = headers.link_roles(names, options, lists=True)
         used = [names[at] for at in roles.values()]
@@ -76,10 +77,11 @@ def _crawled_pages(batch: pa.RecordBatch, options: ReadOptions) -> Rows:
     return rows.finish(len(batch))
 
 
-def _batches(file: pq.ParquetFile, names: list[str], most: int = _BATCH_VALUES) -> Iterator[pa.RecordBatch]:
-    groups = (file.metadata.row_group(at) for at in range(file.num_row_groups))
-    values = sum(max(group.column(at).num_values for at in range(group.num_columns)) for group in groups)
-    rows = max(1, most * file.metadata.num_rows // max(1, values))  # fewer, where each holds a list
+def _batches(file: pq.ParquetFile, names: list[str]) -> Iterator[pa.RecordBatch]:
+    of_pages = "links_url" in names or any(
+        typed.is_list(column.type) for column in file.schema_arrow if column.name in names
+    )
+    rows = _BATCH_PAGES if of_pages else _BATCH_LINKS
     yield from file.iter_batches(rows, columns=names, use_threads=resources.threads() > 1)
 
 

@@ -9,7 +9,7 @@ import pytest
 from linkkit import resources
 from linkkit.errors import InputError
 from linkkit.graph import Event
-from linkkit.readers import collector, markup, processes, responses, warc, warc_records
+from linkkit.readers import collector, nesting, processes, responses, warc, warc_records
 from linkkit.readers.hrefs import absolute
 from linkkit.urls.normalise import normalise_url
 from tests.readers.reading import record, response, wat_record
@@ -182,11 +182,13 @@ def test_limits(read, monkeypatch):
         response(PAGE, huge)
         + response(PAGE, gzip.compress(huge), "Content-Encoding: gzip")
         + response(PAGE, BODY * 3)
-        + response(PAGE, b"<div>" * (markup.MAX_DEPTH + 1))
+        + response(PAGE, b"<div>" * (nesting.MAX_DEPTH + 1))
+        + response(PAGE, b"<div></x>" * 33_000)
+        + response(PAGE, b"".join(b"<p><b id=%d>" % n for n in range(2000)))
         + response(PAGE, huge, media="video/mp4")
-        + response(PAGE, b"<li><br>" * markup.MAX_DEPTH + BODY)
+        + response(PAGE, b"<li><br>" * nesting.MAX_DEPTH + BODY)
     )
-    causes = ["larger than", "once decompressed", "links", "nested"]
+    causes = ["larger than", "once decompressed", "links", "nested", "nested", "formatting"]
     assert all(cause in reason for cause, reason in zip(causes, result.bad.values(), strict=True))
     assert result.column("target") == ["", *TARGETS]
 
