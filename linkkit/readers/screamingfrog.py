@@ -34,7 +34,7 @@ _COLUMNS = {
     "anchor": ("anchor", "anchortext"),
 }
 _HYPERLINKS = ["href", "ahref", "hyperlink"]
-_REDIRECTS = ["http redirect", "redirect"]
+_REDIRECTS = ["http redirect", "redirect", "hsts policy"]
 _KINDS = {*_HYPERLINKS, *_REDIRECTS, "css", "js", "javascript", "img", "image"}
 _GONE = (404, 410)
 _TEMPORARY = 302

@@ -1,6 +1,5 @@
 """WARC and WAT files. Records are cut out in order, and parsed in batches on all cores."""
 
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
@@ -23,7 +22,6 @@ _BATCH_BYTES = 4 << 20
 _BATCH_RECORDS = 20_000
 # Fewer batches than this are parsed before another process could start.
 _BATCHES_WORTH_PROCESSES = 4
-_TARGET = re.compile(rb"\nwarc-target-uri:[ \t]*([^\r\n]*)", re.IGNORECASE)
 
 
 def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
@@ -39,8 +37,7 @@ def parse_batch(batch: Batch, anchors: bool) -> Rows:
             if fetch := _reader(record.kind)(record, anchors):
                 add_fetch(rows, line, fetch)
         except ValueError as error:
-            target = _TARGET.search(record.data, 0, record.block_start)
-            rows.reject(line, str(error), target[1].decode(errors="replace") if target else "")
+            rows.reject(line, str(error), record.header("WARC-Target-URI"))
     return rows.finish(len(batch))
 
 

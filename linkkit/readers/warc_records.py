@@ -16,7 +16,7 @@ _GAP = re.compile(rb"[\r\n]*")
 _HEADER_END = re.compile(rb"\n\r?\n")
 _LENGTH = re.compile(rb"\ncontent-length:[ \t]*(\d{1,18})[ \t]*\r?\n", re.IGNORECASE)
 _TYPE = re.compile(rb"\nwarc-type:[ \t]*(\w+)", re.IGNORECASE)
-_JSON = re.compile(rb"\ncontent-type:[ \t]*application/json", re.IGNORECASE)
+_JSON = re.compile(rb"\s*\{")
 
 
 class Record(NamedTuple):
@@ -27,6 +27,10 @@ class Record(NamedTuple):
     block_start: int
     is_whole: bool
     """False if it is over the limit, so that only its opening was kept."""
+
+    def header(self, name: str) -> str:
+        found = re.search(rb"(?i)\n" + name.encode() + rb":([^\r\n]*)", self.data[: self.block_start])
+        return found[1].decode(errors="replace").strip() if found else ""
 
 
 def records(stream: Stream, salvage: bool) -> Iterator[Record]:
@@ -88,5 +92,8 @@ def _next_record(window: _Window) -> Record:
         window.take(min(left, _READ_BYTES))
     kind = found[1].decode().lower() if (found := _TYPE.search(header)) else ""
     return Record(
-        "wat" if kind == "metadata" and _JSON.search(header) else kind, data, len(header), kept == size
+        "wat" if kind == "metadata" and _JSON.match(data, len(header)) else kind,
+        data,
+        len(header),
+        kept == size,
     )

@@ -25,23 +25,24 @@ def fetch_of(record: Record, anchors: bool) -> Fetch | None:
     except (ValueError, RecursionError):
         raise ValueError("the record is not valid JSON") from None
     warc = _object(envelope, "WARC-Header-Metadata")
-    if warc.get("WARC-Type") not in ("response", "revisit"):
-        return None
     response = _object(envelope, "Payload-Metadata", "HTTP-Response-Metadata")
+    kind = warc.get("WARC-Type", "response" if response else None)
+    if kind not in ("response", "revisit"):
+        return None
     headers = {name.lower(): _texts(value) for name, value in _object(response, "Headers").items()}
     status = str(
         _object(response, "Response-Message").get("Status", "200" if "HTML-Metadata" in response else "")
     )
     content_type = "".join(headers.get("content-type", [])[:1])
     return Fetch(
-        target_uri(str(warc.get("WARC-Target-URI", ""))),
-        str(warc.get("WARC-Date", "")),
+        target_uri(str(warc.get("WARC-Target-URI") or record.header("WARC-Target-URI"))),
+        str(warc.get("WARC-Date") or record.header("WARC-Date")),
         int(status) if re.fullmatch("[1-9][0-9][0-9]", status) else None,
         is_html(content_type) if content_type else "HTML-Metadata" in response,
         partial(_page, _object(response, "HTML-Metadata"), anchors),
         location="".join(headers.get("location", [])[:1]),
         robots=tuple(headers.get("x-robots-tag", ())),
-        is_revisit=warc["WARC-Type"] == "revisit",
+        is_revisit=kind == "revisit",
     )
 
 

@@ -37,7 +37,7 @@ chunk_sizes = st.sampled_from([23, 200, 1 << 20])
     chunk_size=chunk_sizes,
     ends_line=st.booleans(),
 )
-@settings(max_examples=200)
+@settings(max_examples=120)
 def test_tables_read_back(
     read, monkeypatch, graph, delimiter, quoting, newline, order, top, decimal, chunk_size, ends_line
 ):

@@ -214,6 +214,14 @@ def test_wat(read):
     assert (result.format, result.rows[0]["fetched_at"].month) == ("wat", 5)
 
 
+def test_a_wat_record_that_leaves_the_address_to_its_own_header(read):
+    block = (
+        b'{"Envelope": {"Payload-Metadata": {"HTTP-Response-Metadata": {"HTML-Metadata": {"Links": %s}}}}}'
+    )
+    links = b'[{"path": "A@/href", "url": "/one"}]'
+    assert read(record("metadata", PAGE, block % links)).links == [(PAGE, TARGETS[0])]
+
+
 def test_helper_processes_give_the_same_rows_and_then_end(read, monkeypatch):
     monkeypatch.setattr(warc, "_BATCH_BYTES", 1)
     calls, call = [], processes.call
