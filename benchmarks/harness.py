@@ -4,6 +4,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,15 @@ WORK = Path(os.environ.get("LINKKIT_BENCH", Path(__file__).parent.parent / ".ben
 """Generated inputs are kept here between runs."""
 RUNS = int(os.environ.get("LINKKIT_BENCH_RUNS", "3"))
 LINKKIT = [sys.executable, "-m", "linkkit"]
+# A child's peak memory starts at its parent's, so a small process stands in between.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as figures:
+    print(time.perf_counter() - start, usage.ru_maxrss / 1024, file=figures)
+sys.exit(bool(status))
+"""
 
 
 @dataclass(frozen=True)
@@ -34,14 +44,15 @@ def public_data(name: str) -> Path:
 
 def time_process(command: Sequence[object], stdout: Path | None = None, stdin: Path | None = None) -> Measure:
     """One run of a whole process, which must succeed."""
-    with open(stdout or os.devnull, "wb") as sink, open(stdin or os.devnull, "rb") as source:
-        start = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=sink, stdin=source)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-    if status:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
-    return Measure(seconds, usage.ru_maxrss / 1024)
+    with (
+        open(stdout or os.devnull, "wb") as sink,
+        open(stdin or os.devnull, "rb") as source,
+        tempfile.NamedTemporaryFile("r") as figures,
+    ):
+        launcher = [sys.executable, "-S", "-c", _LAUNCHER, figures.name, *map(str, command)]
+        if subprocess.run(launcher, stdout=sink, stdin=source).returncode:
+            sys.exit(f"failed: {' '.join(map(str, command))}")
+        return Measure(*map(float, figures.read().split()))
 
 
 def time_call(function: Callable[[], object]) -> Measure:

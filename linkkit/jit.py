@@ -13,9 +13,12 @@ def kernel(function: F) -> F:
     return _compile(function)
 
 
-def bare_kernel(function: F) -> F:
-    """A kernel that makes no arrays. It counts no references, which slows every helper call."""
-    return _compile(function, _nrt=False)
+def leaf(function: F) -> F:
+    """A kernel or helper that makes and returns no array.
+
+    It does without numba's atomic counting of references, which takes longer than a small helper's work.
+    """
+    return _compile(function, _nrt=False, forceinline=True)
 
 
 def inline(function: F) -> F:

@@ -44,11 +44,14 @@ class Entries:
     def __iter__(self) -> Iterator[str]:
         yield from self.names.to_pylist()
 
+    def complaint(self, which: Bools, problem: str) -> InputError:
+        """A message about the first of these rows."""
+        row = int(np.argmax(which))
+        return InputError(self.file, f"'{self.names[row].as_py()}' {problem}", int(self.lines[row]))
+
     def refuse(self, which: Bools, problem: str) -> None:
-        """Raise for the first of these rows, if there is one."""
         if which.any():
-            row = int(np.argmax(which))
-            raise InputError(self.file, f"'{self.names[row].as_py()}' {problem}", int(self.lines[row]))
+            raise self.complaint(which, problem)
 
     def find(self, nodes: Nodes) -> tuple[Ints, Floats]:
         """The ids and numbers of the rows that name nodes, which all should and one must."""
@@ -59,12 +62,9 @@ class Entries:
         if missing.any():
             others = int(missing.sum()) - 1
             problem = f"is not in the graph{f', nor are {others:,} more of its rows' if others else ''}"
-            try:
-                self.refuse(missing, f"{problem}; name at least one node" if missing.all() else problem)
-            except InputError as error:
-                if missing.all():
-                    raise
-                log.warning("%s", error)
+            if missing.all():
+                raise self.complaint(missing, f"{problem}; name at least one node")
+            log.warning("%s", self.complaint(missing, problem))
         return ids[~missing], self.values[~missing]
 
     def as_hosts(self) -> pa.Array:

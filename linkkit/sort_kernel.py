@@ -66,9 +66,9 @@ def _distribute(keys: Ints, out: Ints, base: int, shift: int, starts: Ints) -> N
     for digit in range(len(starts)):
         starts[digit], total = total, total + starts[digit]
     for key in keys:
-        digit = np.uint64((key - base) >> shift & mask)
-        out[np.uint64(starts[digit])] = key
-        starts[digit] += 1
+        bucket = np.uint64((key - base) >> shift & mask)
+        out[np.uint64(starts[bucket])] = key
+        starts[bucket] += 1
 
 
 @kernel

@@ -119,13 +119,15 @@ def duckdb_igraph(path, raw, cap, budget):
             text for (text,) in db.execute(f"from texts where not regexp_matches(text, '{PLAIN}')").fetchall()
         ]
         db.register("mended", pa.table({"text": odd, "url": [normal(text) or "" for text in odd]}))
-        db.execute("""create table pages as select text, url, (dense_rank() over (order by url) - 1)::int id
-            from (select text, coalesce(url, text) url from texts left join mended using (text)) where url != ''""")
+        db.execute("""create table pages as select *, (dense_rank() over (order by url) - 1)::int id
+            from (select text, coalesce(url, text) url from texts left join mended using (text))
+            where url != ''""")
     else:
         db.execute(
             "create table pages as select text, text url, (row_number() over () - 1)::int id from texts"
         )
-    db.execute("""create table links as select s.id as source, t.id as target, follow and s.id != t.id as counts
+    db.execute("""create table links as
+        select s.id as source, t.id as target, follow and s.id != t.id as counts
         from rows join pages s on source = s.text left join pages t on target = t.text; drop table rows""")
     links = db.execute(
         f"select {'distinct' if raw else ''} source, target from links where counts"

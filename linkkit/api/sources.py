@@ -113,7 +113,7 @@ class CompressedSource(Source):
     def __init__(self, name: str, reading: ReadOptions) -> None:
         super().__init__(name)
         self._decoded = read_compressed(name)
-        self.kind, self.rows = self._decoded.kind, RowCounts(kept=self._decoded.outlinks.link_count)
+        self.kind, self.rows = self._decoded.nodes.kind, RowCounts(kept=self._decoded.outlinks.link_count)
         refuse_reading_options(name, self.kind, reading)
 
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:

@@ -41,7 +41,7 @@ def outcomes(status: Ints) -> Array:
 
 
 def is_redirect(status: Ints) -> Bools:
-    return (status >= 300) & (status < 400) & (status != 304)
+    return np.asarray((status >= 300) & (status < 400) & (status != 304))
 
 
 def tells_links(status: Ints, has_target: Bools) -> Bools:

@@ -70,8 +70,8 @@ def show_results(table: "pa.Table", out: Output, as_json: bool) -> None:
     if as_json:
         out.json(table.to_pylist())
     elif out.is_for_eyes:
-        from linkkit.cli.results import show_measures
+        from linkkit.cli.terminal import show_whole
 
-        show_measures(table)
+        show_whole(table)
     else:
         out.table(table)

@@ -5,14 +5,9 @@ Every GRAPH is put to `is_compressed`, so numba is imported only once there is s
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-
-import pyarrow as pa
 
 from linkkit.graph import Adjacency, FetchState, Nodes
-from linkkit.options import NodeKind
 
 __all__ = ["Compressed", "is_compressed", "read_bvgraph", "read_compressed"]
 
@@ -27,20 +22,6 @@ class Compressed:
     """With the redirects that were folded into them."""
     outlinks: Adjacency
     state: FetchState
-    read_inlinks: Callable[[], Adjacency | None] = lambda: None
-
-    @cached_property
-    def inlinks(self) -> Adjacency | None:
-        """Decoded when first used. None unless checksums prove that a transpose on disk is this graph's."""
-        return self.read_inlinks()
-
-    @property
-    def kind(self) -> NodeKind:
-        return self.nodes.kind
-
-    @property
-    def names(self) -> pa.LargeStringArray:
-        return self.nodes.names
 
 
 def is_compressed(path: str) -> bool:
@@ -83,4 +64,4 @@ def read_compressed(path: str) -> Compressed:
     numbered = fileset.forward.read()
     names = fileset.names or Names.counting(numbered.node_count)
     outlinks = names.gather(numbered)
-    return Compressed(names.nodes, outlinks, names.state_with(outlinks), fileset.read_inlinks)
+    return Compressed(names.nodes, outlinks, names.state_with(outlinks))

@@ -10,7 +10,7 @@ import numpy as np
 
 from linkkit.arrays import Array, Ints
 from linkkit.compress.bits import bit_length
-from linkkit.compress.leaf import leaf
+from linkkit.jit import leaf
 
 NUMBER_CELLS = 256
 """The cells that `code_number` uses, from the one that it is given."""

@@ -8,7 +8,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
 from linkkit.arrays import Array
-from linkkit.compress.leaf import leaf
+from linkkit.jit import leaf
 
 WORD = 56
 """The most bits that one read or write takes."""

@@ -9,9 +9,8 @@ import numpy as np
 
 from linkkit.arrays import Array, Ints
 from linkkit.compress.bits import read_gamma, read_unary, read_zeta, unfold
-from linkkit.compress.leaf import leaf
 from linkkit.compress.properties import Layout
-from linkkit.jit import kernel
+from linkkit.jit import kernel, leaf
 
 DAMAGED = -1
 

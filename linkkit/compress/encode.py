@@ -8,9 +8,8 @@ import numpy as np
 
 from linkkit.arrays import Array, Ints
 from linkkit.compress.bits import fold, write_gamma, write_unary, write_zeta
-from linkkit.compress.leaf import leaf
 from linkkit.compress.properties import Layout
-from linkkit.jit import kernel
+from linkkit.jit import kernel, leaf
 
 
 @kernel

@@ -21,7 +21,7 @@ from linkkit.compress.properties import format_properties
 from linkkit.compress.settings import Settings
 from linkkit.compress.writer import Encoded, encode_bvgraph
 from linkkit.errors import InputError
-from linkkit.graph import Adjacency, Graph
+from linkkit.graph import Graph
 
 TRANSPOSE = "-t"
 NAMES = ".names.parquet"
@@ -37,12 +37,6 @@ class FileSet:
         # Our own transposes can be opened too: they share the names of the graph that they turn round.
         self._is_transpose = self.forward.properties.get("linkkit.direction") == "in"
         self._stem = basename.removesuffix(TRANSPOSE) if self._is_transpose else basename
-
-    def read_inlinks(self) -> Adjacency | None:
-        """The whole transpose, if checksums prove that it is this graph's."""
-        if self.backward is None or not self._are_stamped(self.backward):
-            return None
-        return self.names.gather(self.backward.read()) if self.names else self.backward.read()
 
     @cached_property
     def names(self) -> Names | None:

@@ -8,7 +8,7 @@ it has not met, and passes over a source that repeats the one above without look
 import numpy as np
 
 from linkkit.arrays import Array, Bools, Ints
-from linkkit.jit import bare_kernel, inline
+from linkkit.jit import inline, leaf
 from linkkit.words import are_equal, find, first_bytes, word_at
 
 _FEED, _RETURN, _SPACE, _QUOTE, _HASH = b'\n\r "#'
@@ -17,7 +17,7 @@ _HALF = np.uint64(32)
 NOT_CLEAN, TOO_FEW_SLOTS = -1, -2
 
 
-@bare_kernel
+@leaf
 def intern_cells(
     text: Array,
     delimiter: int,
@@ -99,12 +99,12 @@ def _intern(
     while slots[slot]:
         if slots[slot] >> _HALF == tag:
             known = np.int64(np.uint32(slots[slot])) - 1
-            begin = np.int64(offsets[known])
+            begin = int(offsets[known])
             if offsets[known + 1] - begin == length and are_equal(text, start, distinct, begin, length):
                 return int(known)
         slot = (slot + np.uint64(1)) & mask
     slots[slot] = tag << _HALF | np.uint64(strings + 1)
-    begin = np.int64(offsets[strings])
+    begin = int(offsets[strings])
     for at in range(length):
         distinct[np.uint64(begin + at)] = text[np.uint64(start + at)]
     offsets[strings + 1] = begin + length

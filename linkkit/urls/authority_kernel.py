@@ -1,14 +1,14 @@
 """Where the authority changes in a list of normal URLs. Neighbours mostly share one."""
 
 from linkkit.arrays import Array, Bools, Ints
-from linkkit.jit import bare_kernel
+from linkkit.jit import leaf
 from linkkit.words import are_equal, find
 
 _SLASH = ord("/")
 _PAST_SCHEME = len("https://")
 
 
-@bare_kernel
+@leaf
 def mark_authorities(offsets: Ints, text: Array, starts: Bools) -> None:
     """Mark the URLs that do not open with the `scheme://authority/` of the one before."""
     origin = length = 0

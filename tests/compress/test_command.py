@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from linkkit import files
-from linkkit.compress import read_bvgraph, read_compressed
+from linkkit.compress import read_bvgraph
 from tests.compress import plain
 from tests.graphs import edges, url
 
@@ -47,7 +47,6 @@ def test_it_writes_the_set_and_prints_its_sizes(linkkit):
     assert pq.read_table("g.names.parquet").select(["id", "name"]).to_pylist()[2] == {"id": 2, "name": "c"}
     assert linkkit("export", "g-t.graph").out == edges("ba ca cb dc")
     assert linkkit("links", "g-t.graph", "a", "--in").out == edges("ab ac")
-    assert plain.lists_of(read_compressed("g.graph").inlinks) == [[], [0], [0, 1], [2]]
 
 
 @FORMS

@@ -247,11 +247,11 @@ def test_wikispeedia(linkkit, public_data):
 
 
 def test_a_narrow_terminal_loses_no_digit(monkeypatch, capsys):
-    from linkkit.cli.results import show_measures
+    from linkkit.cli.terminal import show_whole
 
     monkeypatch.setenv("COLUMNS", "50")
     numbers = {f"a_long_measure_{number}": [1_000_000.25 + number] for number in range(9)}
-    show_measures(pa.table({"selection": ["[b]old\x1b"], "empty": [None], **numbers}))
+    show_whole(pa.table({"selection": ["[b]old\x1b"], "empty": [None], **numbers}))
     shown = capsys.readouterr().out
-    assert all(f"1,000,00{number}.2500" in shown for number in range(9))
+    assert all(f"1,000,00{number}.25" in shown for number in range(9))
     assert r"[b]old\x1b" in shown and "empty" not in shown and max(map(len, shown.splitlines())) <= 50

@@ -1,9 +1,10 @@
-"""The nightly loop with a real crawler, on a site that this test serves."""
+"""The manual's nightly loop with a real crawler, on a site that this test serves."""
 
 import os
 import shutil
 import socket
 import subprocess
+import sys
 import threading
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -11,6 +12,8 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
+
+RECIPE = Path(__file__).parents[2] / "docs/nightly.sh"
 
 
 @pytest.fixture
@@ -51,29 +54,20 @@ def site():
 
 @pytest.mark.skipif(not shutil.which("wget"), reason="wget is not installed")
 @pytest.mark.parametrize("retry_after", ["1d", "0s"])
-def test_wget_fetches_every_page_once(linkkit, site, retry_after):
+def test_wget_fetches_every_page_once(tmp_path, site, retry_after):
     home, requests, paths = site
-    fetch_list = Path("fetch.txt")
+    fetch_list = tmp_path / "fetch.txt"
     fetch_list.write_text(home + "\n")
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, "WAIT": "0", "no_proxy": "127.0.0.1"}
     handed_out = []
-    for night in range(10):
+    for _ in range(10):
         if not (urls := fetch_list.read_text().split()):
             break
         handed_out += urls
-        wget = [
-            "wget",
-            "-q",
-            "--no-proxy",
-            "--tries=1",
-            "--max-redirect=0",
-            "-O",
-            os.devnull,
-            "-i",
-            fetch_list,
-        ]
-        subprocess.run([*wget, f"--warc-file={night}"], timeout=60)
-        linkkit("ingest", f"{night}.warc.gz", "--attempted", fetch_list, "--into", "s.lk")
-        linkkit("select", "s.lk", "--unfetched", "--retry-after", retry_after, "-o", fetch_list)
+        subprocess.run(
+            [RECIPE, tmp_path, "--retry-after", retry_after], env=environment, check=True, timeout=120
+        )
     assert fetch_list.read_text() == ""
     assert requests == dict.fromkeys(paths, 1)
     assert sum(page.endswith("/dead") for page in handed_out) == (3 if retry_after == "0s" else 1)
