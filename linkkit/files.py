@@ -11,13 +11,14 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import xxhash
 
 WORKSPACE_PREFIX = ".linkkit-tmp-"
+_OPEN_FILES = ("/dev/std", "/dev/fd/", "/proc/self/fd/")
 
 
 def write(descriptor: int, data: Any) -> int:
@@ -67,8 +68,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
     No other file shows in the folder meanwhile, since some crawlers take whatever appears there.
     """
-    if os.path.exists(path) and not os.path.isfile(path):  # a device or a pipe cannot be replaced
-        with open(path, "wb") as device:
+    # A device or a pipe cannot be replaced, and the file behind /dev/stdout is not ours to.
+    if os.path.exists(path) and (not os.path.isfile(path) or os.fspath(path).startswith(_OPEN_FILES)):
+        with open(path, "ab") as device:
             yield device
         return
     target = Path(os.path.realpath(path))
@@ -118,7 +120,7 @@ def sweep(parent: Path) -> None:
             shutil.rmtree(folder)
 
 
-def _unnamed_file(folder: Path) -> Any:
+def _unnamed_file(folder: Path) -> AbstractContextManager[int]:
     os.stat("/proc/self/fd")  # `link` will need it
     return _opened(folder, os.O_TMPFILE | os.O_WRONLY)
 

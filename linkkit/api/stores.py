@@ -4,10 +4,11 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from linkkit.errors import UsageError
+from linkkit.compress import is_compressed
+from linkkit.errors import InputError, UsageError
 from linkkit.ingest.run import ingest_into
-from linkkit.options import ReadOptions, StrPath
-from linkkit.store.manifest import Ingest
+from linkkit.options import STDIN, ReadOptions, StrPath
+from linkkit.store.manifest import Ingest, is_store
 
 
 def ingest(
@@ -25,6 +26,9 @@ def ingest(
     paths, lists = _names(inputs), _names(attempted)
     if not paths and not lists:
         raise UsageError("there is nothing to ingest; name a file")
+    for path in paths:
+        if path != STDIN and (is_store(Path(path)) or is_compressed(path)):
+            raise InputError(path, "it is a graph and not an input file; pipe 'linkkit export' of it in")
     return ingest_into(Path(into), paths, lists, reading or ReadOptions(), wait)
 
 

@@ -14,8 +14,8 @@ from linkkit import resources
 from linkkit.arrays import Bools, Floats
 from linkkit.graph import Adjacency
 
-# Loading numba takes about as long as it saves on a graph of this size, in links plus ten for each node.
-TUNED_SIZE = 5_500_000
+# In links plus ten for each node. Reading a graph of this size from text has loaded numba already.
+TUNED_SIZE = 4_000_000
 _BLOCK_LINKS = 1 << 17
 
 

@@ -129,6 +129,12 @@ def test_replacing_keeps_links_and_permissions(linkkit):
     assert stat.S_ISCHR(os.stat(os.devnull).st_mode)
 
 
+def test_dev_stdout_is_written_to_and_not_replaced(tmp_path):
+    with open(write(tmp_path / "log", "earlier\n"), "a") as log:
+        subprocess.run([*LINKKIT, "select", SAMPLES / "tiny.tsv", "-n", "1", "-o", "/dev/stdout"], stdout=log)
+    assert (tmp_path / "log").read_text() == f"earlier\n{url('a')}\n"
+
+
 def test_a_closed_pipe_is_silent(tmp_path):
     graph = write(tmp_path / "g.tsv", "".join(f"0\t{number}\n" for number in range(1, 1_000_000)))
     with subprocess.Popen(
