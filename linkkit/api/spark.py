@@ -27,8 +27,8 @@ from linkkit.select import SelectOptions
 from linkkit.spark import SPARK_SCORES, inputs, paths, scores, selection, stores
 from linkkit.spark import triangles as counting
 from linkkit.spark.anchors import ranked_anchors
+from linkkit.spark.building import SparkGraph
 from linkkit.spark.cluster import Cluster
-from linkkit.spark.graph import SparkGraph
 from linkkit.spark.parcels import Parcels
 from linkkit.spark.results import Result, check_replaceable
 from linkkit.store.manifest import MANIFEST, Manifest, is_store
@@ -56,7 +56,7 @@ def load(
         raise UsageError(
             "--spark cannot read standard input; name a file or a store that the executors can read"
         )
-    refuse({f"--level {options.level}": options.level != "page", "--vertices": reading.vertices})
+    refuse({"--vertices": reading.vertices})
     return SparkGraph(cluster, partial(_read, cluster, name, reading), options)
 
 

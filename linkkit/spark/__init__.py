@@ -4,10 +4,10 @@ The nodes, in node order, are cut into blocks at the borders of domains. A block
 outlinks, and a ghost for each node of another block that those links reach. It is a small graph, on which
 the local engine's code runs as it is, and only one value per ghost has to cross the network.
 
-    session, cluster, mail, results     Spark itself; no other module touches it
-    paths, shares, inputs               files to facts
-    cuts, drafts, redirects, blocks     facts to blocks, put together in `graph`
-    scores, pagerank, hits, triangles, anchors, selection
+    session, cluster, mail, results, paths, failures         Spark itself; no other module touches it
+    inputs, shares, stores, parcels                          files to facts
+    building: cuts, drafts, redirects, blocks, levels        facts to a `graph`
+    scores, pagerank, hits, triangles, anchors, selection    what is asked of it
 """
 
 SPARK_SCORES = ("pagerank", "hits", "indegree", "td-indegree", "linking-domains")

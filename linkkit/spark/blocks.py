@@ -16,7 +16,7 @@ from linkkit.graph import FetchState, Flag, Graph, Links, Nodes
 from linkkit.graph.assemble import assemble
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.spark.cuts import Cuts
-from linkkit.spark.drafts import Mark, draft_in, renumbered
+from linkkit.spark.drafts import Mark, draft_in, renumbered, widened
 from linkkit.spark.mail import Inbox, Letter
 from linkkit.urls.names import sort_distinct
 
@@ -67,6 +67,13 @@ class Post:
     def from_owners(self, topic: str, inbox: Inbox) -> Array:
         """The values of nodes and ghosts."""
         return np.concatenate([values for _, values in sorted(inbox[topic], key=itemgetter(0))])
+
+    def rows_by_owner(self, nodes: Ints) -> Iterator[tuple[int, slice]]:
+        """The blocks that own any of these nodes and ghosts, which ascend, and which rows are whose."""
+        for owner, span in {**self.ghosts, self.block: self.own}.items():
+            start, stop = np.searchsorted(nodes, np.array([span.start, span.stop], nodes.dtype)).tolist()
+            if start < stop:
+                yield owner, slice(start, stop)
 
     def global_ids(self) -> Ints:
         """Of the own nodes. Across blocks, they rise in node order."""
@@ -139,34 +146,40 @@ def settle(number: int, inbox: Inbox, cuts: Cuts, options: GraphOptions) -> Bloc
 
 def reverse_links(block: Block) -> Iterator[Letter]:
     """For an undirected graph: send each link, turned round, to the owner of its new source."""
-    post, links = block.post, block.links.sort_by("target")
-    links = links.filter(pc.not_equal(links["source"], links["target"]))
+    post, links = block.post, block.links.filter(pc.field("source") != pc.field("target")).sort_by("target")
     sources, targets = to_numpy(links["source"]), to_numpy(links["target"])
+    turned = links.set_column(0, "source", [targets]).set_column(1, "target", [sources])
     mirrored = dict(post.mirrored)
-    for owner, span in {**post.ghosts, post.block: post.own}.items():
-        rows = slice(*np.searchsorted(targets, [span.start, span.stop]).tolist())
-        ends, places = np.unique(np.concatenate([targets[rows], sources[rows]]), return_inverse=True)
-        turned = links[rows]
-        for at, column in enumerate(np.split(places.astype(np.int32), 2)):
-            turned = turned.set_column(at, turned.column_names[at], [column])
-        yield Letter(owner, "turned", (block.names.take(ends), turned))
+    for owner, rows in post.rows_by_owner(targets):
+        yield Letter(owner, "turned", with_own_names(turned[rows], block.names))
         if owner != post.block:
             mirrored[owner] = np.union1d(mirrored.get(owner, sources[:0]), sources[rows] - post.own.start)
     yield Letter(post.block, "block", replace(block, post=replace(post, mirrored=mirrored)))
 
 
-def with_reversed_links(inbox: Inbox, cuts: Cuts) -> Block:
+def with_reversed_links(number: int, inbox: Inbox, cuts: Cuts) -> Block:
     block: Block = inbox["block"][0]
-    parts = [(block.names, block.links), *inbox["turned"]]
-    names, ids = sort_distinct(pa.concat_arrays([names for names, _ in parts]), block.kind)
-    maps = np.split(ids, np.cumsum([len(names) for names, _ in parts[:-1]]))
-    tables = [renumbered(links, own) for (_, links), own in zip(parts, maps, strict=True)]
-    columns = ["source", "target", *(("weight", "repeats") if block.options.weighted else ())]
-    links = pa.concat_tables(
-        pa.table({name: link_column(table, name) for name in columns}) for table in tables
-    )
-    post = replace(_post(block.post.block, names, cuts, {}), mirrored=block.post.mirrored)
+    names, links = joined_links([(block.names, block.links), *inbox["turned"]], block.kind)
+    post = replace(_post(number, names, cuts, {}), mirrored=block.post.mirrored)
     return replace(block, post=post, names=names, links=links)
+
+
+def with_own_names(links: pa.Table, names: pa.Array) -> tuple[pa.Array, pa.Table]:
+    """Some links with just the names that they use, fit to be sent."""
+    used = np.union1d(to_numpy(links["source"]), to_numpy(links["target"]))
+    return names.take(used), renumbered(
+        links, widened(np.arange(len(used), dtype=np.int32), used, len(names))
+    )
+
+
+def joined_links(parts: list[tuple[pa.Array, pa.Table]], kind: NodeKind) -> tuple[pa.Array, pa.Table]:
+    """Several sets of names and links as one."""
+    names, ids = sort_distinct(pa.concat_arrays([names for names, _ in parts]), kind)
+    maps = np.split(ids, np.cumsum([len(names) for names, _ in parts[:-1]], dtype=int))
+    tables = [renumbered(links, own) for (_, links), own in zip(parts, maps, strict=True)]
+    columns = dict.fromkeys(name for table in tables for name in table.column_names)
+    filled = (pa.table({name: link_column(table, name) for name in columns}) for table in tables)
+    return names, pa.concat_tables(filled, promote_options="permissive")
 
 
 def _post(number: int, names: pa.Array, cuts: Cuts, mirrored: dict[int, Ints]) -> Post:

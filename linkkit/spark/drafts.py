@@ -102,11 +102,12 @@ def draft_in(inbox: Inbox, kind: NodeKind) -> Draft:
     return inbox["draft"][0] if inbox["draft"] else Draft.of([], kind)
 
 
-def route(parcels: Iterable[Facts], cuts: Cuts, unused: set[str]) -> Iterator[Letter]:
-    """Send each fetch, with its links, to the owner of its source."""
+def route(parcels: Iterable[Facts], cuts: Cuts, columns: list[str]) -> Iterator[Letter]:
+    """Send each fetch, with its links and these optional columns of theirs, to the owner of its source."""
+    used = {"fetch", "target", "nofollow", *columns}
     for group in gathered(parcels):
         lean = [
-            replace(part, links=part.links.drop_columns([*unused & {*part.links.column_names}]))
+            replace(part, links=part.links.drop_columns([*{*part.links.column_names} - used]))
             for part in group
         ]
         sealed = lean[0] if len(lean) == 1 else seal(lean, cuts.kind)

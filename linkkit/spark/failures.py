@@ -48,7 +48,7 @@ def on_driver() -> Iterator[None]:
 
     try:
         yield
-    except (Py4JError, PySparkException, ConnectionRefusedError) as error:
+    except (Py4JError, PySparkException, ConnectionRefusedError, ConnectionResetError, EOFError) as error:
         raise explained(str(error)) from error
 
 

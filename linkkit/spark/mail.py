@@ -115,8 +115,10 @@ class Mail:
     def cached(self) -> Iterator["Mail"]:
         """Kept mail, held by the executors meanwhile. What a lost one held is read from the folder again."""
         self.frame.persist()
-        yield self
-        self.frame.unpersist()
+        try:
+            yield self
+        finally:
+            self.frame.unpersist()
 
     def _reduced(
         self, blocks: int, work: Callable[[int, Inbox], Batches], beside: "Mail | None", schema: Any

@@ -24,6 +24,7 @@ from linkkit.arrays import Array, Floats, Ints
 from linkkit.errors import NotConvergedError
 from linkkit.graph import Adjacency
 from linkkit.rank import ScoreOptions
+from linkkit.rank.surfer import rounding_error
 from linkkit.spark.blocks import Block, Post
 from linkkit.spark.graph import Built
 from linkkit.spark.mail import Inbox, Letter, Mail, report
@@ -34,11 +35,10 @@ log = logging.getLogger(__name__)
 Teleport = Callable[[Post], Floats]
 """A block's part of a vector that sums to 1."""
 
-_DEPTH = 12
+_DEPTH = 8
 _SKETCH = 256
 # A block stops sweeping when this share of its error is left: the next inflow would undo the rest.
-_SETTLED = 1e-3
-_ROUNDING = 1e-15
+_SETTLED = 1e-2
 
 
 @dataclass(frozen=True)
@@ -123,26 +123,31 @@ def pagerank(
             advance(1)
             return kept
 
-        last, total = (_power_steps if exact else _converge)(first, advanced, options, floor)
+        if options.iterations is None:
+            last, total = _converge(first, advanced, options, floor, rounding_error(nodes, damping))
+        else:
+            last, total = _power_steps(first, advanced, options.iterations), 1.0
     return last.about("state"), lambda _, inbox: inbox["state"][0].scores / total
 
 
 _Advance = Callable[[Mail, Callable[[_Surfer, Inbox], Iterator[Letter]]], Mail]
 
 
-def _converge(first: Mail, advanced: _Advance, options: ScoreOptions, floor: float) -> tuple[Mail, float]:
+def _converge(
+    first: Mail, advanced: _Advance, options: ScoreOptions, floor: float, rounding: float
+) -> tuple[Mail, float]:
     last, sketches = first, [_Figures(*first.total()).sketch]
     least, stalled, depth = math.inf, 0, _DEPTH
     for count in itertools.count(1):
         sketches = sketches[-depth:]
         following = advanced(last, partial(_round, blend=_blend(sketches), floor=floor))
         total, residual, signed, sketch = following.total()
-        error = ((residual + abs(signed)) / total + _ROUNDING) / (1 - options.damping)
+        error = (residual + abs(signed)) / total / (1 - options.damping) + rounding
         log.info("PageRank is within %.1e after %d rounds", error, count)
         if error <= options.tol:
             break
         least, stalled = (residual, 0) if residual < least else (least, stalled + 1)
-        if count == options.max_iterations or (stalled > 1 and depth == 1):
+        if count == options.max_iterations or (stalled > 1 and depth == 1) or rounding >= options.tol:
             raise NotConvergedError(
                 f"PageRank is within {error:.1e} after {count} iterations; raise --tol or --max-iterations"
             )
@@ -202,14 +207,14 @@ def _swept(
     yield report(_Figures(*figures, cells[:_SKETCH] - cells[_SKETCH:]))
 
 
-def _power_steps(first: Mail, advanced: _Advance, options: ScoreOptions, _floor: float) -> tuple[Mail, float]:
+def _power_steps(first: Mail, advanced: _Advance, steps: int) -> Mail:
     last = first
-    for _ in range(options.iterations or 0):
+    for _ in range(steps):
         following = advanced(last, partial(_step, followed=math.fsum(last.reports())))
         if last is not first:
             last.discard()
         last = following
-    return last, 1.0
+    return last
 
 
 def _step(surfer: _Surfer, inbox: Inbox, followed: float) -> Iterator[Letter]:

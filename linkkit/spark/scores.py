@@ -117,24 +117,18 @@ def _linking_domains(cuts: Cuts, block: Block) -> Iterator[Letter]:
     targets, sources = links.rows[from_split], domains.ids[links.columns[from_split]]
     pairs = np.unique((targets.astype(np.int64) << 32 | sources)[domains.ids[targets] != sources])
     targets, sources = pairs >> 32, pairs.astype(np.int32)
-    for owner, span in {**post.ghosts, post.block: post.own}.items():
-        rows = slice(*np.searchsorted(targets, [span.start, span.stop]))
-        if rows.start < rows.stop:
-            named = domains.names.take(sources[rows])
-            yield Letter(owner, "split domains", (post.block, targets[rows] - span.start, named))
+    for owner, rows in post.rows_by_owner(targets):
+        places = targets[rows] - post.ghosts.get(owner, post.own).start
+        yield Letter(owner, "split domains", (post.block, places, domains.names.take(sources[rows])))
 
 
 def _sum_linking_domains(block: Block, inbox: Inbox) -> tuple[Array]:
-    post, counts = block.post, block.post.sums("linking-domains", inbox)
-    if named := [
-        pa.table(
-            {
-                "node": places if sender == post.block else post.mirrored[sender][places].astype(np.int64),
-                "domain": domains,
-            }
-        )
-        for sender, places, domains in inbox["split domains"]
-    ]:
-        distinct = pa.concat_tables(named).group_by(["node", "domain"]).aggregate([])
+    post, pairs = block.post, []
+    for sender, places, domains in inbox["split domains"]:
+        nodes = places if sender == post.block else post.mirrored[sender][places].astype(np.int64)
+        pairs.append(pa.table({"node": nodes, "domain": domains}))
+    counts = post.sums("linking-domains", inbox)
+    if pairs:
+        distinct = pa.concat_tables(pairs).group_by(["node", "domain"]).aggregate([])
         counts += np.bincount(to_numpy(distinct["node"]), minlength=len(counts))
     return (counts,)

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _MASTERS = r"local(\[(\d+|\*)(, *\d+)?\])?|local-cluster\[\d+, *\d+, *\d+\]|yarn|(spark|k8s)://\S+"
-_CONNECT_SECONDS, _REGISTER_SECONDS, _EXIT_SECONDS = 10, 30, 20
+_CONNECT_SECONDS, _REGISTER_SECONDS, _PATIENCE_SECONDS, _EXIT_SECONDS = 10, 30, 300, 20
 _DEFAULTS = {
     "spark.app.name": "linkkit",
     "spark.ui.showConsoleProgress": "false",
@@ -40,7 +40,8 @@ _ON_THIS_MACHINE = {
 
 
 def is_local(master: str) -> bool:
-    return master.startswith("local")
+    """Whether all of the cluster is on this machine."""
+    return bool(re.match(r"local|spark://(localhost|127\.0\.0\.1):\d+$", master))
 
 
 def check_master(master: str) -> None:
@@ -90,6 +91,8 @@ def _started(master: str, conf: Mapping[str, str]) -> Iterator["SparkSession"]:
         context.pythonExec = context.getConf().get("spark.pyspark.python", context.pythonExec)
         session = SparkSession(context)
         stack.callback(_stop, session)
+        stack.callback((timer := threading.Timer(_PATIENCE_SECONDS, _warn_if_idle, [context])).cancel)
+        timer.start()
         yield session
 
 
@@ -195,6 +198,17 @@ def _jvm(settings: Any, log_path: Path) -> Iterator[Any]:
         if gateway is not SparkContext._gateway and gateway.proc:
             stack.callback(_shut_down, gateway)
         yield gateway
+
+
+def _warn_if_idle(context: Any) -> None:
+    """Waiting for a busy cluster is no error, but nobody should be left to wonder."""
+    if context.master.startswith("local"):
+        return
+    if len(context._jsc.statusTracker().getExecutorInfos()) == 1:  # the driver is listed too
+        log.warning(
+            "%s has given no executor yet; is it busy, or too small for spark.executor.memory?",
+            context.master,
+        )
 
 
 def _stop(session: "SparkSession") -> None:

@@ -7,7 +7,7 @@ import pytest
 from tests import twin
 
 ITERATED = {"pagerank": 2e-9, "hybrid": 2e-9, "hits": 2e-9}
-ANCHORS = ["", "home", "Home page", " Home\u00a0 page", "naïve café", "=1+1", "see, see!", "?"]
+ANCHORS = ["", "home", "Home page", " Home\u00a0 page", "naïve café", "=a+b", "see, see!", "?"]
 
 
 def crawl(seed, pages=4, timed=True):

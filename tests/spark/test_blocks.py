@@ -29,7 +29,8 @@ CRAWL = SAMPLES / "crawl.tsv.gz"
 
 def flags_for(seed):
     rng = random.Random(seed)
-    return [flag for flag in FLAGS if rng.random() < 0.25]
+    level = rng.choice(["page", "page", "page", "host", "domain"])
+    return [f"--level={level}", *(flag for flag in FLAGS if rng.random() < 0.25)]
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -82,6 +83,7 @@ def test_redirects_end_where_they_do_locally(pretended, seed):
     links = [f"{url(letter)} {rng.choice(pages)} 200" for letter in "abcdef" for _ in range(8)]
     graph = write("moves.tsv", table("source target fetch_status", *moves, *links))
     pretended("indegree", graph, "--keep-self-links", blocks=5)
+    pretended("pagerank", graph, "--level", "host", "--seeds", write("all.txt", "\n".join(pages)), blocks=5)
     pretended(
         "pagerank",
         graph,
@@ -123,6 +125,7 @@ def test_degenerate_graphs(pretended, links):
     for command in ("pagerank", "hits", "indegree", "triangles"):
         pretended(command, write("names.tsv", edges(links)))
     pretended("td-indegree", "names.tsv", status=1)
+    pretended("indegree", "names.tsv", "--level", "host", status=1)
     pretended("select", "names.tsv", "--domain-cap", 1, status=1)
 
 

@@ -24,7 +24,6 @@ def links(linkkit):
 @pytest.mark.parametrize(
     ("command", "named"),
     [
-        ("pagerank --level host", "--level host"),
         ("pagerank --vertices names.txt", "--vertices"),
         ("pagerank --threads 2", "--threads"),
         ("pagerank --memory 4G", "--memory"),

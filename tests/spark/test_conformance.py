@@ -15,7 +15,7 @@ import pytest
 from linkkit import api, progress
 from linkkit.api import spark
 from linkkit.spark.mail import report
-from tests.graphs import SAMPLES, url, url_edges, write
+from tests.graphs import SAMPLES, table, url, url_edges, write
 from tests.spark.agreement import assert_agree, crawl
 from tests.spark.conftest import LOOPBACK, MASTER, parent_of
 
@@ -91,15 +91,16 @@ def mixed_files(folder):
         "linking-domains",
         "triangles",
         "triangles --total",
+        "indegree --level domain --undirected --weighted --keep-redirects",
         "anchors --words",
-        "anchors http://a.example/0 http://b.example/1 http://b.example/2 http://nowhere.example/",
+        "anchors http://a.example/0 http://b.example/1 http://b.example/2 http://no.example/",
         "select --policy hybrid --unfetched --domain-cap 2 --format tsv",
-        "select --policy indegree --tie-break random -n 9 --host-cap 2 --caps caps --exclude not --format tsv",
+        "select --policy indegree --tie-break random -n 9 --host-cap 2 --caps c --exclude x --format tsv",
     ],
 )
 def test_the_engines_agree(linkkit, on_spark, store, command):
-    write("caps", "a.example 3\nc.co.uk 0\n")
-    write("not", "http://b.example/1\nd.co.uk\n")
+    write("c", "a.example 3\nc.co.uk 0\n")
+    write("x", "http://b.example/1\nd.co.uk\n")
     name, *options = command.split()
     local = linkkit(name, store, *options)
     assert local.lines
