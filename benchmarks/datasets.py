@@ -37,7 +37,7 @@ def cnr_arrays(copies: int = 1) -> Path:
 
     Among several copies, 3% of the links go to their target's twin in another copy.
     """
-    return _once(f"cnr-x{copies}.npz", lambda sink: np.savez(sink, **flatten(_cnr_copies(copies))))
+    return made_once(f"cnr-x{copies}.npz", lambda sink: np.savez(sink, **flatten(_cnr_copies(copies))))
 
 
 def cnr_text(copies: int = 1) -> Path:
@@ -53,12 +53,12 @@ def cnr_text(copies: int = 1) -> Path:
         )
         write_table(Stream(schema, batches), sink, "tsv")
 
-    return _once(f"cnr-x{copies}.tsv", write)
+    return made_once(f"cnr-x{copies}.tsv", write)
 
 
 def generated_text(links: int) -> Path:
     """What `linkkit generate` writes for this many links, with a page for every twenty."""
-    return _once(f"generated-{links}.tsv", generate(links // 20, links).write_tsv)
+    return made_once(f"generated-{links}.tsv", generate(links // 20, links).write_tsv)
 
 
 def generated_arrays(links: int) -> Path:
@@ -69,7 +69,7 @@ def generated_arrays(links: int) -> Path:
         batches = (Links(batch["source"].to_numpy(), batch["target"].to_numpy()) for batch in rows)
         np.savez(sink, **flatten(assemble(batches, links // 20)))
 
-    return _once(f"generated-{links}.npz", write)
+    return made_once(f"generated-{links}.npz", write)
 
 
 def load_arrays(path: Path) -> Adjacency:
@@ -100,7 +100,7 @@ def _cnr_copies(copies: int) -> Adjacency:
     return assemble(map(copy, range(copies)), copies * size)
 
 
-def _once(name: str, write: Callable[[BinaryIO], object]) -> Path:
+def made_once(name: str, write: Callable[[BinaryIO], object]) -> Path:
     path = WORK / name
     if not path.exists():
         WORK.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from benchmarks.datasets import _once, docs_crawl
+from benchmarks.datasets import docs_crawl, made_once
 from benchmarks.docs_crawl import SITES, unpack
 from benchmarks.harness import LINKKIT, WORK, Measure, medians, report, time_process
 from linkkit import resources
@@ -96,10 +96,10 @@ def exported(graph: Path) -> Path:
 def compare_formats(scratch: Path) -> None:
     inputs = {
         "TSV": docs_crawl(),
-        "quoted CSV": _once("docs-crawl.csv", write_csv),
-        "TSV with a bad row in every 5,000": _once("docs-crawl-flawed.tsv", write_flawed),
-        "JSON Lines": _once("docs-crawl.jsonl", write_jsonl),
-        "Parquet": _once("docs-crawl.parquet", write_parquet),
+        "quoted CSV": made_once("docs-crawl.csv", write_csv),
+        "TSV with a bad row in every 5,000": made_once("docs-crawl-flawed.tsv", write_flawed),
+        "JSON Lines": made_once("docs-crawl.jsonl", write_jsonl),
+        "Parquet": made_once("docs-crawl.parquet", write_parquet),
     }
     measures = medians({name: partial(ingest, path, scratch / name) for name, path in inputs.items()})
     first, *others = (exported(scratch / name) for name in inputs)
@@ -113,7 +113,11 @@ def compare_formats(scratch: Path) -> None:
 
 
 def compare_warc(scratch: Path) -> None:
-    archive, store, theirs = _once("docs-crawl.warc.gz", write_warc), scratch / "warc", scratch / "peer.tsv"
+    archive, store, theirs = (
+        made_once("docs-crawl.warc.gz", write_warc),
+        scratch / "warc",
+        scratch / "peer.tsv",
+    )
     script = [sys.executable, PEER, archive]
     cores = resources.threads()
     measures = medians(

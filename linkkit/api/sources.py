@@ -14,6 +14,7 @@ from linkkit.compress import is_compressed, read_compressed
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Cache, Graph
 from linkkit.ingest import rejects
+from linkkit.ingest.naming import names_for, renamed
 from linkkit.ingest.run import ingest_in_memory
 from linkkit.options import STDIN, GraphOptions, NodeKind, ReadOptions, StrPath
 from linkkit.store.derived import StoredCache
@@ -114,12 +115,17 @@ class CompressedSource(Source):
         super().__init__(name)
         self._decoded = read_compressed(name)
         self.kind, self.rows = self._decoded.nodes.kind, RowCounts(kept=self._decoded.outlinks.link_count)
-        refuse_reading_options(name, self.kind, reading)
+        self._names = None
+        if reading.vertices:
+            self.kind, self._names = names_for(self._decoded.nodes, reading)
+        refuse_reading_options(name, self.kind, replace(reading, vertices=()))
 
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
         decoded = self._decoded
         nodes = replace(decoded.nodes, private_suffixes=options.private_suffixes, cache=Cache())
-        return from_adjacency(nodes, decoded.outlinks, decoded.state)
+        pages = from_adjacency(nodes, decoded.outlinks, decoded.state)
+        assert self.kind is not None
+        return pages if self._names is None else renamed(pages, self.kind, self._names)
 
 
 def open_source(path: StrPath, reading: ReadOptions | None = None) -> Source:

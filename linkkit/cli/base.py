@@ -10,6 +10,7 @@ import click
 from linkkit import resources
 from linkkit.cli import messages
 from linkkit.cli.values import SIZE
+from linkkit.no_pandas import hide_pandas_from_arrow
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -31,6 +32,8 @@ class Command(click.Command):
 
     def invoke(self, ctx: click.Context) -> Any:
         given = ctx.meta.get
+        if not ctx.params.get("master"):  # Spark is the one user of pandas
+            hide_pandas_from_arrow()
         with (
             messages.showing(bool(given("verbose")), bool(given("quiet"))),
             resources.limits(given("threads"), given("memory")),

@@ -8,7 +8,6 @@ import click
 
 from linkkit.cli.base import Decorator, bundle, section, stack
 from linkkit.cli.values import FILE, SHARE
-from linkkit.no_pandas import hide_pandas_from_arrow
 from linkkit.options import STDIN, GraphOptions, InputFormat, Level, NodeKind, ReadOptions
 
 if TYPE_CHECKING:
@@ -69,7 +68,6 @@ class GraphSource:
         return self.graph or STDIN
 
     def load(self) -> "Graph":
-        hide_pandas_from_arrow()
         from linkkit import api
 
         return api.load(self.path, self.options, self.reading)

@@ -1,5 +1,6 @@
 """The entry point: finds the command, and turns whatever ends it into a message and an exit status."""
 
+import gc
 import os
 import pkgutil
 import signal
@@ -103,7 +104,10 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(number, _unwind)
+    # Nearly every object is made by an import and lives to the end, so looking for cycles is mostly waste.
+    gc.set_threshold(100_000)
     status = run(sys.argv[1:])
+    gc.freeze()
     if status:
         with suppress(OSError):
             sys.stdout.flush()

@@ -188,9 +188,9 @@ class Collector(Generic[S]):
         """Raise, or warn, for the bad rows of all the inputs together."""
         new, counts = self._new, self.counts
         flawed = next((reading for reading in new if reading.counts.bad), None)
-        useful = any(
-            reading.has_facts and reading.counts.bad < max(1, reading.counts.read) for reading in new
-        )
+        # A list of vertices has no rows of its own, and does not make up for edges that are all bad.
+        useful = any(reading.has_facts and reading.counts.bad < reading.counts.read for reading in new)
+        useful |= not counts.read and any(reading.has_facts for reading in new)
         if flawed is None:
             if not useful and (counts.read or len(new) == len(self._readings)):
                 problem = "none of its rows is a link between web pages" if counts.read else "it has no rows"

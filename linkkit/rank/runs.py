@@ -14,7 +14,7 @@ from itertools import pairwise
 import numpy as np
 
 from linkkit import resources
-from linkkit.arrays import Array, Bools, Floats, Ints, Spool, offsets_from
+from linkkit.arrays import Array, Bools, Floats, Ints, Spool, offsets_from, read_only
 from linkkit.graph import Adjacency
 from linkkit.rank import run_kernels as kernels
 from linkkit.rank.matrix import l1, scale_for
@@ -35,7 +35,7 @@ class _RunRows:
         def find(block: slice) -> tuple[Ints, Array]:
             offsets = inlinks.offsets[block.start : block.stop + 1]
             sources = inlinks.indices[offsets[0] : offsets[-1]].view(np.uint32)
-            return kernels.find_runs(offsets - offsets[0], _read_only(sources), wanted_rows[block], slots)
+            return kernels.find_runs(offsets - offsets[0], read_only(sources), wanted_rows[block], slots)
 
         counts, bounds = [], Spool(np.uint32)
         for block_counts, block_bounds in resources.imap(find, inlinks.blocks(_BLOCK_LINKS)):
@@ -97,9 +97,3 @@ class RunWalker(_RunRows):
             sums, next_sums = next_sums, sums
         resources.run_all(partial(kernels.gather, self._runs, sums, scale, arrived), parts)
         return moved, np.subtract(moved, arrived, out=arrived)
-
-
-def _read_only(array: Array) -> Array:
-    """numba would compile a kernel once for mapped arrays and again for writable ones."""
-    array.flags.writeable = False
-    return array

@@ -129,7 +129,13 @@ class Cells:
     def rows(self) -> Rows:
         """The piece, once every column has its name and type in `ROW_SCHEMA`."""
         columns = self.columns | {"line": pa.array(self.lines, pa.int64())}
-        schema = pa.schema(column for column in ROW_SCHEMA if column.name in columns)
+        schema = pa.schema(
+            column.with_type(columns[column.name].type)
+            if pa.types.is_dictionary(columns[column.name].type)
+            else column
+            for column in ROW_SCHEMA
+            if column.name in columns
+        )
         table = pa.table([columns[name] for name in schema.names], schema=schema)
         return Rows(table, self.line_count, sorted(self.rejects), self.skipped)
 

@@ -1,9 +1,11 @@
 """Delimited text: tabs, commas, semicolons or spaces, with a header or without."""
 
 from collections.abc import Iterator
+from functools import partial
 
+from linkkit import tuning
 from linkkit.options import ReadOptions
-from linkkit.readers import screamingfrog
+from linkkit.readers import interned, screamingfrog
 from linkkit.readers.chunks import text_pieces
 from linkkit.readers.rows import Piece
 from linkkit.readers.sample import head_of
@@ -16,4 +18,7 @@ def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
     layout = sniff_layout(stream.name, head_of(stream), options)
     if layout.is_export:
         return "screamingfrog", screamingfrog.pieces(stream, layout)
-    return "delimited", text_pieces(stream, layout.parse, layout.cut)
+    if options.vertices:  # whose ids are looked up as they are
+        return "delimited", text_pieces(stream, layout.parse, layout.cut)
+    tuning.foresee(stream.least_size * interned.SECONDS_SAVED_PER_BYTE)
+    return "delimited", text_pieces(stream, partial(interned.parse, layout), layout.cut)

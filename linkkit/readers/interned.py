@@ -2,15 +2,17 @@
 
 import codecs
 import secrets
-from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkkit import tuning
 from linkkit.arrays import Ints, read_only
 from linkkit.readers.cells import Cells, trimmed
 from linkkit.readers.chunks import Text, line_finder
+from linkkit.readers.layout import Layout
+from linkkit.readers.rows import Rows
 
 SECONDS_SAVED_PER_BYTE = 1.2e-9
 _FIRST_SLOTS = 1 << 17
@@ -19,12 +21,20 @@ _ENDS = ("source", "target")
 _SALT = secrets.randbits(63)
 
 
-def interned_cells(
-    text: Text, delimiter: str, width: int, roles: Mapping[str, int], header: tuple[str, ...]
-) -> Cells | None:
+def parse(layout: Layout, text: Text, at_start: bool) -> Rows:
+    """`layout.parse`, but perhaps with the two ends in one shared dictionary."""
+    pays = not at_start and tuning.kernel_pays(len(text) * SECONDS_SAVED_PER_BYTE)
+    if pays and (cells := interned_cells(text, layout)):
+        cells.decode()
+        return layout.rows(cells)
+    return layout.parse(text, at_start)
+
+
+def interned_cells(text: Text, layout: Layout) -> Cells | None:
     """The cells of whole lines, the two ends decoded and trimmed; None if a line needs a closer look."""
+    delimiter, width, roles = layout.delimiter, layout.width, layout.roles
     used = sorted(set(roles.values()))
-    if not (text.endswith(b"\n") and used[-1] < width and delimiter.isascii() and roles.keys() >= set(_ENDS)):
+    if not (text.endswith(b"\n") and used[-1] < width and delimiter.isascii()):
         return None
     if (split := _split(text, ord(delimiter), width, used, roles["source"])) is None:
         return None
@@ -39,7 +49,9 @@ def interned_cells(
         names = trimmed(strings.cast(pa.string()))
     except pa.ArrowInvalid:
         return None
-    if any(pc.equal(names, word).true_count for word in (*header, "source")) or _has_blank_rows(names, ids):
+    if any(pc.equal(names, word).true_count for word in (*layout.header, "source")) or _has_blank_rows(
+        names, ids
+    ):
         return None
     ends = {end: pa.DictionaryArray.from_arrays(ids[end], names, safe=False) for end in _ENDS}
     columns = {role: (ends | others)[role] for role in roles}

@@ -43,7 +43,9 @@ class Layout:
 
     def parse(self, text: Text, at_start: bool = False) -> Rows:
         """The links in some whole records. `at_start` says that they open the file."""
-        cells = self.cells(text, at_start)
+        return self.rows(self.cells(text, at_start), at_start)
+
+    def rows(self, cells: Cells, at_start: bool = False) -> Rows:
         if (
             "weight" in cells.columns
             and cells.ends_with_total("source")

@@ -10,6 +10,7 @@ from linkkit.options import NodeKind
 
 # A reader always gives `source`, `target` and `line`, with no nulls. It leaves out any other column
 # that it has nothing to say in; there, a null means the same as a missing column.
+# `source` and `target` may instead both be dictionary-encoded, with one dictionary between them.
 ROW_SCHEMA = pa.schema(
     [
         ("source", pa.string()),  # as written, less surrounding spaces; ingest normalises it

@@ -18,6 +18,8 @@ _END_NAMES = headers.SOURCES | headers.TARGETS
 _PLAIN_WORDS = frozenset(
     ["from", "to", "link", "parent", "child", "origin", "node1", "node2", "url1", "url2"]
 )
+# Other tools write these for a missing value, and none as a column's name.
+_NO_NAMES = frozenset(["null", "NULL", "NA", "N/A", "NaN", "nan", "None"])
 _NO_HEADER = "or pass --no-input-header if it is a link"
 
 
@@ -147,6 +149,8 @@ def _unnamed_top(sample: Sample, options: ReadOptions) -> tuple[list[Record], Re
 
 
 def _is_unlike(record: Record, below: list[Record], usual: str) -> bool:
+    if _NO_NAMES.intersection(record.cells[:2]):
+        return False
     if usual == "word":  # among names, only a phrase that stands apart or alone is a title
         if record.filled == 1 and not any(" " in row.cells[0] for row in below):
             return " " in record.cells[0]

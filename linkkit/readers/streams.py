@@ -33,7 +33,11 @@ _PIPE_BYTES = 1 << 20
 class Stream(io.RawIOBase):
     """Bytes that can be looked at before they are read. A read is short only at the end."""
 
-    def __init__(self, name: str, fill: Callable[[memoryview], int], inner: "Stream | None" = None) -> None:
+    def __init__(
+        self, name: str, fill: Callable[[memoryview], int], inner: "Stream | None" = None, size: int = 0
+    ) -> None:
+        self.least_size: int = inner.least_size if inner else size
+        """The size of the file on disk; 0 for a pipe."""
         self.name, self._fill, self._inner = name, fill, inner
         self._ahead = memoryview(b"")
         self._ended = self._cut_short = False
@@ -92,7 +96,8 @@ def open_stream(path: str, salvage: bool = False) -> Iterator[tuple[Stream, Call
     with ExitStack() as stack:
         file = _open(path, stack)
         widen_pipe(file)
-        advance = stack.enter_context(progress.task(f"Reading {os.path.basename(name)}", _size_of(file)))
+        size = _size_of(file)
+        advance = stack.enter_context(progress.task(f"Reading {os.path.basename(name)}", size))
 
         def read(view: memoryview) -> int:
             count: int = file.readinto(view) or 0
@@ -100,7 +105,7 @@ def open_stream(path: str, salvage: bool = False) -> Iterator[tuple[Stream, Call
             return count
 
         # Twice, because a download often gains a second layer on the way.
-        plain = _decompressed(_decompressed(Stream(name, read), salvage), salvage)
+        plain = _decompressed(_decompressed(Stream(name, read, size=size or 0), salvage), salvage)
         digest = xxhash.xxh3_128()
 
         def read_and_hash(view: memoryview) -> int:

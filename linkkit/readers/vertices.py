@@ -65,6 +65,13 @@ class Vertices:
         pieces = (partial(named, piece) for piece in edges.pieces)
         return replace(edges, pieces=pieces, digest=digest, kind=self.kind)
 
+    def names_of(self, ids: Ints) -> pa.Array:
+        """The names of these ids, which must all be known."""
+        places = self._places(ids)
+        if (places < 0).any():
+            raise InputError(self._file, f"it has no name for the graph's node {ids[np.argmax(places < 0)]}")
+        return self._names.take(places)
+
     def _index(self, ids: Ints) -> None:
         self._order: Ints | None = None
         if not (ids[1:] > ids[:-1]).all():

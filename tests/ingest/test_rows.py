@@ -161,3 +161,23 @@ def test_threads_memory_and_stores_change_no_byte(linkkit, limits):
 
 def test_a_budget_too_small_is_said_early(linkkit):
     assert "raise --memory" in linkkit("select", "--memory", "1M", SAMPLES / "crawl.tsv.gz", status=1).err
+
+
+def test_vertices_do_not_make_up_for_edges_that_are_all_bad(linkkit):
+    vertices = write("vertices", "0\tcom.a\n1\tcom.b\n")
+    assert "no row is good" in linkkit("info", "--vertices", vertices, stdin="7\t8\n", status=1).err
+
+
+def test_vertices_name_a_compressed_graph(linkkit):
+    rows, vertices = (
+        write("rows", "0\t1\n1\t2\n2\t0\n0\t2\n"),
+        write("vertices", "0\torg.z\n1\tcom.a.www\n2\tcom.a\n"),
+    )
+    linkkit("compress", rows, "-o", "g")
+    for command in ("export", "td-indegree", "domains"):
+        assert (
+            linkkit(command, "g.graph", "--vertices", vertices).raw
+            == linkkit(command, rows, "--vertices", vertices).raw
+        )
+    assert "node 1" in linkkit("export", "g.graph", "--vertices", write("few", "0\torg.z\n"), status=1).err
+    assert "linkkit export" in linkkit("ingest", "g.graph", "--into", "s.lk", status=1).err
