@@ -19,11 +19,13 @@ from linkkit.private.roster import Roster
 _LIMB_BITS = 16
 _ENTRIES_PER_MESSAGE = 1 << 15
 _ROWS_PER_PRODUCT = 32
+_WORKING_BYTES_PER_NODE = 1 << 16  # mostly the random bits that MPyC draws to round a product
 
 
 def require_room(roster: Roster, bits: int) -> None:
     size = len(roster.nodes)
-    resources.require_memory(size * size * share_bytes(bits), f"a private run over {size:,} nodes")
+    per_node = size * share_bytes(bits) + _WORKING_BYTES_PER_NODE
+    resources.require_memory(size * per_node, f"a private run over {size:,} nodes")
 
 
 class LimbMatrix:

@@ -95,7 +95,7 @@ def test_a_port_in_use_is_named(parties, refusal):
 def test_the_node_limit_and_the_memory_budget(parties, refusal, tmp_path):
     with open(tmp_path / "nodes.tsv", "a", buffering=1) as nodes:
         nodes.writelines(f"more-{number}\tann\n" for number in range(MAX_NODES - 12))
-        assert "a private run over 5,000 nodes needs about 381 MB" in refusal("--memory", "300M")
+        assert "a private run over 5,000 nodes needs about 694 MB" in refusal("--memory", "300M")
         nodes.write("one-more\tann\n")
     assert "has 5,001 nodes, and the limit is 5,000" in refusal()
 
