@@ -20,6 +20,10 @@ class InputError(LinkkitError):
         return f"{place}: {self.problem}"
 
 
+class NoRowsError(InputError):
+    """The inputs hold no rows at all, good or bad."""
+
+
 class UsageError(LinkkitError):
     """Options that are out of range or make no sense together."""
 

@@ -7,7 +7,7 @@ halves are then in order already, or in short runs: that is why this beats a rad
 import numpy as np
 
 from linkkit.arrays import Ints
-from linkkit.jit import kernel
+from linkkit.jit import kernel, leaf
 
 _DIGIT_BITS = 11
 _SHORT = 48
@@ -16,27 +16,39 @@ _SHORT = 48
 @kernel
 def sort_pairs(keys: Ints, spare: Ints) -> None:
     """Sort in place. `spare` is as long as `keys`."""
-    _sort_by_half(keys, spare, 32)
+    sort_by_high_half(keys, spare)
     start = 0
     for stop in range(1, len(keys) + 1):
         if stop == len(keys) or keys[stop] >> 32 != keys[start] >> 32:
             if stop - start > _SHORT:
-                _sort_by_half(keys[start:stop], spare[: stop - start], 0)
+                _sort_by_half(keys[start:stop], spare[start:stop], 0)
             else:
-                for place in range(start + 1, stop):
-                    key, hole = keys[place], place
-                    while hole > start and keys[hole - 1] > key:
-                        keys[hole] = keys[hole - 1]
-                        hole -= 1
-                    keys[hole] = key
+                _insertion_sort(keys, start, stop)
             start = stop
+
+
+@kernel
+def sort_by_high_half(keys: Ints, spare: Ints) -> None:
+    """Keys with equal high halves end in order if they were in order."""
+    if len(keys) > _SHORT:
+        _sort_by_half(keys, spare, 32)
+    else:
+        _insertion_sort(keys, 0, len(keys))
+
+
+@leaf
+def _insertion_sort(keys: Ints, start: int, stop: int) -> None:
+    for place in range(start + 1, stop):
+        key, hole = keys[place], place
+        while hole > start and keys[hole - 1] > key:
+            keys[hole] = keys[hole - 1]
+            hole -= 1
+        keys[hole] = key
 
 
 @kernel
 def _sort_by_half(keys: Ints, spare: Ints, shift: int) -> None:
     """A stable sort by `key >> shift`, in as few passes as the range of those values allows."""
-    if len(keys) < 2:
-        return
     lowest = highest = keys[0] >> shift
     descents = 0
     for place in range(1, len(keys)):

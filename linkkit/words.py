@@ -8,12 +8,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from linkkit.arrays import Array
-from linkkit.jit import inline
+from linkkit.jit import leaf
 
 _ONES, _TOPS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
 
-@inline
+@leaf
 def word_at(data: Array, place: int) -> Any:
     """The eight bytes from `place` on; zeros past the end."""
     if place + 8 <= len(data):
@@ -24,13 +24,13 @@ def word_at(data: Array, place: int) -> Any:
     return word
 
 
-@inline
+@leaf
 def first_bytes(word: Any, count: int) -> Any:
     """A word's first 1 to 8 bytes, moved up so that the others are gone."""
     return word << np.uint64(64 - 8 * count)
 
 
-@inline
+@leaf
 def are_equal(one: Array, start: int, other: Array, other_start: int, length: int) -> bool:
     while length > 8:
         if word_at(one, start) != word_at(other, other_start):
@@ -39,7 +39,19 @@ def are_equal(one: Array, start: int, other: Array, other_start: int, length: in
     return length == 0 or not first_bytes(word_at(one, start) ^ word_at(other, other_start), length)
 
 
-@inline
+@leaf
+def shared_length(data: Array, start: int, other_start: int, limit: int) -> int:
+    """How many bytes from these two places are the same, up to `limit`."""
+    length = 0
+    while length < limit:
+        difference = word_at(data, start + length) ^ word_at(data, other_start + length)
+        if difference != 0:
+            return min(limit, int(length + np.int64(trailing_zeros(difference) >> np.uint64(3))))
+        length += 8
+    return limit
+
+
+@leaf
 def find(data: Array, place: int, mark: int, below: int) -> int:
     """The first place from here whose byte is `mark` or is under `below`, which is 1 or more."""
     marks, floor = _ONES * np.uint64(mark), _ONES * np.uint64(below)

@@ -8,7 +8,7 @@ import pytest
 
 from linkkit import tuning
 from linkkit.arrays import sort_pairs
-from linkkit.urls.names import hosts_of
+from linkkit.urls.names import hosts_of, order_key, sort_distinct
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -36,6 +36,20 @@ def test_hosts_of(kernels, seed):
     expected = hosts_of(names, "url").to_pylist()
     kernels(True)
     assert hosts_of(names, "url").to_pylist() == expected
+
+
+@pytest.mark.parametrize("seed", range(45))
+def test_sort_distinct(kernels, seed):
+    rng, kind = random.Random(seed), ["url", "host", "name"][seed % 3]
+    stems = ["http://a.b/", "https://a.b/", "http://b.a/" + "x" * 20] if kind == "url" else ["", "x" * 20]
+    letters = rng.choice(["ab", "a.é", "\0\1a"])
+    names = [rng.choice(stems) + "".join(rng.choices(letters, k=rng.randrange(9))) for _ in range(seed**2)]
+    expected = sorted(set(names), key=lambda name: order_key(name, kind))
+    for wanted in (False, True):
+        kernels(wanted)
+        distinct, places = sort_distinct(pa.array(names, pa.string()), kind)
+        assert distinct.to_pylist() == expected
+        assert [expected[place] for place in places] == names
 
 
 def test_kernels_are_loaded_only_once_they_pay(monkeypatch):

@@ -23,6 +23,7 @@ from linkkit.api.judging import (
     study_page,
 )
 from linkkit.api.learning import LearnOptions, Lesson, learn, save_model
+from linkkit.api.private import private_demo, private_hits, private_keygen, private_pagerank
 from linkkit.api.queries import LinkIndex, links
 from linkkit.api.scores import Scores, score
 from linkkit.api.selection import Explanation, Selection, domain_table, explain, report, select
@@ -49,7 +50,8 @@ __all__ = [
     "LinkIndex", "LinkkitError", "Plan", "PowerLaw", "ReadOptions", "ScoreOptions", "Scores",
     "SelectOptions", "Selection", "Source", "Stability", "Study", "build", "compact", "components",
     "compress", "degrees", "domain_table", "evaluate", "explain", "export", "fit_degrees", "generate",
-    "info", "ingest", "learn", "limits", "links", "load", "open_source", "plot_degrees", "report",
+    "info", "ingest", "learn", "limits", "links", "load", "open_source", "plot_degrees",
+    "private_demo", "private_hits", "private_keygen", "private_pagerank", "report",
     "save_matrix", "save_model", "save_rounds", "score", "select", "simulate", "stability", "study_page",
     "total_triangles", "triangles", "undo", "verify",
 ]  # fmt: skip

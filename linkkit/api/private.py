@@ -12,7 +12,7 @@ import pyarrow as pa
 from linkkit.api.graphs import load
 from linkkit.api.scores import Scores
 from linkkit.arrays import Array
-from linkkit.errors import InputError, NotConvergedError, UsageError
+from linkkit.errors import NoRowsError, NotConvergedError, UsageError
 from linkkit.graph import Nodes
 from linkkit.options import STDIN, GraphOptions, ReadOptions, StrPath
 from linkkit.private import HITS_ROUNDS, HITS_TOLERANCE, TIMEOUT_SECONDS
@@ -155,9 +155,9 @@ def _prepare(
     reading = reading if merged else replace(reading, nodes=roster.nodes.kind)
     try:
         graph = load(links, replace(options, keep_redirects=True), reading)
-    except InputError as error:
+    except NoRowsError as error:
         # An empty file is meant. An empty pipe is a command that failed, and would falsify everyone's scores.
-        if error.problem != "it has no rows" or links == STDIN:
+        if links == STDIN:
             raise
         if len(roster.owned_by(seat.me)):
             _log.warning("%s, so party %s takes part with no links", error, party)

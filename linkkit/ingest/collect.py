@@ -13,7 +13,7 @@ import pyarrow as pa
 from linkkit import resources
 from linkkit.build.facts import Facts
 from linkkit.build.seal import seal, segment_size
-from linkkit.errors import InputError, UsageError
+from linkkit.errors import InputError, NoRowsError, UsageError
 from linkkit.graph import NO_TIME, Event
 from linkkit.ingest.encode import encode
 from linkkit.ingest.kinds import PLURALS, SAMPLE_ROWS, count_kinds, detect_kind, prevailing
@@ -193,8 +193,10 @@ class Collector(Generic[S]):
         useful |= not counts.read and any(reading.has_facts for reading in new)
         if flawed is None:
             if not useful and (counts.read or len(new) == len(self._readings)):
-                problem = "none of its rows is a link between web pages" if counts.read else "it has no rows"
-                raise InputError(new[0].name if new else "the input", problem)
+                file = new[0].name if new else "the input"
+                if counts.read:
+                    raise InputError(file, "none of its rows is a link between web pages")
+                raise NoRowsError(file, "it has no rows")
         elif not useful:
             raise flawed.rejects.error("no row is good")
         elif counts.bad > max(TOLERATED_BAD_ROWS, self._options.max_bad * counts.read):

@@ -8,7 +8,7 @@ it has not met, and passes over a source that repeats the one above without look
 import numpy as np
 
 from linkkit.arrays import Array, Bools, Ints
-from linkkit.jit import inline, leaf
+from linkkit.jit import leaf
 from linkkit.words import are_equal, find, first_bytes, word_at
 
 _FEED, _RETURN, _SPACE, _QUOTE, _HASH = b'\n\r "#'
@@ -60,7 +60,7 @@ def intern_cells(
     return cells, strings
 
 
-@inline
+@leaf
 def _cell(text: Array, place: int, delimiter: int, is_last: bool) -> tuple[int, int, int]:
     """Where the cell at `place` starts and stops, and where the next one is."""
     quoted = text[place] == _QUOTE
@@ -79,7 +79,7 @@ def _cell(text: Array, place: int, delimiter: int, is_last: bool) -> tuple[int, 
     return start, stop, end + 1 if text[end] == (_FEED if is_last else delimiter) else NOT_CLEAN
 
 
-@inline
+@leaf
 def _intern(
     text: Array, start: int, stop: int, salt: int, slots: Array, offsets: Ints, distinct: Array, strings: int
 ) -> int:

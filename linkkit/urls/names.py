@@ -10,7 +10,7 @@ from linkkit.options import NodeKind
 from linkkit.urls.domains import authorities_of, bare_hosts
 from linkkit.urls.normalise import MAX_URL_BYTES, Verdict, normalise_urls
 
-_SECONDS_SAVED_PER_URL = 8e-8
+_SECONDS_SAVED_PER_URL, _SECONDS_SAVED_PER_SORTED_NAME = 8e-8, 2e-7
 
 
 def normalise_names(texts: pa.Array, kind: NodeKind) -> tuple[pa.Array, Array]:
@@ -25,7 +25,7 @@ def normalise_names(texts: pa.Array, kind: NodeKind) -> tuple[pa.Array, Array]:
 def hosts_of(names: pa.Array, kind: NodeKind) -> pa.DictionaryArray:
     """The bare host of each URL or host name. A host may stand in the dictionary more than once."""
     if kind == "url" and tuning.kernel_pays(len(names) * _SECONDS_SAVED_PER_URL):
-        from linkkit.urls.authority_kernel import mark_authorities
+        from linkkit.urls.name_kernels import mark_authorities
 
         offsets, text = map(read_only, string_buffers(names))
         mark_authorities(offsets, text, is_start := np.zeros(len(names), bool))
@@ -49,13 +49,15 @@ def reverse_labels(hosts: pa.Array) -> pa.Array:
 
 def node_order(names: pa.Array, kind: NodeKind) -> Ints:
     """The permutation that sorts names: by reversed host or, for plain names, by length; then by bytes."""
-    if kind == "name":
-        first = pc.binary_length(names)
-    else:
-        hosts = hosts_of(names, kind)
-        first = pc.rank(reverse_labels(hosts.dictionary), tiebreaker="dense").take(hosts.indices)
-    keys = pa.record_batch({"first": first, "name": names})
+    keys = pa.record_batch({"first": _first_rank(names, kind), "name": names})
     return to_numpy(pc.sort_indices(keys, [("first", "ascending"), ("name", "ascending")])).view(np.int64)
+
+
+def _first_rank(names: pa.Array, kind: NodeKind) -> pa.Array:
+    if kind == "name":
+        return pc.binary_length(names)
+    hosts = hosts_of(names, kind)
+    return pc.rank(reverse_labels(hosts.dictionary), tiebreaker="dense").take(hosts.indices)
 
 
 def order_key(name: str, kind: NodeKind) -> tuple[int | str, str]:
@@ -70,13 +72,21 @@ def order_key(name: str, kind: NodeKind) -> tuple[int | str, str]:
 
 def sort_distinct(names: pa.Array, kind: NodeKind) -> tuple[pa.Array, Ints]:
     """The distinct names in node order, and the place among them of each name given."""
-    order = node_order(names, kind)
-    ordered = names.take(order)
     is_new = np.ones(len(names), bool)
-    is_new[1:] = to_numpy(pc.not_equal(ordered[1:], ordered[:-1])) if len(names) else True
+    if tuning.kernel_pays(len(names) * _SECONDS_SAVED_PER_SORTED_NAME):
+        from linkkit.urls.name_kernels import sort_names
+
+        order = to_numpy(_first_rank(names, kind)).astype(np.int64) << 32 | np.arange(len(names))
+        is_new[:] = False
+        offsets, text = map(read_only, string_buffers(names))
+        sort_names(offsets, text, order, is_new)
+        order &= 2**32 - 1
+    else:
+        order = node_order(names, kind)
+        is_new[1:] = to_numpy(pc.not_equal(names.take(order[1:]), names.take(order[:-1])))
     places = np.empty(len(names), np.int32)
     places[order] = np.cumsum(is_new, dtype=np.int32) - 1
-    return (ordered if is_new.all() else ordered.filter(is_new)), places
+    return names.take(order[is_new]), places
 
 
 def hash_names(names: pa.Array, seed: int = 0) -> Array:

@@ -1,0 +1,66 @@
+"""Kernels over arrays of names, as `offsets` into `text`. They lean on the long prefixes that URLs share."""
+
+import numpy as np
+
+from linkkit.arrays import Array, Bools, Ints
+from linkkit.jit import kernel, leaf
+from linkkit.sort_kernel import sort_by_high_half
+from linkkit.words import are_equal, find, shared_length
+
+_SLASH = ord("/")
+_PAST_SCHEME = len("https://")
+_STEP = 3
+_LOW = 2**32 - 1
+
+
+@leaf
+def mark_authorities(offsets: Ints, text: Array, starts: Bools) -> None:
+    """Mark the normal URLs that do not open with the `scheme://authority/` of the one before."""
+    origin = length = 0
+    for url in range(len(starts)):
+        start = offsets[url]
+        fits = 0 < length <= offsets[url + 1] - start
+        if not (fits and are_equal(text, start, text, origin, length)):
+            starts[url] = True
+            origin, length = start, find(text, start + _PAST_SCHEME, _SLASH, 1) + 1 - start
+
+
+@kernel
+def sort_names(offsets: Ints, text: Array, keys: Ints, is_new: Bools) -> None:
+    """Sort `keys`, each a first rank above a name's place, by that rank and then by the name's bytes.
+
+    Marks in `is_new` the first of each run of equal names. It is a radix sort from the front, which passes
+    over whatever all the names of a group have in common, so no prefix is compared twice.
+    """
+    spare = np.empty_like(keys)
+    groups = [(0, len(keys), -_STEP)]
+    while groups:
+        start, stop, depth = groups.pop()
+        if depth >= 0:
+            depth = _rank_by_next_bytes(offsets, text, keys, start, stop, depth)
+        sort_by_high_half(keys[start:stop], spare[start:stop])
+        for end in range(start + 1, stop + 1):
+            if end == stop or keys[end] >> 32 != keys[start] >> 32:
+                is_new[start] = True
+                if end - start > 1 and (depth < 0 or keys[start] >> 32 & _STEP == _STEP):
+                    groups.append((start, end, depth + _STEP))
+                start = end
+
+
+@leaf
+def _rank_by_next_bytes(offsets: Ints, text: Array, keys: Ints, start: int, stop: int, depth: int) -> int:
+    """Find where some names, alike up to `depth`, first differ. Rank each by its three bytes from there."""
+    first = keys[start] & _LOW
+    shared = offsets[first + 1] - offsets[first] - depth
+    for place in range(start + 1, stop):
+        name = keys[place] & _LOW
+        shared = min(shared, offsets[name + 1] - offsets[name] - depth)
+        shared = shared_length(text, offsets[first] + depth, offsets[name] + depth, shared)
+    for place in range(start, stop):
+        name = keys[place] & _LOW
+        at = offsets[name] + depth + shared
+        count, rank = min(_STEP, offsets[name + 1] - at), 0
+        for byte in range(_STEP):
+            rank = rank << 8 | (text[at + byte] if byte < count else 0)
+        keys[place] = (rank << 2 | count) << 32 | name  # by the count, a name that ends comes first
+    return int(depth + shared)
