@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from linkkit.arrays import Bools, Floats, Ints, to_numpy
 from linkkit.errors import InputError
 from linkkit.graph import Nodes
+from linkkit.graph.nodes import as_strings
 from linkkit.options import Listing, ReadOptions
 from linkkit.readers import NODE, Column, read_table
 from linkkit.urls.domains import authorities_of, bare_hosts
@@ -20,12 +21,30 @@ from linkkit.urls.normalise import Verdict, normalise_urls
 
 log = logging.getLogger(__name__)
 
+_SEPARATED, _NUMBER_OR_REMARK = r"[,; ].*", r"^[^,; ]*(?:[,; ] *[\d.]+$| +[#(])"
+
 Role = Literal["seeds", "root", "scores", "clicks", "caps", "exclude", "allow-host", "selection"]
 _NUMBERS: dict[Role, Column] = {
     "seeds": Column("weight", ("score", "priority"), numeric=True, required=False),
     "scores": Column("score", ("value", "pagerank", "authority", "priority", "weight"), numeric=True),
     "clicks": Column(
-        "clicks", ("count", "click", "visits", "views", "pageviews"), numeric=True, required=False
+        "clicks",
+        (
+            "count",
+            "click",
+            "click count",
+            "n clicks",
+            "num clicks",
+            "total clicks",
+            "url clicks",
+            "visits",
+            "views",
+            "pageviews",
+            "sessions",
+            "hits",
+        ),
+        numeric=True,
+        required=False,
     ),
     "caps": Column("cap", ("limit", "max", "budget", "quota", "domain_cap"), numeric=True),
 }
@@ -53,11 +72,24 @@ class Entries:
         if which.any():
             raise self.complaint(which, problem)
 
+    def locate(self, nodes: Nodes) -> Ints:
+        """Each row's node, or -1. The graph may show what the file could not: that a row is several cells."""
+        ids = nodes.find(self.names)
+        if (suspects := (ids < 0) & to_numpy(pc.match_substring_regex(self.names, _SEPARATED))).any():
+            if (ids >= 0).any():
+                suspects &= to_numpy(pc.match_substring_regex(self.names, _NUMBER_OR_REMARK))
+            openings = pc.replace_substring_regex(self.names.filter(suspects), _SEPARATED, "")
+            suspects[suspects] = nodes.find(openings) >= 0
+            self.refuse(
+                suspects, "is no node, but opens with one; separate columns with tabs, or add a header"
+            )
+        return ids
+
     def find(self, nodes: Nodes) -> tuple[Ints, Floats]:
         """The ids and numbers of the rows that name nodes, which all should and one must."""
         if not len(self.names):
             raise InputError(self.file, "it names no nodes")
-        ids = nodes.find(self.names)
+        ids = self.locate(nodes)
         missing = ids < 0
         if missing.any():
             others = int(missing.sum()) - 1
@@ -74,7 +106,7 @@ class Entries:
             names, r"^([0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)$", r"[\1]"
         )
         urls, verdicts = normalise_urls(
-            pc.replace_substring_regex(bare_ipv6, r"^([^/?#@*\\]+)/?$|^.*$", r"http://\1/")
+            pc.replace_substring_regex(bare_ipv6, r"^([\pL\pM\pN_.:\[\]-]+)/?$|^.*$", r"http://\1/")
         )
         return bare_hosts(authorities_of(pc.if_else(verdicts == Verdict.VALID, urls, None)))
 
@@ -86,18 +118,33 @@ def read_entries(listing: Listing, role: Role, reading: ReadOptions | None = Non
     number = _NUMBERS.get(role)
     if isinstance(listing, str | os.PathLike):
         file = os.fspath(listing)
-        table = read_table(file, [NODE, number] if number else [NODE], reading or ReadOptions())
-        values = to_numpy(table[number.name].fill_null(1.0)) if number else np.ones(len(table))
-        entries = Entries(file, table[NODE.name].combine_chunks(), values, to_numpy(table["line"]))
+        columns, reading = [NODE, number] if number else [NODE], reading or ReadOptions()
+        table = read_table(file, columns, reading, keep_others=role == "clicks")
+        numbers = _numbers(file, table, role)
+        entries = Entries(file, table[NODE.name].combine_chunks(), numbers, to_numpy(table["line"]))
     else:
-        names = pa.array(list(listing), pa.string())
-        values = (
-            np.array(list(listing.values()), float) if isinstance(listing, Mapping) else np.ones(len(names))
+        names = as_strings(listing).cast(pa.string())
+        numbers = (
+            np.array([*listing.values()], float) if isinstance(listing, Mapping) else np.ones(len(names))
         )
-        entries = Entries(role, names, values, np.arange(1, len(names) + 1))
+        entries = Entries(role, names, numbers, np.arange(1, len(names) + 1))
     if number:
         entries.refuse(~np.isfinite(entries.values), f"has a {number.name} that is not a finite number")
         entries.refuse(
             (entries.values < 0) & (role != "scores"), f"has a negative {number.name}; use 0 or more"
         )
     return entries
+
+
+def _numbers(file: str, table: pa.Table, role: Role) -> Floats:
+    if role not in _NUMBERS:
+        return np.ones(len(table))
+    numbers = table[_NUMBERS[role].name]
+    if role == "clicks" and numbers.null_count < len(table):
+        return to_numpy(numbers.fill_null(0.0))
+    # With no column of clicks, each line is one click: unless the clicks may be there under another name.
+    others = table.drop_columns([NODE.name, _NUMBERS[role].name, "line"])
+    if counts := [name for name in others.column_names if pc.all(pc.utf8_is_digit(others[name])).as_py()]:
+        mend = "call it 'clicks' if it holds them, or drop it if each line is one click"
+        raise InputError(file, f"it has no column of clicks, but '{counts[0]}' has numbers; {mend}")
+    return to_numpy(numbers.fill_null(1.0))

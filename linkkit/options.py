@@ -6,7 +6,9 @@ Nothing heavy is imported here, so that the command line can show them without l
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
+
+from linkkit.errors import UsageError
 
 StrPath = str | os.PathLike[str]
 Listing = StrPath | Mapping[str, float] | Iterable[str]
@@ -62,3 +64,7 @@ class GraphOptions:
     cross_domain_only: bool = False
     level: Level = "page"
     private_suffixes: bool = False
+
+    def __post_init__(self) -> None:
+        if self.level not in get_args(Level):
+            raise UsageError(f"level cannot be {self.level!r}; choose from {', '.join(get_args(Level))}")

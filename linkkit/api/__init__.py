@@ -26,7 +26,15 @@ from linkkit.api.learning import LearnOptions, Lesson, learn, save_model
 from linkkit.api.private import private_demo, private_hits, private_keygen, private_pagerank
 from linkkit.api.queries import LinkIndex, links
 from linkkit.api.scores import Scores, score
-from linkkit.api.selection import Explanation, Selection, domain_table, explain, report, select
+from linkkit.api.selection import (
+    Explanation,
+    Selection,
+    domain_table,
+    explain,
+    report,
+    select,
+    with_files_read,
+)
 from linkkit.api.sources import Source, open_source
 from linkkit.api.stores import compact, ingest, undo, verify
 from linkkit.api.structure import (
@@ -54,4 +62,5 @@ __all__ = [
     "private_demo", "private_hits", "private_keygen", "private_pagerank", "report",
     "save_matrix", "save_model", "save_rounds", "score", "select", "simulate", "stability", "study_page",
     "total_triangles", "triangles", "undo", "verify",
+    "with_files_read",
 ]  # fmt: skip

@@ -41,6 +41,7 @@ def evaluate(
 
     With judgments, each row after the first has its difference from the first, and a bootstrap interval.
     """
+    selections = [selections] if isinstance(selections, str) else selections
     judge, pages = read_evidence(options or JudgeOptions(), graph, reading or ReadOptions(), selections)
     return compare(judge, labels(selections), pages, random_seed)
 

@@ -101,6 +101,7 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # linkkit does its own threading; BLAS's idle threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    _stand_in_for_closed_streams()
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
             signal.signal(number, _unwind)
@@ -114,6 +115,16 @@ def main() -> None:
         # What a closed or full stdout refused must not be tried again at exit, where Python complains.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     sys.exit(status)
+
+
+def _stand_in_for_closed_streams() -> None:
+    """A closed stdin is empty and a closed stderr hears nothing, but a closed stdout must refuse data."""
+    sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_RDONLY))
+    if not sys.stdout:
+        reader, writer = os.pipe()
+        os.dup2(writer, reader)  # which closes the only reader
+        sys.stdout = os.fdopen(reader, "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
 
 
 def _unwind(number: int, _frame: FrameType | None) -> None:

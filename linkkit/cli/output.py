@@ -1,8 +1,9 @@
 """Standard output and `-o`: tables and summaries."""
 
+import functools
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,11 @@ if TYPE_CHECKING:
     from linkkit.writers import Stream
 
 TABLE_FORMATS = get_args(TableFormat)
-_EXTENSIONS = {".tsv": "tsv", ".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
+_EXTENSIONS = {
+    ".tsv": "tsv", ".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl",
+    ".parquet": "parquet",
+}  # fmt: skip
+_CODECS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bz2"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,10 @@ class Output:
     @property
     def chosen_format(self) -> str | None:
         """The format that the user asked for, by name or by the file's extension."""
-        return self.format or _EXTENSIONS.get(Path(self.file or "").suffix.lower())
+        name = Path((self.file or "").lower())
+        return self.format or _EXTENSIONS.get(
+            Path(name.stem).suffix if name.suffix in _CODECS else name.suffix
+        )
 
     @property
     def is_for_eyes(self) -> bool:
@@ -48,11 +56,16 @@ class Output:
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
         """Standard output, or a file that appears only once it is whole."""
+        import pyarrow as pa
+
         from linkkit import files
 
         if self.file is None:
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
+        elif codec := _CODECS.get(Path(self.file).suffix.lower()):
+            with files.replacing(self.file) as sink, pa.CompressedOutputStream(sink, codec) as packed:
+                yield packed
         else:
             with files.replacing(self.file) as sink:
                 yield sink
@@ -100,7 +113,22 @@ format_option = output_option(
     "--format", type=click.Choice(TABLE_FORMATS), help="Default: by the extension of -o, else tsv."
 )
 limit_option = output_option("-n", "limit", type=COUNT, metavar="N", help="Keep the first N rows.")
-json_option = output_option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def json_option(command: Callable[..., None]) -> Callable[..., None]:
+    """Passes `as_json`, which an -o that ends in .json sets too."""
+
+    @functools.wraps(command)
+    def deciding(as_json: bool, **arguments: object) -> None:
+        given = click.get_current_context().params
+        by_extension = not given.get("format") and str(given.get("output")).lower().endswith(".json")
+        command(as_json=as_json or by_extension, **arguments)
+
+    declared: Callable[..., None] = output_option("--json", "as_json", is_flag=True, help="Print JSON.")(
+        deciding
+    )
+    return declared
+
 
 table_output = bundle("out", Output, limit_option, file_option, format_option, header_option)
 """Passes an `Output` as `out`."""

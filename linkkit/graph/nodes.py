@@ -1,7 +1,7 @@
 """The node table: names in node order, and the hosts and domains that they belong to."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -63,7 +63,7 @@ class Nodes:
 
     def normalise(self, texts: pa.Array | Sequence[str]) -> pa.Array:
         """Names as users write them, in this graph's spelling; null where one can be no node."""
-        names, verdicts = normalise_names(_as_strings(texts), self.kind)
+        names, verdicts = normalise_names(as_strings(texts), self.kind)
         return pc.if_else(verdicts == Verdict.VALID, names, None)
 
     def find(self, texts: pa.Array | Sequence[str]) -> Ints:
@@ -75,7 +75,7 @@ class Nodes:
             ids[aliases >= 0] = self.alias_targets[aliases[aliases >= 0]]
         if self.kind == "host" and (ids < 0).any():
             missing = np.flatnonzero(ids < 0)
-            ids[missing] = self._find_by_url(_as_strings(texts).take(missing))
+            ids[missing] = self._find_by_url(as_strings(texts).take(missing))
         return ids
 
     def _find_by_url(self, texts: pa.Array) -> Ints:
@@ -150,7 +150,10 @@ def _search(name: str | None, names: pa.Array, kind: NodeKind) -> int:
     return place if place < len(names) and names[place].as_py() == name else -1
 
 
-def _as_strings(texts: pa.Array | pa.ChunkedArray | Sequence[str]) -> pa.Array:
+def as_strings(texts: pa.Array | pa.ChunkedArray | Iterable[object]) -> pa.Array:
+    """Names as callers have them: in Arrow or not, one or many, and numbers too."""
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.cast(pa.large_string()).combine_chunks()
-    return pa.array(texts, pa.large_string()).fill_null("")
+    elif not isinstance(texts, pa.Array):
+        texts = pa.array([texts] if isinstance(texts, str) else [*map(str, texts)], pa.large_string())
+    return texts.cast(pa.large_string()).fill_null("")

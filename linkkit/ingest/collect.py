@@ -207,6 +207,9 @@ class Collector(Generic[S]):
         else:
             total = "1 bad row was skipped" if counts.bad == 1 else f"{counts.bad:,} bad rows were skipped"
             log.warning("%s", flawed.rejects.error(f"{total}; 'linkkit info --rejects' lists them"))
+        if self.has_fetch_times and (untimed := next((one for one in new if one.lacks_fetch_times), None)):
+            problem = "its rows with no fetch time count as older than any timed fetch of their page"
+            log.warning("%s: %s; --fetched-at dates them", untimed.name, problem)
         for reading in new:
             if not reading.has_facts and not reading.counts.read:
                 log.warning("%s: it has no rows", reading.name)

@@ -145,6 +145,6 @@ def _fit_to_keep(rejects: pa.Table) -> pa.Table:
     """In order, cut short, and without the passwords that a good row would have lost."""
     if not len(rejects):
         return rejects
-    texts = pc.replace_substring_regex(rejects["text"], r"//[^/\t]*@", "//...@")
+    texts = pc.replace_substring_regex(rejects["text"], r"//[^/\t]*(?::[^\t]*)?@", "//...@")
     texts = pc.utf8_slice_codeunits(texts, 0, _QUOTED_CHARACTERS)
     return rejects.set_column(2, "text", texts).take(pc.sort_indices(rejects["line"]))

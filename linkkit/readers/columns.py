@@ -22,9 +22,10 @@ class Column:
 NODE = Column(
     "node",
     (
-        "url", "urls", "uri", "page", "pages", "page url", "address", "loc", "landing page", "top pages",
-        "seed", "seeds", "seed url", "document", "doc", "doc id", "docno", "host", "hostname", "hosts",
-        "domain", "domains", "site", "name", "id", "node id", "vertex",
+        "url", "uri", "page", "page url", "address", "loc", "landing page", "top pages", "seed", "seed url",
+        "document", "doc", "doc id", "docno", "host", "hostname", "domain", "site",
+        # Beside one of those, a plural is a count.
+        "urls", "pages", "seeds", "hosts", "domains", "name", "id", "node id", "vertex",
     ),
 )  # fmt: skip
 
@@ -64,4 +65,5 @@ def find_columns(names: Sequence[str], columns: Sequence[Column], keep_others: b
     if missing:
         raise ColumnError(f"no {missing[0].name} column among {listed(names)}; give one that name")
     taken = {"line", *(column.name for column in columns)}
-    return roles | {names[at]: at for at in spare if keep_others and names[at] not in taken}
+    others = {f"{names[at]} column" if names[at] in taken else names[at]: at for at in spare}
+    return roles | others if keep_others else roles

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from linkkit.arrays import Bools
 from linkkit.errors import InputError
-from linkkit.readers.cells import Cells, mask
+from linkkit.readers.cells import Cells, first_bytes, mask
 from linkkit.readers.chunks import Cut, Text, after_lines, without_marks
 from linkkit.readers.clean import clean_cells
 from linkkit.readers.grid import Grid, RecordCut
@@ -74,6 +74,11 @@ class Layout:
         if not self.open_ended:
             problem = f"the row has more than {self.width} fields; quote any that holds {self.delimiter!r}"
             problems[problem] = grid.filled_from(self.width, among=grid.widths > self.width)
+        elif "target" in self.roles and (wide := grid.widths > self.width).any():
+            wide &= first_bytes(grid.column(self.roles["target"])) == 0
+            problems["the target is empty, and a surplus field is not"] = grid.filled_from(
+                self.width, among=wide
+            )
         if self.delimiter != "\t":  # where tabs separate, quotes are as often part of a name
             for role in self.roles.keys() & _NAMES:
                 problems[f"the {role} opens a quote that it does not close"] = grid.opens_with_stray_quote(

@@ -56,6 +56,7 @@ class Sample:
     comment: Record | None
     """The last comment above the first row of several fields, which may name the columns."""
     preamble_lines: int
+    has_quotes: bool
 
     @cached_property
     def width(self) -> int:
@@ -107,7 +108,8 @@ def samples(file: str, head: bytes, delimiter: str | None) -> list[Sample]:
         if not records:
             return []
         top = next((record.line for record in records[:MAX_TITLE_ROWS] if record.filled > 1), records[0].line)
-        found.append(Sample(candidate, records, _last_comment(lines[: top - 1], candidate), len(preamble)))
+        comment = _last_comment(lines[: top - 1], candidate)
+        found.append(Sample(candidate, records, comment, len(preamble), b'"' in text))
     if not found:
         raise InputError(file, f"has more than {_MAX_COLUMNS:,} columns; is this the right file?")
     return found

@@ -20,6 +20,7 @@ _PLAIN_WORDS = frozenset(
 )
 # Other tools write these for a missing value, and none as a column's name.
 _NO_NAMES = frozenset(["null", "NULL", "NA", "N/A", "NaN", "nan", "None"])
+_ARROWS = ("->", "=>", "-->", "→")
 _NO_HEADER = "or pass --no-input-header if it is a link"
 
 
@@ -28,6 +29,7 @@ def sniff_layout(file: str, head: bytes, options: ReadOptions) -> Layout:
     tried = samples(file, head, options.delimiter or _FORMAT_DELIMITERS.get(options.input_format or ""))
     if not tried:
         return Layout("\t", {"source": 0, "target": 1}, 2, Numerals(file), top=len(head.splitlines()))
+    tried = _if_aligned_by_tabs(tried) or tried
     if options.input_header is not False:
         for sample in tried:
             if header := _named_header(file, sample, options):
@@ -37,6 +39,19 @@ def sniff_layout(file: str, head: bytes, options: ReadOptions) -> Layout:
     if header:
         return _with_header(file, sample, header, options)
     return _without_header(file, sample, titles, options)
+
+
+def _if_aligned_by_tabs(tried: list[Sample]) -> list[Sample] | None:
+    """Typed columns are lined up with runs of tabs, which then stand for no empty cells."""
+    tabs, spaces = tried[0], tried[-1]
+    if (tabs.delimiter, spaces.delimiter) != ("\t", SPACES) or spaces.regularity < 1 or spaces.width < 2:
+        return None
+    has_gaps = any(len(cells) > 2 and not cells[1] for _, cells in tabs.records)
+    return (
+        [spaces]
+        if has_gaps and _is_tidy(replace(spaces, records=spaces.records[1:] or spaces.records))
+        else None
+    )
 
 
 def _named_header(file: str, sample: Sample, options: ReadOptions) -> Record | None:
@@ -178,8 +193,11 @@ def _recurs(record: Record, below: list[Record]) -> bool:
 def _with_header(file: str, sample: Sample, header: Record, options: ReadOptions) -> Layout:
     rows = [record for record in sample.records if record.line > header.line]
     names = header.cells
-    if rows and all(
-        len(cells) == len(names) + 1 and cells[0] == str(n) for n, (_, cells) in enumerate(rows, 1)
+    could_be_links = not sample.has_quotes and len(rows) < 6 and usual_shape(rows, 1) == "number"
+    if (
+        rows
+        and not could_be_links
+        and all(len(cells) == len(names) + 1 and cells[0] == str(n) for n, (_, cells) in enumerate(rows, 1))
     ):
         names = ["", *names]  # R numbers its rows in a column with no name
     is_export = options.input_format == "screamingfrog" or screamingfrog.is_export(
@@ -214,7 +232,15 @@ def _without_header(file: str, sample: Sample, titles: list[Record], options: Re
             "has only one column, and a link needs a source and a target; if it has more, set --delimiter"
         )
         raise InputError(file, problem, rows[0].line)
+    if not options.target_column and not options.source_column:
+        if all(len(cells) > 2 and cells[1] in _ARROWS for _, cells in rows):
+            options = replace(options, target_column="3")
+        elif _is_adjacency_list(rows):
+            problem = "its rows seem to list several targets; give a link a row, or pass --target-column 2"
+            raise InputError(file, problem, max(rows, key=lambda row: row.filled).line)
     thirds = [row.cells[2] for row in rows if len(row.cells) > 2 and row.cells[2]]
+    if sample.delimiter == "," and len(thirds) < len(rows):  # a stray comma in a query makes no weight
+        thirds = [cells[2] for _, cells in rows if len(cells) > 2 and cells[2] and "?" not in cells[1]]
     weighted = 2 * sum(shape(cell) == "number" for cell in thirds) >= max(1, len(thirds))
     width = max(usual_width(rows), 3 if weighted else 2)
     positions = [str(position) for position in range(1, width + 1)]
@@ -232,6 +258,12 @@ def _without_header(file: str, sample: Sample, titles: list[Record], options: Re
         {"weight": 2} if weighted and max(source, target) < 2 else {}
     )
     return replace(_layout(file, sample, rows, roles, width, options), top=rows[0].line - 1)
+
+
+def _is_adjacency_list(rows: list[Record]) -> bool:
+    shapes = {shape(cell) for row in rows for cell in row.cells if cell}
+    lengths = {row.filled for row in rows} - {1}
+    return shapes in ({"url"}, {"host"}, {"number"}) and len(lengths) > (2 if "number" in shapes else 1)
 
 
 def _layout(

@@ -17,7 +17,7 @@ from linkkit.readers.layout import Layout
 from linkkit.readers.sample import MAX_TITLE_ROWS, Record, Sample, samples, shape, usual_shape, usual_width
 from linkkit.readers.values import Numerals
 
-_SCORE = re.compile(r"0\.\d+|\d(?:\.\d+)?e-\d+")
+_OPENS_WITH_HOST = re.compile(r"\W*[\w-]+(?:\.[\w-]+)*\.[a-zA-Z]{2,}\b")
 
 
 def sniff_table(
@@ -130,12 +130,25 @@ def _fit(sample: Sample, columns: Sequence[Column]) -> float:
             cell and shape(cell) != "number" for at, cell in enumerate(cells) if at in numbers
         ):
             return False
-        is_scored = sample.delimiter != SPACES and bool(_SCORE.fullmatch(cells[1]))
-        return (
-            not any(cells[width:]) or is_scored or (width > 1 and "." in cells[-1] and cells[-1] in cells[0])
-        )
+        return not any(cells[width:]) or _is_scored(cells, sample.delimiter)
 
+    if width == 1 and all(_is_query_of_numbers(row.cells, sample.delimiter) for row in rows):
+        return 0
     return sum(fits(row.cells) for row in rows) / len(rows)
+
+
+def _is_scored(cells: list[str], delimiter: str) -> bool:
+    """Whether a name is followed by its numbers and perhaps its domain, as in linkkit's own tables."""
+    name, *rest = cells
+    if len(rest) > 1 and (not rest[-1] or (shape(rest[-1]) == "host" and rest[-1] in name)):
+        rest.pop()
+    stands_alone = delimiter != SPACES or shape(name) in ("url", "host")  # unlike Apollo 11
+    return stands_alone and all(shape(cell) == "number" for cell in rest)
+
+
+def _is_query_of_numbers(cells: list[str], delimiter: str) -> bool:
+    """Whether this is rather one URL, such as `/map?at=51.5,0.12`."""
+    return delimiter == "," and bool(re.search(r"\?.*=-?[\d.]+$", cells[0])) and shape(cells[-1]) == "number"
 
 
 def _below_titles(sample: Sample, columns: Sequence[Column]) -> list[Record]:
@@ -145,6 +158,8 @@ def _below_titles(sample: Sample, columns: Sequence[Column]) -> list[Record]:
     listed_alone = sample.width == 1 and shapes != {"url"}
     for index, record in enumerate(records[: min(MAX_TITLE_ROWS, len(records) - 1)]):
         if not shapes or any(shape(cell) != "word" or "://" in cell for cell in record.cells):
+            return records[index:]
+        if _OPENS_WITH_HOST.match(record.cells[0]):
             return records[index:]
         is_phrase = record.filled == 1 and " " in record.cells[0]
         is_full = len(record.cells) == sample.width and record.filled > 1

@@ -44,6 +44,7 @@ class SelectOptions:
     caps: Listing | None = None
 
     exclude: tuple[Listing, ...] = ()
+    """Any number of files or lists, as in `("spam.txt", ["example.com"])`."""
     allow_hosts: tuple[str, ...] = ()
     unfetched: bool = False
     retry_after: timedelta = timedelta(days=1)
@@ -60,6 +61,8 @@ class SelectOptions:
         ):
             if getattr(self, name) not in choices:
                 raise UsageError(f"{name} cannot be {getattr(self, name)!r}; choose from {choices}")
+        if isinstance(self.exclude, str) or isinstance(self.allow_hosts, str):
+            raise UsageError("exclude and allow_hosts take tuples, such as ('spam.txt',)")
         if negative := [name for name in _COUNTS if (getattr(self, name) or 0) < 0]:
             raise UsageError(f"{negative[0]} cannot be negative")
         _need_each_other("--policy scores", self.policy == "scores", "--scores FILE", self.scores)

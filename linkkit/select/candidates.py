@@ -17,6 +17,7 @@ from linkkit.listings import Entries, read_entries
 from linkkit.select import SelectOptions
 from linkkit.urls.domains import are_public
 from linkkit.urls.names import hosts_of, order_key, reverse_labels
+from linkkit.urls.normalise import Verdict, normalise_urls
 
 MAX_TRIES = 3
 _WILDCARD = r"^\*?\."
@@ -85,7 +86,7 @@ def ruled_out_by_state(state: FetchState, options: SelectOptions) -> Iterator[tu
 def excluded(nodes: Nodes, entries: Entries) -> Bools:
     """The nodes that a list names: by URL, by host, by domain, or as `*.host`."""
     found = on_listed_hosts(nodes, entries)
-    ids = nodes.find(entries.names)
+    ids = entries.locate(nodes)
     found[ids[ids >= 0]] = True
     return found
 
@@ -98,8 +99,9 @@ def on_listed_hosts(nodes: Nodes, entries: Entries) -> Bools:
     tame = pc.replace_substring_regex(entries.names, _WILDCARD, "")
     hosts = Entries(entries.file, tame, entries.values, entries.lines).as_hosts()
     # A line that means nothing here meant something to whoever wrote it: do not crawl in spite of it.
-    meaningless = to_numpy(pc.and_(hosts.is_null(), nodes.normalise(entries.names).is_null()))
-    entries.refuse(meaningless, "is not a URL, host or domain; write a URL with its http:// or https://")
+    meaningless = to_numpy(hosts.is_null()) & (normalise_urls(entries.names)[1] != Verdict.VALID)
+    meaningless[meaningless] = nodes.find(entries.names.filter(meaningless)) < 0
+    entries.refuse(meaningless, "is not a URL, host or domain; give one a line, and a URL with its scheme")
     found = _members(nodes.hosts, hosts) | _members(nodes.domains, hosts)
     return found | _subdomains(nodes.hosts, hosts.filter(wild).drop_null())
 

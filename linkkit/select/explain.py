@@ -8,6 +8,7 @@ import numpy as np
 
 from linkkit.arrays import Floats
 from linkkit.graph import NO_TIME, Flag, Graph
+from linkkit.graph.nodes import as_strings
 from linkkit.scoring import best_first, round_digits, score_columns
 from linkkit.select.candidates import MAX_TRIES, Reason
 from linkkit.select.selection import Selection
@@ -36,7 +37,7 @@ class Explanation:
 
 
 def explain(selection: Selection, urls: Sequence[str]) -> list[Explanation]:
-    graph = selection.graph
+    graph, urls = selection.graph, as_strings(urls).to_pylist()
     pagerank = score_columns(graph, "pagerank", selection.options.scoring)["score"]
     passed_on = np.divide(
         pagerank, totals := _out_weights(graph), out=np.zeros(len(pagerank)), where=totals > 0

@@ -30,6 +30,7 @@ class Verdict(IntEnum):
     """It has no scheme, and opens with what could be a host as well as a path."""
     INVALID = 5
     TOO_LONG = 6
+    PLACEHOLDER = 7
 
 
 PROBLEMS = {
@@ -38,6 +39,7 @@ PROBLEMS = {
     Verdict.RELATIVE: "is not a URL: it has no http:// or https://",
     Verdict.MAYBE_HOST: "opens with a host name but has no http:// or https://",
     Verdict.INVALID: "is not a valid URL",
+    Verdict.PLACEHOLDER: "is another program's null or list, and not a URL",
     Verdict.TOO_LONG: f"is longer than {MAX_URL_BYTES:,} bytes",
 }
 
@@ -52,6 +54,7 @@ _NORMAL_BUT_FOR_FRAGMENT = (
 )
 
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.\-]*):")
+_PLACEHOLDER = re.compile(r"(?:\\N|NULL|null|None|NaN|nan|NA|#?N/A|\[\])$|\[['\"]")
 _CREDENTIALS = re.compile(r"^(https?://)[^/@]*@")
 _FIRST_SEGMENT = re.compile(r"[^/?#]*")
 _PADDING = "".join(map(chr, range(0x21)))
@@ -73,6 +76,8 @@ def normalise_url(text: str, base: str | None = None) -> tuple[str, Verdict]:
             return "", Verdict.MAYBE_HOST
         if scheme:
             return "", Verdict.NOT_WEB
+        if base is None and _PLACEHOLDER.match(text):
+            return "", Verdict.PLACEHOLDER
         if base is None:
             return "", Verdict.RELATIVE if text else Verdict.EMPTY
     if len(text) > MAX_URL_BYTES:

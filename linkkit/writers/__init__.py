@@ -56,4 +56,5 @@ def write_table(table: Stream, sink: BinaryIO, format: TableFormat, header: bool
     lines = LINE_FORMATS[format]
     if header and format != "jsonl":
         sink.write(lines(pa.record_batch({name: [name] for name in table.schema.names})))
-    sink.writelines(resources.imap(lines, table.batches))
+    for text in resources.imap(lines, table.batches):
+        sink.write(text)

@@ -1,9 +1,12 @@
+import os
+
 import click
 
 from linkkit.cli.base import Command, section
 from linkkit.cli.inputs import GraphSource, graph_argument
 from linkkit.cli.output import Output, json_option
 from linkkit.cli.values import FILE
+from linkkit.errors import InputError
 
 _setting = section("BVGraph settings")
 
@@ -33,7 +36,20 @@ def command(source: GraphSource, output: str, best: bool, as_json: bool, **setti
       linkkit compress crawl.lk -o crawl --best
     """
     from linkkit.api.compression import CompressOptions, compress, destination
+    from linkkit.api.sources import CompressedSource, open_source
 
     options = CompressOptions(**{name: value for name, value in settings.items() if value is not None})
-    destination(output, options, best, source.options.weighted)  # refuse before the graph is read
-    Output().summary(compress(source.load(), output, options, best=best), as_json)
+    stem, best = destination(output, options, best, source.options.weighted)  # before the graph is read
+    opened = open_source(source.path, source.reading)
+    graph = opened.graph(source.options)
+    written = {os.path.realpath(stem + ending) for ending in ([".lkz"] if best else ["", ".graph"])}
+    if (
+        isinstance(opened, CompressedSource)
+        and os.path.realpath(opened.name) in written
+        and graph.link_count < opened.rows.kept
+    ):
+        lost = opened.rows.kept - graph.link_count
+        raise InputError(
+            opened.name, f"replacing it would lose {lost:,} links; use --keep-self-links, or another -o"
+        )
+    Output().summary(compress(graph, output, options, best=best), as_json)

@@ -32,7 +32,8 @@ def command(
     from linkkit import api
 
     choice.check()
-    selection = api.select(source.load(), choice, source.reading)
+    choice = api.with_files_read(choice, source.reading)
+    selection = api.select(source.load(), choice)
     answers = [asdict(answer) for answer in api.explain(selection, urls)]
     if as_json:
         out.json(answers)

@@ -1,4 +1,5 @@
 import json
+import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, cast, get_args
@@ -52,8 +53,11 @@ def command(
     if spark:
         _select_on_spark(source, choice, out, report, spark)
         return
+    if report and os.path.realpath(report) == os.path.realpath(out.file or "-"):
+        raise click.UsageError("--report and the selection need a place each.", click.get_current_context())
     choice.check()
-    selection = api.select(source.load(), choice, source.reading)
+    choice = api.with_files_read(choice, source.reading)  # before the graph, which may take long
+    selection = api.select(source.load(), choice)
     with ExitStack() as stack:
         if report:  # first, so that a report that cannot be written leaves the old list in place
             sink = stack.enter_context(Output(report).open())
