@@ -21,7 +21,7 @@ from linkkit.urls.normalise import Verdict, normalise_urls
 
 log = logging.getLogger(__name__)
 
-_SEPARATED, _NUMBER_OR_REMARK = r"[,; ].*", r"^[^,; ]*(?:[,; ] *[\d.]+$| +[#(])"
+SEPARATED, _NUMBER_OR_REMARK = r"[,; ].*", r"^[^,; ]*(?:[,; ] *[\d.]+$| +[#(])"
 
 Role = Literal["seeds", "root", "scores", "clicks", "caps", "exclude", "allow-host", "selection"]
 _NUMBERS: dict[Role, Column] = {
@@ -75,10 +75,10 @@ class Entries:
     def locate(self, nodes: Nodes) -> Ints:
         """Each row's node, or -1. The graph may show what the file could not: that a row is several cells."""
         ids = nodes.find(self.names)
-        if (suspects := (ids < 0) & to_numpy(pc.match_substring_regex(self.names, _SEPARATED))).any():
+        if (suspects := (ids < 0) & to_numpy(pc.match_substring_regex(self.names, SEPARATED))).any():
             if (ids >= 0).any():
                 suspects &= to_numpy(pc.match_substring_regex(self.names, _NUMBER_OR_REMARK))
-            openings = pc.replace_substring_regex(self.names.filter(suspects), _SEPARATED, "")
+            openings = pc.replace_substring_regex(self.names.filter(suspects), SEPARATED, "")
             suspects[suspects] = nodes.find(openings) >= 0
             self.refuse(
                 suspects, "is no node, but opens with one; separate columns with tabs, or add a header"
