@@ -1,9 +1,10 @@
-"""Spark: PageRank against the textbook loop, how even the tasks are on a skewed graph, and shuffle bytes.
+"""Spark: PageRank against the textbook loop, how even the tasks are on a skewed graph, and sizes per link.
 
-python -m benchmarks.spark [pagerank] [skew] [shuffle]
+python -m benchmarks.spark [memory] [shuffle] [skew] [pagerank]
 """
 
 import json
+import resource
 import statistics
 import sys
 import tempfile
@@ -22,6 +23,7 @@ from benchmarks.harness import WORK, Measure, report
 from linkkit import api, files
 from linkkit.api import spark
 from linkkit.rank import DAMPING, TOLERANCE
+from linkkit.spark import mail
 from linkkit.spark.cluster import Cluster
 from linkkit.writers import Stream, write_table
 
@@ -71,6 +73,7 @@ def pagerank(cluster: Cluster, _events: Path) -> None:
         start = time.perf_counter()
         scores[name] = solve().sort_by("node")
         measures[name] = Measure(time.perf_counter() - start)
+        print(f"{name}: {measures[name]}", file=sys.stderr)
     ours, theirs = scores.values()
     distance = pc.sum(pc.abs(pc.subtract(ours["score"], theirs["score"]))).as_py()
     if ours["node"].to_pylist() != theirs["node"].to_pylist() or distance > 2 * TOLERANCE:
@@ -118,6 +121,19 @@ def shuffle(cluster: Cluster, events: Path) -> None:
     )
 
 
+def memory(cluster: Cluster, _events: Path) -> None:
+    """Peaks are those of a process's whole life, so this comes first."""
+    cluster.blocks = 1
+    built = spark.load(cluster, datasets.cnr_text()).built
+    (size,) = built.each(lambda block: [mail.report(len(mail.pickled(block)))]).keep().reports()
+    usage = cluster.spread(
+        range(16), lambda _: [mail.report(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)]
+    )
+    links, peak = built.census.links, max(usage.keep().reports()) * 1024
+    print(f"| Spark memory: a block of {links:,} links | held as {size / links:.0f} B a link", end="; ")
+    print(f"Python's peak {peak / 2**20:,.0f} MB, {peak / links:.0f} B a link |", flush=True)
+
+
 def observed(cluster: Cluster, events: Path, job: Callable[[], object]) -> list[list[dict[str, float]]]:
     """The tasks of each stage that a job runs, from Spark's event log."""
 
@@ -148,15 +164,15 @@ def cnr_parquet() -> Path:
 
 
 def skewed_crawl(pages: int = 1_000_000) -> Path:
-    """One domain holds half the pages. All link to a hub and to two neighbours; a tenth, to any page."""
+    """One domain holds half the pages. All link to a hub and to six neighbours; a tenth, to any page."""
     if not (path := WORK / "skewed.tsv").exists():
         ids, random = np.arange(pages + 1), np.random.default_rng(0)
         urls = pa.array(
             f"http://{'m' if page < pages / 2 else f'site{page // 50}'}.example/{page:07}" for page in ids
         )
         far = ids[::10]
-        sources = np.concatenate([ids, ids, ids, far])
-        near = [(ids + step) % len(ids) for step in (1, 2)]
+        sources = np.concatenate([*[ids] * 7, far])
+        near = [(ids + step) % len(ids) for step in range(1, 7)]
         targets = np.concatenate([np.full(len(ids), pages), *near, random.integers(pages, size=len(far))])
         order = np.argsort(sources, kind="stable")
         rows = pa.table({"source": urls.take(sources[order]), "target": urls.take(targets[order])})
@@ -166,7 +182,7 @@ def skewed_crawl(pages: int = 1_000_000) -> Path:
 
 
 def main(names: list[str]) -> None:
-    parts = {part.__name__: part for part in (skew, shuffle, pagerank)}
+    parts = {part.__name__: part for part in (memory, shuffle, skew, pagerank)}
     with tempfile.TemporaryDirectory() as events:
         log = {"enabled": "true", "dir": events, "compress": "false", "rolling.enabled": "false"}
         conf = {

@@ -42,7 +42,7 @@ __all__ = [
 
 @contextmanager
 def connect(master: str, conf: Mapping[str, str] | None = None) -> Iterator[Cluster]:
-    """Spark on this master. If the process has a session already, it is used and is left running."""
+    """Spark on this master. A session that runs already is used as it was started, and is left running."""
     with ExitStack() as cleanup:
         yield Cluster(master, conf or {}, cleanup)
 

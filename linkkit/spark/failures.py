@@ -55,8 +55,8 @@ def on_driver() -> Iterator[None]:
 def explained(trace: str) -> LinkkitError:
     if ours := re.search(f"{_MARK}([0-9a-f]+)", trace):
         name, message = json.loads(bytes.fromhex(ours[1]))
-        kind: type[LinkkitError] = LinkkitError if name == "InputError" else getattr(errors, name)
-        return kind(message)
+        kind: type[LinkkitError] = getattr(errors, name)
+        return LinkkitError(message) if issubclass(kind, errors.InputError) else kind(message)
     cause = [
         *trace.strip().splitlines()[:1],
         *_CAUSE.findall(trace),

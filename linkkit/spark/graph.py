@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from linkkit.arrays import Ints, to_numpy
 from linkkit.graph import Nodes
 from linkkit.graph.nodes import locate
+from linkkit.listings import SEPARATED
 from linkkit.options import GraphOptions
 from linkkit.spark.blocks import Block
 from linkkit.spark.cuts import Cuts
@@ -56,6 +58,7 @@ class Built:
     def excerpt(self, texts: pa.Array) -> tuple[Nodes, Ints]:
         """A node table in which these names are found as they would be in the whole, and its global ids."""
         kind, empty = self.cuts.kind, self.no_nodes()
+        texts = pa.concat_arrays([texts, pc.replace_substring_regex(texts, SEPARATED, "")]).unique()
         wanted = pa.concat_arrays([empty.normalise(texts).drop_null(), *_stand_ins(texts, empty)])
         aliases = ends = empty.names
         if self.census.aliases:

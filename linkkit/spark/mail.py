@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pyarrow as pa
 
 from linkkit import resources
-from linkkit.spark.failures import installation, on_executor
+from linkkit.spark.failures import installation, on_driver, on_executor
 from linkkit.spark.results import Rows
 from linkkit.writers import BATCH_ROWS
 
@@ -91,10 +91,12 @@ class Mail:
 
         return Rows(self._reduced(blocks, batches, beside, from_arrow_schema(schema)), schema)
 
+    @on_driver()
     def keep(self) -> "Mail":
         """Make the letters now, and cut their lineage: they go to the checkpoint folder, not to executors."""
         return replace(self, frame=self.frame.checkpoint())
 
+    @on_driver()
     def reports(self) -> list[Any]:
         """What kept mail has for the driver, in an order that does not depend on which task ended first."""
         rows = self.frame.where(f"block = {DRIVER}").collect()

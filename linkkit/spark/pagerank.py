@@ -81,8 +81,6 @@ class _Surfer:
 
 class _State(NamedTuple):
     scores: Floats
-    inside: Floats
-    """What the block's own links carry to its own nodes."""
     inflows: list[Floats]
     """What came to the border in the last few rounds."""
 
@@ -171,9 +169,9 @@ def _blend(sketches: list[Floats]) -> Floats:
 
 
 def _round(surfer: _Surfer, inbox: Inbox, blend: Floats, floor: float) -> Iterator[Letter]:
-    scores, inside, inflows = inbox["state"][0]
+    scores, inflows = inbox["state"][0]
     inflow = surfer.post.sums("flow", inbox)
-    residual = surfer.teleport + inside + inflow - scores
+    residual = surfer.teleport + surfer.follower(surfer.post.own)(scores) + inflow - scores
     inflows = [*inflows, inflow[surfer.border]][-len(blend) :]
     assumed = np.maximum(blend @ np.array(inflows), 0)
     return _swept(
@@ -198,7 +196,7 @@ def _swept(
         if changes[-1] <= max(_SETTLED * changes[1], floor * scores.sum()) or changes[-1] >= changes[-2]:
             break
     flows = surfer.follower()(scores)
-    yield Letter(post.block, "state", _State(scores, flows[post.own].copy(), inflows))
+    yield Letter(post.block, "state", _State(scores, inflows))
     flows[post.own] = 0
     yield from post.to_owners("flow", flows)
     errors = flows.copy()
@@ -218,12 +216,11 @@ def _power_steps(first: Mail, advanced: _Advance, steps: int) -> Mail:
 
 
 def _step(surfer: _Surfer, inbox: Inbox, followed: float) -> Iterator[Letter]:
-    arrived = inbox["state"][0].inside + surfer.post.sums("flow", inbox)
-    return _stepped(surfer, arrived + (1 - followed) * surfer.teleport)
+    return _stepped(surfer, surfer.post.sums("flow", inbox) + (1 - followed) * surfer.teleport)
 
 
 def _stepped(surfer: _Surfer, scores: Floats) -> Iterator[Letter]:
     flows = surfer.follower()(scores)
-    yield Letter(surfer.post.block, "state", _State(scores, flows[surfer.post.own], []))
-    yield from surfer.post.to_owners("flow", flows)
+    yield Letter(surfer.post.block, "state", _State(scores, []))
+    yield from surfer.post.partial_sums("flow", flows)
     yield report(float(flows.sum()))

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from linkkit.errors import InputError, LinkkitError
+from linkkit.spark.failures import on_driver
 from linkkit.spark.paths import as_local, default_is_local, hadoop_path, literal
 from linkkit.writers import Stream
 
@@ -32,6 +33,7 @@ class Rows:
         sums = self.frame.groupBy(*others).sum(column)
         return replace(self, frame=sums.toDF(*others, column))
 
+    @on_driver()
     def ranked(
         self, shown: Sequence[str], falling: Sequence[str], rising: Sequence[str], limit: int | None
     ) -> "Result":
@@ -69,11 +71,13 @@ class Result:
         frame = self.to_frame() if self.row_count <= _FEW_ROWS else self._ordered
 
         def batches() -> Iterator[pa.RecordBatch]:
-            for (packed,) in frame.mapInArrow(_serialised, "batch binary").toLocalIterator():
-                yield from pa.ipc.open_stream(packed).read_all().cast(self.schema).to_batches()
+            with on_driver():
+                for (packed,) in frame.mapInArrow(_serialised, "batch binary").toLocalIterator():
+                    yield from pa.ipc.open_stream(packed).read_all().cast(self.schema).to_batches()
 
         return Stream(self.schema, batches(), self.row_count).head(self.row_count)
 
+    @on_driver()
     def write_parquet(self, folder: str) -> None:
         """Parts, named in the order of their rows. They replace an earlier result once all are whole."""
         session = self._ordered.sparkSession

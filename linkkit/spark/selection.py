@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from linkkit.arrays import Array, Ints, run_starts, to_numpy
 from linkkit.graph import Adjacency, Cache, Graph, Nodes
-from linkkit.listings import read_entries
+from linkkit.listings import Entries, read_entries
 from linkkit.rank import SCORES
 from linkkit.scoring import round_digits, warn_if_flat
 from linkkit.select import SelectOptions
@@ -46,7 +47,8 @@ _ORDER = ("merit", "tie", "hash")
 def select(graph: Built, options: SelectOptions) -> Result:
     """`url, score, domain`, best first. Side files must have been read."""
     options = replace(options, now=options.now or datetime.now(UTC))  # one present for all the executors
-    rules = _Rules(options, graph.census, _check(graph, options))
+    rules = _checked(graph, options)
+    options = rules.options
     names = _needed(options)
     pending = {name: compute(graph, name, options.scoring) for name in names}
     columns, count = {name: score.columns for name, score in pending.items()}, len(graph)
@@ -97,22 +99,27 @@ class _Rules:
         return reasons
 
 
-def _check(graph: Built, options: SelectOptions) -> Ints:
-    """Refuse faulty side files before any score is computed. Returns the nodes that are excluded by name."""
-    empty, listings = graph.no_nodes(), [read_entries(listing, "exclude") for listing in options.exclude]
+def _checked(graph: Built, options: SelectOptions) -> _Rules:
+    """Refuse faulty side files before any score is computed, and look up the nodes that they exclude."""
+    empty, excluded_ids, host_lists = graph.no_nodes(), [np.zeros(0, np.int64)], []
     _caps(empty, options)
     if options.refetch_after is not None:
         require_times(graph.census.timed > 0)
     if empty.kind != "name":
         private_nodes(empty, options.allow_hosts)
-    for entries in listings:
-        on_listed_hosts(empty, entries)
-    if not listings:
-        return np.zeros(0, np.int64)
-    texts = pa.concat_arrays([entries.names.cast(pa.large_string()) for entries in listings])
-    nodes, ids = graph.excerpt(texts)
-    found = nodes.find(texts)
-    return np.asarray(ids[found[found >= 0]])
+    for entries in (read_entries(listing, "exclude") for listing in options.exclude):
+        nodes, ids = graph.excerpt(entries.names)
+        on_listed_hosts(nodes, entries)
+        found = entries.locate(nodes)
+        excluded_ids.append(ids[found[found >= 0]])
+        # Rows that are only a node's name have done their work, and would mean nothing in another block.
+        left = (found < 0) | to_numpy(
+            pc.or_(entries.as_hosts().is_valid(), pc.starts_with(entries.names, "*."))
+        )
+        host_lists.append(
+            Entries(entries.file, entries.names.filter(left), entries.values[left], entries.lines[left])
+        )
+    return _Rules(replace(options, exclude=tuple(host_lists)), graph.census, np.concatenate(excluded_ids))
 
 
 def _needed(options: SelectOptions) -> list[str]:

@@ -80,20 +80,25 @@ def _started(master: str, conf: Mapping[str, str]) -> Iterator["SparkSession"]:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="linkkit-spark-")))
         stack.enter_context(_environment(_variables(master, scratch)))
         gateway = stack.enter_context(_jvm(settings, scratch / "log"))
-        # PySpark's own handler of Ctrl-C talks to the JVM, which may be mid-sentence.
-        if threading.current_thread() is threading.main_thread():
-            interrupt = signal.getsignal(signal.SIGINT)
-            stack.callback(signal.signal, signal.SIGINT, interrupt)
-        with on_driver(), _registering(master, gateway):
+        with on_driver(), _own_interrupts(), _registering(master, gateway):
             context = SparkContext(conf=settings, gateway=gateway)
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, interrupt)
         context.pythonExec = context.getConf().get("spark.pyspark.python", context.pythonExec)
         session = SparkSession(context)
         stack.callback(_stop, session)
         stack.callback((timer := threading.Timer(_PATIENCE_SECONDS, _warn_if_idle, [context])).cancel)
         timer.start()
         yield session
+
+
+@contextmanager
+def _own_interrupts() -> Iterator[None]:
+    """PySpark installs a handler of Ctrl-C that talks to the JVM, which may be mid-sentence."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    finally:
+        with suppress(ValueError):  # not the main thread, so PySpark could not either
+            signal.signal(signal.SIGINT, handler)
 
 
 def _require_java() -> None:

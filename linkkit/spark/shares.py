@@ -17,7 +17,7 @@ from linkkit.errors import InputError, LinkkitError
 from linkkit.ingest.collect import Collector
 from linkkit.ingest.encode import REJECT_SCHEMA
 from linkkit.options import NodeKind, ReadOptions
-from linkkit.readers import Input, open_input
+from linkkit.readers import Input, interned, open_input
 from linkkit.readers.chunks import CHUNK_BYTES, text_pieces
 from linkkit.readers.formats import identify
 from linkkit.readers.layout import Layout
@@ -126,7 +126,9 @@ def _opened(share: Share, options: ReadOptions) -> Iterator[Input]:
         )
         file.seek(start)
         stream = Stream(share.path, lambda view: file.readinto(view[: max(0, stop - file.tell())]))
-        pieces = text_pieces(stream, lambda text, first: layout.parse(text, first and not start), layout.cut)
+        pieces = text_pieces(
+            stream, lambda text, first: interned.parse(layout, text, first and not start), layout.cut
+        )
         yield Input(share.path, "delimited", pieces, str)
 
 
