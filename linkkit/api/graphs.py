@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def load(path: StrPath, options: GraphOptions | None = None, reading: ReadOptions | None = None) -> Graph:
     """The graph of a store, an input file, a compressed graph, or `-` for standard input."""
-    return open_source(path, reading).graph(options)
+    return open_source(path, reading, once=True).graph(options)
 
 
 def build(graph: Graph) -> None:

@@ -98,13 +98,16 @@ class StoreSource(Source):
 
 
 class FileSource(Source):
-    def __init__(self, name: str, reading: ReadOptions) -> None:
+    def __init__(self, name: str, reading: ReadOptions, once: bool) -> None:
         super().__init__(name)
-        self._ingested = ingest_in_memory([name], reading)
+        self._ingested, self._once = ingest_in_memory([name], reading), once
         self.kind, self.rows = self._ingested.kind, self._ingested.rows
 
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
-        return page_graph(self._ingested.segments, self._ingested.kind, options, anchors)
+        pages = page_graph(self._ingested.segments, self._ingested.kind, options, anchors)
+        if self._once:
+            self._ingested.segments.clear()
+        return pages
 
     def _rejects(self) -> list[pa.Table]:
         return self._ingested.rejects
@@ -128,11 +131,14 @@ class CompressedSource(Source):
         return pages if self._names is None else renamed(pages, self.kind, self._names)
 
 
-def open_source(path: StrPath, reading: ReadOptions | None = None) -> Source:
-    """Open a store or a compressed graph, or read an input file, a glob or `-`."""
+def open_source(path: StrPath, reading: ReadOptions | None = None, *, once: bool = False) -> Source:
+    """Open a store or a compressed graph, or read an input file, a glob or `-`.
+
+    `once` promises that only one graph will be asked of it, so that its rows are let go as that is built.
+    """
     name, reading = os.fspath(path), reading or ReadOptions()
     if name != STDIN and is_store(Path(name)):
         return StoreSource(name, reading)
     if name != STDIN and reading.input_format is None and is_compressed(name):
         return CompressedSource(name, reading)
-    return FileSource(name, reading)
+    return FileSource(name, reading, once)

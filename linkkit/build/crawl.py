@@ -73,7 +73,13 @@ class PageGraph:
 
     nodes: Nodes
     state: FetchState
-    blocks: Sequence[LinkBlock]
+    blocks: list[LinkBlock]
+
+    def drain(self) -> Iterator[LinkBlock]:
+        """Give up the blocks one by one, so that the memory of each can go once it is read."""
+        self.blocks.reverse()
+        while self.blocks:
+            yield self.blocks.pop()
 
 
 def page_graph(

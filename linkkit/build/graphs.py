@@ -99,7 +99,7 @@ def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
         return links if keep.all() else links.take(keep)
 
     def batches() -> Iterator[Links]:
-        for links in resources.imap(read, pages.blocks):
+        for links in resources.imap(read, pages.drain()):
             yield links.reversed()
             if options.undirected:
                 yield links.take(links.rows != links.columns)

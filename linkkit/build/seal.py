@@ -11,7 +11,7 @@ from linkkit.build.facts import LINK_DEFAULTS, Facts, Fetches, link_column
 from linkkit.options import NodeKind
 from linkkit.urls.names import sort_distinct
 
-_LARGEST_SEGMENT = 128 << 20
+_LARGEST_SEGMENT = 64 << 20
 # Sealing holds several copies of its input, on every thread.
 _COPIES = 16
 
