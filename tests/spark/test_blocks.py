@@ -134,6 +134,10 @@ def test_a_graph_of_hosts_takes_urls_in_side_files(pretended):
     listed = write("listed.txt", "http://www.a.com/page\nhttp://y.b.org/\n")
     assert len(pretended("select", graph, "--exclude", listed, "--format", "tsv", blocks=4).lines) == 2
     pretended("pagerank", graph, "--seeds", listed, blocks=4)
+    odd = write("odd.tsv", "a.com\tno host\nb.org\ta.com\nc.org\tb.org\n")
+    pretended("select", odd, "--nodes", "host", "--exclude", write("odd.txt", "no host\n"), "--format", "tsv")
+    pretended("select", graph, "--exclude", write("bad.txt", "b.org\na.com/page\n"), status=1)
+    pretended("pagerank", graph, "--seeds", write("remark.txt", "b.org (ours)\n"), status=1)
 
 
 def test_a_real_crawl_from_a_store_in_many_parcels(pretended, linkkit, monkeypatch):
