@@ -10,7 +10,7 @@ from linkkit.errors import LinkkitError
 from linkkit.urls.domains import suffix_list_version
 
 _MARK = "linkkit-error:"
-_CAUSE = re.compile(r"^\s*(?:Caused by: |: )?[\w.$]*(?:Exception|Error): +(\S.*)", re.MULTILINE)
+_CAUSE = re.compile(r"\b[\w.$]+(?:Exception|Error): +(\S.*)")
 _MENDS = {
     r"No module named '(?:linkkit|pyarrow|numpy|pandas)|Cannot run program|PYTHON_VERSION_MISMATCH": (
         "the executors lack this Python or its packages ({}); install linkkit on them, "
@@ -48,8 +48,31 @@ def on_driver() -> Iterator[None]:
 
     try:
         yield
-    except (Py4JError, PySparkException, ConnectionRefusedError, ConnectionResetError, EOFError) as error:
-        raise explained(str(error)) from error
+    except BaseException as error:
+        if stop := _stop_behind(error):
+            _hang_up()
+            raise stop from None
+        if isinstance(
+            error, Py4JError | PySparkException | ConnectionRefusedError | ConnectionResetError | EOFError
+        ):
+            raise explained(str(error)) from error
+        raise
+
+
+def _stop_behind(error: BaseException | None) -> BaseException | None:
+    """A signal that cuts a call to the JVM short makes the calls that clean up fail in its place."""
+    while error and not isinstance(error, KeyboardInterrupt | SystemExit):
+        error = error.__context__
+    return error
+
+
+def _hang_up() -> None:
+    """The answer to the call that was cut short must not be taken for the next one's."""
+    from pyspark import SparkContext
+
+    client = getattr(SparkContext._gateway, "_gateway_client", None)
+    if client and hasattr(client, "get_thread_connection") and (connection := client.get_thread_connection()):
+        connection.close()
 
 
 def explained(trace: str) -> LinkkitError:
@@ -57,9 +80,7 @@ def explained(trace: str) -> LinkkitError:
         name, message = json.loads(bytes.fromhex(ours[1]))
         kind: type[LinkkitError] = getattr(errors, name)
         return LinkkitError(message) if issubclass(kind, errors.InputError) else kind(message)
-    cause = [
-        *trace.strip().splitlines()[:1],
-        *_CAUSE.findall(trace),
-    ][-1:] or ["it gave no reason"]
+    lines = (line for line in trace.splitlines() if line.strip() and not line.startswith("WARNING"))
+    *_, cause = next(lines, "it gave no reason"), *_CAUSE.findall(trace)
     mends = (mend for symptom, mend in _MENDS.items() if re.search(symptom, trace))
-    return LinkkitError(next(mends, "Spark failed: {}; -v shows its log").format(cause[0][:300].rstrip(". ")))
+    return LinkkitError(next(mends, "Spark failed: {}; -v shows its log").format(cause[:300].rstrip(". ")))

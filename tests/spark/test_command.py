@@ -96,6 +96,14 @@ def test_spark_s_own_failures_are_one_line(trace, mend):
     assert type(error) is LinkkitError and mend in str(error) and "\n" not in str(error)
 
 
+def test_a_signal_is_not_mistaken_for_a_failure_of_spark(java):
+    with pytest.raises(KeyboardInterrupt), failures.on_driver():
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise ConnectionResetError
+
+
 def test_a_whole_run_prints_only_its_rows_and_leaves_nothing(java, links, tmp_path):
     (scratch := tmp_path / "tmp").mkdir()
     command = [
