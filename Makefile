@@ -35,4 +35,5 @@ $(VENV)/has-%: EXTRAS = warc,plot,spark,private,$*
 $(VENV)/has-base: EXTRAS = warc
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
+	$(BIN)/python -m compileall -q linkkit
 	touch $@

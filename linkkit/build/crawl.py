@@ -108,7 +108,7 @@ def page_graph(
     flags[answered_as_respelled(crawl.pages, history.state)] |= np.uint8(Flag.ANSWERED)
     state = replace(history.state, flags=flags).take(is_node)
 
-    blocks = [
+    blocks: list[LinkBlock] = [
         partial(_read_links, block, source_of[span], page_ids, node_of, options, anchors)
         for block, span, page_ids in crawl.link_blocks()
     ]

@@ -40,7 +40,7 @@ def from_adjacency(nodes: Nodes, outlinks: Adjacency, state: FetchState | None =
     def read(block: slice) -> tuple[Links, None]:
         return outlinks.links_in(block), None
 
-    blocks = [partial(read, block) for block in outlinks.blocks()]
+    blocks: list[LinkBlock] = [partial(read, block) for block in outlinks.blocks()]
     return PageGraph(nodes, state or FetchState.untimed(outlinks.degrees() > 0), blocks)
 
 

@@ -101,6 +101,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # linkkit does its own threading; BLAS's idle threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's allocator would hold on to what one stage frees while numpy asks for more for the next.
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")
     _stand_in_for_closed_streams()
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands

@@ -37,7 +37,7 @@ def names_for(numbered: Nodes, options: ReadOptions) -> tuple[NodeKind, Groups]:
 
 def renamed(pages: PageGraph, kind: NodeKind, names: Groups) -> PageGraph:
     nodes = replace(pages.nodes, kind=kind, names=names.names)
-    blocks = [partial(_renumbered, block, names.ids) for block in pages.blocks]
+    blocks: list[LinkBlock] = [partial(_renumbered, block, names.ids) for block in pages.blocks]
     return PageGraph(nodes, merge_state(pages.state, names), blocks)
 
 
