@@ -123,6 +123,7 @@ class Network:
     async def run(self, work: Coroutine[Any, Any, T]) -> T:
         """The result of `work` once every party has its own, or an error that names who was lost."""
         job = asyncio.create_task(self._together(work))
+        job.add_done_callback(lambda _: work.close())  # if stopped before it began, Python would complain
         attending = {asyncio.create_task(line.attend(self._timeout)): line for line in self.channels.values()}
         while not job.done():
             await asyncio.wait([job, *attending], return_when=asyncio.FIRST_COMPLETED)

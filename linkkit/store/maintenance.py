@@ -47,8 +47,8 @@ def compact(store: Path, wait: bool = False) -> int:
             return 0
         names = replace(manifest, ingests=old).segments
         crawl = Crawl.merge(Snapshot.open(store).segments(names), kind)
-        groups = _gather(_needed_facts(crawl))
-        merged = list(resources.imap(lambda group: writer.add_segment(seal(group, kind)), groups))
+        sealed = resources.imap(lambda group: seal(group, kind), _gather(_needed_facts(crawl)))
+        merged = [writer.add_segment(facts, merged=True) for facts in sealed]
         old = [replace(ingest, segments=[], merged=True) for ingest in old]
         writer.commit(replace(manifest, ingests=old + recent, merged_segments=merged))
         return count

@@ -34,9 +34,9 @@ class Writer:
         self._workspace = workspace
         self._written: dict[str, tuple[int, str]] = {}
 
-    def add_segment(self, sealed: Facts) -> str:
+    def add_segment(self, sealed: Facts, merged: bool = False) -> str:
         """Write a segment, on any thread. It is part of the store once a commit names it."""
-        name = self._new_name()
+        name = self._new_name(merged)
         for table, data in encode_segment(sealed).items():
             self._add(table_file(name, table), data)
         return name
@@ -60,8 +60,10 @@ class Writer:
         files.sync_folder(self.path)
         self.manifest = manifest
 
-    def _new_name(self) -> str:
-        return f"{self.manifest.next_id:06d}-{secrets.token_hex(6)}"
+    def _new_name(self, merged: bool = False) -> str:
+        """It opens with the id of its ingest, for whoever must mend a store by hand."""
+        owner = "merged" if merged else f"{self.manifest.next_id:06d}"
+        return f"{owner}-{secrets.token_hex(6)}"
 
     def _add(self, name: str, data: pa.Buffer) -> None:
         files.create(self._workspace / name, data)

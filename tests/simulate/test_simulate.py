@@ -149,7 +149,7 @@ def test_side_files_need_not_name_a_page_in_sight(linkkit):
         "--cap-by",
         "clicked-urls",
         "--clicks",
-        far,
+        write("clicks", url("z")),
     )
     policies = ("--policy", "scores", "--policy", "learned")
     result = linkkit(

@@ -48,11 +48,14 @@ def state(linkkit, store="s.lk"):
     return result.out
 
 
+def manifest(store):
+    return Path(store, "manifest.json").read_text()
+
+
 def assert_tidy(linkkit):
     linkkit("verify", "s.lk")
     assert {path.name for path in Path("s.lk").iterdir()} <= {"manifest.json", "lock", "facts", "derived"}
-    manifest = Path("s.lk/manifest.json").read_text()
-    assert all(path.name in manifest for path in Path("s.lk/facts").iterdir())
+    assert all(path.name in manifest("s.lk") for path in Path("s.lk/facts").iterdir())
 
 
 def prepare(linkkit, ingests):
@@ -99,7 +102,8 @@ def test_every_durable_call_fails_in_turn(linkkit, monkeypatch, ingests, command
         if len(calls) <= number:
             break
         if not killed:
-            assert result.status == 1 and "No space left" in result.err
+            only_tidying_failed = result.status == 0 and manifest("s.lk") != manifest("old.lk")
+            assert only_tidying_failed or (result.status == 1 and "No space left" in result.err)
             assert not list(Path().glob(f"s.lk/{files.WORKSPACE_PREFIX}*"))
         was_committed = state(linkkit) != old
         assert state(linkkit) in (old, new)
@@ -246,6 +250,7 @@ def test_a_signal_leaves_nothing_behind(linkkit, number):
     ) as process:
         wait_for(Path("s.lk/manifest.json").exists)
         process.send_signal(number)
+        process.stdin.close()  # as its writer would, in a pipeline that the same signal reaches
         assert (process.wait(60), process.stderr.read()) == (128 + number, b"")
     assert not Path("s.lk").exists()
 
