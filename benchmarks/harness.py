@@ -14,6 +14,7 @@ WORK = Path(os.environ.get("LINKKIT_BENCH", Path(__file__).parent.parent / ".ben
 """Generated inputs are kept here between runs."""
 RUNS = int(os.environ.get("LINKKIT_BENCH_RUNS", "3"))
 LINKKIT = [sys.executable, "-m", "linkkit"]
+_TRIES, _TOLERATED_STEAL, _SHORT_SECONDS = 3, 0.15, 30
 # A child's peak memory starts at its parent's, so a small process stands in between.
 _LAUNCHER = """
 import os, sys, time
@@ -61,9 +62,26 @@ def time_call(function: Callable[[], object]) -> Measure:
     return Measure(time.perf_counter() - start)
 
 
+def _undisturbed(run: Callable[[], Measure]) -> Measure:
+    """A virtual machine's host may take a core away. Repeat a short run from which it did."""
+    for _ in range(_TRIES):
+        stolen, start = _stolen_seconds(), time.perf_counter()
+        measure = run()
+        seconds = time.perf_counter() - start
+        if _stolen_seconds() - stolen <= _TOLERATED_STEAL * seconds + 0.01 or seconds > _SHORT_SECONDS:
+            return measure
+    print("the host took a core away from each try of a run", file=sys.stderr)
+    return measure
+
+
+def _stolen_seconds() -> float:
+    counters = Path("/proc/stat")
+    return int(counters.read_text().split()[8]) / os.sysconf("SC_CLK_TCK") if counters.exists() else 0.0
+
+
 def medians(contenders: dict[str, Callable[[], Measure]], runs: int = RUNS) -> dict[str, Measure]:
     """Run the contenders in turn, so that a noisy minute falls on all of them alike."""
-    rounds = [{name: run() for name, run in contenders.items()} for _ in range(runs)]
+    rounds = [{name: _undisturbed(run) for name, run in contenders.items()} for _ in range(runs)]
 
     def median(name: str) -> Measure:
         memory = [size for measures in rounds if (size := measures[name].megabytes) is not None]

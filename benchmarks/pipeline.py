@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import datasets
-from benchmarks.harness import LINKKIT, WORK, medians, report, time_process
+from benchmarks.harness import LINKKIT, WORK, Measure, medians, report, time_process
 
 CAP, BUDGET = 100, 50_000
 SELECTING = ["--domain-cap", CAP, "-n", BUDGET, "--format", "tsv", "-q"]
@@ -21,8 +21,13 @@ def compare(job: str, links: Path, peers: dict[str, str], *options: object) -> N
         **{name: [sys.executable, _SCRIPT, stack, links, CAP, BUDGET] for name, stack in peers.items()},
     }
     outputs = {name: WORK / f"selection-{number}.tsv" for number, name in enumerate(commands)}
-    time_process(commands["linkkit"])  # compiles the kernels, and brings the file into the page cache
-    measures = medians({name: partial(time_process, commands[name], outputs[name]) for name in commands})
+    time_process(commands["linkkit"])  # compiles the kernels
+
+    def run(name: str) -> Measure:
+        time_process(["cat", links])  # every contender starts with the file in the page cache
+        return time_process(commands[name], outputs[name])
+
+    measures = medians({name: partial(run, name) for name in commands})
     for name in peers:
         _check_equal(outputs["linkkit"], outputs[name], name)
     report(job, measures)
