@@ -20,8 +20,8 @@ NAMES = [
     b"a!b",
 ]
 ODD = [
-    b"", b" ", b" a", b"a ", b"a b", b'"', b'a"b', b'"a""b"', b'"a\nb"', b'"a,b"', b'" a"', b'""', b"#a", b"\r",
-    b"\n", b"\t", b",", b"\xff", b"\0", b"\xef\xbb\xbfa", b"source", b"Total", "\u00a0".encode(),
+    b"", b" ", b" a", b"a ", b"a b", b'"', b'a"b', b'"a""b"', b'"a\nb"', b'"a,b"', b'" a"', b'""', b"#a",
+    b"\r", b"\n", b"\t", b",", b"\xff", b"\0", b"\xef\xbb\xbfa", b"source", b"Total", "\u00a0".encode(),
 ]  # fmt: skip
 
 
