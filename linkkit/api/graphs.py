@@ -1,7 +1,6 @@
 """Loading graphs, describing them, and getting their links out."""
 
 import logging
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit import files, resources
+from linkkit.api import structure
 from linkkit.api.sources import Source, open_source
 from linkkit.graph import Flag, Graph
 from linkkit.options import GraphOptions, ReadOptions, StrPath
@@ -40,18 +40,11 @@ def info(source: Source, options: GraphOptions | None = None, components: bool =
         facts.update(
             kind=graph.nodes.kind, nodes=graph.node_count, links=graph.link_count, **_group_counts(graph)
         )
-        facts.update(
-            {
-                flag.name.lower(): int(graph.state.has(flag).sum())
-                for flag in (Flag.FETCHED, Flag.GONE)
-                if flag.name
-            }
-        )
+        facts["fetched"] = int(graph.state.has(Flag.FETCHED).sum())
+        facts["gone"] = int(graph.state.has(Flag.GONE).sum())
         facts["redirects_folded"] = len(graph.nodes.aliases)
         if components:
-            from linkkit.structure.components import count_components
-
-            facts.update(count_components(graph))
+            facts.update(structure.components(graph))
     return {**facts, **source.rows.as_facts(), "ingests": source.ingest_table().to_pylist()}
 
 
@@ -66,10 +59,8 @@ def export(graph: Graph) -> Stream:
             {"source": names.take(part.rows), "target": names.take(part.columns), **weights}
         )
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        yield from resources.imap(batch, links.blocks(BATCH_ROWS))
-
-    return Stream(batch(slice(0, 0)).schema, batches(), links.link_count)
+    batches = resources.imap(batch, links.blocks(BATCH_ROWS))
+    return Stream(batch(slice(0, 0)).schema, batches, links.link_count)
 
 
 def save_matrix(graph: Graph, path: StrPath) -> Path:

@@ -16,9 +16,10 @@ _LARGEST_SEGMENT = 64 << 20
 _COPIES = 16
 
 
-def segment_size() -> int:
-    """How many bytes of loose facts to gather before sealing them."""
-    return min(_LARGEST_SEGMENT, resources.memory() // (_COPIES * resources.threads()))
+def fills_a_segment(parts: Sequence[Facts]) -> bool:
+    """Whether enough loose facts are gathered to seal them."""
+    size = min(_LARGEST_SEGMENT, resources.memory() // (_COPIES * resources.threads()))
+    return sum(part.size for part in parts) >= size
 
 
 def seal(parts: Sequence[Facts], kind: NodeKind) -> Facts:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from linkkit import resources
 from linkkit.build.facts import Facts
-from linkkit.build.seal import seal, segment_size
+from linkkit.build.seal import fills_a_segment, seal
 from linkkit.errors import InputError, NoRowsError, UsageError
 from linkkit.graph import NO_TIME, Event
 from linkkit.ingest.encode import encode
@@ -95,12 +95,12 @@ class Collector(Generic[S]):
             own: list[Facts] = []
             for facts in self.read(source, reading):
                 own.append(facts)
-                if _is_full(own):
+                if fills_a_segment(own):
                     yield reading, own
                     own = []
             self.close(source, reading)
             shared += [] if reading.is_repeat else own
-            if _is_full(shared):
+            if fills_a_segment(shared):
                 yield None, shared
                 shared = []
         if shared:
@@ -213,10 +213,6 @@ class Collector(Generic[S]):
         for reading in new:
             if not reading.has_facts and not reading.counts.read:
                 log.warning("%s: it has no rows", reading.name)
-
-
-def _is_full(parts: list[Facts]) -> bool:
-    return sum(part.size for part in parts) >= segment_size()
 
 
 def _default_time(options: ReadOptions) -> int | None:

@@ -14,7 +14,7 @@ from linkkit.arrays import Bools, to_numpy
 from linkkit.build.crawl import Crawl
 from linkkit.build.facts import Facts
 from linkkit.build.history import still_needed
-from linkkit.build.seal import seal, segment_size
+from linkkit.build.seal import fills_a_segment, seal
 from linkkit.errors import InputError, StoreDamagedError
 from linkkit.store.derived import current_folder, read_bundle
 from linkkit.store.snapshot import Snapshot
@@ -100,7 +100,7 @@ def _gather(parts: Iterator[Facts]) -> Iterator[list[Facts]]:
     group: list[Facts] = []
     for part in parts:
         group.append(part)
-        if sum(member.size for member in group) >= segment_size():
+        if fills_a_segment(group):
             yield group
             group = []
     if group:

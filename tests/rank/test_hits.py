@@ -18,12 +18,6 @@ from tests.rank.solving import (
 )
 
 
-@pytest.fixture(params=PATHS)
-def path(request):
-    with taking(request.param):
-        yield request.param
-
-
 def dense_limit(graph):
     """Equal hubs, projected on the top eigenspace."""
     links = graph.to_scipy().toarray()

@@ -25,12 +25,6 @@ from tests.rank.solving import (
 )
 
 
-@pytest.fixture(params=PATHS)
-def path(request):
-    with taking(request.param):
-        yield request.param
-
-
 def transitions(graph, teleport):
     """Entry (i, j) is the chance that following a link from j leads to i."""
     rows = graph.to_scipy().toarray()
