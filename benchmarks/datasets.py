@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.harness import WORK, public_data
-from linkkit import files
+from linkkit._runtime import files
 from linkkit.api.generating import generate
 from linkkit.generate.sites import Sites
 from linkkit.graph import Adjacency, Graph, Links, Nodes

@@ -17,7 +17,7 @@ from urllib.parse import quote, urljoin
 
 from selectolax.lexbor import LexborHTMLParser
 
-from linkkit import files
+from linkkit._runtime import files
 
 # package: (its folder of pages under usr/share/doc, the pages' public address)
 SITES = {

@@ -21,7 +21,7 @@ from pyarrow import csv
 from benchmarks.datasets import docs_crawl, made_once
 from benchmarks.docs_crawl import SITES, unpack
 from benchmarks.harness import LINKKIT, WORK, Measure, medians, report, time_process
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.writers.text import jsonl_lines
 
 PEER = Path(__file__).parent / "peers" / "warcio_soup.py"

@@ -20,8 +20,9 @@ from sknetwork.ranking import HITS
 
 from benchmarks import datasets
 from benchmarks.harness import Measure, medians, report, time_call, time_process
-from linkkit import api, resources
-from linkkit.arrays import Floats
+from linkkit import api
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Floats
 from linkkit.graph import Graph
 from linkkit.rank import DAMPING, TOLERANCE
 from linkkit.rank.hits import hits

@@ -20,7 +20,8 @@ import pyarrow.parquet as pq
 
 from benchmarks import datasets
 from benchmarks.harness import WORK, Measure, report
-from linkkit import api, files
+from linkkit import api
+from linkkit._runtime import files
 from linkkit.api import spark
 from linkkit.rank import DAMPING, TOLERANCE
 from linkkit.spark import mail

@@ -15,7 +15,8 @@ from scipy.sparse.csgraph import dijkstra
 
 from benchmarks import datasets
 from benchmarks.harness import LINKKIT, WORK, Measure, medians, public_data, report, time_call, time_process
-from linkkit import api, resources
+from linkkit import api
+from linkkit._runtime import resources
 from linkkit.api.compression import compress
 from linkkit.compress import read_bvgraph
 from linkkit.compress.archive import read_archive

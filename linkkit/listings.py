@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Bools, Floats, Ints, to_numpy
+from linkkit._runtime.arrays import Bools, Floats, Ints, to_numpy
 from linkkit.errors import InputError
 from linkkit.graph import Nodes
 from linkkit.graph.nodes import as_strings

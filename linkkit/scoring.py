@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from linkkit import files
-from linkkit.arrays import Array, Floats, Ints, spans
+from linkkit._runtime import files
+from linkkit._runtime.arrays import Array, Floats, Ints, spans
 from linkkit.build.graphs import induced
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph, Nodes

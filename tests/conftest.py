@@ -70,7 +70,7 @@ def linkkit(tmp_path, monkeypatch):
 @pytest.fixture
 def kernels(monkeypatch):
     """Call it to choose the compiled kernels, or the plain paths, whatever the size of the work."""
-    return lambda wanted: monkeypatch.setattr("linkkit.tuning.kernel_pays", lambda _seconds: wanted)
+    return lambda wanted: monkeypatch.setattr("linkkit._runtime.tuning.kernel_pays", lambda _seconds: wanted)
 
 
 @pytest.fixture(scope="session")

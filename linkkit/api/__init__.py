@@ -8,6 +8,7 @@
 Nothing here prints or exits: failures raise `LinkkitError`, and warnings go to the `linkkit` logger.
 """
 
+from linkkit._runtime.resources import limits
 from linkkit.api.compression import CompressOptions, compress
 from linkkit.api.generating import generate
 from linkkit.api.graphs import build, export, info, load, save_matrix
@@ -50,7 +51,6 @@ from linkkit.errors import LinkkitError
 from linkkit.graph import Graph
 from linkkit.options import GraphOptions, ReadOptions
 from linkkit.rank import ScoreOptions
-from linkkit.resources import limits
 from linkkit.select import SelectOptions
 
 __all__ = [

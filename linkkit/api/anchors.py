@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from linkkit import resources
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Ints, spans, to_numpy
 from linkkit.api.sources import open_source
-from linkkit.arrays import Ints, spans, to_numpy
 from linkkit.build.graphs import LinkRules, merge_nodes
 from linkkit.errors import InputError
 from linkkit.options import GraphOptions, ReadOptions, StrPath

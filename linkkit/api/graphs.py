@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from linkkit import files, resources
+from linkkit._runtime import files, resources
 from linkkit.api import structure
 from linkkit.api.sources import Source, open_source
 from linkkit.graph import Flag, Graph

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from linkkit import files
+from linkkit._runtime import files
 from linkkit.api.selection import with_files_read
 from linkkit.errors import UsageError
 from linkkit.evaluate import JudgeOptions

@@ -2,7 +2,7 @@
 
 import json
 
-from linkkit import files
+from linkkit._runtime import files
 from linkkit.errors import UsageError
 from linkkit.evaluate import JudgeOptions
 from linkkit.evaluate.evidence import read_evidence

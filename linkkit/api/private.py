@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from linkkit._runtime.arrays import Array
 from linkkit.api.graphs import load
 from linkkit.api.scores import Scores
-from linkkit.arrays import Array
 from linkkit.errors import NoRowsError, NotConvergedError, UsageError
 from linkkit.graph import Nodes
 from linkkit.options import STDIN, GraphOptions, ReadOptions, StrPath

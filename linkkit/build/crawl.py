@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from linkkit import progress, resources, tuning
-from linkkit.arrays import (
+from linkkit._runtime import progress, resources, tuning
+from linkkit._runtime.arrays import (
     SECONDS_SAVED_PER_KEY,
     Array,
     Bools,

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import Array, Bools, Ints, spans, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, spans, to_numpy
 from linkkit.graph import NO_TIME
 
 NO_STATUS = -1

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from linkkit import progress, resources
-from linkkit.arrays import Bools, Ints, string_buffers, strings_from
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Bools, Ints, string_buffers, strings_from
 from linkkit.build.crawl import LinkBlock, PageGraph
 from linkkit.graph import NO_TIME, Adjacency, Cache, FetchState, Flag, Graph, Groups, Links, Nodes
 from linkkit.graph.assemble import assemble

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
 from linkkit.build.facts import NO_STATUS, Fetches
 from linkkit.graph import NO_TIME, Event, FetchState, Flag
 

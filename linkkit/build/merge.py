@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from linkkit import progress, resources
-from linkkit.arrays import Ints, StringSpool
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Ints, StringSpool
 from linkkit.build.facts import BLOCK_ROWS, Segment
 from linkkit.errors import LinkkitError
 from linkkit.options import NodeKind

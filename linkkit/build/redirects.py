@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linkkit.arrays import Ints, run_starts
+from linkkit._runtime.arrays import Ints, run_starts
 
 
 def choose_locations(sources: Ints, times: Ints, targets: Ints) -> tuple[Ints, Ints]:

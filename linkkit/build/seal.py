@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from linkkit import resources
-from linkkit.arrays import Array, Ints, offsets_from, run_starts, sort_pairs, to_numpy
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Array, Ints, offsets_from, run_starts, sort_pairs, to_numpy
 from linkkit.build.facts import LINK_DEFAULTS, Facts, Fetches, link_column
 from linkkit.options import NodeKind
 from linkkit.urls.names import sort_distinct

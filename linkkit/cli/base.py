@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from linkkit import resources
+from linkkit._runtime import resources
+from linkkit._runtime.no_pandas import hide_pandas_from_arrow
 from linkkit.cli import messages
 from linkkit.cli.values import SIZE
-from linkkit.no_pandas import hide_pandas_from_arrow
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from linkkit import progress
+from linkkit._runtime import progress
 
 if TYPE_CHECKING:
     from rich.progress import Progress

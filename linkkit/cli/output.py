@@ -58,7 +58,7 @@ class Output:
         """Standard output, or a file that appears only once it is whole."""
         import pyarrow as pa
 
-        from linkkit import files
+        from linkkit._runtime import files
 
         if self.file is None:
             yield sys.stdout.buffer

@@ -11,8 +11,8 @@ import struct
 
 import numpy as np
 
-from linkkit import files, progress, resources
-from linkkit.arrays import Array, Ints, Spool, offsets_from
+from linkkit._runtime import files, progress, resources
+from linkkit._runtime.arrays import Array, Ints, Spool, offsets_from
 from linkkit.compress import model
 from linkkit.compress.arithmetic import new_coder, written
 from linkkit.compress.bvgraph import MEND, mapped

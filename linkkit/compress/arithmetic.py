@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkkit.arrays import Array, Ints
+from linkkit._runtime.arrays import Array, Ints
+from linkkit._runtime.jit import leaf
 from linkkit.compress.bits import bit_length
-from linkkit.jit import leaf
 
 NUMBER_CELLS = 256
 """The cells that `code_number` uses, from the one that it is given."""

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from linkkit import files, progress, resources
-from linkkit.arrays import Array, Ints, offsets_from, spooled
+from linkkit._runtime import files, progress, resources
+from linkkit._runtime.arrays import Array, Ints, offsets_from, spooled
 from linkkit.compress import decode
 from linkkit.compress.properties import read_properties
 from linkkit.errors import InputError

@@ -7,10 +7,10 @@ it is used, so no stream makes these kernels leave their arrays, and each step u
 
 import numpy as np
 
-from linkkit.arrays import Array, Ints
+from linkkit._runtime.arrays import Array, Ints
+from linkkit._runtime.jit import kernel, leaf
 from linkkit.compress.bits import read_gamma, read_unary, read_zeta, unfold
 from linkkit.compress.properties import Layout
-from linkkit.jit import kernel, leaf
 
 DAMAGED = -1
 

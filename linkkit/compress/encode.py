@@ -6,10 +6,10 @@ references are chosen are exact.
 
 import numpy as np
 
-from linkkit.arrays import Array, Ints
+from linkkit._runtime.arrays import Array, Ints
+from linkkit._runtime.jit import kernel, leaf
 from linkkit.compress.bits import fold, write_gamma, write_unary, write_zeta
 from linkkit.compress.properties import Layout
-from linkkit.jit import kernel, leaf
 
 
 @kernel

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from linkkit import files
+from linkkit._runtime import files
 from linkkit.compress import is_compressed
 from linkkit.compress.bvgraph import MEND, BVGraph, mapped
 from linkkit.compress.names import Names, are_numbers

@@ -10,12 +10,12 @@ Any change here changes the format: raise `archive.VERSION`.
 
 import numpy as np
 
-from linkkit.arrays import Array, Ints
+from linkkit._runtime.arrays import Array, Ints
+from linkkit._runtime.jit import kernel, leaf
 from linkkit.compress.arithmetic import NUMBER_CELLS, Coder, bytes_used, code_bit, code_number
 from linkkit.compress.bits import bit_length, fold, unfold
 from linkkit.compress.encode import may_overlap, scratch_for, write_list
 from linkkit.compress.properties import Layout
-from linkkit.jit import kernel, leaf
 
 _WINDOW = 32
 _OLDEST = 7

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Ints, spans, spooled, spooled_strings, to_numpy
+from linkkit._runtime.arrays import Array, Ints, spans, spooled, spooled_strings, to_numpy
 from linkkit.compress.properties import MAX_NODES
 from linkkit.graph import Adjacency, FetchState, Graph, Nodes
 from linkkit.graph.adjacency import BLOCK_LINKS

@@ -9,8 +9,8 @@ Zuckerli (Versari and others, 2020).
 
 import numpy as np
 
-from linkkit.arrays import Ints
-from linkkit.jit import kernel
+from linkkit._runtime.arrays import Ints
+from linkkit._runtime.jit import kernel
 
 
 @kernel

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkkit import progress, resources
-from linkkit.arrays import Array, Ints, Spool
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Array, Ints, Spool
 from linkkit.compress import encode
 from linkkit.compress.properties import Layout
 from linkkit.compress.references import choose_references

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import Floats, Ints, spans
+from linkkit._runtime.arrays import Floats, Ints, spans
 from linkkit.evaluate.measures import FIELDS, Judge, tidy
 from linkkit.evaluate.pages import as_mask
 

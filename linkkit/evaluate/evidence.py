@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linkkit.arrays import Floats, Ints
+from linkkit._runtime.arrays import Floats, Ints
 from linkkit.errors import InputError
 from linkkit.evaluate import JudgeOptions
 from linkkit.evaluate.judgments import Relevance, read_judgments

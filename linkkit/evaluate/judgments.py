@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Bools, Floats, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Floats, Ints, run_starts, to_numpy
 from linkkit.errors import InputError
 from linkkit.evaluate import JudgmentListing
 from linkkit.listings import Entries

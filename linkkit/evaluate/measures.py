@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import Array, Bools, Floats, Ints
+from linkkit._runtime.arrays import Array, Bools, Floats, Ints
 from linkkit.evaluate.judgments import Relevance
 from linkkit.evaluate.pages import as_mask
 from linkkit.graph import Graph

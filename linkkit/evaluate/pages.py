@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Bools, Ints, offsets_from, to_numpy
+from linkkit._runtime.arrays import Bools, Ints, offsets_from, to_numpy
 from linkkit.errors import InputError
 from linkkit.graph import Nodes
 from linkkit.listings import Entries

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import Floats, Ints, offsets_from
+from linkkit._runtime.arrays import Floats, Ints, offsets_from
 from linkkit.evaluate.measures import Judge, tidy
 from linkkit.evaluate.pages import as_mask
 from linkkit.scoring import round_digits

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit import progress, resources
-from linkkit.arrays import Ints, string_buffers
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Ints, string_buffers
 from linkkit.errors import UsageError
 from linkkit.generate.model import Block, CopyingModel
 from linkkit.writers import Stream

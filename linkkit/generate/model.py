@@ -18,7 +18,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from linkkit.arrays import Ints, concatenated_ranges, spans
+from linkkit._runtime.arrays import Ints, concatenated_ranges, spans
 from linkkit.generate.sites import Sites
 
 # A block's fetched pages can be numbered in 16 bits, which numpy sorts by radix.

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Ints, offsets_from
+from linkkit._runtime.arrays import Ints, offsets_from
 
 # Pareto shapes. Under 1, the few largest hosts hold most of the pages, as they do in crawls.
 _PAGES_PER_HOST_SHAPE = 0.7

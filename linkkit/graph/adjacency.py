@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from linkkit.arrays import Floats, Ints, concatenated_ranges
+from linkkit._runtime.arrays import Floats, Ints, concatenated_ranges
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

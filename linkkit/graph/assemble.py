@@ -9,8 +9,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from linkkit import resources
-from linkkit.arrays import Array, Floats, Ints, Spool, offsets_from, run_starts, sort_pairs
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Array, Floats, Ints, Spool, offsets_from, run_starts, sort_pairs
 from linkkit.errors import LinkkitError
 from linkkit.graph.adjacency import BLOCK_LINKS, Adjacency, Links, row_blocks
 

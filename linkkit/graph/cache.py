@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from linkkit.arrays import Array
+from linkkit._runtime.arrays import Array
 
 Arrays = dict[str, Array]
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
-from linkkit import progress
-from linkkit.arrays import Ints, spans
+from linkkit._runtime import progress
+from linkkit._runtime.arrays import Ints, spans
 from linkkit.graph.adjacency import BLOCK_LINKS, Adjacency
 from linkkit.graph.assemble import transpose
 from linkkit.graph.cache import Arrays, Cache

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit import resources
-from linkkit.arrays import Ints, spans, spooled_strings, string_buffers, strings_from, to_numpy
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Ints, spans, spooled_strings, string_buffers, strings_from, to_numpy
 from linkkit.errors import LinkkitError
 from linkkit.graph.cache import Arrays, Cache
 from linkkit.options import NodeKind

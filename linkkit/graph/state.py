@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from linkkit.arrays import Array, Bools
+from linkkit._runtime.arrays import Array, Bools
 
 NO_TIME = -(2**53)
 """Stands for a missing time. It is older than any real one, and safe to add durations to."""

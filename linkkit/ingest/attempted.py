@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from linkkit import files
-from linkkit.arrays import spans, string_buffers
+from linkkit._runtime import files
+from linkkit._runtime.arrays import spans, string_buffers
 from linkkit.graph import Event
 from linkkit.options import STDIN, ReadOptions
 from linkkit.readers import NODE, read_table

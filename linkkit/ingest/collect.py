@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.build.facts import Facts
 from linkkit.build.seal import fills_a_segment, seal
 from linkkit.errors import InputError, NoRowsError, UsageError

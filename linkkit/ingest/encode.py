@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
 from linkkit.build.facts import LINK_DEFAULTS, NO_STATUS, Facts, Fetches
 from linkkit.build.history import is_redirect, tells_links
 from linkkit.graph import NO_TIME, Event

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import Ints
+from linkkit._runtime.arrays import Ints
 from linkkit.build.crawl import LinkBlock, PageGraph
 from linkkit.build.graphs import merge_state
 from linkkit.errors import InputError, UsageError

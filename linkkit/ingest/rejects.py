@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import Spool, StringSpool, to_numpy
+from linkkit._runtime.arrays import Spool, StringSpool, to_numpy
 from linkkit.errors import InputError
 
 SCHEMA = pa.schema(

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from linkkit import resources
-from linkkit.arrays import Spool
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Spool
 from linkkit.build.facts import Facts, Segment
 from linkkit.ingest.attempted import attempted_input
 from linkkit.ingest.collect import Collector

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from linkkit.arrays import Floats, Ints
+from linkkit._runtime.arrays import Floats, Ints
 from linkkit.errors import NotConvergedError
 from linkkit.learn.model import Model, Term
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from linkkit import resources
-from linkkit.arrays import Bools, Floats, Ints
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Bools, Floats, Ints
 from linkkit.errors import LinkkitError, NotConvergedError, UsageError
 from linkkit.evaluate.measures import Judge
 from linkkit.evaluate.pages import as_mask

@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from linkkit.arrays import Floats
+from linkkit._runtime.arrays import Floats
 from linkkit.errors import InputError
 from linkkit.graph import Graph
 from linkkit.ingest.kinds import PLURALS

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Floats, Ints, to_numpy
+from linkkit._runtime.arrays import Floats, Ints, to_numpy
 from linkkit.errors import InputError
 from linkkit.graph import Graph, Nodes
 from linkkit.learn import BUILT_IN, URL_DEPTH

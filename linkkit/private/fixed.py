@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from linkkit.arrays import Array, Floats
+from linkkit._runtime.arrays import Array, Floats
 from linkkit.private.roster import Roster
 
 Secret = Any

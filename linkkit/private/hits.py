@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linkkit import progress
-from linkkit.arrays import Floats, Ints
+from linkkit._runtime import progress
+from linkkit._runtime.arrays import Floats, Ints
 from linkkit.private.fixed import FRACTION, ONE, Arithmetic, Secret, to_fixed
 from linkkit.private.matrix import SharedMatrix
 from linkkit.private.roster import Roster

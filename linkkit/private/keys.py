@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from linkkit import files
+from linkkit._runtime import files
 from linkkit.errors import InputError, UsageError, needs_extra
 
 with needs_extra("private", "private link analysis"):

@@ -11,8 +11,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from linkkit import progress, resources
-from linkkit.arrays import Array, Floats, Ints, spans
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Array, Floats, Ints, spans
 from linkkit.private.fixed import Arithmetic, Secret, share_bytes
 from linkkit.private.roster import Roster
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linkkit import progress
-from linkkit.arrays import Floats, Ints
+from linkkit._runtime import progress
+from linkkit._runtime.arrays import Floats, Ints
 from linkkit.errors import UsageError
 from linkkit.private import MAX_DAMPING
 from linkkit.private.fixed import Arithmetic, to_fixed

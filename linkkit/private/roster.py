@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from linkkit.arrays import Ints
+from linkkit._runtime.arrays import Ints
 from linkkit.errors import InputError
 from linkkit.graph import Nodes
 from linkkit.options import NodeKind

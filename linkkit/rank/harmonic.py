@@ -14,8 +14,8 @@ import math
 
 import numpy as np
 
-from linkkit import progress, resources
-from linkkit.arrays import Array, Floats, Ints, spans
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Array, Floats, Ints, spans
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import BLOCK_LINKS
 from linkkit.urls.names import hash_names

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkkit.arrays import Array, Floats, Ints
+from linkkit._runtime.arrays import Array, Floats, Ints
+from linkkit._runtime.jit import inline, kernel
 from linkkit.graph import Adjacency
-from linkkit.jit import inline, kernel
 
 _WIDTH = 64
 BYTES_PER_NODE = 2 * _WIDTH + 25

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkkit import resources
-from linkkit.arrays import Floats, Ints, spans, spooled
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Floats, Ints, spans, spooled
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import BLOCK_LINKS
 from linkkit.rank import TOLERANCE

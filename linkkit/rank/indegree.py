@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from linkkit import resources
-from linkkit.arrays import Array
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Array
 from linkkit.graph import Graph, Links
 
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
-from linkkit.arrays import Floats
+from linkkit._runtime.arrays import Floats
 from linkkit.rank.matrix import combine, dot
 from linkkit.rank.stopping import Stopping
 

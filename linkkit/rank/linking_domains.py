@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linkkit.arrays import Array, run_starts
+from linkkit._runtime.arrays import Array, run_starts
 from linkkit.graph import Graph, Links
 from linkkit.rank.indegree import sum_inlinks
 

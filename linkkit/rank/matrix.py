@@ -10,8 +10,8 @@ from typing import Protocol
 
 import numpy as np
 
-from linkkit import resources
-from linkkit.arrays import Bools, Floats
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Bools, Floats
 from linkkit.graph import Adjacency
 
 # In links plus ten for each node. Reading a graph of this size from text has loaded numba already.

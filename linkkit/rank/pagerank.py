@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkkit import progress, resources
-from linkkit.arrays import Floats
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Floats
 from linkkit.errors import NotConvergedError, UsageError
 from linkkit.graph import Graph
 from linkkit.rank import DAMPING, TOLERANCE

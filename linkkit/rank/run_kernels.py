@@ -13,8 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from linkkit.arrays import Array, Bools, Floats, Ints
-from linkkit.jit import inline, kernel
+from linkkit._runtime.arrays import Array, Bools, Floats, Ints
+from linkkit._runtime.jit import inline, kernel
 
 CHUNK = 1 << 10
 NO_SLOT = np.uint32(2**32 - 1)

@@ -13,8 +13,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from linkkit import resources
-from linkkit.arrays import Array, Bools, Floats, Ints, Spool, offsets_from, read_only
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Array, Bools, Floats, Ints, Spool, offsets_from, read_only
 from linkkit.graph import Adjacency
 from linkkit.rank import run_kernels as kernels
 from linkkit.rank.matrix import l1, scale_for

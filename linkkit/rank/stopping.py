@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from linkkit import progress
+from linkkit._runtime import progress
 from linkkit.errors import NotConvergedError, UsageError
 
 log = logging.getLogger(__name__)

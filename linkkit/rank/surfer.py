@@ -15,7 +15,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkkit.arrays import Floats, spans, spooled
+from linkkit._runtime.arrays import Floats, spans, spooled
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import BLOCK_LINKS
 from linkkit.rank.matrix import PlainMatrix, l1

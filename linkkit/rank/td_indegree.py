@@ -1,6 +1,6 @@
 """Trans-domain indegree (Fetterly, Craswell and Vinay, SIGIR 2009): inlinks from other domains."""
 
-from linkkit.arrays import Array
+from linkkit._runtime.arrays import Array
 from linkkit.graph import Graph
 from linkkit.rank.indegree import sum_inlinks
 

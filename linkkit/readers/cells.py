@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Bools, Ints, to_numpy
+from linkkit._runtime.arrays import Bools, Ints, to_numpy
 from linkkit.readers.chunks import Text, excerpt, without_marks
 from linkkit.readers.grid import Grid
 from linkkit.readers.rows import ROW_SCHEMA, Reject, Rows

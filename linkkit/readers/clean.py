@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from linkkit.arrays import Array
+from linkkit._runtime.arrays import Array
 from linkkit.readers.cells import Cells, first_bytes
 from linkkit.readers.chunks import Text, line_finder
 from linkkit.readers.grid import SPACES

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from linkkit import tuning
+from linkkit._runtime import tuning
 from linkkit.options import ReadOptions
 from linkkit.readers import interned, screamingfrog
 from linkkit.readers.chunks import text_pieces

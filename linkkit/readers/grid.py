@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Bools, Ints, offsets_from, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, offsets_from, to_numpy
 from linkkit.readers import quotes
 from linkkit.readers.chunks import Text, excerpt, last_line_end, without_marks
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-from linkkit import files
+from linkkit._runtime import files
 from linkkit.errors import UsageError
 from linkkit.options import STDIN, ReadOptions, StrPath
 from linkkit.readers import processes

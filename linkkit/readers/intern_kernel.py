@@ -7,9 +7,9 @@ it has not met, and passes over a source that repeats the one above without look
 
 import numpy as np
 
-from linkkit.arrays import Array, Bools, Ints
-from linkkit.jit import leaf
-from linkkit.words import are_equal, find, first_bytes, word_at
+from linkkit._runtime.arrays import Array, Bools, Ints
+from linkkit._runtime.jit import leaf
+from linkkit._runtime.swar import are_equal, find, first_bytes, word_at
 
 _FEED, _RETURN, _SPACE, _QUOTE, _HASH = b'\n\r "#'
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)

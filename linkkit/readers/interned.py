@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit import tuning
-from linkkit.arrays import Ints, read_only
+from linkkit._runtime import tuning
+from linkkit._runtime.arrays import Ints, read_only
 from linkkit.readers.cells import Cells, trimmed
 from linkkit.readers.chunks import Text, line_finder
 from linkkit.readers.layout import Layout

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import pyarrow.compute as pc
 
-from linkkit.arrays import Bools
+from linkkit._runtime.arrays import Bools
 from linkkit.errors import InputError
 from linkkit.readers.cells import Cells, first_bytes, mask
 from linkkit.readers.chunks import Cut, Text, after_lines, without_marks

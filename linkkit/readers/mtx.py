@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
 from linkkit.readers.cells import whole_numbers

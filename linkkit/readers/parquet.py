@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
 from linkkit.readers import advertools, headers, typed

@@ -13,8 +13,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any, TypeVar, cast
 
+from linkkit._runtime.no_pandas import hide_pandas_from_arrow
 from linkkit.errors import LinkkitError
-from linkkit.no_pandas import hide_pandas_from_arrow
 from linkkit.readers.streams import widen_pipe
 
 T = TypeVar("T")

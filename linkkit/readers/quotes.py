@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
 
 QUOTE = ord('"')
 MAX_QUOTED_BYTES = 1 << 20

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.graph import Event
 from linkkit.options import ReadOptions
 from linkkit.readers import headers

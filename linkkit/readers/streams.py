@@ -15,7 +15,7 @@ from typing import Any
 import pyarrow as pa
 import xxhash
 
-from linkkit import progress
+from linkkit._runtime import progress
 from linkkit.errors import InputError, UsageError
 from linkkit.options import STDIN
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import to_numpy
+from linkkit._runtime.arrays import to_numpy
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions, StrPath
 from linkkit.readers.cells import Cells

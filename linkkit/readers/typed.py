@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import to_numpy
+from linkkit._runtime.arrays import to_numpy
 from linkkit.options import ReadOptions
 from linkkit.readers import headers
 from linkkit.readers.cells import Cells

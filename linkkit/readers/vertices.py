@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import xxhash
 
-from linkkit import files
-from linkkit.arrays import Ints, Spool, StringSpool, spans, string_buffers
+from linkkit._runtime import files
+from linkkit._runtime.arrays import Ints, Spool, StringSpool, spans, string_buffers
 from linkkit.errors import InputError
 from linkkit.graph import Event
 from linkkit.options import NodeKind, ReadOptions

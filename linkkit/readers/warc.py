@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
 
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.errors import needs_extra
 from linkkit.options import ReadOptions
 from linkkit.readers import processes, wat

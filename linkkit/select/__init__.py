@@ -10,7 +10,7 @@ from linkkit.options import Listing, StrPath
 from linkkit.rank import SCORES, ScoreOptions
 
 if TYPE_CHECKING:
-    from linkkit.arrays import Floats
+    from linkkit._runtime.arrays import Floats
     from linkkit.graph import Graph
 
 POLICIES = (*SCORES, "bfs", "random", "hybrid", "scores", "learned")

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Bools, to_numpy
+from linkkit._runtime.arrays import Array, Bools, to_numpy
 from linkkit.errors import LinkkitError
 from linkkit.graph import NO_TIME, FetchState, Flag, Graph, Groups, Nodes
 from linkkit.graph.nodes import locate

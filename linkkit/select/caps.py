@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Floats, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Floats, Ints, to_numpy
 from linkkit.build.graphs import domain_graph
 from linkkit.errors import InputError
 from linkkit.graph import Graph, Groups, Nodes

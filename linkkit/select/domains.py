@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import run_starts
+from linkkit._runtime.arrays import run_starts
 from linkkit.errors import UsageError
 from linkkit.graph import Flag, Graph
 from linkkit.rank import ScoreOptions

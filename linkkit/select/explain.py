@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from linkkit.arrays import Floats
+from linkkit._runtime.arrays import Floats
 from linkkit.graph import NO_TIME, Flag, Graph
 from linkkit.graph.nodes import as_strings
 from linkkit.scoring import best_first, round_digits, score_columns

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from linkkit import resources
-from linkkit.arrays import Array, Bools, Floats, Ints, run_starts, spans
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Array, Bools, Floats, Ints, run_starts, spans
 from linkkit.urls.names import hash_names
 
 _HASH_BLOCK = 1 << 15

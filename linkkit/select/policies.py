@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from linkkit.arrays import Array, Floats, Ints, spans
+from linkkit._runtime.arrays import Array, Floats, Ints, spans
 from linkkit.errors import InputError
 from linkkit.graph import Graph, Nodes
 from linkkit.graph.nodes import locate

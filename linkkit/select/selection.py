@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from linkkit import resources
-from linkkit.arrays import Array, Ints, spans
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Array, Ints, spans
 from linkkit.graph import Graph
 from linkkit.scoring import round_digits
 from linkkit.select import SelectOptions

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linkkit.arrays import Array, Bools, Ints, run_starts
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts
 from linkkit.select.caps import Cap
 from linkkit.select.order import Ranking
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from linkkit.arrays import Array, Bools, Ints
+from linkkit._runtime.arrays import Array, Bools, Ints
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph
 from linkkit.listings import Entries, read_entries

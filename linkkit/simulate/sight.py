@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from linkkit import resources
-from linkkit.arrays import Bools, Floats, Ints, Spool, offsets_from, spans, spooled
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Bools, Floats, Ints, Spool, offsets_from, spans, spooled
 from linkkit.evaluate.pages import as_mask
 from linkkit.graph import NO_TIME, Adjacency, FetchState, Graph, Groups, Nodes
 from linkkit.graph.adjacency import BLOCK_LINKS

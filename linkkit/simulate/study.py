@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from linkkit import progress, resources, scoring
-from linkkit.arrays import Ints
+from linkkit import scoring
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Ints
 from linkkit.evaluate.measures import FIELDS, Judge, tidy
 from linkkit.evaluate.stability import Fates, jaccard_matrix
 from linkkit.graph import Flag, Graph

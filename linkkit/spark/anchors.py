@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import to_numpy
+from linkkit._runtime.arrays import to_numpy
 from linkkit.build.facts import link_column
 from linkkit.options import NodeKind
 from linkkit.spark.graph import Built

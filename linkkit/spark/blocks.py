@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
 from linkkit.build.crawl import find_nodes
 from linkkit.build.facts import link_column
 from linkkit.build.graphs import LinkRules

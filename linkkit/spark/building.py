@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 import pyarrow as pa
 
-from linkkit import progress
+from linkkit._runtime import progress
 from linkkit.build.facts import Facts
 from linkkit.build.graphs import LinkRules
 from linkkit.graph import NO_TIME, Nodes

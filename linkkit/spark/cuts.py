@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import Floats, to_numpy
+from linkkit._runtime.arrays import Floats, to_numpy
 from linkkit.build.facts import Facts
 from linkkit.graph import Nodes
 from linkkit.options import NodeKind

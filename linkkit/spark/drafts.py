@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
 from linkkit.build.facts import Facts, Fetches
 from linkkit.build.history import answered_as_respelled, judge, respelled
 from linkkit.build.redirects import choose_locations

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Ints, to_numpy
+from linkkit._runtime.arrays import Ints, to_numpy
 from linkkit.graph import Nodes
 from linkkit.graph.nodes import locate
 from linkkit.listings import SEPARATED

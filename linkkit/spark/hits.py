@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkkit import progress
-from linkkit.arrays import Floats
+from linkkit._runtime import progress
+from linkkit._runtime.arrays import Floats
 from linkkit.errors import NotConvergedError
 from linkkit.rank import ScoreOptions
 from linkkit.spark.blocks import Block

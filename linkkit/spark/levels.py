@@ -7,7 +7,7 @@ from operator import itemgetter
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import to_numpy
+from linkkit._runtime.arrays import to_numpy
 from linkkit.build.facts import link_column
 from linkkit.build.graphs import merge_state
 from linkkit.graph import FetchState, Groups, Nodes

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.spark.failures import installation, on_driver, on_executor
 from linkkit.spark.results import Rows
 from linkkit.writers import BATCH_ROWS

@@ -19,8 +19,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkkit import progress
-from linkkit.arrays import Array, Floats, Ints
+from linkkit._runtime import progress
+from linkkit._runtime.arrays import Array, Floats, Ints
 from linkkit.errors import NotConvergedError
 from linkkit.graph import Adjacency
 from linkkit.rank import ScoreOptions

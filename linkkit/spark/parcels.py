@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkkit.arrays import Ints, to_numpy
+from linkkit._runtime.arrays import Ints, to_numpy
 from linkkit.build.facts import Facts, Fetches
 from linkkit.build.history import Outcome, outcomes
 from linkkit.options import NodeKind

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Bools, to_numpy
+from linkkit._runtime.arrays import Bools, to_numpy
 from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions
 from linkkit.spark.cuts import Cuts

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import Array, Floats, to_numpy
+from linkkit._runtime.arrays import Array, Floats, to_numpy
 from linkkit.graph import Graph
 from linkkit.graph.assemble import assemble
 from linkkit.listings import read_entries

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Array, Ints, run_starts, to_numpy
 from linkkit.graph import Adjacency, Cache, Graph, Nodes
 from linkkit.listings import Entries, read_entries
 from linkkit.rank import SCORES

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import Ints, concatenated_ranges, offsets_from, run_starts, to_numpy
+from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, run_starts, to_numpy
 from linkkit.spark.blocks import Block
 from linkkit.spark.graph import Built
 from linkkit.spark.mail import Inbox, Letter, Mail, report

@@ -14,8 +14,9 @@ from pathlib import Path
 
 import numpy as np
 
-from linkkit import __version__, files, resources
-from linkkit.arrays import Array
+from linkkit import __version__
+from linkkit._runtime import files, resources
+from linkkit._runtime.arrays import Array
 from linkkit.graph.cache import Arrays, Cache
 from linkkit.options import GraphOptions
 from linkkit.store.manifest import DERIVED, Manifest

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from linkkit import progress, resources
-from linkkit.arrays import Bools, to_numpy
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Bools, to_numpy
 from linkkit.build.crawl import Crawl
 from linkkit.build.facts import Facts
 from linkkit.build.history import still_needed

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from linkkit import files
+from linkkit._runtime import files
 from linkkit.errors import StoreDamagedError
 from linkkit.options import NodeKind
 

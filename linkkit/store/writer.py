@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from linkkit import files
+from linkkit._runtime import files
 from linkkit.build.facts import Facts
 from linkkit.errors import InputError, LinkkitError, StoreBusyError
 from linkkit.store.derived import evict_stale

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit import resources
-from linkkit.arrays import Ints, concatenated_ranges, run_starts, to_numpy
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Ints, concatenated_ranges, run_starts, to_numpy
 from linkkit.errors import InputError, LinkkitError, UsageError
 from linkkit.graph import Links, Nodes
 from linkkit.graph.assemble import assemble

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from linkkit import progress
+from linkkit._runtime import progress
 from linkkit.errors import LinkkitError
 from linkkit.graph import Graph
 

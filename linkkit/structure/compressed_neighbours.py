@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Ints, to_numpy
+from linkkit._runtime.arrays import Ints, to_numpy
 from linkkit.compress.bvgraph import BVGraph
 from linkkit.compress.names import NUMBER, Names
 from linkkit.graph import Adjacency

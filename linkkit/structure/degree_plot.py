@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from linkkit import files
+from linkkit._runtime import files
 from linkkit.errors import LinkkitError, UsageError, needs_extra
 from linkkit.options import StrPath
 from linkkit.structure.degrees import Distribution, PowerLaw

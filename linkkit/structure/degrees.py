@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from linkkit.arrays import Floats, Ints
+from linkkit._runtime.arrays import Floats, Ints
 from linkkit.errors import LinkkitError
 
 # A few points fit anything, so a shorter tail is tried only if it is the whole distribution.

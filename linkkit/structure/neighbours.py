@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 import pyarrow as pa
 
-from linkkit.arrays import Ints, concatenated_ranges, offsets_from
+from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from
 from linkkit.errors import UsageError
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import row_blocks

@@ -5,8 +5,8 @@ Indices are made unsigned in the inner loops, which spares numba's test for nega
 
 import numpy as np
 
-from linkkit.arrays import Ints
-from linkkit.jit import inline, kernel
+from linkkit._runtime.arrays import Ints
+from linkkit._runtime.jit import inline, kernel
 
 
 @kernel

@@ -10,8 +10,8 @@ import threading
 import numpy as np
 import pyarrow as pa
 
-from linkkit import progress, resources
-from linkkit.arrays import Ints, offsets_from, spooled
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Ints, offsets_from, spooled
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import row_blocks
 

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit import files
+from linkkit._runtime import files
 
 _PRIVATE_TLDS = ("localhost", "local", "internal")
 _RESERVED_TLDS = ("example", "test", "invalid", *_PRIVATE_TLDS)

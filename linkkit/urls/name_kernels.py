@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from linkkit.arrays import Array, Bools, Ints
-from linkkit.jit import kernel, leaf
-from linkkit.sort_kernel import sort_by_high_half
-from linkkit.words import are_equal, find, shared_length
+from linkkit._runtime.arrays import Array, Bools, Ints
+from linkkit._runtime.jit import kernel, leaf
+from linkkit._runtime.sort_kernel import sort_by_high_half
+from linkkit._runtime.swar import are_equal, find, shared_length
 
 _SLASH = ord("/")
 _PAST_SCHEME = len("https://")

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit import tuning
-from linkkit.arrays import Array, Ints, read_only, string_buffers, to_numpy
+from linkkit._runtime import tuning
+from linkkit._runtime.arrays import Array, Ints, read_only, string_buffers, to_numpy
 from linkkit.options import NodeKind
 from linkkit.urls.domains import authorities_of, bare_hosts
 from linkkit.urls.normalise import MAX_URL_BYTES, Verdict, normalise_urls

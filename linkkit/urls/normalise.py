@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import Array, string_buffers, to_numpy
+from linkkit._runtime.arrays import Array, string_buffers, to_numpy
 from linkkit.urls.domains import could_be_host
 
 MAX_URL_BYTES = 65_536

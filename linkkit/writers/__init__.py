@@ -6,7 +6,7 @@ from typing import BinaryIO, Self
 
 import pyarrow as pa
 
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.options import TableFormat
 from linkkit.writers.text import LINE_FORMATS
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.arrays import string_buffers
+from linkkit._runtime.arrays import string_buffers
 
 _TEXT = pa.large_string()
 # C0 and C1 controls, which terminals obey; separators, at which some readers split lines; and the

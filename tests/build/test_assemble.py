@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import coo_array
 
-from linkkit import resources
-from linkkit.arrays import spooled, spooled_strings, string_buffers, strings_from
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import spooled, spooled_strings, string_buffers, strings_from
 from linkkit.errors import LinkkitError
 from linkkit.graph import Adjacency, Links, assemble
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from linkkit import files
+from linkkit._runtime import files
 from linkkit.compress import read_bvgraph
 from tests.compress import plain
 from tests.graphs import edges, url

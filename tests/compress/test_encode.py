@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linkkit import files, resources
+from linkkit._runtime import files, resources
 from linkkit.api.compression import CompressOptions, compress
 from linkkit.compress import archive, encode, read_bvgraph, read_compressed, writer
 from linkkit.compress.bvgraph import BVGraph

@@ -7,7 +7,8 @@ from hypothesis import given
 from scipy.sparse.csgraph import dijkstra
 from scipy.stats import spearmanr
 
-from linkkit import api, resources
+from linkkit import api
+from linkkit._runtime import resources
 from linkkit.errors import LinkkitError
 from linkkit.graph import Graph, Nodes
 from linkkit.rank import harmonic_kernels

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.errors import NotConvergedError, UsageError
 from linkkit.rank.hits import INLINKS_PER_ROOT, base_set, hits
 from tests.graphs import numbered_graph

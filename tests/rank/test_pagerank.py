@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.errors import LinkkitError, NotConvergedError, UsageError
 from linkkit.rank import pagerank as module
 from linkkit.rank.matrix import PlainMatrix

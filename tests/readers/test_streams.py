@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 import xxhash
 
-from linkkit import progress
+from linkkit._runtime import progress
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
 from linkkit.readers import expand_paths, open_input, parse_time

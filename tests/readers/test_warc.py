@@ -6,7 +6,7 @@ import zlib
 import pyarrow as pa
 import pytest
 
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.errors import InputError
 from linkkit.graph import Event
 from linkkit.readers import collector, nesting, processes, responses, warc, warc_records

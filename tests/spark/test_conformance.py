@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from linkkit import api, progress
+from linkkit import api
+from linkkit._runtime import progress
 from linkkit.api import spark
 from linkkit.spark.mail import report
 from tests.graphs import SAMPLES, table, url, url_edges, write

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from linkkit import files
+from linkkit._runtime import files
 from linkkit.store.writer import writing
 from tests.graphs import letters, url_edges, write
 

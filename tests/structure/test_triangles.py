@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from linkkit import resources
+from linkkit._runtime import resources
 from linkkit.structure import triangles
 from tests.compress import plain
 from tests.graphs import edges, numbered_graph

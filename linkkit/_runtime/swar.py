@@ -7,8 +7,8 @@ from numba import types
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
-from linkkit.arrays import Array
-from linkkit.jit import leaf
+from linkkit._runtime.arrays import Array
+from linkkit._runtime.jit import leaf
 
 _ONES, _TOPS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from linkkit import files
+from linkkit._runtime import files
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -44,9 +44,9 @@ def _compile(function: F, **options: object) -> F:
 @cache
 def _cache_folder() -> str:
     """Named by all kernels' source: numba would keep a kernel whose helper in another file has changed."""
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    fingerprint = files.checksum(*(source for source in sources if b"linkkit.jit" in source))
+    fingerprint = files.checksum(*(source for source in sources if b"_runtime.jit" in source))
     return os.path.join(
         os.environ.get("NUMBA_CACHE_DIR") or package / "__pycache__", f"kernels-{fingerprint[:12]}"
     )

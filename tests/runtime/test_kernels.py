@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from linkkit import tuning
-from linkkit.arrays import sort_pairs
+from linkkit._runtime import tuning
+from linkkit._runtime.arrays import sort_pairs
 from linkkit.urls.names import hosts_of, order_key, sort_distinct
 
 

@@ -6,8 +6,8 @@ halves are then in order already, or in short runs: that is why this beats a rad
 
 import numpy as np
 
-from linkkit.arrays import Ints
-from linkkit.jit import kernel, leaf
+from linkkit._runtime.arrays import Ints
+from linkkit._runtime.jit import kernel, leaf
 
 _DIGIT_BITS = 11
 _SHORT = 48

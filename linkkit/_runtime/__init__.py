@@ -1,0 +1,1 @@
+"""What every layer needs from the machine: arrays, durable files, compiled loops, threads and memory."""
