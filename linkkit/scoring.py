@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from linkkit._runtime import files
 from linkkit._runtime.arrays import Array, Floats, Ints, spans
-from linkkit.build.graphs import induced
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph, Nodes
 from linkkit.graph.cache import Arrays
 from linkkit.listings import Entries, read_entries
 from linkkit.options import ReadOptions
 from linkkit.rank import SCORES, ScoreOptions
+from linkkit.resolve.graphs import induced
 from linkkit.writers import BATCH_ROWS, Stream
 
 log = logging.getLogger(__name__)

@@ -10,9 +10,9 @@ import pyarrow as pa
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Ints, spans, to_numpy
 from linkkit.api.sources import open_source
-from linkkit.build.graphs import LinkRules, merge_nodes
 from linkkit.errors import InputError
 from linkkit.options import GraphOptions, ReadOptions, StrPath
+from linkkit.resolve.graphs import LinkRules, merge_nodes
 from linkkit.scoring import best_first, round_digits
 from linkkit.store.manifest import Ingest
 from linkkit.structure.anchors import Anchored, check_options, count_anchors, find_pages, no_anchors

@@ -8,8 +8,6 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from linkkit.build.crawl import PageGraph, page_graph
-from linkkit.build.graphs import build_graph, from_adjacency
 from linkkit.compress import is_compressed, read_compressed
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Cache, Graph
@@ -17,6 +15,8 @@ from linkkit.ingest import rejects
 from linkkit.ingest.naming import names_for, renamed
 from linkkit.ingest.run import ingest_in_memory
 from linkkit.options import STDIN, GraphOptions, NodeKind, ReadOptions, StrPath
+from linkkit.resolve.crawl import PageGraph, page_graph
+from linkkit.resolve.graphs import build_graph, from_adjacency
 from linkkit.store.derived import StoredCache
 from linkkit.store.manifest import Ingest, RowCounts, is_store
 from linkkit.store.snapshot import Snapshot

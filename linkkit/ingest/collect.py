@@ -11,8 +11,6 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import resources
-from linkkit.build.facts import Facts
-from linkkit.build.seal import fills_a_segment, seal
 from linkkit.errors import InputError, NoRowsError, UsageError
 from linkkit.graph import NO_TIME, Event
 from linkkit.ingest.encode import encode
@@ -21,6 +19,8 @@ from linkkit.ingest.rejects import Rejects
 from linkkit.options import ReadOptions
 from linkkit.readers import parse_time
 from linkkit.readers.rows import Input, Piece, Rows
+from linkkit.resolve.facts import Facts
+from linkkit.resolve.seal import fills_a_segment, seal
 from linkkit.store.manifest import InputRecord, Manifest, RowCounts
 
 log = logging.getLogger(__name__)

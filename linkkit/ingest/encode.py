@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
-from linkkit.build.facts import LINK_DEFAULTS, NO_STATUS, Facts, Fetches
-from linkkit.build.history import is_redirect, tells_links
 from linkkit.graph import NO_TIME, Event
 from linkkit.options import NodeKind
 from linkkit.readers.rows import Rows
+from linkkit.resolve.facts import LINK_DEFAULTS, NO_STATUS, Facts, Fetches
+from linkkit.resolve.history import is_redirect, tells_links
 from linkkit.store.manifest import RowCounts
 from linkkit.urls.names import normalise_names
 from linkkit.urls.normalise import PROBLEMS, Verdict, resolve

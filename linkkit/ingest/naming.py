@@ -7,8 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Ints
-from linkkit.build.crawl import LinkBlock, PageGraph
-from linkkit.build.graphs import merge_state
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Groups, Links, Nodes
 from linkkit.ingest.kinds import detect_kind
@@ -16,6 +14,8 @@ from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import expand_paths
 from linkkit.readers.cells import whole_numbers
 from linkkit.readers.vertices import Vertices
+from linkkit.resolve.crawl import LinkBlock, PageGraph
+from linkkit.resolve.graphs import merge_state
 from linkkit.urls.names import normalise_names, sort_distinct
 from linkkit.urls.normalise import PROBLEMS, Verdict
 

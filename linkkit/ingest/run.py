@@ -13,11 +13,11 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Spool
-from linkkit.build.facts import Facts, Segment
 from linkkit.ingest.attempted import attempted_input
 from linkkit.ingest.collect import Collector
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import open_inputs
+from linkkit.resolve.facts import Facts, Segment
 from linkkit.store.manifest import Ingest, Manifest, RowCounts
 
 _IN_MEMORY_SHARE = 8

@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Floats, Ints, to_numpy
-from linkkit.build.graphs import domain_graph
 from linkkit.errors import InputError
 from linkkit.graph import Graph, Groups, Nodes
 from linkkit.graph.nodes import locate
 from linkkit.listings import Entries, read_entries
 from linkkit.rank import ScoreOptions
+from linkkit.resolve.graphs import domain_graph
 from linkkit.scoring import score_columns
 from linkkit.select import SelectOptions
 from linkkit.select.candidates import Reason

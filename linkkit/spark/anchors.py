@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import to_numpy
-from linkkit.build.facts import link_column
 from linkkit.options import NodeKind
+from linkkit.resolve.facts import link_column
 from linkkit.spark.graph import Built
 from linkkit.spark.mail import Inbox
 from linkkit.spark.results import Result

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
-from linkkit.build.crawl import find_nodes
-from linkkit.build.facts import link_column
-from linkkit.build.graphs import LinkRules
 from linkkit.graph import FetchState, Flag, Graph, Links, Nodes
 from linkkit.graph.assemble import assemble
 from linkkit.options import GraphOptions, NodeKind
+from linkkit.resolve.crawl import find_nodes
+from linkkit.resolve.facts import link_column
+from linkkit.resolve.graphs import LinkRules
 from linkkit.spark.cuts import Cuts
 from linkkit.spark.drafts import Mark, draft_in, renumbered, widened
 from linkkit.spark.mail import Inbox, Letter

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Floats, to_numpy
-from linkkit.build.facts import Facts
 from linkkit.graph import Nodes
 from linkkit.options import NodeKind
+from linkkit.resolve.facts import Facts
 from linkkit.urls.names import node_order, order_key, reverse_labels
 
 Key = tuple[int | str, str]

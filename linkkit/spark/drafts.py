@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
-from linkkit.build.facts import Facts, Fetches
-from linkkit.build.history import answered_as_respelled, judge, respelled
-from linkkit.build.redirects import choose_locations
-from linkkit.build.seal import seal
 from linkkit.graph import NO_TIME, FetchState
 from linkkit.options import GraphOptions, NodeKind
+from linkkit.resolve.facts import Facts, Fetches
+from linkkit.resolve.history import answered_as_respelled, judge, respelled
+from linkkit.resolve.redirects import choose_locations
+from linkkit.resolve.seal import seal
 from linkkit.spark.cuts import Cuts
 from linkkit.spark.mail import Inbox, Letter
 from linkkit.spark.parcels import gathered, part_of

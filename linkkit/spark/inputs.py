@@ -10,12 +10,12 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 
-from linkkit.build.facts import Facts
-from linkkit.build.seal import seal
 from linkkit.errors import UsageError
 from linkkit.ingest.collect import Collector
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import Input, expand_paths
+from linkkit.resolve.facts import Facts
+from linkkit.resolve.seal import seal
 from linkkit.spark.cluster import Cluster
 from linkkit.spark.mail import Letter, Mail, report
 from linkkit.spark.parcels import Label, Parcels, gathered, posted

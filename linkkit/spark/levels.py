@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import to_numpy
-from linkkit.build.facts import link_column
-from linkkit.build.graphs import merge_state
 from linkkit.graph import FetchState, Groups, Nodes
 from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions, Level
+from linkkit.resolve.facts import link_column
+from linkkit.resolve.graphs import merge_state
 from linkkit.spark.blocks import Block, joined_links, settle, with_own_names
 from linkkit.spark.cuts import Cuts
 from linkkit.spark.drafts import Draft, renumbered

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Ints, to_numpy
-from linkkit.build.facts import Facts, Fetches
-from linkkit.build.history import Outcome, outcomes
 from linkkit.options import NodeKind
+from linkkit.resolve.facts import Facts, Fetches
+from linkkit.resolve.history import Outcome, outcomes
 from linkkit.spark.cuts import Sample
 from linkkit.spark.mail import Letter, Mail, report
 

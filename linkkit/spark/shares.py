@@ -12,7 +12,6 @@ from typing import BinaryIO
 
 import pyarrow as pa
 
-from linkkit.build.facts import Facts
 from linkkit.errors import InputError, LinkkitError
 from linkkit.ingest.collect import Collector
 from linkkit.ingest.encode import REJECT_SCHEMA
@@ -25,6 +24,7 @@ from linkkit.readers.quotes import MAX_QUOTED_BYTES
 from linkkit.readers.sample import head_of
 from linkkit.readers.sniff import sniff_layout
 from linkkit.readers.streams import Stream, open_stream
+from linkkit.resolve.facts import Facts
 from linkkit.store.manifest import Manifest, RowCounts
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from linkkit.build.facts import Facts, Fetches
 from linkkit.errors import InputError, LinkkitError
+from linkkit.resolve.facts import Facts, Fetches
 from linkkit.spark.cluster import Cluster
 from linkkit.spark.mail import Inbox, Letter, Mail, report
 from linkkit.spark.parcels import Parcels, posted, split

@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Bools, to_numpy
-from linkkit.build.crawl import Crawl
-from linkkit.build.facts import Facts
-from linkkit.build.history import still_needed
-from linkkit.build.seal import fills_a_segment, seal
 from linkkit.errors import InputError, StoreDamagedError
+from linkkit.resolve.crawl import Crawl
+from linkkit.resolve.facts import Facts
+from linkkit.resolve.history import still_needed
+from linkkit.resolve.seal import fills_a_segment, seal
 from linkkit.store.derived import current_folder, read_bundle
 from linkkit.store.snapshot import Snapshot
 from linkkit.store.writer import writing

@@ -6,7 +6,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from linkkit.build.facts import BLOCK_ROWS, Block, Facts, Segment
+from linkkit.resolve.facts import BLOCK_ROWS, Block, Facts, Segment
 
 # Ids and names are sorted, so their differences are small.
 _ENCODINGS = {"name": "DELTA_BYTE_ARRAY", **dict.fromkeys(("page", "fetch", "target"), "DELTA_BINARY_PACKED")}

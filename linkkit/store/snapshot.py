@@ -7,8 +7,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from linkkit._runtime import files, resources
-from linkkit.build.facts import Segment
 from linkkit.errors import InputError
+from linkkit.resolve.facts import Segment
 from linkkit.store.manifest import FACTS, TABLES, Manifest, damaged, is_store, read_manifest, table_file
 
 

@@ -16,8 +16,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from linkkit._runtime import files
-from linkkit.build.facts import Facts
 from linkkit.errors import InputError, LinkkitError, StoreBusyError
+from linkkit.resolve.facts import Facts
 from linkkit.store.derived import evict_stale
 from linkkit.store.manifest import FACTS, LOCK, MANIFEST, Manifest, is_store, read_manifest, table_file
 from linkkit.store.parquet import encode_segment, encode_table

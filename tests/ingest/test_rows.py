@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from linkkit.build import seal
+from linkkit.resolve import seal
 from tests.graphs import SAMPLES, edges, letters, url, url_edges, write
 
 A, B = url("a"), url("b")

@@ -6,7 +6,7 @@ import pytest
 
 from linkkit import api
 from linkkit.api.anchors import anchors
-from linkkit.build import facts
+from linkkit.resolve import facts
 from tests.graphs import url, url_edges, write
 
 

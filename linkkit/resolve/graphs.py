@@ -8,13 +8,13 @@ import numpy as np
 
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Bools, Ints, string_buffers, strings_from
-from linkkit.build.crawl import LinkBlock, PageGraph
 from linkkit.graph import NO_TIME, Adjacency, Cache, FetchState, Flag, Graph, Groups, Links, Nodes
 from linkkit.graph.assemble import assemble
 from linkkit.graph.cache import Arrays
 from linkkit.graph.graph import flatten
 from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions, NodeKind
+from linkkit.resolve.crawl import LinkBlock, PageGraph
 from linkkit.urls.names import hosts_of, sort_distinct
 
 

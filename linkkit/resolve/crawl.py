@@ -19,12 +19,12 @@ from linkkit._runtime.arrays import (
     spooled_strings,
     to_numpy,
 )
-from linkkit.build.facts import Block, Fetches, Segment, link_column
-from linkkit.build.history import History, answered_as_respelled, judge
-from linkkit.build.merge import merge_pages
-from linkkit.build.redirects import chain_ends, choose_locations
 from linkkit.graph import FetchState, Flag, Links, Nodes
 from linkkit.options import GraphOptions, NodeKind
+from linkkit.resolve.facts import Block, Fetches, Segment, link_column
+from linkkit.resolve.history import History, answered_as_respelled, judge
+from linkkit.resolve.merge import merge_pages
+from linkkit.resolve.redirects import chain_ends, choose_locations
 
 _BYTES_PER_PAGE, _BYTES_PER_FETCH = 48, 56
 _SPILLED_PER_LINK = {False: 12, True: 36}  # by whether links have weights

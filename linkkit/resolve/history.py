@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
-from linkkit.build.facts import NO_STATUS, Fetches
 from linkkit.graph import NO_TIME, Event, FetchState, Flag
+from linkkit.resolve.facts import NO_STATUS, Fetches
 
 SAME_FETCH_MS = 60_000
 # URLs may hold these as they are, but wget and others escape them before they fetch.

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Ints, offsets_from, run_starts, sort_pairs, to_numpy
-from linkkit.build.facts import LINK_DEFAULTS, Facts, Fetches, link_column
 from linkkit.options import NodeKind
+from linkkit.resolve.facts import LINK_DEFAULTS, Facts, Fetches, link_column
 from linkkit.urls.names import sort_distinct
 
 _LARGEST_SEGMENT = 64 << 20

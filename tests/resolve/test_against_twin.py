@@ -3,7 +3,7 @@ import random
 import pytest
 
 from linkkit import api
-from linkkit.build import facts, merge
+from linkkit.resolve import facts, merge
 from tests import twin
 from tests.graphs import write
 

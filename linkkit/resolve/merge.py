@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Ints, StringSpool
-from linkkit.build.facts import BLOCK_ROWS, Segment
 from linkkit.errors import LinkkitError
 from linkkit.options import NodeKind
+from linkkit.resolve.facts import BLOCK_ROWS, Segment
 from linkkit.urls.names import order_key, sort_distinct
 
 MAX_PAGES = 2**31 - 1
