@@ -51,7 +51,7 @@ from linkkit.errors import LinkkitError
 from linkkit.graph import Graph
 from linkkit.options import GraphOptions, ReadOptions
 from linkkit.rank import ScoreOptions
-from linkkit.select import SelectOptions
+from linkkit.selection import SelectOptions
 
 __all__ = [
     "CompressOptions", "Explanation", "Graph", "GraphOptions", "JudgeOptions", "LearnOptions", "Lesson",

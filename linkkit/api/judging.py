@@ -17,7 +17,7 @@ from linkkit.graph import Graph
 from linkkit.learn import load_scorer
 from linkkit.listings import read_entries
 from linkkit.options import Listing, ReadOptions, StrPath
-from linkkit.select import SelectOptions
+from linkkit.selection import SelectOptions
 from linkkit.simulate import Plan
 from linkkit.simulate.crawler import check_shared
 from linkkit.simulate.study import Study, run_study

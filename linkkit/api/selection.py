@@ -6,11 +6,11 @@ from linkkit import scoring
 from linkkit.graph import Graph
 from linkkit.listings import Entries, Role, read_entries
 from linkkit.options import Listing, ReadOptions
-from linkkit.select import SelectOptions, selection
-from linkkit.select.domains import domain_table
-from linkkit.select.explain import Explanation, explain
-from linkkit.select.report import report
-from linkkit.select.selection import Selection
+from linkkit.selection import SelectOptions, selection
+from linkkit.selection.domains import domain_table
+from linkkit.selection.explain import Explanation, explain
+from linkkit.selection.report import report
+from linkkit.selection.selection import Selection
 
 __all__ = ["Explanation", "Selection", "domain_table", "explain", "report", "select", "with_files_read"]
 

@@ -23,7 +23,7 @@ from linkkit.errors import InputError, UsageError
 from linkkit.options import STDIN, GraphOptions, ReadOptions, StrPath
 from linkkit.rank import ScoreOptions
 from linkkit.rank.stopping import Stopping
-from linkkit.select import SelectOptions
+from linkkit.selection import SelectOptions
 from linkkit.spark import SPARK_SCORES, inputs, paths, scores, selection, stores
 from linkkit.spark import triangles as counting
 from linkkit.spark.anchors import ranked_anchors

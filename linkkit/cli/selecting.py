@@ -7,7 +7,7 @@ import click
 from linkkit.cli.base import bundle, section, stack
 from linkkit.cli.scores import score_options
 from linkkit.cli.values import COUNT, DURATION, FILE, FiniteRange
-from linkkit.select import POLICIES, CapBy, SelectOptions, TieBreak
+from linkkit.selection import POLICIES, CapBy, SelectOptions, TieBreak
 
 policy_option, cap_option, _candidates = section("Policy"), section("Caps"), section("Candidates")
 POLICY = click.Choice(POLICIES)

@@ -20,9 +20,9 @@ from linkkit.learn.fit import fit
 from linkkit.learn.model import Model, blend, model_as_json
 from linkkit.learn.signals import Features, built_in_for, built_in_signal
 from linkkit.rank import SCORES
-from linkkit.select import SelectOptions
-from linkkit.select.order import hash_nodes
-from linkkit.select.policies import rank_by_policy
+from linkkit.selection import SelectOptions
+from linkkit.selection.order import hash_nodes
+from linkkit.selection.policies import rank_by_policy
 
 log = logging.getLogger(__name__)
 

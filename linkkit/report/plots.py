@@ -8,7 +8,7 @@ import numpy as np
 
 from linkkit.errors import needs_extra
 from linkkit.evaluate.stability import jaccard_matrix
-from linkkit.select import POLICIES
+from linkkit.selection import POLICIES
 from linkkit.simulate.study import Run, Study
 
 with needs_extra("plot", "--report"):

@@ -10,11 +10,11 @@ from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph
 from linkkit.listings import Entries, read_entries
 from linkkit.rank import ScoreOptions
-from linkkit.select import SelectOptions
-from linkkit.select.caps import caps_for
-from linkkit.select.order import exact_merit
-from linkkit.select.policies import given_scores
-from linkkit.select.selection import select
+from linkkit.selection import SelectOptions
+from linkkit.selection.caps import caps_for
+from linkkit.selection.order import exact_merit
+from linkkit.selection.policies import given_scores
+from linkkit.selection.selection import select
 from linkkit.simulate.sight import Sight
 
 

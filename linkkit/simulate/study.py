@@ -18,7 +18,7 @@ from linkkit.evaluate.measures import FIELDS, Judge, tidy
 from linkkit.evaluate.stability import Fates, jaccard_matrix
 from linkkit.graph import Flag, Graph
 from linkkit.listings import read_entries
-from linkkit.select import SelectOptions
+from linkkit.selection import SelectOptions
 from linkkit.simulate import Plan
 from linkkit.simulate.crawler import Crawler, options_for
 from linkkit.simulate.sight import Sight, sight_from

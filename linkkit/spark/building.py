@@ -13,7 +13,7 @@ from linkkit.graph import NO_TIME, Nodes
 from linkkit.options import GraphOptions
 from linkkit.resolve.facts import Facts
 from linkkit.resolve.graphs import LinkRules
-from linkkit.select.candidates import has_public_source
+from linkkit.selection.candidates import has_public_source
 from linkkit.spark import levels, redirects
 from linkkit.spark.blocks import Block, reverse_links, settle, with_reversed_links
 from linkkit.spark.cluster import Cluster

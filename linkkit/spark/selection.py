@@ -21,17 +21,17 @@ from linkkit.graph import Adjacency, Cache, Graph, Nodes
 from linkkit.listings import Entries, read_entries
 from linkkit.rank import SCORES
 from linkkit.scoring import round_digits, warn_if_flat
-from linkkit.select import SelectOptions
-from linkkit.select.candidates import (
+from linkkit.selection import SelectOptions
+from linkkit.selection.candidates import (
     Reason,
     on_listed_hosts,
     private_nodes,
     require_times,
     ruled_out_by_state,
 )
-from linkkit.select.caps import NO_CAP, Cap, caps_for
-from linkkit.select.order import Ranking, exact_merit, hybrid_merit, iterated_merit, order_keys
-from linkkit.select.walk import walk
+from linkkit.selection.caps import NO_CAP, Cap, caps_for
+from linkkit.selection.order import Ranking, exact_merit, hybrid_merit, iterated_merit, order_keys
+from linkkit.selection.walk import walk
 from linkkit.spark.blocks import Block
 from linkkit.spark.graph import Built, Census
 from linkkit.spark.mail import Inbox, Letter, report

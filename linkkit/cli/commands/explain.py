@@ -6,7 +6,7 @@ from linkkit.cli.base import Command
 from linkkit.cli.inputs import GraphSource, required_graph_argument
 from linkkit.cli.output import Output, json_option, whole_table_output
 from linkkit.cli.selecting import select_options
-from linkkit.select import SelectOptions
+from linkkit.selection import SelectOptions
 
 
 @click.command("explain", cls=Command)

@@ -13,7 +13,7 @@ from linkkit.cli.selecting import select_options
 from linkkit.cli.spark import Spark, parquet_folder, spark_options
 from linkkit.cli.values import FILE
 from linkkit.options import FetchListFormat
-from linkkit.select import SelectOptions
+from linkkit.selection import SelectOptions
 
 if TYPE_CHECKING:
     from linkkit.writers import Stream

@@ -14,7 +14,7 @@ from linkkit.cli.selecting import POLICY, cap_details, cap_option, exclusions, p
 from linkkit.cli.values import COUNT, FILE
 from linkkit.evaluate import JudgeOptions
 from linkkit.options import STDIN
-from linkkit.select import POLICIES, SelectOptions
+from linkkit.selection import POLICIES, SelectOptions
 from linkkit.simulate import ROUNDS, Plan
 
 if TYPE_CHECKING:

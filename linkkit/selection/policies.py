@@ -11,8 +11,8 @@ from linkkit.graph.nodes import locate
 from linkkit.listings import Entries, read_entries
 from linkkit.rank import SCORES
 from linkkit.scoring import score, score_columns
-from linkkit.select import SelectOptions
-from linkkit.select.order import Ranking, exact_merit, hash_nodes, hybrid_merit, iterated_merit, order_keys
+from linkkit.selection import SelectOptions
+from linkkit.selection.order import Ranking, exact_merit, hash_nodes, hybrid_merit, iterated_merit, order_keys
 
 log = logging.getLogger(__name__)
 

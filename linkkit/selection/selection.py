@@ -12,12 +12,12 @@ from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Ints, spans
 from linkkit.graph import Graph
 from linkkit.scoring import round_digits
-from linkkit.select import SelectOptions
-from linkkit.select.candidates import Reason, rule_out
-from linkkit.select.caps import Cap, caps_for
-from linkkit.select.order import Ranking
-from linkkit.select.policies import rank_by_policy
-from linkkit.select.walk import walk, within_cap
+from linkkit.selection import SelectOptions
+from linkkit.selection.candidates import Reason, rule_out
+from linkkit.selection.caps import Cap, caps_for
+from linkkit.selection.order import Ranking
+from linkkit.selection.policies import rank_by_policy
+from linkkit.selection.walk import walk, within_cap
 from linkkit.writers import BATCH_ROWS, Stream
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from linkkit import api
-from linkkit.select.candidates import Reason
+from linkkit.selection.candidates import Reason
 from tests import twin
 from tests.graphs import write
 

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts
-from linkkit.select.caps import Cap
-from linkkit.select.order import Ranking
+from linkkit.selection.caps import Cap
+from linkkit.selection.order import Ranking
 
 
 def walk(ranking: Ranking, candidates: Ints, caps: Sequence[Cap], budget: int | None) -> Ints:

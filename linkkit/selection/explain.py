@@ -10,8 +10,8 @@ from linkkit._runtime.arrays import Floats
 from linkkit.graph import NO_TIME, Flag, Graph
 from linkkit.graph.nodes import as_strings
 from linkkit.scoring import best_first, round_digits, score_columns
-from linkkit.select.candidates import MAX_TRIES, Reason
-from linkkit.select.selection import Selection
+from linkkit.selection.candidates import MAX_TRIES, Reason
+from linkkit.selection.selection import Selection
 
 STRONGEST_INLINKS = 5
 

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from linkkit.scoring import best_first, round_digits
-from linkkit.select.candidates import Reason
-from linkkit.select.caps import Cap
-from linkkit.select.selection import Selection
+from linkkit.selection.candidates import Reason
+from linkkit.selection.caps import Cap
+from linkkit.selection.selection import Selection
 
 
 def report(selection: Selection) -> dict[str, Any]:

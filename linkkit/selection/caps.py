@@ -13,8 +13,8 @@ from linkkit.listings import Entries, read_entries
 from linkkit.rank import ScoreOptions
 from linkkit.resolve.graphs import domain_graph
 from linkkit.scoring import score_columns
-from linkkit.select import SelectOptions
-from linkkit.select.candidates import Reason
+from linkkit.selection import SelectOptions
+from linkkit.selection.candidates import Reason
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of
 

@@ -8,7 +8,7 @@ from linkkit.errors import UsageError
 from linkkit.graph import Flag, Graph
 from linkkit.rank import ScoreOptions
 from linkkit.scoring import best_first, round_digits, score_columns
-from linkkit.select.caps import domain_score
+from linkkit.selection.caps import domain_score
 
 
 def domain_table(graph: Graph, by: str = "pagerank") -> pa.Table:
