@@ -14,9 +14,9 @@ from linkkit._runtime.arrays import Array, Floats, Ints, spans
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph, Nodes
 from linkkit.graph.cache import Arrays
-from linkkit.listings import Entries, read_entries
 from linkkit.options import ReadOptions
 from linkkit.rank import SCORES, ScoreOptions
+from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.resolve.graphs import induced
 from linkkit.writers import BATCH_ROWS, Stream
 

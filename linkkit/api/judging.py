@@ -15,8 +15,8 @@ from linkkit.evaluate.evidence import labels, read_evidence
 from linkkit.evaluate.stability import Stability
 from linkkit.graph import Graph
 from linkkit.learn import load_scorer
-from linkkit.listings import read_entries
 from linkkit.options import Listing, ReadOptions, StrPath
+from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.selection import SelectOptions
 from linkkit.simulate import Plan
 from linkkit.simulate.crawler import check_shared

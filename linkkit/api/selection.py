@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from linkkit import scoring
 from linkkit.graph import Graph
-from linkkit.listings import Entries, Role, read_entries
 from linkkit.options import Listing, ReadOptions
+from linkkit.readers.sidefiles.entries import Entries, Role, read_entries
 from linkkit.selection import SelectOptions, selection
 from linkkit.selection.domains import domain_table
 from linkkit.selection.explain import Explanation, explain

@@ -13,8 +13,8 @@ from linkkit.evaluate.judgments import Relevance, read_judgments
 from linkkit.evaluate.measures import Judge
 from linkkit.evaluate.pages import as_mask, count_outside, number_pages
 from linkkit.graph import Graph
-from linkkit.listings import Entries, read_entries
 from linkkit.options import Listing, ReadOptions
+from linkkit.readers.sidefiles.entries import Entries, read_entries
 
 log = logging.getLogger(__name__)
 

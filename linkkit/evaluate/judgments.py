@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import Array, Bools, Floats, Ints, run_starts, to_numpy
 from linkkit.errors import InputError
 from linkkit.evaluate import JudgmentListing
-from linkkit.listings import Entries
 from linkkit.options import ReadOptions
 from linkkit.readers import NODE, Column, read_table
+from linkkit.readers.sidefiles.entries import Entries
 
 _QUERY = Column("query", ("qid", "query id", "topic", "topic id", "keyword", "search term"))
 _GRADE = Column("grade", ("relevance", "rel", "judgment", "judgement", "label", "rating", "score"), True)

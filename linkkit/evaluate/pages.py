@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import Bools, Ints, offsets_from, to_numpy
 from linkkit.errors import InputError
 from linkkit.graph import Nodes
-from linkkit.listings import Entries
 from linkkit.options import NodeKind
+from linkkit.readers.sidefiles.entries import Entries
 from linkkit.urls.domains import could_be_host
 
 log = logging.getLogger(__name__)

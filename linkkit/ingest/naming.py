@@ -12,8 +12,8 @@ from linkkit.graph import Groups, Links, Nodes
 from linkkit.ingest.kinds import detect_kind
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import expand_paths
-from linkkit.readers.cells import whole_numbers
-from linkkit.readers.vertices import Vertices
+from linkkit.readers.fields.cells import whole_numbers
+from linkkit.readers.sidefiles.vertices import Vertices
 from linkkit.resolve.crawl import LinkBlock, PageGraph
 from linkkit.resolve.graphs import merge_state
 from linkkit.urls.names import normalise_names, sort_distinct

@@ -14,11 +14,11 @@ from linkkit._runtime.arrays import Floats, Ints, to_numpy
 from linkkit.errors import InputError
 from linkkit.graph import Graph, Nodes
 from linkkit.learn import BUILT_IN, URL_DEPTH
-from linkkit.listings import Entries
 from linkkit.options import NodeKind, ReadOptions, StrPath
 from linkkit.rank import ScoreOptions
 from linkkit.readers import NODE, read_table
-from linkkit.readers.numbers import NUMBER, DoubtfulNumberError, parse_numbers
+from linkkit.readers.fields.numbers import NUMBER, DoubtfulNumberError, parse_numbers
+from linkkit.readers.sidefiles.entries import Entries
 from linkkit.scoring import score_columns
 
 log = logging.getLogger(__name__)

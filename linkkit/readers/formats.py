@@ -4,7 +4,7 @@ import re
 
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
-from linkkit.readers.streams import Stream, as_utf8
+from linkkit.readers.io.streams import Stream, as_utf8
 
 _HEAD_BYTES = 1 << 14
 _BINARY = {"parquet": rb"PAR1[\x00-\x1f]", "warc": rb"\s*WARC/\d+\.\d+\r?\n"}

@@ -8,12 +8,21 @@ from importlib import import_module
 from linkkit._runtime import files
 from linkkit.errors import UsageError
 from linkkit.options import STDIN, ReadOptions, StrPath
-from linkkit.readers import processes
 from linkkit.readers.formats import identify
-from linkkit.readers.paths import expand_paths, parts_of
+from linkkit.readers.io import processes
+from linkkit.readers.io.paths import expand_paths, parts_of
+from linkkit.readers.io.streams import open_stream
 from linkkit.readers.rows import Input, Piece
-from linkkit.readers.streams import open_stream
 
+_MODULES = {
+    "delimited": "delimited.links",
+    "jsonl": "records.jsonl",
+    "parquet": "records.parquet",
+    "warc": "warc.archive",
+    "nutch": "exports.nutch",
+    "heritrix": "exports.heritrix",
+    "mtx": "exports.mtx",
+}
 _UNITS = {"warc": "record", "wat": "record", "parquet": "row"}
 _OF_URLS = ("warc", "wat", "screamingfrog", "nutch", "heritrix")
 
@@ -25,7 +34,7 @@ def open_inputs(patterns: Iterable[StrPath], options: ReadOptions) -> Iterator[I
         raise UsageError("standard input (-) can be read only once")
     vertices = None
     if options.vertices:
-        from linkkit.readers.vertices import Vertices
+        from linkkit.readers.sidefiles.vertices import Vertices
 
         vertices = Vertices(expand_paths(options.vertices), options)
         yield vertices.as_input()
@@ -46,7 +55,7 @@ def open_input(path: str, options: ReadOptions) -> Iterator[Input]:
     with open_stream(path, options.salvage) as (stream, digest):
         family, stream = identify(stream, options)
         # Each format's module has a `read`, and is loaded only when it is needed.
-        form, pieces = import_module(f"linkkit.readers.{family}").read(stream, options)
+        form, pieces = import_module(f"linkkit.readers.{_MODULES[family]}").read(stream, options)
         try:
             kind = "url" if form in _OF_URLS else None
             yield Input(stream.name, form, pieces, digest, kind, _UNITS.get(form, "line"))  # type: ignore[arg-type]

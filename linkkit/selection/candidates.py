@@ -13,7 +13,7 @@ from linkkit._runtime.arrays import Array, Bools, to_numpy
 from linkkit.errors import LinkkitError
 from linkkit.graph import NO_TIME, FetchState, Flag, Graph, Groups, Nodes
 from linkkit.graph.nodes import locate
-from linkkit.listings import Entries, read_entries
+from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.selection import SelectOptions
 from linkkit.urls.domains import are_public
 from linkkit.urls.names import hosts_of, order_key, reverse_labels

@@ -9,8 +9,8 @@ from linkkit._runtime.arrays import Array, Floats, Ints, to_numpy
 from linkkit.errors import InputError
 from linkkit.graph import Graph, Groups, Nodes
 from linkkit.graph.nodes import locate
-from linkkit.listings import Entries, read_entries
 from linkkit.rank import ScoreOptions
+from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.resolve.graphs import domain_graph
 from linkkit.scoring import score_columns
 from linkkit.selection import SelectOptions

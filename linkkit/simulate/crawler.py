@@ -8,8 +8,8 @@ import numpy as np
 from linkkit._runtime.arrays import Array, Bools, Ints
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph
-from linkkit.listings import Entries, read_entries
 from linkkit.rank import ScoreOptions
+from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.selection import SelectOptions
 from linkkit.selection.caps import caps_for
 from linkkit.selection.order import exact_merit

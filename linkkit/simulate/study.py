@@ -17,7 +17,7 @@ from linkkit._runtime.arrays import Ints
 from linkkit.evaluate.measures import FIELDS, Judge, tidy
 from linkkit.evaluate.stability import Fates, jaccard_matrix
 from linkkit.graph import Flag, Graph
-from linkkit.listings import read_entries
+from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.selection import SelectOptions
 from linkkit.simulate import Plan
 from linkkit.simulate.crawler import Crawler, options_for

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import Ints, to_numpy
 from linkkit.graph import Nodes
 from linkkit.graph.nodes import locate
-from linkkit.listings import SEPARATED
 from linkkit.options import GraphOptions
+from linkkit.readers.sidefiles.entries import SEPARATED
 from linkkit.spark.blocks import Block
 from linkkit.spark.cuts import Cuts
 from linkkit.spark.mail import Letter, Mail, report

@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from linkkit.errors import InputError
-from linkkit.readers.paths import is_data
+from linkkit.readers.io.paths import is_data
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

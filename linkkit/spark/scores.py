@@ -10,9 +10,9 @@ import pyarrow as pa
 from linkkit._runtime.arrays import Array, Floats, to_numpy
 from linkkit.graph import Graph
 from linkkit.graph.assemble import assemble
-from linkkit.listings import read_entries
 from linkkit.rank import SCORES, ScoreOptions
 from linkkit.rank.linking_domains import linking_domains
+from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.scoring import digits_for, round_digits, teleport_weights, warn_if_flat
 from linkkit.spark.blocks import Block, Post
 from linkkit.spark.cuts import Cuts

@@ -18,8 +18,8 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Ints, run_starts, to_numpy
 from linkkit.graph import Adjacency, Cache, Graph, Nodes
-from linkkit.listings import Entries, read_entries
 from linkkit.rank import SCORES
+from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.scoring import round_digits, warn_if_flat
 from linkkit.selection import SelectOptions
 from linkkit.selection.candidates import (

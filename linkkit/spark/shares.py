@@ -16,14 +16,15 @@ from linkkit.errors import InputError, LinkkitError
 from linkkit.ingest.collect import Collector
 from linkkit.ingest.encode import REJECT_SCHEMA
 from linkkit.options import NodeKind, ReadOptions
-from linkkit.readers import Input, interned, open_input
-from linkkit.readers.chunks import CHUNK_BYTES, text_pieces
+from linkkit.readers import Input, open_input
+from linkkit.readers.delimited import interned
+from linkkit.readers.delimited.layout import Layout
+from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
+from linkkit.readers.delimited.sample import head_of
+from linkkit.readers.delimited.sniff import sniff_layout
 from linkkit.readers.formats import identify
-from linkkit.readers.layout import Layout
-from linkkit.readers.quotes import MAX_QUOTED_BYTES
-from linkkit.readers.sample import head_of
-from linkkit.readers.sniff import sniff_layout
-from linkkit.readers.streams import Stream, open_stream
+from linkkit.readers.io.chunks import CHUNK_BYTES, text_pieces
+from linkkit.readers.io.streams import Stream, open_stream
 from linkkit.resolve.facts import Facts
 from linkkit.store.manifest import Manifest, RowCounts
 

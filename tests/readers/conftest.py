@@ -1,6 +1,6 @@
 import pytest
 
-from linkkit.readers import chunks
+from linkkit.readers.io import chunks
 from tests.readers.reading import read_path
 
 

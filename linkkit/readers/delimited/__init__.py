@@ -1,0 +1,1 @@
+"""Delimited text: deciding its dialect, and splitting it into cells."""

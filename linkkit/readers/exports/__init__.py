@@ -1,0 +1,1 @@
+"""The files that other crawlers and graph tools write."""

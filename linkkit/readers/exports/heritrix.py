@@ -1,0 +1,49 @@
+"""Heritrix's `crawl.log`. It names only one referrer of each URL, so it gives attempts and never links."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit.graph import Event
+from linkkit.options import ReadOptions
+from linkkit.readers.fields.cells import Cells, mask
+from linkkit.readers.fields.times import parse_time
+from linkkit.readers.io.chunks import Text, text_pieces
+from linkkit.readers.io.streams import Stream
+from linkkit.readers.rows import ROW_SCHEMA, Piece, Rows
+
+# The time, status, size, URL, the hops from the seed, the referrer and the media type.
+_LINE = (
+    r"^(?P<fetched_at>\S+) +(?P<status>-?\d{1,5}) +(?:\d+|-) +(?P<source>\S+) +"
+    r"(?P<hops>\S+) +\S+ +(?P<type>\S+)"
+)
+# Over quota, out of time, and put off for a prerequisite: another crawl may well fetch these.
+_NOT_TRIED = (-5003, -5004, -50)
+
+
+def read(stream: Stream, _options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+    return "heritrix", text_pieces(stream, _parse)
+
+
+def _parse(text: Text, _at_start: bool) -> Rows:
+    cells = Cells.from_lines(text, _LINE)
+    cells.reject(cells.columns["source"].is_null(), "the line does not have the fields of a crawl log")
+    cells.decode()
+    untried = mask(pc.is_in(cells.columns["status"], pa.array(map(str, _NOT_TRIED))))
+    cells.skipped = cells.drop(untried | ~_matches(cells.columns["source"], "^https?://"))
+    cells.convert("status", lambda code: int(code) if 100 <= int(code) <= 999 else 0, pa.int16())
+    cells.convert("fetched_at", parse_time, ROW_SCHEMA.field("fetched_at").type)
+    hops, media = cells.columns.pop("hops"), cells.columns.pop("type")
+    # With no answer there is no type, but the last hop tells a link from an embed, a guess or robots.txt.
+    maybe_page = _matches(media, "^(?:unknown|no-type|-)$") & ~_matches(hops, "[EXI]$")
+    is_page = (_matches(media, "html") | maybe_page) & ~_matches(hops, "P$")
+    count = len(cells.lines)
+    events = np.full(count, Event.ATTEMPT, np.int8)
+    cells.columns |= {"target": pa.repeat("", count), "event": pa.array(events), "is_page": pa.array(is_page)}
+    return cells.rows()
+
+
+def _matches(texts: pa.Array, pattern: str) -> np.ndarray:
+    return mask(pc.match_substring_regex(texts, pattern, ignore_case=True))

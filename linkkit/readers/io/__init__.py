@@ -1,0 +1,1 @@
+"""From paths to bytes: finding, opening, decompressing and cutting up inputs."""

@@ -1,0 +1,1 @@
+"""Formats whose values come with types: JSON Lines and Parquet."""

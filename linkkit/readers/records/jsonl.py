@@ -1,0 +1,161 @@
+"""JSON Lines, with an object for each link or for each page with a list of links.
+
+Arrow parses lines that are shaped like the first ones. A chunk that it refuses is cut up until the odd
+lines are in small parts, which are parsed in Python.
+"""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import json as arrow_json
+
+from linkkit.errors import InputError
+from linkkit.options import ReadOptions
+from linkkit.readers.delimited.sample import head_of
+from linkkit.readers.exports import advertools
+from linkkit.readers.fields import headers
+from linkkit.readers.fields.cells import Cells
+from linkkit.readers.fields.headers import ColumnError
+from linkkit.readers.fields.values import Numerals, link_rows
+from linkkit.readers.io.chunks import (
+    LONG_LINE,
+    LongLine,
+    Text,
+    chunks,
+    line_finder,
+    text_pieces,
+    without_marks,
+)
+from linkkit.readers.io.streams import Stream
+from linkkit.readers.records import json_records, typed
+from linkkit.readers.records.json_records import Record, records, text_of
+from linkkit.readers.rows import Piece, Reject, Rows
+
+_SAMPLE_RECORDS = 200
+_PARTS = 16
+_SMALL_BYTES = 1 << 15
+
+
+def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+    head = without_marks(head_of(stream))
+    _check_opening(stream.name, head, options)
+    parser = _Parser(options, Numerals(stream.name, options.decimal), _schema(head, options))
+    return "jsonl", text_pieces(stream, lambda text, _: parser.parse(without_marks(text)))
+
+
+def table_cells(stream: Stream, find: Callable[[Sequence[str]], dict[str, int]]) -> Iterator[Cells]:
+    """The columns of a side file that `find` picks from each record's keys."""
+    known: dict[tuple[str, ...], dict[str, int]] = {}
+    for text in chunks(stream):
+        if isinstance(text, LongLine):
+            raise InputError(stream.name, LONG_LINE)
+        rows, lines, rejects = [], [], list[Reject]()
+        for line, record in records(without_marks(text), rejects):
+            names, values = tuple(record), list(record.values())
+            try:
+                roles = known.get(names) or known.setdefault(names, find(names))
+                rows.append({role: text_of(values[at], role) for role, at in roles.items()})
+                lines.append(line)
+            except ValueError as error:
+                rejects.append(Reject(line, str(error), ""))
+        cells = json_records.text_cells(rows, [], lines, len(text.splitlines()))
+        cells.rejects += rejects
+        yield cells
+
+
+@dataclass(frozen=True)
+class _Parser:
+    options: ReadOptions
+    numerals: Numerals
+    schema: pa.Schema | None
+
+    def parse(self, text: Text, failures: int = 0) -> Rows:
+        if self.schema is not None and (cells := self._by_arrow(text, self.schema)):
+            return link_rows(cells, self.numerals)
+        parts = _parts(text) if self.schema is not None and len(text) > _SMALL_BYTES and failures < 2 else []
+        if len(parts) < 2:
+            return json_records.parse_records(text, self.options, self.numerals)
+        return _joined([self.parse(part, failures + 1) for part in parts])
+
+    def _by_arrow(self, text: Text, schema: pa.Schema) -> Cells | None:
+        roles = headers.link_roles(schema.names, self.options, lists=True)
+        data = np.frombuffer(text, np.uint8)
+        starts = np.append(0, np.flatnonzero(data[:-1] == ord("\n")) + 1)
+        if not len(data) or (data[starts] != ord("{")).any():
+            return None
+        try:
+            table = arrow_json.read_json(
+                pa.py_buffer(text),
+                arrow_json.ReadOptions(use_threads=False, block_size=len(text) + 1),
+                arrow_json.ParseOptions(schema, unexpected_field_behavior="error"),
+            )
+            table.validate(full=True)
+            # Arrow cannot tell a null target, which means no links, from a missing one, which is a fault.
+            target = roles["target"]
+            lacking = table[target].null_count and text.count(f'"{schema.names[target]}"'.encode()) != len(
+                table
+            )
+            if lacking or len(table) != len(starts):
+                return None
+            cells = typed.link_cells(table.combine_chunks().to_batches()[0], roles, self.options)
+        except (pa.ArrowException, ColumnError):
+            return None
+        cells.text_at = line_finder(text)
+        return cells
+
+
+def _check_opening(file: str, head: Text, options: ReadOptions) -> None:
+    """Fail at once, and say why, if none of the first records can be used."""
+    rejects: list[Reject] = []
+    for line, record in islice(records(head, rejects), _SAMPLE_RECORDS):
+        try:
+            if advertools.is_page(record) or json_records.link_roles(tuple(record), options):
+                return
+        except ColumnError as error:
+            rejects.append(Reject(line, str(error), ""))
+    if rejects:
+        line, reason, _ = min(rejects)
+        mend = "; JSON Lines has one object on each line, as `jq -c '.[]'` writes" if "JSON" in reason else ""
+        raise InputError(file, reason + mend, line)
+
+
+def _schema(head: Text, options: ReadOptions) -> pa.Schema | None:
+    """The types of the first records' values, if Arrow can read such records."""
+    sample: list[Record] = []
+    for line in head.splitlines()[:_SAMPLE_RECORDS]:
+        try:
+            sample.append({**json.loads(line)})
+        except (ValueError, TypeError, RecursionError):
+            continue
+    try:
+        fields = [field.with_type(_widened(field.type)) for field in pa.infer_type(sample)]
+        headers.link_roles([field.name for field in fields], options, lists=True)
+    except (pa.ArrowException, ValueError, TypeError, RecursionError):
+        return None
+    return None if any(map(advertools.is_page, sample)) else pa.schema(fields)
+
+
+def _widened(kind: pa.DataType) -> pa.DataType:
+    """Where the first records have only nulls, later ones most likely have text."""
+    if pa.types.is_list(kind):
+        return pa.list_(_widened(kind.value_type))
+    return pa.string() if pa.types.is_null(kind) else kind
+
+
+def _parts(text: Text) -> list[Text]:
+    cuts = sorted({text.rfind(b"\n", 0, len(text) * part // _PARTS) + 1 for part in range(_PARTS)})
+    return [text[start:end] for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True)]
+
+
+def _joined(parts: list[Rows]) -> Rows:
+    tables, rejects, lines = [], [], 0
+    for part in parts:
+        at = part.table.schema.get_field_index("line")
+        tables.append(part.table.set_column(at, "line", pa.array(part.table["line"].to_numpy() + lines)))
+        rejects += [reject._replace(line=reject.line + lines) for reject in part.rejects]
+        lines += part.line_count
+    return Rows(pa.concat_tables(tables, promote_options="default").combine_chunks(), lines, rejects)

@@ -1,0 +1,1 @@
+"""Side files: seeds, caps, exclusions, scores and vertices."""

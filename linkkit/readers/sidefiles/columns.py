@@ -1,0 +1,69 @@
+"""The columns that a side file is asked for, and finding them in its header."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from linkkit.readers.fields.headers import ColumnError, first_of, key, listed
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    synonyms: Sequence[str] = ()
+    """Other names that a header may give it, the likeliest first."""
+    numeric: bool = False
+    required: bool = True
+
+    @property
+    def keys(self) -> list[str]:
+        return [key(name) for name in (self.name, *self.synonyms)]
+
+
+NODE = Column(
+    "node",
+    (
+        "url", "uri", "page", "page url", "address", "loc", "landing page", "top pages", "seed", "seed url",
+        "document", "doc", "doc id", "docno", "host", "hostname", "domain", "site",
+        # Beside one of those, a plural is a count.
+        "urls", "pages", "seeds", "hosts", "domains", "name", "id", "node id", "vertex",
+    ),
+)  # fmt: skip
+
+REVERSED = "reversed host"
+"""The role of Common Crawl's `com.example.www`, which becomes the node."""
+
+_REVERSED_KEYS = ("hostrev", "domainrev")
+_HARMONIC_KEY = "harmoniccval"
+
+
+def named_columns(names: Sequence[str], columns: Sequence[Column]) -> dict[str, int]:
+    """The position of each column that a header names."""
+    keys = [key(name) for name in names]
+    roles: dict[str, int] = {}
+    # A column's own name is its own, even if it is a synonym of an earlier column.
+    for exact in (True, False):
+        for column in columns:
+            synonyms = [*column.keys, *([_HARMONIC_KEY] if column.name == "score" else [])]
+            at = first_of(synonyms[:1] if exact else synonyms, keys, roles)
+            if at is not None:
+                roles.setdefault(column.name, at)
+    lacks_node = any(column.name == NODE.name for column in columns) and NODE.name not in roles
+    if lacks_node and (at := first_of(_REVERSED_KEYS, keys, roles)) is not None:
+        roles[REVERSED] = at
+    return roles
+
+
+def find_columns(names: Sequence[str], columns: Sequence[Column], keep_others: bool) -> dict[str, int]:
+    """`named_columns`, with every required one. If just one column is missing and just one is spare,
+    they are taken to be the same, as in `node, pagerank`."""
+    roles = named_columns(names, columns)
+    found = {NODE.name if role == REVERSED else role for role in roles}
+    missing = [column for column in columns if column.name not in found and column.required]
+    spare = [at for at, name in enumerate(names) if name and at not in roles.values()]
+    if len(missing) == len(spare) == 1:
+        roles[missing.pop().name] = spare.pop()
+    if missing:
+        raise ColumnError(f"no {missing[0].name} column among {listed(names)}; give one that name")
+    taken = {"line", *(column.name for column in columns)}
+    others = {f"{names[at]} column" if names[at] in taken else names[at]: at for at in spare}
+    return roles | others if keep_others else roles

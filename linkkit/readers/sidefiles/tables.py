@@ -1,0 +1,117 @@
+"""Side files: seeds, caps, scores, judgments and the like, read as tolerantly as links are."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import to_numpy
+from linkkit.errors import InputError
+from linkkit.options import ReadOptions, StrPath
+from linkkit.readers.delimited.sample import head_of
+from linkkit.readers.fields.cells import Cells
+from linkkit.readers.fields.headers import ColumnError
+from linkkit.readers.fields.values import Numerals
+from linkkit.readers.formats import identify
+from linkkit.readers.io.chunks import LONG_LINE, LongLine, chunks
+from linkkit.readers.io.paths import parts_of
+from linkkit.readers.io.streams import Stream, open_stream
+from linkkit.readers.sidefiles.columns import NODE, REVERSED, Column, find_columns
+from linkkit.readers.sidefiles.layout import sniff_table
+from linkkit.urls.names import reverse_labels
+
+_DEFAULTS = ReadOptions()
+# The end of a Markdown fence that was copied with the text, or an empty row in a list that is not split.
+_DEBRIS = r"^(?:```|[,;]+)$"
+
+
+def read_table(
+    path: StrPath, columns: Sequence[Column], options: ReadOptions = _DEFAULTS, *, keep_others: bool = False
+) -> pa.Table:
+    """These columns, found by name or else by position, and the `line` of each row.
+
+    An optional column that is absent or empty is null. `keep_others` adds the rest, as text.
+    """
+    fields = [(column.name, pa.float64() if column.numeric else pa.string()) for column in columns]
+    empty = pa.schema([*fields, ("line", pa.int64())]).empty_table()
+    parts = [empty, *table_parts(os.fspath(path), columns, options, keep_others)]
+    return pa.concat_tables(parts, promote_options="default").combine_chunks()
+
+
+def table_parts(
+    path: str, columns: Sequence[Column], options: ReadOptions, keep_others: bool = False
+) -> Iterator[pa.Table]:
+    """`read_table`, a piece at a time."""
+    options = ReadOptions(encoding=options.encoding, decimal=options.decimal)
+    for file in parts_of(path) if os.path.isdir(path) else [path]:
+        with open_stream(file) as (stream, _):
+            lines_above = 0
+            for cells, numerals in _cells(stream, columns, options, keep_others):
+                yield _checked(cells, columns, numerals, lines_above)
+                lines_above += cells.line_count
+
+
+def _cells(
+    stream: Stream, columns: Sequence[Column], options: ReadOptions, keep_others: bool
+) -> Iterator[tuple[Cells, Numerals]]:
+    form, stream = identify(stream, options)
+    if form == "delimited":
+        layout = sniff_table(stream.name, head_of(stream), columns, options, keep_others)
+        for number, text in enumerate(chunks(stream, layout.cut)):
+            if isinstance(text, LongLine):
+                raise InputError(stream.name, LONG_LINE)
+            yield layout.cells(text, at_start=number == 0), layout.numerals
+        return
+    if form == "parquet":
+        from linkkit.readers.records.parquet import table_cells
+    elif form == "jsonl":
+        from linkkit.readers.records.jsonl import table_cells
+    else:
+        raise InputError(stream.name, f"is a {form} file, where a table is needed")
+    try:
+        for cells in table_cells(stream, lambda names: find_columns(names, columns, keep_others)):
+            yield cells, Numerals(stream.name, options.decimal)
+    except ColumnError as error:
+        raise InputError(stream.name, str(error)) from None
+
+
+def _checked(cells: Cells, columns: Sequence[Column], numerals: Numerals, lines_above: int) -> pa.Table:
+    if REVERSED in cells.columns:
+        cells.columns[NODE.name] = reverse_labels(cells.columns.pop(REVERSED).fill_null(""))
+    numeric = {column.name for column in columns if column.numeric}
+    for name in cells.columns.keys() - numeric:
+        cells.columns[name] = cells.columns[name].cast(pa.string())
+    present = [column for column in columns if column.name in cells.columns]
+    if present and not present[0].numeric:
+        cells.drop(pc.match_substring_regex(cells.columns[present[0].name], _DEBRIS))
+    for column in present:
+        _check_column(cells, column, numerals, lines_known=not lines_above)
+    _drop_total(cells, present)
+    if cells.rejects:
+        line, reason, _ = min(cells.rejects)
+        raise InputError(numerals.file, reason, lines_above + line)
+    return pa.table(cells.columns | {"line": pa.array(cells.lines + lines_above, pa.int64())})
+
+
+def _drop_total(cells: Cells, columns: Sequence[Column]) -> None:
+    """A last row called Total is no node, if it holds the sum of the others."""
+    if len(columns) == 2 and columns[1].numeric and cells.ends_with_total(columns[0].name):
+        numbers = to_numpy(cells.columns[columns[1].name].fill_null(0))
+        if math.isclose(numbers[-1], numbers[:-1].sum(), rel_tol=1e-3):
+            cells.drop(cells.lines == cells.lines[-1])
+
+
+def _check_column(cells: Cells, column: Column, numerals: Numerals, lines_known: bool) -> None:
+    values = cells.columns[column.name]
+    if column.numeric:
+        if pa.types.is_string(values.type):
+            cells.columns[column.name] = pc.replace_substring_regex(values, r"^nutch\.score=", "")
+        numerals.convert(cells, column.name, lines_known, signed=True)
+    else:
+        if column.name == NODE.name:  # Heritrix's directive to fetch
+            values = pc.replace_substring_regex(values, r"^F\+? +(https?://\S*).*", r"\1")
+        cells.columns[column.name] = pc.if_else(pc.equal(values, ""), None, values)
+    if column.required:
+        cells.reject(cells.columns[column.name].is_null(), f"the {column.name} is missing")

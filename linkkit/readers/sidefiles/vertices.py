@@ -1,0 +1,149 @@
+"""The names of a numeric edge list's nodes, as in Common Crawl's web graph."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import xxhash
+
+from linkkit._runtime import files
+from linkkit._runtime.arrays import Ints, Spool, StringSpool, spans, string_buffers
+from linkkit.errors import InputError
+from linkkit.graph import Event
+from linkkit.options import NodeKind, ReadOptions
+from linkkit.readers.fields.cells import Cells, mask, shown, whole_numbers
+from linkkit.readers.rows import Input, Piece, Rows
+from linkkit.readers.sidefiles.columns import NODE, Column
+from linkkit.readers.sidefiles.tables import table_parts
+from linkkit.urls.domains import could_be_host
+from linkkit.urls.names import reverse_labels
+
+_ID = Column("id", ("node id", "vertex id", "index", "vertex", "node"))
+_NAME = Column("name", ("label", "title", "host rev", "rev host", *NODE.synonyms, "node"), required=False)
+_PIECE_ROWS = 1 << 17
+_SAMPLE_NAMES = 1000
+_OLD_SUFFIX = re.compile("com|org|net|edu|gov|mil|int|example|test|[a-z]{2}")
+
+
+class Vertices:
+    """Ids and their names, in mapped files if they outgrow memory. An id with no name is its own."""
+
+    def __init__(self, paths: Sequence[str], options: ReadOptions) -> None:
+        self._file = paths[0] if len(paths) == 1 else f"{paths[0]} and {len(paths) - 1} more"
+        self.kind: NodeKind | None = None
+        ids, names, digest = Spool(np.int64), StringSpool(), xxhash.xxh3_128()
+        for part_ids, part_names in (part for path in paths for part in _parts(path, options)):
+            if not len(ids) and options.nodes in (None, "host") and _are_reversed_hosts(part_names):
+                self.kind = "host"
+            part_names = reverse_labels(part_names) if self.kind else part_names
+            ids.append(part_ids)
+            names.append(part_names)
+            digest.update(files.checksum(part_ids, *string_buffers(part_names)).encode())
+        if not len(ids):
+            raise InputError(self._file, "has no vertices")
+        self._digest, self._names = digest.hexdigest(), names.finish()
+        self._index(ids.finish())
+
+    def as_input(self) -> Input:
+        """A row for each vertex, so that those with no links are nodes too."""
+        pieces = (partial(self._listed, span) for span in spans(len(self._names), _PIECE_ROWS))
+        return Input(self._file, "vertices", pieces, lambda: self._digest, self.kind, "row")
+
+    def name_ends(self, edges: Input) -> Input:
+        """The same input, with names for ids."""
+
+        def named(piece: Piece) -> Rows:
+            return self._named(piece())
+
+        def digest() -> str:
+            return files.checksum(self._digest.encode(), edges.digest().encode())
+
+        pieces = (partial(named, piece) for piece in edges.pieces)
+        return replace(edges, pieces=pieces, digest=digest, kind=self.kind)
+
+    def names_of(self, ids: Ints) -> pa.Array:
+        """The names of these ids, which must all be known."""
+        places = self._places(ids)
+        if (places < 0).any():
+            raise InputError(self._file, f"it has no name for the graph's node {ids[np.argmax(places < 0)]}")
+        return self._names.take(places)
+
+    def _index(self, ids: Ints) -> None:
+        self._order: Ints | None = None
+        if not (ids[1:] > ids[:-1]).all():
+            self._order = np.argsort(ids, kind="stable")
+            ids = ids[self._order]
+            repeats = np.flatnonzero(ids[1:] == ids[:-1])
+            differ = mask(pc.not_equal(*(self._names.take(self._order[at]) for at in (repeats, repeats + 1))))
+            if differ.any():
+                raise InputError(self._file, f"the id {ids[repeats[differ][0]]} has two names")
+        self._ids = ids
+        self._dense = self._order is None and ids[-1] - ids[0] == len(ids) - 1
+
+    def _places(self, ids: Ints) -> Ints:
+        """Where each id's name is, or -1."""
+        found = ids - self._ids[0] if self._dense else np.searchsorted(self._ids, ids)
+        found = found.clip(0, len(self._ids) - 1)
+        known = (ids >= self._ids[0]) & (ids <= self._ids[-1]) if self._dense else self._ids[found] == ids
+        return np.where(known, found if self._order is None else self._order[found], -1)
+
+    def _listed(self, span: slice) -> Rows:
+        names = self._names[span].take(np.arange(span.stop - span.start)).cast(pa.string())
+        facts = {"target": "", "event": pa.scalar(Event.LISTED, pa.int8()), "implied": True}
+        columns = {"source": names} | {name: pa.repeat(value, len(names)) for name, value in facts.items()}
+        return Cells(columns, np.arange(1, len(names) + 1), len(names)).rows()
+
+    def _named(self, rows: Rows) -> Rows:
+        columns = {name: rows.table[name].combine_chunks() for name in rows.table.column_names}
+        cells = Cells(
+            columns, columns.pop("line").to_numpy(), rows.line_count, None, [*rows.rejects], rows.skipped
+        )
+        sources, targets = (self._places(whole_numbers(columns[role])) for role in ("source", "target"))
+        unknown = (sources < 0) | ((targets < 0) & mask(pc.not_equal(columns["target"], "")))
+
+        def reason(row: int) -> str:
+            role = "source" if sources[row] < 0 else "target"
+            return f"the {role} {shown(columns[role][row])} is not an id in {self._file}"
+
+        implied = mask(columns["implied"]) if "implied" in columns else np.zeros(len(unknown), bool)
+        cells.reject(unknown & ~implied, reason)
+        cells.drop(unknown[~unknown | implied])
+        for role, places in (("source", sources[~unknown]), ("target", targets[~unknown])):
+            cells.columns[role] = (
+                self._names.take(pa.array(places, mask=places < 0)).cast(pa.string()).fill_null("")
+            )
+        return cells.rows()
+
+
+def _parts(path: str, options: ReadOptions) -> Iterator[tuple[Ints, pa.Array]]:
+    for table in filter(len, table_parts(path, [_ID, _NAME], options)):
+        written = table["id"].combine_chunks()
+        ids = whole_numbers(written)
+        if (ids < 0).any():
+            row = int(np.argmax(ids < 0))
+            problem = (
+                f"the id {shown(written[row])} is not a whole number; vertices are 'id' or 'id<TAB>name'"
+            )
+            raise InputError(path, problem, table["line"][row].as_py())
+        yield (
+            ids,
+            pc.coalesce(table["name"].combine_chunks(), written) if "name" in table.column_names else written,
+        )
+
+
+def _are_reversed_hosts(names: pa.Array) -> bool:
+    """Whether these read as `com.example.www`. Many words are suffixes now, so old ones count for more."""
+    sample = [name.lower().split(".") for name in names[:: max(1, len(names) // _SAMPLE_NAMES)].to_pylist()]
+
+    def weight(label: str) -> int:
+        return (label.isascii() and not label.isdigit() and could_be_host(f"x.{label}")) * (
+            1 + bool(_OLD_SUFFIX.fullmatch(label)) + (label in ("com", "org", "net"))
+        )
+
+    hosts = [labels for labels in sample if len(labels) > 1 and not re.search(r"[/\s]", "".join(labels))]
+    firsts, lasts = ([weight(labels[end]) for labels in hosts] for end in (0, -1))
+    return sum(map(bool, firsts)) >= 0.8 * len(sample) and sum(firsts) > sum(lasts)

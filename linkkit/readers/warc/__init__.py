@@ -1,0 +1,1 @@
+"""Web archives, and the HTTP and HTML inside them."""

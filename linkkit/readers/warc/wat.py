@@ -1,0 +1,85 @@
+"""The fetches that a WAT file describes, each as JSON in a metadata record."""
+
+import html
+import json
+import re
+from functools import partial
+from typing import Any
+
+from linkkit.readers.warc.fetches import Fetch, Page, is_html, target_uri
+from linkkit.readers.warc.records import MAX_RECORD_BYTES, Record
+
+_HYPERLINKS = ("A@/href", "AREA@/href")
+# Older files leave these as the page wrote them. Without its semicolon, `&copy=1` is part of a query.
+_ENTITY = re.compile(r"&#?\w{1,30};")
+
+
+def fetch_of(record: Record, anchors: bool) -> Fetch | None:
+    """None for the description of a request, or other metadata. A ValueError says why it cannot be read."""
+    if b'"Envelope"' not in record.data:
+        return None
+    if not record.is_whole:
+        raise ValueError(f"the record is larger than {MAX_RECORD_BYTES >> 20} MB")
+    try:
+        envelope = _object(json.loads(record.data[record.block_start :].decode(errors="replace")), "Envelope")
+    except (ValueError, RecursionError):
+        raise ValueError("the record is not valid JSON") from None
+    warc = _object(envelope, "WARC-Header-Metadata")
+    response = _object(envelope, "Payload-Metadata", "HTTP-Response-Metadata")
+    kind = warc.get("WARC-Type", "response" if response else None)
+    if kind not in ("response", "revisit"):
+        return None
+    headers = {name.lower(): _texts(value) for name, value in _object(response, "Headers").items()}
+    status = str(
+        _object(response, "Response-Message").get("Status", "200" if "HTML-Metadata" in response else "")
+    )
+    content_type = "".join(headers.get("content-type", [])[:1])
+    return Fetch(
+        target_uri(str(warc.get("WARC-Target-URI") or record.header("WARC-Target-URI"))),
+        str(warc.get("WARC-Date") or record.header("WARC-Date")),
+        int(status) if re.fullmatch("[1-9][0-9][0-9]", status) else None,
+        is_html(content_type) if content_type else "HTML-Metadata" in response,
+        partial(_page, _object(response, "HTML-Metadata"), anchors),
+        location="".join(headers.get("location", [])[:1]),
+        robots=tuple(headers.get("x-robots-tag", ())),
+        is_revisit=kind == "revisit",
+    )
+
+
+def _page(metadata: dict[str, Any], anchors: bool) -> Page:
+    head = _object(metadata, "Head")
+    links = [
+        link for link in _objects(metadata, "Links") if link.get("path") in _HYPERLINKS and "url" in link
+    ]
+    metas = (meta for meta in _objects(head, "Metas") if str(meta.get("name")).lower() == "robots")
+    return Page(
+        hrefs=[_unescaped(link["url"]) for link in links],
+        rels=[str(link.get("rel", "")) for link in links],
+        anchors=[
+            " ".join(_unescaped(link.get("text") or link.get("alt")).split()) for link in links if anchors
+        ],
+        base=_unescaped(head.get("Base")),
+        robots=[str(meta.get("content", "")) for meta in metas],
+    )
+
+
+def _unescaped(value: object) -> str:
+    text = value if isinstance(value, str) else ""
+    text = text if text.isascii() else text.encode(errors="replace").decode()
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text
+
+
+def _object(value: Any, *path: str) -> dict[str, Any]:
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(holder: dict[str, Any], name: str) -> list[dict[str, Any]]:
+    items = holder.get(name)
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _texts(value: object) -> list[str]:
+    """A header that is repeated is a list."""
+    return [str(item) for item in value] if isinstance(value, list) else [str(value)]
