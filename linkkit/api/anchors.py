@@ -12,8 +12,8 @@ from linkkit._runtime.arrays import Ints, spans, to_numpy
 from linkkit.api.sources import open_source
 from linkkit.errors import InputError
 from linkkit.options import GraphOptions, ReadOptions, StrPath
+from linkkit.rank.scoring import best_first, round_digits
 from linkkit.resolve.graphs import LinkRules, merge_nodes
-from linkkit.scoring import best_first, round_digits
 from linkkit.store.manifest import Ingest
 from linkkit.structure.anchors import Anchored, check_options, count_anchors, find_pages, no_anchors
 from linkkit.writers import BATCH_ROWS, Stream

@@ -1,10 +1,9 @@
 """Scores of a graph's nodes."""
 
-from linkkit import scoring
 from linkkit.graph import Graph
 from linkkit.options import ReadOptions
-from linkkit.rank import ScoreOptions
-from linkkit.scoring import Scores
+from linkkit.rank import ScoreOptions, scoring
+from linkkit.rank.scoring import Scores
 
 __all__ = ["Scores", "score"]
 

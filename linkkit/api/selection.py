@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from linkkit import scoring
 from linkkit.graph import Graph
 from linkkit.options import Listing, ReadOptions
+from linkkit.rank import scoring
 from linkkit.readers.sidefiles.entries import Entries, Role, read_entries
 from linkkit.selection import SelectOptions, selection
 from linkkit.selection.domains import domain_table

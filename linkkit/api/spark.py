@@ -14,15 +14,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from linkkit import scoring
 from linkkit.api.anchors import require_anchors
 from linkkit.api.selection import with_files_read
 from linkkit.api.sources import StoreSource, refuse_reading_options
 from linkkit.compress import is_compressed
 from linkkit.errors import InputError, UsageError
 from linkkit.options import STDIN, GraphOptions, ReadOptions, StrPath
-from linkkit.rank import ScoreOptions
-from linkkit.rank.stopping import Stopping
+from linkkit.rank import ScoreOptions, scoring
+from linkkit.rank.solvers.stopping import Stopping
 from linkkit.selection import SelectOptions
 from linkkit.spark import SPARK_SCORES, inputs, paths, scores, selection, stores
 from linkkit.spark import triangles as counting

@@ -12,7 +12,7 @@ from linkkit.evaluate.judgments import Relevance
 from linkkit.evaluate.pages import as_mask
 from linkkit.graph import Graph
 from linkkit.rank import ScoreOptions
-from linkkit.scoring import round_digits, score_columns
+from linkkit.rank.scoring import round_digits, score_columns
 
 MEASURES = ("max_ndcg", "click_utility", "rank_mass", "top_coverage")
 FIELDS = (pa.field("size", pa.int64()), *(pa.field(name, pa.float64()) for name in MEASURES))

@@ -10,7 +10,7 @@ import pyarrow as pa
 from linkkit._runtime.arrays import Floats, Ints, offsets_from
 from linkkit.evaluate.measures import Judge, tidy
 from linkkit.evaluate.pages import as_mask
-from linkkit.scoring import round_digits
+from linkkit.rank.scoring import round_digits
 
 
 @dataclass(frozen=True)

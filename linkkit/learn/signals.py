@@ -16,10 +16,10 @@ from linkkit.graph import Graph, Nodes
 from linkkit.learn import BUILT_IN, URL_DEPTH
 from linkkit.options import NodeKind, ReadOptions, StrPath
 from linkkit.rank import ScoreOptions
+from linkkit.rank.scoring import score_columns
 from linkkit.readers import NODE, read_table
 from linkkit.readers.fields.numbers import NUMBER, DoubtfulNumberError, parse_numbers
 from linkkit.readers.sidefiles.entries import Entries
-from linkkit.scoring import score_columns
 
 log = logging.getLogger(__name__)
 

@@ -37,7 +37,7 @@ def harmonic(graph: Graph) -> Floats:
 
 
 def by_balls(graph: Graph, exact: bool) -> Floats:
-    from linkkit.rank.harmonic_kernels import BYTES_PER_NODE, Balls
+    from linkkit.rank.solvers.harmonic_kernels import BYTES_PER_NODE, Balls
 
     count, links = graph.node_count, graph.outlinks
     resources.require_memory((BYTES_PER_NODE + 20) * count, "harmonic centrality")

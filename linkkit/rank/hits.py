@@ -15,9 +15,9 @@ from linkkit._runtime.arrays import Floats, Ints, spans, spooled
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import BLOCK_LINKS
 from linkkit.rank import TOLERANCE
-from linkkit.rank.lanczos import top_eigenvector
-from linkkit.rank.matrix import Matrix, l1, matrix_for
-from linkkit.rank.stopping import Stopping
+from linkkit.rank.solvers.lanczos import top_eigenvector
+from linkkit.rank.solvers.matrix import Matrix, l1, matrix_for
+from linkkit.rank.solvers.stopping import Stopping
 from linkkit.urls.names import hash_names
 
 INLINKS_PER_ROOT = 50

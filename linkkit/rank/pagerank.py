@@ -18,9 +18,9 @@ from linkkit._runtime.arrays import Floats
 from linkkit.errors import NotConvergedError, UsageError
 from linkkit.graph import Graph
 from linkkit.rank import DAMPING, TOLERANCE
-from linkkit.rank.matrix import Walker, combine, dot, l1, walker_for
-from linkkit.rank.stopping import Stopping
-from linkkit.rank.surfer import Surfer, rounding_error
+from linkkit.rank.solvers.matrix import Walker, combine, dot, l1, walker_for
+from linkkit.rank.solvers.stopping import Stopping
+from linkkit.rank.solvers.transition import Surfer, rounding_error
 
 _BYTES_PER_NODE = 48
 _BYTES_PER_LINKER = 112

@@ -10,9 +10,9 @@ from linkkit.errors import InputError
 from linkkit.graph import Graph, Groups, Nodes
 from linkkit.graph.nodes import locate
 from linkkit.rank import ScoreOptions
+from linkkit.rank.scoring import score_columns
 from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.resolve.graphs import domain_graph
-from linkkit.scoring import score_columns
 from linkkit.selection import SelectOptions
 from linkkit.selection.candidates import Reason
 from linkkit.urls.domains import domains_of

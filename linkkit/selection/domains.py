@@ -7,7 +7,7 @@ from linkkit._runtime.arrays import run_starts
 from linkkit.errors import UsageError
 from linkkit.graph import Flag, Graph
 from linkkit.rank import ScoreOptions
-from linkkit.scoring import best_first, round_digits, score_columns
+from linkkit.rank.scoring import best_first, round_digits, score_columns
 from linkkit.selection.caps import domain_score
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from linkkit._runtime.arrays import Floats
 from linkkit.graph import NO_TIME, Flag, Graph
 from linkkit.graph.nodes import as_strings
-from linkkit.scoring import best_first, round_digits, score_columns
+from linkkit.rank.scoring import best_first, round_digits, score_columns
 from linkkit.selection.candidates import MAX_TRIES, Reason
 from linkkit.selection.selection import Selection
 

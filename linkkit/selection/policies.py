@@ -9,8 +9,8 @@ from linkkit.errors import InputError
 from linkkit.graph import Graph, Nodes
 from linkkit.graph.nodes import locate
 from linkkit.rank import SCORES
+from linkkit.rank.scoring import score, score_columns
 from linkkit.readers.sidefiles.entries import Entries, read_entries
-from linkkit.scoring import score, score_columns
 from linkkit.selection import SelectOptions
 from linkkit.selection.order import Ranking, exact_merit, hash_nodes, hybrid_merit, iterated_merit, order_keys
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from linkkit.scoring import best_first, round_digits
+from linkkit.rank.scoring import best_first, round_digits
 from linkkit.selection.candidates import Reason
 from linkkit.selection.caps import Cap
 from linkkit.selection.selection import Selection

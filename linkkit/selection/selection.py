@@ -11,7 +11,7 @@ import pyarrow as pa
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Ints, spans
 from linkkit.graph import Graph
-from linkkit.scoring import round_digits
+from linkkit.rank.scoring import round_digits
 from linkkit.selection import SelectOptions
 from linkkit.selection.candidates import Reason, rule_out
 from linkkit.selection.caps import Cap, caps_for

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from linkkit import scoring
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Ints
 from linkkit.evaluate.measures import FIELDS, Judge, tidy
 from linkkit.evaluate.stability import Fates, jaccard_matrix
 from linkkit.graph import Flag, Graph
+from linkkit.rank import scoring
 from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.selection import SelectOptions
 from linkkit.simulate import Plan

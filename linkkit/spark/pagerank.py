@@ -24,7 +24,7 @@ from linkkit._runtime.arrays import Array, Floats, Ints
 from linkkit.errors import NotConvergedError
 from linkkit.graph import Adjacency
 from linkkit.rank import ScoreOptions
-from linkkit.rank.surfer import rounding_error
+from linkkit.rank.solvers.transition import rounding_error
 from linkkit.spark.blocks import Block, Post
 from linkkit.spark.graph import Built
 from linkkit.spark.mail import Inbox, Letter, Mail, report

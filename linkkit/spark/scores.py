@@ -12,8 +12,8 @@ from linkkit.graph import Graph
 from linkkit.graph.assemble import assemble
 from linkkit.rank import SCORES, ScoreOptions
 from linkkit.rank.linking_domains import linking_domains
+from linkkit.rank.scoring import digits_for, round_digits, teleport_weights, warn_if_flat
 from linkkit.readers.sidefiles.entries import read_entries
-from linkkit.scoring import digits_for, round_digits, teleport_weights, warn_if_flat
 from linkkit.spark.blocks import Block, Post
 from linkkit.spark.cuts import Cuts
 from linkkit.spark.drafts import widened

@@ -19,8 +19,8 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import Array, Ints, run_starts, to_numpy
 from linkkit.graph import Adjacency, Cache, Graph, Nodes
 from linkkit.rank import SCORES
+from linkkit.rank.scoring import round_digits, warn_if_flat
 from linkkit.readers.sidefiles.entries import Entries, read_entries
-from linkkit.scoring import round_digits, warn_if_flat
 from linkkit.selection import SelectOptions
 from linkkit.selection.candidates import (
     Reason,

@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 from hypothesis import strategies as st
 
-from linkkit.rank import matrix
+from linkkit.rank.solvers import matrix
 from tests.graphs import numbered_graph
 
 PATHS = ["plain", "tuned"]

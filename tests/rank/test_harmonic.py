@@ -11,8 +11,8 @@ from linkkit import api
 from linkkit._runtime import resources
 from linkkit.errors import LinkkitError
 from linkkit.graph import Graph, Nodes
-from linkkit.rank import harmonic_kernels
 from linkkit.rank.harmonic import EXACT_NODES, by_balls, harmonic
+from linkkit.rank.solvers import harmonic_kernels
 from tests.compress import plain
 from tests.graphs import edges, numbered_graph
 

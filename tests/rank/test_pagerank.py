@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from linkkit._runtime import resources
 from linkkit.errors import LinkkitError, NotConvergedError, UsageError
 from linkkit.rank import pagerank as module
-from linkkit.rank.matrix import PlainMatrix
 from linkkit.rank.pagerank import pagerank
+from linkkit.rank.solvers.matrix import PlainMatrix
 from tests.graphs import SAMPLES, numbered_graph
 from tests.rank.solving import (
     AWKWARD_WEIGHTS,
@@ -99,7 +99,7 @@ def test_a_graph_of_several_chunks(path, damping, tol):
 @pytest.mark.parametrize("count", [5, 1023, 1024, 1025, 2048, 9000])
 @pytest.mark.parametrize("all_link", [False, True])
 def test_tuned_products_match_scipy(count, all_link):
-    from linkkit.rank.runs import RunMatrix, RunWalker
+    from linkkit.rank.solvers.runs import RunMatrix, RunWalker
 
     graph, random = web_like(count, seed=count), np.random.default_rng(0)
     is_linker = (graph.out_degrees > 0) | all_link

@@ -18,7 +18,7 @@ import numpy as np
 from linkkit._runtime.arrays import Floats, spans, spooled
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import BLOCK_LINKS
-from linkkit.rank.matrix import PlainMatrix, l1
+from linkkit.rank.solvers.matrix import PlainMatrix, l1
 
 # Digits of this many bits add up exactly in a float64, even over 2**31 links.
 _DIGIT_BITS = 22

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
 from linkkit._runtime.arrays import Floats
-from linkkit.rank.matrix import combine, dot
-from linkkit.rank.stopping import Stopping
+from linkkit.rank.solvers.matrix import combine, dot
+from linkkit.rank.solvers.stopping import Stopping
 
 Operator = Callable[[Floats], Floats]
 

@@ -85,7 +85,7 @@ class PlainMatrix:
 
 def matrix_for(inlinks: Adjacency, is_linker: Bools) -> Matrix:
     if _deserves_tuning(inlinks):
-        from linkkit.rank.runs import RunMatrix
+        from linkkit.rank.solvers.runs import RunMatrix
 
         return RunMatrix(inlinks, is_linker)
     return PlainMatrix(inlinks, is_linker)
@@ -93,7 +93,7 @@ def matrix_for(inlinks: Adjacency, is_linker: Bools) -> Matrix:
 
 def walker_for(inlinks: Adjacency, is_linker: Bools) -> Walker:
     if _deserves_tuning(inlinks):
-        from linkkit.rank.runs import RunWalker
+        from linkkit.rank.solvers.runs import RunWalker
 
         return RunWalker(inlinks, is_linker)
     return PlainMatrix(inlinks, is_linker)

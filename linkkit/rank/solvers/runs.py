@@ -16,9 +16,9 @@ import numpy as np
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Bools, Floats, Ints, Spool, offsets_from, read_only
 from linkkit.graph import Adjacency
-from linkkit.rank import run_kernels as kernels
-from linkkit.rank.matrix import l1, scale_for
-from linkkit.rank.run_kernels import CHUNK, NO_SLOT, Runs
+from linkkit.rank.solvers import run_kernels as kernels
+from linkkit.rank.solvers.matrix import l1, scale_for
+from linkkit.rank.solvers.run_kernels import CHUNK, NO_SLOT, Runs
 
 _BLOCK_LINKS = 1 << 18
 # Each thread of a transposed product needs a vector of its own.

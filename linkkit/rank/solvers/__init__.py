@@ -1,0 +1,1 @@
+"""The numerical machinery behind the scores: sparse products, iterations and stopping rules."""
