@@ -12,15 +12,15 @@ from linkkit.errors import UsageError
 from linkkit.evaluate import JudgeOptions
 from linkkit.evaluate.compare import compare
 from linkkit.evaluate.evidence import labels, read_evidence
+from linkkit.evaluate.learn import load_scorer
+from linkkit.evaluate.simulate import Plan
+from linkkit.evaluate.simulate.crawler import check_shared
+from linkkit.evaluate.simulate.study import Study, run_study
 from linkkit.evaluate.stability import Stability
 from linkkit.graph import Graph
-from linkkit.learn import load_scorer
 from linkkit.options import Listing, ReadOptions, StrPath
 from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.selection import SelectOptions
-from linkkit.simulate import Plan
-from linkkit.simulate.crawler import check_shared
-from linkkit.simulate.study import Study, run_study
 from linkkit.writers import Stream
 from linkkit.writers.fetch_lists import write_fetch_list
 

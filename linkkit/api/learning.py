@@ -6,10 +6,10 @@ from linkkit._runtime import files
 from linkkit.errors import UsageError
 from linkkit.evaluate import JudgeOptions
 from linkkit.evaluate.evidence import read_evidence
+from linkkit.evaluate.learn import LearnOptions, training
+from linkkit.evaluate.learn.signals import Features
+from linkkit.evaluate.learn.training import Lesson
 from linkkit.graph import Graph
-from linkkit.learn import LearnOptions, lesson
-from linkkit.learn.lesson import Lesson
-from linkkit.learn.signals import Features
 from linkkit.options import ReadOptions, StrPath
 
 __all__ = ["LearnOptions", "Lesson", "learn", "save_model"]
@@ -28,7 +28,7 @@ def learn(
         raise UsageError("learning needs either --clicks FILE or --judgments FILE, and not both")
     judge, _ = read_evidence(valued, graph, reading)
     features = None if options.features is None else Features.read(options.features, reading)
-    return lesson.learn(graph, judge, features, options)
+    return training.learn(graph, judge, features, options)
 
 
 def save_model(learned: Lesson, path: StrPath) -> None:

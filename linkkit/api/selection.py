@@ -34,7 +34,7 @@ def with_files_read(options: SelectOptions, reading: ReadOptions | None = None) 
 
     model = options.model
     if model is not None and not callable(model):
-        from linkkit.learn import load_scorer
+        from linkkit.evaluate.learn import load_scorer
 
         model = load_scorer(model, options.features, reading or ReadOptions())
     return replace(

@@ -9,8 +9,8 @@ from typing import Any
 
 from linkkit import __version__
 from linkkit.errors import needs_extra
+from linkkit.evaluate.simulate.study import Study
 from linkkit.report import plots
-from linkkit.simulate.study import Study
 from linkkit.writers.text import visible
 
 with needs_extra("plot", "--report"):

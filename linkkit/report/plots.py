@@ -7,9 +7,9 @@ from itertools import cycle
 import numpy as np
 
 from linkkit.errors import needs_extra
+from linkkit.evaluate.simulate.study import Run, Study
 from linkkit.evaluate.stability import jaccard_matrix
 from linkkit.selection import POLICIES
-from linkkit.simulate.study import Run, Study
 
 with needs_extra("plot", "--report"):
     from matplotlib.axes import Axes

@@ -6,7 +6,7 @@ from linkkit.cli.judging import judge_options, read_stdin_once, show_results
 from linkkit.cli.output import TABLE_FORMATS, Output, header_option, json_option, output_option
 from linkkit.cli.values import COUNT, FILE, SHARE
 from linkkit.evaluate import JudgeOptions
-from linkkit.learn import BUILT_IN, HOLDOUT, LearnOptions
+from linkkit.evaluate.learn import BUILT_IN, HOLDOUT, LearnOptions
 
 _learning = section("Learning")
 _learn_options = bundle(

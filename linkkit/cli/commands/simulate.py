@@ -13,9 +13,9 @@ from linkkit.cli.scores import score_options
 from linkkit.cli.selecting import POLICY, cap_details, cap_option, exclusions, policy_details, policy_option
 from linkkit.cli.values import COUNT, FILE
 from linkkit.evaluate import JudgeOptions
+from linkkit.evaluate.simulate import ROUNDS, Plan
 from linkkit.options import STDIN
 from linkkit.selection import POLICIES, SelectOptions
-from linkkit.simulate import ROUNDS, Plan
 
 if TYPE_CHECKING:
     import pyarrow as pa

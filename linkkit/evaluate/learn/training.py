@@ -11,14 +11,14 @@ import pyarrow as pa
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Floats, Ints
 from linkkit.errors import LinkkitError, NotConvergedError, UsageError
+from linkkit.evaluate.learn import LearnOptions
+from linkkit.evaluate.learn.fit import fit
+from linkkit.evaluate.learn.model import Model, blend, model_as_json
+from linkkit.evaluate.learn.signals import Features, built_in_for, built_in_signal
 from linkkit.evaluate.measures import Judge
 from linkkit.evaluate.pages import as_mask
 from linkkit.graph import Graph, Nodes
 from linkkit.ingest.kinds import PLURALS
-from linkkit.learn import LearnOptions
-from linkkit.learn.fit import fit
-from linkkit.learn.model import Model, blend, model_as_json
-from linkkit.learn.signals import Features, built_in_for, built_in_signal
 from linkkit.rank import SCORES
 from linkkit.selection import SelectOptions
 from linkkit.selection.order import hash_nodes

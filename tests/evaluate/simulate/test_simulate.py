@@ -8,7 +8,7 @@ from pytest import approx
 
 from linkkit import api
 from linkkit.api.judging import Plan, simulate
-from linkkit.learn import BUILT_IN
+from linkkit.evaluate.learn import BUILT_IN
 from linkkit.rank import SCORES
 from tests.graphs import SAMPLES, url, url_edges
 

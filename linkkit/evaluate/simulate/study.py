@@ -14,14 +14,14 @@ import pyarrow as pa
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Ints
 from linkkit.evaluate.measures import FIELDS, Judge, tidy
+from linkkit.evaluate.simulate import Plan
+from linkkit.evaluate.simulate.crawler import Crawler, options_for
+from linkkit.evaluate.simulate.observed_graph import Sight, sight_from
 from linkkit.evaluate.stability import Fates, jaccard_matrix
 from linkkit.graph import Flag, Graph
 from linkkit.rank import scoring
 from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.selection import SelectOptions
-from linkkit.simulate import Plan
-from linkkit.simulate.crawler import Crawler, options_for
-from linkkit.simulate.sight import Sight, sight_from
 
 log = logging.getLogger(__name__)
 

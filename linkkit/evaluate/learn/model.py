@@ -15,10 +15,10 @@ import numpy as np
 
 from linkkit._runtime.arrays import Floats
 from linkkit.errors import InputError
+from linkkit.evaluate.learn import BUILT_IN
+from linkkit.evaluate.learn.signals import PRESENCE, Features, built_in_for, built_in_signal
 from linkkit.graph import Graph
 from linkkit.ingest.kinds import PLURALS
-from linkkit.learn import BUILT_IN
-from linkkit.learn.signals import PRESENCE, Features, built_in_for, built_in_signal
 from linkkit.options import ReadOptions, StrPath
 
 VERSION = 1

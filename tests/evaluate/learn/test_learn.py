@@ -11,8 +11,8 @@ from linkkit import api
 from linkkit.api.judging import JudgeOptions
 from linkkit.api.learning import LearnOptions, learn
 from linkkit.errors import NotConvergedError
-from linkkit.learn import HOLDOUT, fit
-from linkkit.learn.lesson import held_out
+from linkkit.evaluate.learn import HOLDOUT, fit
+from linkkit.evaluate.learn.training import held_out
 from tests.graphs import edges, url, url_edges
 
 PAGES = [f"http://d{page % 9}.example/{'x/' * (page % 4)}{page}" for page in range(400)]

@@ -7,6 +7,7 @@ import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools, Ints
 from linkkit.errors import InputError, UsageError
+from linkkit.evaluate.simulate.observed_graph import Sight
 from linkkit.graph import Graph
 from linkkit.rank import ScoreOptions
 from linkkit.readers.sidefiles.entries import Entries, read_entries
@@ -15,7 +16,6 @@ from linkkit.selection.caps import caps_for
 from linkkit.selection.order import exact_merit
 from linkkit.selection.policies import given_scores
 from linkkit.selection.selection import select
-from linkkit.simulate.sight import Sight
 
 
 def options_for(shared: SelectOptions, policy: str, n: int, domain_cap: int | None) -> SelectOptions:

@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Floats, Ints, to_numpy
 from linkkit.errors import InputError
+from linkkit.evaluate.learn import BUILT_IN, URL_DEPTH
 from linkkit.graph import Graph, Nodes
-from linkkit.learn import BUILT_IN, URL_DEPTH
 from linkkit.options import NodeKind, ReadOptions, StrPath
 from linkkit.rank import ScoreOptions
 from linkkit.rank.scoring import score_columns

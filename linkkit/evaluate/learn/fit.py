@@ -10,7 +10,7 @@ import numpy as np
 
 from linkkit._runtime.arrays import Floats, Ints
 from linkkit.errors import NotConvergedError
-from linkkit.learn.model import Model, Term
+from linkkit.evaluate.learn.model import Model, Term
 
 MAX_UNVALUED = 200_000
 """Past this many pages of no value, a sample stands for them all."""

@@ -8,7 +8,7 @@ from linkkit.options import ReadOptions, StrPath
 from linkkit.rank import SCORES
 
 if TYPE_CHECKING:
-    from linkkit.learn.model import Scorer
+    from linkkit.evaluate.learn.model import Scorer
 
 URL_DEPTH = "url-depth"
 BUILT_IN = (*SCORES, URL_DEPTH)
@@ -38,6 +38,6 @@ class LearnOptions:
 
 def load_scorer(model: StrPath, features: StrPath | None, reading: ReadOptions) -> "Scorer":
     """A saved model as a function from a graph to its nodes' scores."""
-    from linkkit.learn.model import Scorer
+    from linkkit.evaluate.learn.model import Scorer
 
     return Scorer.load(model, features, reading)
