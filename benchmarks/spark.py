@@ -24,8 +24,8 @@ from linkkit import api
 from linkkit._runtime import files
 from linkkit.api import spark
 from linkkit.rank import DAMPING, TOLERANCE
-from linkkit.spark import mail
-from linkkit.spark.cluster import Cluster
+from linkkit.spark.runtime import shuffle
+from linkkit.spark.runtime.cluster import Cluster
 from linkkit.writers import Stream, write_table
 
 MASTER = "local-cluster[2,1,2048]"
@@ -126,9 +126,9 @@ def memory(cluster: Cluster, _events: Path) -> None:
     """Peaks are those of a process's whole life, so this comes first."""
     cluster.blocks = 1
     built = spark.load(cluster, datasets.cnr_text()).built
-    (size,) = built.each(lambda block: [mail.report(len(mail.pickled(block)))]).keep().reports()
+    (size,) = built.each(lambda block: [shuffle.report(len(shuffle.pickled(block)))]).keep().reports()
     usage = cluster.spread(
-        range(16), lambda _: [mail.report(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)]
+        range(16), lambda _: [shuffle.report(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)]
     )
     links, peak = built.census.links, max(usage.keep().reports()) * 1024
     print(f"| Spark memory: a block of {links:,} links | held as {size / links:.0f} B a link", end="; ")

@@ -23,13 +23,16 @@ from linkkit.options import STDIN, GraphOptions, ReadOptions, StrPath
 from linkkit.rank import ScoreOptions, scoring
 from linkkit.rank.solvers.stopping import Stopping
 from linkkit.selection import SelectOptions
-from linkkit.spark import SPARK_SCORES, inputs, paths, scores, selection, stores
-from linkkit.spark import triangles as counting
-from linkkit.spark.anchors import ranked_anchors
-from linkkit.spark.building import SparkGraph
-from linkkit.spark.cluster import Cluster
-from linkkit.spark.parcels import Parcels
-from linkkit.spark.results import Result, check_replaceable
+from linkkit.spark import SPARK_SCORES
+from linkkit.spark.algorithms import scores, selection
+from linkkit.spark.algorithms import triangles as counting
+from linkkit.spark.algorithms.anchors import ranked_anchors
+from linkkit.spark.load import inputs, stores
+from linkkit.spark.load.batches import Parcels
+from linkkit.spark.load.building import SparkGraph
+from linkkit.spark.runtime import paths
+from linkkit.spark.runtime.cluster import Cluster
+from linkkit.spark.runtime.results import Result, check_replaceable
 from linkkit.store.manifest import MANIFEST, Manifest, is_store
 from linkkit.structure.anchors import check_options, no_anchors
 

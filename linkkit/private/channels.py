@@ -13,7 +13,7 @@ from enum import IntEnum
 from typing import Any, TypeVar
 
 from linkkit.errors import LinkkitError
-from linkkit.private.meeting import Connection
+from linkkit.private.handshake import Connection
 from linkkit.private.roster import Roster
 
 T = TypeVar("T")

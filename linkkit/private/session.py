@@ -18,7 +18,7 @@ from linkkit import __version__
 from linkkit.errors import LinkkitError, UsageError, needs_extra
 from linkkit.private.channels import Network
 from linkkit.private.fixed import SECURITY_BITS
-from linkkit.private.meeting import Meeting, Terms
+from linkkit.private.handshake import Meeting, Terms
 from linkkit.private.roster import Party, Roster
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.spark.mail import DRIVER, Mail, pickled
+from linkkit.spark.runtime.shuffle import DRIVER, Mail, pickled
 from linkkit.writers import Stream
 
 

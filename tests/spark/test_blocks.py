@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from linkkit.api import spark
-from linkkit.spark import inputs, parcels
+from linkkit.spark.load import batches, inputs
 from tests.graphs import SAMPLES, edges, table, url, url_edges, write
 from tests.spark.agreement import crawl
 from tests.spark.pretend import PretendCluster
@@ -141,7 +141,7 @@ def test_a_graph_of_hosts_takes_urls_in_side_files(pretended):
 
 
 def test_a_real_crawl_from_a_store_in_many_parcels(pretended, linkkit, monkeypatch):
-    monkeypatch.setattr(parcels, "_PARCEL_BYTES", 50_000)
+    monkeypatch.setattr(batches, "_PARCEL_BYTES", 50_000)
     linkkit("ingest", CRAWL, "--into", "s.lk")
     for command in ("pagerank", "hits", "linking-domains", "triangles"):
         pretended(command, "s.lk", blocks=6)

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from linkkit.errors import LinkkitError, NotConvergedError
-from linkkit.spark import failures
+from linkkit.spark.runtime import failures
 from tests.graphs import url, url_edges, write
 from tests.spark.conftest import living_in_session
 

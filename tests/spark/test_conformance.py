@@ -15,7 +15,7 @@ import pytest
 from linkkit import api
 from linkkit._runtime import progress
 from linkkit.api import spark
-from linkkit.spark.mail import report
+from linkkit.spark.runtime.shuffle import report
 from tests.graphs import SAMPLES, table, url, url_edges, write
 from tests.spark.agreement import assert_agree, crawl
 from tests.spark.conftest import LOOPBACK, MASTER, parent_of

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linkkit.errors import LinkkitError, UsageError, needs_extra
-from linkkit.spark.failures import explained, on_driver
+from linkkit.spark.runtime.failures import explained, on_driver
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

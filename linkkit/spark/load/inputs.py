@@ -16,10 +16,10 @@ from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import Input, expand_paths
 from linkkit.resolve.facts import Facts
 from linkkit.resolve.seal import seal
-from linkkit.spark.cluster import Cluster
-from linkkit.spark.mail import Letter, Mail, report
-from linkkit.spark.parcels import Label, Parcels, gathered, posted
-from linkkit.spark.shares import Share, Tally, digest_of, read_share, shares_of
+from linkkit.spark.load.batches import Label, Parcels, gathered, posted
+from linkkit.spark.load.splits import Share, Tally, digest_of, read_share, shares_of
+from linkkit.spark.runtime.cluster import Cluster
+from linkkit.spark.runtime.shuffle import Letter, Mail, report
 from linkkit.store.manifest import Manifest
 
 log = logging.getLogger(__name__)

@@ -12,8 +12,8 @@ import pytest
 
 from linkkit.errors import LinkkitError
 from linkkit.private.channels import Network
+from linkkit.private.handshake import Meeting
 from linkkit.private.keys import generate_keys, read_certificate
-from linkkit.private.meeting import Meeting
 from linkkit.private.session import Seat, new_runtime, take_part
 from tests.private.parties import PATIENCE, THREE
 

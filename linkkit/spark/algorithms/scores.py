@@ -14,14 +14,14 @@ from linkkit.rank import SCORES, ScoreOptions
 from linkkit.rank.linking_domains import linking_domains
 from linkkit.rank.scoring import digits_for, round_digits, teleport_weights, warn_if_flat
 from linkkit.readers.sidefiles.entries import read_entries
-from linkkit.spark.blocks import Block, Post
-from linkkit.spark.cuts import Cuts
-from linkkit.spark.drafts import widened
-from linkkit.spark.graph import Built
-from linkkit.spark.hits import hits
-from linkkit.spark.mail import Inbox, Letter, Mail
-from linkkit.spark.pagerank import Teleport, pagerank
-from linkkit.spark.results import Result
+from linkkit.spark.algorithms.hits import hits
+from linkkit.spark.algorithms.pagerank import Teleport, pagerank
+from linkkit.spark.load.blocks import Block, Post
+from linkkit.spark.load.graph import Built
+from linkkit.spark.load.partitioner import Cuts
+from linkkit.spark.load.unresolved import widened
+from linkkit.spark.runtime.results import Result
+from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail
 
 _OF_DOMAINS = ("td-indegree", "linking-domains")
 

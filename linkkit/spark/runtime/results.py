@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from linkkit.errors import InputError, LinkkitError
-from linkkit.spark.failures import on_driver
-from linkkit.spark.paths import as_local, default_is_local, hadoop_path, literal
+from linkkit.spark.runtime.failures import on_driver
+from linkkit.spark.runtime.paths import as_local, default_is_local, hadoop_path, literal
 from linkkit.writers import Stream
 
 if TYPE_CHECKING:

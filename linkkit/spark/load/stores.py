@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from linkkit.errors import InputError, LinkkitError
 from linkkit.resolve.facts import Facts, Fetches
-from linkkit.spark.cluster import Cluster
-from linkkit.spark.mail import Inbox, Letter, Mail, report
-from linkkit.spark.parcels import Parcels, posted, split
+from linkkit.spark.load.batches import Parcels, posted, split
+from linkkit.spark.runtime.cluster import Cluster
+from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail, report
 from linkkit.store.manifest import FACTS, MANIFEST, TABLES, Manifest, damaged, read_manifest, table_file
 from linkkit.store.parquet import decode_table
 from linkkit.store.snapshot import Snapshot, map_file

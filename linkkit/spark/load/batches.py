@@ -11,8 +11,8 @@ from linkkit._runtime.arrays import Ints, to_numpy
 from linkkit.options import NodeKind
 from linkkit.resolve.facts import Facts, Fetches
 from linkkit.resolve.history import Outcome, outcomes
-from linkkit.spark.cuts import Sample
-from linkkit.spark.mail import Letter, Mail, report
+from linkkit.spark.load.partitioner import Sample
+from linkkit.spark.runtime.shuffle import Letter, Mail, report
 
 _PARCEL_BYTES = 16 << 20
 _SAMPLED_IN_ALL, _SAMPLE_SIZES = 200_000, (16, 1024)

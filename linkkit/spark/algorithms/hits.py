@@ -19,9 +19,9 @@ from linkkit._runtime import progress
 from linkkit._runtime.arrays import Floats
 from linkkit.errors import NotConvergedError
 from linkkit.rank import ScoreOptions
-from linkkit.spark.blocks import Block
-from linkkit.spark.graph import Built
-from linkkit.spark.mail import Inbox, Letter, Mail, report
+from linkkit.spark.load.blocks import Block
+from linkkit.spark.load.graph import Built
+from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail, report
 
 log = logging.getLogger(__name__)
 

@@ -10,9 +10,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from linkkit.errors import UsageError
-from linkkit.spark.mail import Batches, Letter, Mail
-from linkkit.spark.paths import default_is_local, hadoop_path, literal
-from linkkit.spark.session import check_master, is_local, spark_session
+from linkkit.spark.runtime.paths import default_is_local, hadoop_path, literal
+from linkkit.spark.runtime.session import check_master, is_local, spark_session
+from linkkit.spark.runtime.shuffle import Batches, Letter, Mail
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -32,11 +32,11 @@ from linkkit.selection.candidates import (
 from linkkit.selection.caps import NO_CAP, Cap, caps_for
 from linkkit.selection.order import Ranking, exact_merit, hybrid_merit, iterated_merit, order_keys
 from linkkit.selection.walk import walk
-from linkkit.spark.blocks import Block
-from linkkit.spark.graph import Built, Census
-from linkkit.spark.mail import Inbox, Letter, report
-from linkkit.spark.results import Result
-from linkkit.spark.scores import compute, score_type
+from linkkit.spark.algorithms.scores import compute, score_type
+from linkkit.spark.load.blocks import Block
+from linkkit.spark.load.graph import Built, Census
+from linkkit.spark.runtime.results import Result
+from linkkit.spark.runtime.shuffle import Inbox, Letter, report
 from linkkit.urls.names import hash_names
 
 log = logging.getLogger(__name__)

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pyarrow as pa
 
 from linkkit._runtime import resources
-from linkkit.spark.failures import installation, on_driver, on_executor
-from linkkit.spark.results import Rows
+from linkkit.spark.runtime.failures import installation, on_driver, on_executor
+from linkkit.spark.runtime.results import Rows
 from linkkit.writers import BATCH_ROWS
 
 if TYPE_CHECKING:

@@ -14,9 +14,9 @@ from linkkit.graph import Nodes
 from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions
 from linkkit.readers.sidefiles.entries import SEPARATED
-from linkkit.spark.blocks import Block
-from linkkit.spark.cuts import Cuts
-from linkkit.spark.mail import Letter, Mail, report
+from linkkit.spark.load.blocks import Block
+from linkkit.spark.load.partitioner import Cuts
+from linkkit.spark.runtime.shuffle import Letter, Mail, report
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, normalise_names
 from linkkit.urls.normalise import Verdict

@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import Bools, to_numpy
 from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions
-from linkkit.spark.cuts import Cuts
-from linkkit.spark.drafts import Draft, renumbered, widened
-from linkkit.spark.mail import Inbox, Letter, Mail, report
+from linkkit.spark.load.partitioner import Cuts
+from linkkit.spark.load.unresolved import Draft, renumbered, widened
+from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail, report
 from linkkit.urls.names import sort_distinct
 
 _NO_NAMES = pa.array([], pa.large_string())

@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, run_starts, to_numpy
-from linkkit.spark.blocks import Block
-from linkkit.spark.graph import Built
-from linkkit.spark.mail import Inbox, Letter, Mail, report
-from linkkit.spark.results import Result
+from linkkit.spark.load.blocks import Block
+from linkkit.spark.load.graph import Built
+from linkkit.spark.runtime.results import Result
+from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail, report
 from linkkit.structure.triangles import triangle_table
 
 _SCHEMA = pa.schema(

@@ -8,9 +8,9 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import to_numpy
 from linkkit.options import NodeKind
 from linkkit.resolve.facts import link_column
-from linkkit.spark.graph import Built
-from linkkit.spark.mail import Inbox
-from linkkit.spark.results import Result
+from linkkit.spark.load.graph import Built
+from linkkit.spark.runtime.results import Result
+from linkkit.spark.runtime.shuffle import Inbox
 from linkkit.structure.anchors import count_anchors, find_pages
 from linkkit.urls.names import hosts_of, reverse_labels
 

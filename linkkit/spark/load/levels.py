@@ -13,10 +13,10 @@ from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions, Level
 from linkkit.resolve.facts import link_column
 from linkkit.resolve.graphs import merge_state
-from linkkit.spark.blocks import Block, joined_links, settle, with_own_names
-from linkkit.spark.cuts import Cuts
-from linkkit.spark.drafts import Draft, renumbered
-from linkkit.spark.mail import Inbox, Letter
+from linkkit.spark.load.blocks import Block, joined_links, settle, with_own_names
+from linkkit.spark.load.partitioner import Cuts
+from linkkit.spark.load.unresolved import Draft, renumbered
+from linkkit.spark.runtime.shuffle import Inbox, Letter
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, sort_distinct
 

@@ -15,9 +15,9 @@ from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.crawl import find_nodes
 from linkkit.resolve.facts import link_column
 from linkkit.resolve.graphs import LinkRules
-from linkkit.spark.cuts import Cuts
-from linkkit.spark.drafts import Mark, draft_in, renumbered, widened
-from linkkit.spark.mail import Inbox, Letter
+from linkkit.spark.load.partitioner import Cuts
+from linkkit.spark.load.unresolved import Mark, draft_in, renumbered, widened
+from linkkit.spark.runtime.shuffle import Inbox, Letter
 from linkkit.urls.names import sort_distinct
 
 

@@ -14,14 +14,14 @@ from linkkit.options import GraphOptions
 from linkkit.resolve.facts import Facts
 from linkkit.resolve.graphs import LinkRules
 from linkkit.selection.candidates import has_public_source
-from linkkit.spark import levels, redirects
-from linkkit.spark.blocks import Block, reverse_links, settle, with_reversed_links
-from linkkit.spark.cluster import Cluster
-from linkkit.spark.cuts import Cuts
-from linkkit.spark.drafts import Draft, route
-from linkkit.spark.graph import Built, Census
-from linkkit.spark.mail import Inbox, Letter, Mail, Reducer, report
-from linkkit.spark.parcels import Parcels
+from linkkit.spark.load import levels, redirects
+from linkkit.spark.load.batches import Parcels
+from linkkit.spark.load.blocks import Block, reverse_links, settle, with_reversed_links
+from linkkit.spark.load.graph import Built, Census
+from linkkit.spark.load.partitioner import Cuts
+from linkkit.spark.load.unresolved import Draft, route
+from linkkit.spark.runtime.cluster import Cluster
+from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail, Reducer, report
 
 log = logging.getLogger(__name__)
 

@@ -15,9 +15,9 @@ from linkkit.resolve.facts import Facts, Fetches
 from linkkit.resolve.history import answered_as_respelled, judge, respelled
 from linkkit.resolve.redirects import choose_locations
 from linkkit.resolve.seal import seal
-from linkkit.spark.cuts import Cuts
-from linkkit.spark.mail import Inbox, Letter
-from linkkit.spark.parcels import gathered, part_of
+from linkkit.spark.load.batches import gathered, part_of
+from linkkit.spark.load.partitioner import Cuts
+from linkkit.spark.runtime.shuffle import Inbox, Letter
 from linkkit.urls.names import sort_distinct
 
 _NO_IDS = np.zeros(0, np.int32)

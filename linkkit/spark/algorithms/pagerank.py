@@ -25,9 +25,9 @@ from linkkit.errors import NotConvergedError
 from linkkit.graph import Adjacency
 from linkkit.rank import ScoreOptions
 from linkkit.rank.solvers.transition import rounding_error
-from linkkit.spark.blocks import Block, Post
-from linkkit.spark.graph import Built
-from linkkit.spark.mail import Inbox, Letter, Mail, report
+from linkkit.spark.load.blocks import Block, Post
+from linkkit.spark.load.graph import Built
+from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail, report
 from linkkit.urls.names import hash_names
 
 log = logging.getLogger(__name__)

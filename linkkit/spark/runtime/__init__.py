@@ -1,0 +1,1 @@
+"""Spark itself: sessions, paths, shuffles and results. No other package touches PySpark."""
