@@ -1,6 +1,6 @@
 """Spark: PageRank against the textbook loop, how even the tasks are on a skewed graph, and sizes per link.
 
-python -m benchmarks.spark [memory] [shuffle] [skew] [pagerank]
+python -m benchmarks.spark [memory] [traffic] [skew] [pagerank]
 """
 
 import json
@@ -100,7 +100,7 @@ def skew(cluster: Cluster, events: Path) -> None:
         print(f"| Spark skew: {name} | {len(ratios)} heavy stages of {len(stages)} | {worst} |", flush=True)
 
 
-def shuffle(cluster: Cluster, events: Path) -> None:
+def traffic(cluster: Cluster, events: Path) -> None:
     cluster.blocks = BLOCKS
     graph = spark.load(cluster, datasets.cnr_text())
 
@@ -183,7 +183,7 @@ def skewed_crawl(pages: int = 1_000_000) -> Path:
 
 
 def main(names: list[str]) -> None:
-    parts = {part.__name__: part for part in (memory, shuffle, skew, pagerank)}
+    parts = {part.__name__: part for part in (memory, traffic, skew, pagerank)}
     with tempfile.TemporaryDirectory() as events:
         log = {"enabled": "true", "dir": events, "compress": "false", "rolling.enabled": "false"}
         conf = {

@@ -163,10 +163,10 @@ def test_each_kind_of_record(read):
 @pytest.mark.parametrize("kept", [3, 40, -20])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_cut_off_archive(read, kept, pack, caplog):
-    archive = pack(response(PAGE, BODY) + response("http://b.example/", BODY)[:kept])
+    data = pack(response(PAGE, BODY) + response("http://b.example/", BODY)[:kept])
     with pytest.raises(InputError, match=r"cut short in record 2.*--salvage"):
-        read(archive)
-    assert read(archive, salvage=True).column("target") == TARGETS
+        read(data)
+    assert read(data, salvage=True).column("target") == TARGETS
     assert len(caplog.records) == 1
 
 
@@ -176,7 +176,7 @@ def test_a_wrong_length_is_damage(read):
 
 
 def test_limits(read, monkeypatch):
-    for module in (warc_records, responses):
+    for module in (records, responses):
         monkeypatch.setattr(module, "MAX_RECORD_BYTES", 300_000)
     monkeypatch.setattr(collector, "MAX_LINKS", 5)
     huge = b"x" * 400_000
@@ -228,12 +228,12 @@ def test_helper_processes_give_the_same_rows_and_then_end(read, monkeypatch):
     monkeypatch.setattr(archive, "_BATCH_BYTES", 1)
     calls, call = [], processes.call
     monkeypatch.setattr(processes, "call", lambda work: calls.append(work) or call(work))
-    archive = b"".join(response(f"{PAGE}{n}", BODY) for n in range(6)) + response(PAGE, date="never")
+    data = b"".join(response(f"{PAGE}{n}", BODY) for n in range(6)) + response(PAGE, date="never")
     with resources.limits(threads=1):
-        alone = read(archive)
+        alone = read(data)
     assert not calls
     with resources.limits(threads=2):
-        assert read(archive) == alone
+        assert read(data) == alone
     assert (len(calls), processes.are_running()) == (7, False)
 
 
