@@ -4,17 +4,21 @@ The high halves are sorted first, stably. Links mostly arrive in order of their 
 halves are then in order already, or in short runs: that is why this beats a radix sort of whole words.
 """
 
-import numpy as np
+from typing import Any
 
-from linkkit._runtime.arrays import Ints
+import numpy as np
+from numpy.typing import NDArray
+
 from linkkit._runtime.jit import kernel, leaf
+
+Keys = NDArray[Any]
 
 _DIGIT_BITS = 11
 _SHORT = 48
 
 
 @kernel
-def sort_pairs(keys: Ints, spare: Ints) -> None:
+def sort_pairs(keys: Keys, spare: Keys) -> None:
     """Sort in place. `spare` is as long as `keys`."""
     sort_by_high_half(keys, spare)
     start = 0
@@ -28,7 +32,7 @@ def sort_pairs(keys: Ints, spare: Ints) -> None:
 
 
 @kernel
-def sort_by_high_half(keys: Ints, spare: Ints) -> None:
+def sort_by_high_half(keys: Keys, spare: Keys) -> None:
     """Keys with equal high halves end in order if they were in order."""
     if len(keys) > _SHORT:
         _sort_by_half(keys, spare, 32)
@@ -37,7 +41,7 @@ def sort_by_high_half(keys: Ints, spare: Ints) -> None:
 
 
 @leaf
-def _insertion_sort(keys: Ints, start: int, stop: int) -> None:
+def _insertion_sort(keys: Keys, start: int, stop: int) -> None:
     for place in range(start + 1, stop):
         key, hole = keys[place], place
         while hole > start and keys[hole - 1] > key:
@@ -47,7 +51,7 @@ def _insertion_sort(keys: Ints, start: int, stop: int) -> None:
 
 
 @kernel
-def _sort_by_half(keys: Ints, spare: Ints, shift: int) -> None:
+def _sort_by_half(keys: Keys, spare: Keys, shift: int) -> None:
     """A stable sort by `key >> shift`, in as few passes as the range of those values allows."""
     lowest = highest = keys[0] >> shift
     descents = 0
@@ -70,7 +74,7 @@ def _sort_by_half(keys: Ints, spare: Ints, shift: int) -> None:
 
 
 @kernel
-def _distribute(keys: Ints, out: Ints, base: int, shift: int, starts: Ints) -> None:
+def _distribute(keys: Keys, out: Keys, base: int, shift: int, starts: Keys) -> None:
     mask, total = len(starts) - 1, 0
     starts[:] = 0
     for key in keys:

@@ -10,14 +10,14 @@ import numpy as np
 from linkkit._runtime.arrays import Array, Ints
 from linkkit._runtime.jit import kernel, leaf
 from linkkit.compress.bits import read_gamma, read_unary, read_zeta, unfold
-from linkkit.compress.properties import Layout
+from linkkit.compress.properties import Coding
 
 DAMAGED = -1
 
 
 @kernel
 def decode_run(
-    data: Array, layout: Layout, first: int, positions: Ints, offsets: Ints, links: Ints, base: int
+    data: Array, layout: Coding, first: int, positions: Ints, offsets: Ints, links: Ints, base: int
 ) -> tuple[int, int]:
     """Decode from node `first` on, filling in `positions` and `offsets`, until `links` is full.
 
@@ -42,7 +42,7 @@ def decode_run(
 
 
 @kernel
-def with_references(data: Array, layout: Layout, positions: Ints, nodes: Ints, seen: Array) -> Ints:
+def with_references(data: Array, layout: Coding, positions: Ints, nodes: Ints, seen: Array) -> Ints:
     """These nodes and all that their chains of references lead to, each once. `seen` is left all false."""
     found = []
     for node in nodes:
@@ -57,7 +57,7 @@ def with_references(data: Array, layout: Layout, positions: Ints, nodes: Ints, s
 
 
 @kernel
-def read_degrees(data: Array, layout: Layout, positions: Ints, nodes: Ints) -> Ints:
+def read_degrees(data: Array, layout: Coding, positions: Ints, nodes: Ints) -> Ints:
     degrees = np.empty(len(nodes), np.int64)
     for row, node in enumerate(nodes):
         degrees[row] = _read_head(data, positions[node], node, layout)[0]
@@ -65,7 +65,7 @@ def read_degrees(data: Array, layout: Layout, positions: Ints, nodes: Ints) -> I
 
 
 @kernel
-def decode_rows(data: Array, layout: Layout, positions: Ints, nodes: Ints, offsets: Ints, links: Ints) -> int:
+def decode_rows(data: Array, layout: Coding, positions: Ints, nodes: Ints, offsets: Ints, links: Ints) -> int:
     """Decode the lists of ascending `nodes`, which include all they refer to. Returns how many are sound."""
     extras = np.empty_like(links)
     for row, node in enumerate(nodes):
@@ -93,7 +93,7 @@ def decode_positions(data: Array, positions: Ints, last: int) -> bool:
 
 
 @leaf
-def _read_head(data: Array, position: int, node: int, layout: Layout) -> tuple[int, int, int]:
+def _read_head(data: Array, position: int, node: int, layout: Coding) -> tuple[int, int, int]:
     """A list's length or DAMAGED, how far back its reference is, and the next position."""
     degree, position = read_gamma(data, position)
     distance = 0
@@ -109,7 +109,7 @@ def _read_body(
     data: Array,
     position: int,
     node: int,
-    layout: Layout,
+    layout: Coding,
     distance: int,
     reference: Ints,
     own: Ints,
@@ -149,7 +149,7 @@ def _copy_blocks(data: Array, position: int, reference: Ints, own: Ints) -> tupl
 
 
 @leaf
-def _read_intervals(data: Array, position: int, node: int, layout: Layout, extras: Ints) -> tuple[int, int]:
+def _read_intervals(data: Array, position: int, node: int, layout: Coding, extras: Ints) -> tuple[int, int]:
     count, position = read_gamma(data, position)
     filled = right = 0
     for interval in range(count):
@@ -167,7 +167,7 @@ def _read_intervals(data: Array, position: int, node: int, layout: Layout, extra
 
 
 @leaf
-def _read_residuals(data: Array, position: int, node: int, layout: Layout, extras: Ints) -> tuple[int, int]:
+def _read_residuals(data: Array, position: int, node: int, layout: Coding, extras: Ints) -> tuple[int, int]:
     target = 0
     for place in range(len(extras)):
         gap, position = read_zeta(data, position, layout.zeta_k)

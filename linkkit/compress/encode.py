@@ -9,11 +9,11 @@ import numpy as np
 from linkkit._runtime.arrays import Array, Ints
 from linkkit._runtime.jit import kernel, leaf
 from linkkit.compress.bits import fold, write_gamma, write_unary, write_zeta
-from linkkit.compress.properties import Layout
+from linkkit.compress.properties import Coding
 
 
 @kernel
-def list_sizes(offsets: Ints, indices: Ints, first: int, layout: Layout) -> Ints:
+def list_sizes(offsets: Ints, indices: Ints, first: int, layout: Coding) -> Ints:
     """The bits that each list takes by each distance to its reference, for the rows from node `first` on.
 
     Column 0 is with no reference. Where a reference cannot help, or is before `first`, it is repeated.
@@ -33,7 +33,13 @@ def list_sizes(offsets: Ints, indices: Ints, first: int, layout: Layout) -> Ints
 
 @kernel
 def write_lists(
-    data: Array, position: int, offsets: Ints, indices: Ints, first: int, layout: Layout, distances: Ints
+    data: Array,
+    position: int,
+    offsets: Ints,
+    indices: Ints,
+    first: int,
+    layout: Coding,
+    distances: Ints,
 ) -> None:
     scratch = scratch_for(offsets)
     for row, distance in enumerate(distances):
@@ -68,7 +74,7 @@ def write_list(
     data: Array,
     position: int,
     node: int,
-    layout: Layout,
+    layout: Coding,
     distance: int,
     reference: Ints,
     own: Ints,

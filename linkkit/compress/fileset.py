@@ -19,7 +19,7 @@ from linkkit.compress.bvgraph import MEND, BVGraph, mapped
 from linkkit.compress.names import Names, are_numbers
 from linkkit.compress.properties import format_properties
 from linkkit.compress.settings import Settings
-from linkkit.compress.writer import Encoded, encode_bvgraph
+from linkkit.compress.writer import EncodedGraph, encode_bvgraph
 from linkkit.errors import InputError
 from linkkit.graph import Graph
 
@@ -128,7 +128,7 @@ def _refuse_to_replace_strangers(basename: str) -> None:
 
 
 def _bvgraph_files(
-    basename: str, own: Encoded, transpose: Encoded, settings: Settings, stamps: dict[str, str]
+    basename: str, own: EncodedGraph, transpose: EncodedGraph, settings: Settings, stamps: dict[str, str]
 ) -> dict[str, Any]:
     parts = {"graph": own.graph, "offsets": own.offsets, "transpose": transpose.graph}
     stamps = stamps | {f"linkkit.{part}": files.checksum(data) for part, data in parts.items()}

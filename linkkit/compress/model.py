@@ -15,7 +15,7 @@ from linkkit._runtime.jit import kernel, leaf
 from linkkit.compress.arithmetic import NUMBER_CELLS, Coder, bytes_used, code_bit, code_number
 from linkkit.compress.bits import bit_length, fold, unfold
 from linkkit.compress.encode import may_overlap, scratch_for, write_list
-from linkkit.compress.properties import Layout
+from linkkit.compress.properties import Coding
 
 _WINDOW = 32
 _OLDEST = 7
@@ -32,7 +32,7 @@ CELLS = (_GAP + _SIZES**2) * NUMBER_CELLS
 @kernel
 def nearest_lists(offsets: Ints, indices: Ints, first: int, nodes: int) -> Ints:
     """The distance from each row to its reference, or 0, judged by what a BVGraph would spend."""
-    layout = Layout(nodes, 0, 0, 4, 2)  # no window: the distance is not to be priced in unary
+    layout = Coding(nodes, 0, 0, 4, 2)  # no window: the distance is not to be priced in unary
     nowhere, scratch = np.empty(0, np.uint8), scratch_for(offsets)
     distances = np.zeros(len(offsets) - 1, np.int64)
     for row in range(len(distances)):

@@ -24,7 +24,7 @@ _SUPPORTED = {
 _ENTRY = re.compile(r"^[ \t]*([^#!=:\s][^=:\s]*)[ \t]*[=:]?[ \t]*(.*?)[ \t]*$", re.MULTILINE)
 
 
-class Layout(NamedTuple):
+class Coding(NamedTuple):
     """A graph's size and the `Settings` that reading it takes, in a form that kernels accept."""
 
     nodes: int
@@ -34,7 +34,7 @@ class Layout(NamedTuple):
     zeta_k: int
 
 
-def read_properties(path: str) -> tuple[Layout, dict[str, str]]:
+def read_properties(path: str) -> tuple[Coding, dict[str, str]]:
     """The layout, and all the entries. A variant of the format that we cannot read is refused by name."""
     try:
         text = Path(path).read_text("utf-8-sig", errors="replace")
@@ -57,7 +57,7 @@ def read_properties(path: str) -> tuple[Layout, dict[str, str]]:
         return int(value)
 
     nodes = number("nodes", 0, MAX_NODES)
-    layout = Layout(
+    layout = Coding(
         nodes,
         number("arcs", 0, nodes**2),
         number("windowsize", 0, MAX_NODES),
@@ -67,7 +67,7 @@ def read_properties(path: str) -> tuple[Layout, dict[str, str]]:
     return layout, entries
 
 
-def format_properties(layout: Layout, max_chain: int, bits: int, extra: Mapping[str, str]) -> bytes:
+def format_properties(layout: Coding, max_chain: int, bits: int, extra: Mapping[str, str]) -> bytes:
     entries = {
         "graphclass": _GRAPH_CLASS,
         "version": 0,

@@ -7,7 +7,7 @@ import numpy as np
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Array, Ints, Spool
 from linkkit.compress import encode
-from linkkit.compress.properties import Layout
+from linkkit.compress.properties import Coding
 from linkkit.compress.references import choose_references
 from linkkit.compress.settings import Settings
 from linkkit.graph import Adjacency
@@ -17,20 +17,20 @@ _BLOCK_CELLS = 1 << 22
 
 
 @dataclass(frozen=True)
-class Encoded:
-    layout: Layout
+class EncodedGraph:
+    layout: Coding
     graph: Array
     offsets: Array
     bits: int
     """The length of `graph` before padding."""
 
 
-def encode_bvgraph(links: Adjacency, settings: Settings) -> Encoded:
-    layout = Layout(
+def encode_bvgraph(links: Adjacency, settings: Settings) -> EncodedGraph:
+    layout = Coding(
         links.node_count, links.link_count, settings.window, settings.min_interval_length, settings.zeta_k
     )
 
-    def rows(block: slice) -> tuple[Ints, Ints, int, Layout]:
+    def rows(block: slice) -> tuple[Ints, Ints, int, Coding]:
         return links.offsets[block.start : block.stop + 1], links.indices, block.start, layout
 
     def plan(block: slice) -> tuple[Ints, Ints]:
@@ -48,7 +48,7 @@ def encode_bvgraph(links: Adjacency, settings: Settings) -> Encoded:
             offsets.write_gammas(sizes)
             advance(len(sizes))
     bits = graph.bits
-    return Encoded(layout, graph.finish(), offsets.finish(), bits)
+    return EncodedGraph(layout, graph.finish(), offsets.finish(), bits)
 
 
 class _BitSpool:

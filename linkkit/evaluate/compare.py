@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Floats, Ints, spans
-from linkkit.evaluate.measures import FIELDS, Judge, tidy
+from linkkit.evaluate.measures import FIELDS, Evaluator, tidy
 from linkkit.evaluate.pages import as_mask
 
 RESAMPLES = 5000
@@ -25,7 +25,7 @@ SCHEMA = pa.schema(
 )
 
 
-def compare(judge: Judge, names: Sequence[str], selections: Sequence[Ints], random_seed: int) -> pa.Table:
+def compare(judge: Evaluator, names: Sequence[str], selections: Sequence[Ints], random_seed: int) -> pa.Table:
     """A row for each selection. The differences are from the first."""
     rows = [
         {"selection": name, **judge.measure(pages), **_unmatched(judge, pages)}
@@ -50,6 +50,6 @@ def bootstrap_interval(values: Floats, random_seed: int) -> tuple[float, float]:
     return low, high
 
 
-def _unmatched(judge: Judge, pages: Ints) -> dict[str, int | None]:
+def _unmatched(judge: Evaluator, pages: Ints) -> dict[str, int | None]:
     selected = None if judge.graph is None else int(np.count_nonzero(pages >= judge.graph.node_count))
     return dict(zip(_UNMATCHED, (selected, judge.unmatched_judged, judge.unmatched_clicked), strict=True))

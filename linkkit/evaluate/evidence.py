@@ -10,7 +10,7 @@ from linkkit._runtime.arrays import Floats, Ints
 from linkkit.errors import InputError
 from linkkit.evaluate import JudgeOptions
 from linkkit.evaluate.judgments import Relevance, read_judgments
-from linkkit.evaluate.measures import Judge
+from linkkit.evaluate.measures import Evaluator
 from linkkit.evaluate.pages import as_mask, count_outside, number_pages
 from linkkit.graph import Graph
 from linkkit.options import Listing, ReadOptions
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 def read_evidence(
     options: JudgeOptions, graph: Graph | None, reading: ReadOptions, selections: Sequence[Listing] = ()
-) -> tuple[Judge, list[Ints]]:
+) -> tuple[Evaluator, list[Ints]]:
     """A judge, and the distinct pages of each selection in its numbering."""
     options.check()
     lists = [read_entries(selection, "selection", reading) for selection in selections]
@@ -49,7 +49,7 @@ def read_evidence(
         relevance = Relevance.of(judgments.queries, ids["judged"], valued["judged"].values, options.k)
     if "clicked" in ids:
         clicks = _totals(ids["clicked"], valued["clicked"].values, page_count)
-    judge = Judge(page_count, relevance, clicks, graph, unmatched.get("judged"), unmatched.get("clicked"))
+    judge = Evaluator(page_count, relevance, clicks, graph, unmatched.get("judged"), unmatched.get("clicked"))
     return judge, [np.flatnonzero(as_mask(pages, page_count)) for pages in chosen]
 
 

@@ -19,7 +19,7 @@ FIELDS = (pa.field("size", pa.int64()), *(pa.field(name, pa.float64()) for name 
 
 
 @dataclass(frozen=True)
-class Judge:
+class Evaluator:
     """What is known of the worth of pages, numbered as `number_pages` does. Any part may be missing."""
 
     page_count: int

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Floats, Ints, offsets_from
-from linkkit.evaluate.measures import Judge, tidy
+from linkkit.evaluate.measures import Evaluator, tidy
 from linkkit.evaluate.pages import as_mask
 from linkkit.rank.scoring import round_digits
 
@@ -48,7 +48,7 @@ class Stability:
     """The same for the pages that are relevant to some query."""
 
     @classmethod
-    def of(cls, judge: Judge, names: Sequence[str], series: Sequence[Ints]) -> Self:
+    def of(cls, judge: Evaluator, names: Sequence[str], series: Sequence[Ints]) -> Self:
         count, relevant = judge.page_count, None
         if judge.relevance is not None:
             is_relevant = as_mask(judge.relevance.pages, count)

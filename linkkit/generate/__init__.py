@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Ints, string_buffers
 from linkkit.errors import UsageError
-from linkkit.generate.model import Block, CopyingModel
+from linkkit.generate.model import CopyingModel, LinkBatch
 from linkkit.writers import Stream
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ class GeneratedCrawl:
         kind = pa.int64() if self._numbers else pa.string()
         schema = pa.schema({"source": kind, "target": kind})
 
-        def batch(block: Block) -> pa.RecordBatch:
+        def batch(block: LinkBatch) -> pa.RecordBatch:
             names = self._names(block.pages)
             return pa.record_batch([names.take(block.sources), names.take(block.targets)], schema)
 
@@ -47,7 +47,7 @@ class GeneratedCrawl:
     def write_tsv(self, sink: BinaryIO, header: bool = False) -> None:
         """What the TSV writer makes of `stream()`, but sooner: these names never need escaping."""
 
-        def lines(block: Block) -> memoryview:
+        def lines(block: LinkBatch) -> memoryview:
             sources = block.pages[: block.sources.max(initial=0) + 1]
             cells = pa.concat_arrays([self._cells(block.pages, "\n"), self._cells(sources, "\t")])
             places = np.empty(2 * len(block.targets), np.int32)
@@ -70,7 +70,7 @@ class GeneratedCrawl:
             return pc.binary_join_element_wise(pa.array(pages).cast(pa.string()), end, "")
         return self._model.sites.urls(pages, end)
 
-    def _map(self, render: Callable[[Block], T]) -> Iterator[T]:
+    def _map(self, render: Callable[[LinkBatch], T]) -> Iterator[T]:
         model = self._model
         with progress.task("Generating links", model.block_count) as advance:
             for result in resources.imap(lambda n: render(model.block(n)), range(model.block_count)):

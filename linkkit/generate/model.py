@@ -28,7 +28,7 @@ _OUTDEGREE_SIGMA = 1.0
 _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
-class Block(NamedTuple):
+class LinkBatch(NamedTuple):
     """Link `i` goes from `pages[sources[i]]` to `pages[targets[i]]`. A source's links are together."""
 
     pages: Ints
@@ -67,7 +67,7 @@ class CopyingModel:
             self._uniform_indegree *= 0.8
         self._uniform_links, self._long_runs = links - survey[0], self._runs(survey[1])
 
-    def block(self, number: int) -> Block:
+    def block(self, number: int) -> LinkBatch:
         first, last = self._share(self._fetched, number)
         start, stop = self._share(self._uniform_links, number)
         # In a very dense crawl, one page's links fill several blocks.
@@ -78,7 +78,7 @@ class CopyingModel:
         linkers = np.concatenate([copiers, drawers], dtype=np.uint16, casting="unsafe")
         targets = np.concatenate([copies, len(copied) + np.arange(len(drawn))]) + len(sources)
         order = np.argsort(linkers, kind="stable")
-        return Block(np.concatenate([sources, copied, drawn]), linkers[order], targets[order])
+        return LinkBatch(np.concatenate([sources, copied, drawn]), linkers[order], targets[order])
 
     def _share(self, total: int, block: int) -> tuple[int, int]:
         return total * block // self.block_count, total * (block + 1) // self.block_count

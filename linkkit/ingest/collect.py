@@ -46,7 +46,7 @@ class Reading:
     is_repeat: bool = False
 
 
-class Collector(Generic[S]):
+class FactCollector(Generic[S]):
     """Reads inputs for a store that holds `earlier`, and hands each sealed segment to `keep`."""
 
     def __init__(self, options: ReadOptions, earlier: Manifest, keep: Callable[[Facts], S]) -> None:

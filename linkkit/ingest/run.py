@@ -14,7 +14,7 @@ import pyarrow as pa
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Spool
 from linkkit.ingest.attempted import attempted_input
-from linkkit.ingest.collect import Collector
+from linkkit.ingest.collect import FactCollector
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import open_inputs
 from linkkit.resolve.facts import Facts, Segment
@@ -32,7 +32,7 @@ def ingest_into(
     lists = [attempted_input(path, options) for path in attempted]
     with writing(store, create=True, wait=wait) as writer, resources.limits(scratch=store):
         manifest = writer.manifest
-        collector = Collector(options, manifest, writer.add_segment)
+        collector = FactCollector(options, manifest, writer.add_segment)
         segments = collector.collect(chain(open_inputs(paths, options) if paths else (), lists))
         if not segments:
             return None
@@ -63,7 +63,7 @@ class Ingested:
 
 def ingest_in_memory(paths: Sequence[str], options: ReadOptions) -> Ingested:
     shelf = _Shelf()
-    collector = Collector(options, Manifest(), shelf.put)
+    collector = FactCollector(options, Manifest(), shelf.put)
     segments = shelf.get(collector.collect(open_inputs(paths, options)))
     assert collector.kind is not None
     return Ingested(collector.kind, segments, collector.counts, collector.rejects)

@@ -12,7 +12,7 @@ MAX_LINKS = 1_000_000
 TOO_MANY_LINKS = f"the page has more than {MAX_LINKS:,} links"
 
 
-class Collector:
+class RowBuilder:
     def __init__(self, anchors: bool = False) -> None:
         self.rejects: list[Reject] = []
         self.skipped = 0

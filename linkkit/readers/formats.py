@@ -4,7 +4,7 @@ import re
 
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
-from linkkit.readers.io.streams import Stream, as_utf8
+from linkkit.readers.io.streams import ByteStream, as_utf8
 
 _HEAD_BYTES = 1 << 14
 _BINARY = {"parquet": rb"PAR1[\x00-\x1f]", "warc": rb"\s*WARC/\d+\.\d+\r?\n"}
@@ -27,7 +27,7 @@ _FOREIGN = {
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
-def identify(stream: Stream, options: ReadOptions) -> tuple[str, Stream]:
+def identify(stream: ByteStream, options: ReadOptions) -> tuple[str, ByteStream]:
     """The format, and the stream to read it from: in UTF-8, if it is text."""
     head = stream.peek(_HEAD_BYTES)
     chosen = "warc" if options.input_format == "wat" else options.input_format

@@ -21,8 +21,8 @@ from linkkit._runtime.arrays import (
 )
 from linkkit.graph import FetchState, Flag, Links, Nodes
 from linkkit.options import GraphOptions, NodeKind
-from linkkit.resolve.facts import Block, Fetches, Segment, link_column
-from linkkit.resolve.history import History, answered_as_respelled, judge
+from linkkit.resolve.facts import BlockReader, Fetches, Segment, link_column
+from linkkit.resolve.history import History, answered_as_respelled, resolve_fetches
 from linkkit.resolve.merge import merge_pages
 from linkkit.resolve.redirects import chain_ends, choose_locations
 
@@ -56,7 +56,7 @@ class Crawl:
         )
         return cls(segments, pages, page_ids, fetches, [slice(*pair) for pair in pairwise(bounds)])
 
-    def link_blocks(self) -> Iterator[tuple[Block, slice, Ints]]:
+    def link_blocks(self) -> Iterator[tuple[BlockReader, slice, Ints]]:
         """Each block of links, with what its `fetch` and `target` columns index."""
         for segment, span, page_ids in zip(self.segments, self.fetch_spans, self.page_ids, strict=True):
             for block in segment.links:
@@ -92,7 +92,7 @@ def page_graph(
     )
     tuning.foresee(2 * link_count * SECONDS_SAVED_PER_KEY)
     crawl = Crawl.merge(segments, kind)
-    history = judge(crawl.fetches, len(crawl.pages))
+    history = resolve_fetches(crawl.fetches, len(crawl.pages))
     reach = _Reach(crawl, history, options)
     is_node, flags = find_nodes(
         history.is_page, history.state, reach.followed, reach.nofollowed, reach.folded, reach.ends
@@ -148,7 +148,7 @@ class _Reach:
         for reached in (self.followed, self.nofollowed):
             reached[self.ends[reached[self.folded]]] = True
 
-    def _mark(self, block: Block, span: slice, page_ids: Ints) -> Ints:
+    def _mark(self, block: BlockReader, span: slice, page_ids: Ints) -> Ints:
         """Mark what a block's links reach, but for permanent redirects: return their rows and targets."""
         links = block()
         fetch, target = to_numpy(links["fetch"]), to_numpy(links["target"])
@@ -167,7 +167,7 @@ class _Reach:
 
 
 def _read_links(
-    block: Block, source_of: Ints, page_ids: Ints, node_of: Ints, options: GraphOptions, anchors: bool
+    block: BlockReader, source_of: Ints, page_ids: Ints, node_of: Ints, options: GraphOptions, anchors: bool
 ) -> tuple[Links, pa.Array | None]:
     table = block()
     sources = source_of[to_numpy(table["fetch"])]

@@ -101,7 +101,7 @@ class Facts:
         }
 
 
-Block = Callable[[], pa.Table]
+BlockReader = Callable[[], pa.Table]
 """Reads some consecutive rows of a table, on any thread."""
 
 
@@ -111,13 +111,13 @@ class Segment:
 
     page_count: int
     link_count: int
-    pages: list[Block]
-    fetches: list[Block]
-    links: list[Block]
+    pages: list[BlockReader]
+    fetches: list[BlockReader]
+    links: list[BlockReader]
 
     @classmethod
     def of(cls, sealed: Facts) -> Self:
-        blocks: dict[str, list[Block]] = {
+        blocks: dict[str, list[BlockReader]] = {
             name: [
                 partial(table.slice, span.start, BLOCK_ROWS[name])
                 for span in spans(len(table), BLOCK_ROWS[name])

@@ -65,7 +65,7 @@ class History:
     """Per page."""
 
 
-def judge(rows: Fetches, page_count: int) -> History:
+def resolve_fetches(rows: Fetches, page_count: int) -> History:
     newest, outcome = _newest(rows, page_count)
     own, ended = outcomes(rows.status), outcome[rows.page]
     moved = newest & (ended == Outcome.MOVED) & (own == Outcome.MOVED)
@@ -87,7 +87,7 @@ def judge(rows: Fetches, page_count: int) -> History:
 
 
 def still_needed(rows: Fetches, page_count: int) -> Bools:
-    """The rows that can bear on `judge`, whatever rows are added later."""
+    """The rows that can bear on `resolve_fetches`, whatever rows are added later."""
     newest, _ = _newest(rows, page_count)
     fetched = _pages_with(rows, newest, page_count)
     last_try = rows.time == _latest(rows.page, rows.time, page_count)[rows.page]

@@ -6,7 +6,7 @@ from functools import partial
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from linkkit.resolve.facts import BLOCK_ROWS, Block, Facts, Segment
+from linkkit.resolve.facts import BLOCK_ROWS, BlockReader, Facts, Segment
 
 # Ids and names are sorted, so their differences are small.
 _ENCODINGS = {"name": "DELTA_BYTE_ARRAY", **dict.fromkeys(("page", "fetch", "target"), "DELTA_BINARY_PACKED")}
@@ -37,7 +37,7 @@ def encode_segment(sealed: Facts) -> dict[str, pa.Buffer]:
 def decode_segment(tables: Mapping[str, pa.Buffer]) -> Segment:
     """Only the footers are read now."""
     footers = {name: pq.read_metadata(pa.BufferReader(data)) for name, data in tables.items()}
-    blocks: dict[str, list[Block]] = {
+    blocks: dict[str, list[BlockReader]] = {
         name: [partial(_read_block, tables[name], footer, number) for number in range(footer.num_row_groups)]
         for name, footer in footers.items()
     }

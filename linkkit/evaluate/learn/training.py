@@ -15,7 +15,7 @@ from linkkit.evaluate.learn import LearnOptions
 from linkkit.evaluate.learn.fit import fit
 from linkkit.evaluate.learn.model import Model, blend, model_as_json
 from linkkit.evaluate.learn.signals import Features, built_in_for, built_in_signal
-from linkkit.evaluate.measures import Judge
+from linkkit.evaluate.measures import Evaluator
 from linkkit.evaluate.pages import as_mask
 from linkkit.graph import Graph, Nodes
 from linkkit.ingest.kinds import PLURALS
@@ -64,7 +64,7 @@ def held_out(nodes: Nodes, share: float, random_seed: int) -> Bools:
     return np.asarray(hash_nodes(nodes.names, np.arange(len(nodes)), ~random_seed) / 2.0**64 < share)
 
 
-def learn(graph: Graph, judge: Judge, features: Features | None, options: LearnOptions) -> Lesson:
+def learn(graph: Graph, judge: Evaluator, features: Features | None, options: LearnOptions) -> Lesson:
     is_test = held_out(graph.nodes, options.holdout, options.random_seed)
     training, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
     worth = _worth(_among(judge, training))
@@ -93,11 +93,11 @@ def learn(graph: Graph, judge: Judge, features: Features | None, options: LearnO
     return Lesson(model, measure, len(test), budget, quality)
 
 
-def _among(judge: Judge, pages: Ints) -> Judge:
+def _among(judge: Evaluator, pages: Ints) -> Evaluator:
     return replace(judge.among(as_mask(pages, judge.page_count)), graph=None)
 
 
-def _worth(judge: Judge) -> Floats:
+def _worth(judge: Evaluator) -> Floats:
     if judge.relevance is not None:
         return judge.relevance.worth(judge.page_count)
     assert judge.clicks is not None

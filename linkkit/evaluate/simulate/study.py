@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Ints
-from linkkit.evaluate.measures import FIELDS, Judge, tidy
+from linkkit.evaluate.measures import FIELDS, Evaluator, tidy
 from linkkit.evaluate.simulate import Plan
 from linkkit.evaluate.simulate.crawler import Crawler, options_for
 from linkkit.evaluate.simulate.observed_graph import Sight, sight_from
@@ -55,7 +55,7 @@ class Run:
 class Study:
     web: Graph
     plan: Plan
-    judge: Judge
+    judge: Evaluator
     runs: list[Run]
 
     @cached_property
@@ -88,7 +88,7 @@ class Study:
             }
 
 
-def run_study(web: Graph, plan: Plan, shared: SelectOptions, judge: Judge) -> Study:
+def run_study(web: Graph, plan: Plan, shared: SelectOptions, judge: Evaluator) -> Study:
     """`shared` holds what is the same in every run, with its side files read."""
     plan = _completed(plan, web, shared)
     settings = list(product(plan.domain_caps, plan.policies))

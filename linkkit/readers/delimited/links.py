@@ -10,11 +10,11 @@ from linkkit.readers.delimited.sample import head_of
 from linkkit.readers.delimited.sniff import sniff_layout
 from linkkit.readers.exports import screamingfrog
 from linkkit.readers.io.chunks import text_pieces
-from linkkit.readers.io.streams import Stream
+from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.rows import Piece
 
 
-def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
     """The format, which may turn out to be Screaming Frog's, and the pieces."""
     layout = sniff_layout(stream.name, head_of(stream), options)
     if layout.is_export:

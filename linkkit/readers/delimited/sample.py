@@ -12,7 +12,7 @@ from linkkit.errors import InputError, UsageError
 from linkkit.readers.delimited.tokenizer import SPACES, Grid
 from linkkit.readers.fields.numbers import NUMBER
 from linkkit.readers.io.chunks import LONG_LINE, MAX_LINE_BYTES, last_line_end, without_marks
-from linkkit.readers.io.streams import Stream
+from linkkit.readers.io.streams import ByteStream
 
 DELIMITERS = ("\t", ";", ",", "|", SPACES)
 MAX_TITLE_ROWS = 30
@@ -78,7 +78,7 @@ class Sample:
         return sum(shape(cell) == "url" for cell in cells) / len(self.records)
 
 
-def head_of(stream: Stream) -> bytes:
+def head_of(stream: ByteStream) -> bytes:
     """Whole lines from the start of some text: enough to reach past its comments."""
     size = _HEAD_BYTES
     while len(head := stream.peek(size)) == size or stream.cut_short:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from itertools import pairwise
 from typing import Any
 
-from linkkit.readers.collector import Collector
+from linkkit.readers.collector import RowBuilder
 from linkkit.readers.fields.times import parse_time
 from linkkit.readers.fields.values import parse_status
 from linkkit.readers.warc.directives import forbids_following
@@ -29,7 +29,7 @@ def is_used(name: str) -> bool:
     return name.lower() in _USED
 
 
-def add_page(rows: Collector, line: int, record: Mapping[str, Any]) -> None:
+def add_page(rows: RowBuilder, line: int, record: Mapping[str, Any]) -> None:
     page = {name.lower(): str(value) for name, value in record.items() if is_used(name) and value == value}
     page = {name: value for name, value in page.items() if value not in ("None", "")}
     url = page.get("url", "").strip()

@@ -11,7 +11,7 @@ from linkkit.options import ReadOptions
 from linkkit.readers.fields.cells import Cells, mask
 from linkkit.readers.fields.times import parse_time
 from linkkit.readers.io.chunks import Text, text_pieces
-from linkkit.readers.io.streams import Stream
+from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.rows import ROW_SCHEMA, Piece, Rows
 
 # The time, status, size, URL, the hops from the seed, the referrer and the media type.
@@ -23,7 +23,7 @@ _LINE = (
 _NOT_TRIED = (-5003, -5004, -50)
 
 
-def read(stream: Stream, _options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+def read(stream: ByteStream, _options: ReadOptions) -> tuple[str, Iterator[Piece]]:
     return "heritrix", text_pieces(stream, _parse)
 
 

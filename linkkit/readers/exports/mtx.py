@@ -18,7 +18,7 @@ from linkkit.readers.delimited.tokenizer import SPACES
 from linkkit.readers.fields.cells import whole_numbers
 from linkkit.readers.fields.values import Numerals, link_rows
 from linkkit.readers.io.chunks import Text, chunks, parse_chunk, without_marks
-from linkkit.readers.io.streams import Stream
+from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.rows import Piece, Rows
 
 _BANNER = re.compile(
@@ -45,7 +45,7 @@ class _Matrix:
         return replace(rows, table=_mirrored(rows.table)) if self.symmetric else rows
 
 
-def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
     return "mtx", _pieces(stream, _matrix(stream.name, head_of(stream)), options.salvage)
 
 
@@ -68,7 +68,7 @@ def _matrix(file: str, head: bytes) -> _Matrix:
     return _Matrix(layout, rows, entries, symmetric=banner[2] == b"symmetric")
 
 
-def _pieces(stream: Stream, matrix: _Matrix, salvage: bool) -> Iterator[Piece]:
+def _pieces(stream: ByteStream, matrix: _Matrix, salvage: bool) -> Iterator[Piece]:
     """These are parsed here, as only their count shows whether the file is whole."""
     entries = 0
     for rows in resources.imap(partial(parse_chunk, matrix.parse), enumerate(chunks(stream))):

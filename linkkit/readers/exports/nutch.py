@@ -9,18 +9,18 @@ import pyarrow.compute as pc
 from linkkit.options import ReadOptions
 from linkkit.readers.fields.cells import Cells, mask
 from linkkit.readers.io.chunks import Text, chunks, parse_chunk, without_marks
-from linkkit.readers.io.streams import Stream
+from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.rows import Piece, Rows
 
 _HEADING = b"\tInlinks:"
 _LINE = r"^(?:(?P<target>[^\t]+)\tInlinks:\s*|\s*fromUrl: (?P<source>.+?) anchor:(?P<anchor>.*))$"
 
 
-def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
     return "nutch", _pieces(stream, options)
 
 
-def _pieces(stream: Stream, options: ReadOptions) -> Iterator[Piece]:
+def _pieces(stream: ByteStream, options: ReadOptions) -> Iterator[Piece]:
     target = None
     for number, text in enumerate(chunks(stream)):
         yield partial(parse_chunk, partial(_parse, target, options.anchors), (number, text))

@@ -15,13 +15,13 @@ import pyarrow.compute as pc
 from linkkit._runtime import resources
 from linkkit.graph import Event
 from linkkit.options import ReadOptions
-from linkkit.readers.collector import Collector
+from linkkit.readers.collector import RowBuilder
 from linkkit.readers.delimited.layout import Layout
 from linkkit.readers.fields import headers
 from linkkit.readers.fields.cells import Cells, mask
 from linkkit.readers.fields.values import add_nofollow, link_rows, parse_flag, parse_status
 from linkkit.readers.io.chunks import LONG_LINE, LongLine, Text, chunks, excerpt, no_rows
-from linkkit.readers.io.streams import Stream
+from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.rows import Piece, Reject, Rows
 
 _COLUMNS = {
@@ -83,7 +83,7 @@ class _Findings:
         self.redirects += [(lines_above + line, source, target) for line, source, target in other.redirects]
 
 
-def pieces(stream: Stream, layout: Layout) -> Iterator[Piece]:
+def pieces(stream: ByteStream, layout: Layout) -> Iterator[Piece]:
     findings, lines = _Findings(), 0
     for rows, found in resources.imap(partial(_parse, layout), enumerate(chunks(stream, layout.cut))):
         findings.add(found, lines)
@@ -135,7 +135,7 @@ def _findings(cells: Cells, is_link: np.ndarray, is_redirect: np.ndarray) -> _Fi
 
 
 def _closing_rows(findings: _Findings, lines: int) -> Rows:
-    rows = Collector()
+    rows = RowBuilder()
     onward = {source: target for _, source, target in findings.redirects}
     assets = _with_chains(findings.embedded, onward) - _with_chains(findings.linked, onward)
     for line, source, target in findings.redirects:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial
 from itertools import islice
 
-from linkkit.readers.io.streams import Stream
+from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.rows import ROW_SCHEMA, Piece, Reject, Rows
 
 CHUNK_BYTES = 8 << 20
@@ -30,7 +30,7 @@ def last_line_end(text: Text) -> int:
     return text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
 
 
-def chunks(stream: Stream, cut: Cut = last_line_end) -> Iterator[Text]:
+def chunks(stream: ByteStream, cut: Cut = last_line_end) -> Iterator[Text]:
     """Whole records, about `CHUNK_BYTES` at a time. The cuts depend on the bytes alone."""
     rest: Text = b""
     while True:
@@ -58,7 +58,7 @@ def parse_chunk(parse: Callable[[Text, bool], Rows], numbered: tuple[int, Text])
 
 
 def text_pieces(
-    stream: Stream, parse: Callable[[Text, bool], Rows], cut: Cut = last_line_end
+    stream: ByteStream, parse: Callable[[Text, bool], Rows], cut: Cut = last_line_end
 ) -> Iterator[Piece]:
     """A piece for each chunk. `parse` is also told whether its chunk is the first."""
     for numbered in enumerate(chunks(stream, cut)):
@@ -90,7 +90,7 @@ def without_marks(text: Text) -> Text:
     return text.replace(codecs.BOM_UTF8, b"") if codecs.BOM_UTF8[:1] in text else text
 
 
-def _after_line(stream: Stream) -> Text:
+def _after_line(stream: ByteStream) -> Text:
     while text := stream.take(CHUNK_BYTES):
         if end := _LINE_END.search(text):
             return text[end.end() :]

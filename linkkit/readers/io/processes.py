@@ -19,7 +19,7 @@ from linkkit.readers.io.streams import widen_pipe
 
 T = TypeVar("T")
 
-_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from linkkit.readers.processes import serve; serve()"
+_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from linkkit.readers.io.processes import serve; serve()"
 
 _idle: list["_Helper"] = []
 

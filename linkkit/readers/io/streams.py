@@ -30,11 +30,11 @@ _CODECS = {
 _PIPE_BYTES = 1 << 20
 
 
-class Stream(io.RawIOBase):
+class ByteStream(io.RawIOBase):
     """Bytes that can be looked at before they are read. A read is short only at the end."""
 
     def __init__(
-        self, name: str, fill: Callable[[memoryview], int], inner: "Stream | None" = None, size: int = 0
+        self, name: str, fill: Callable[[memoryview], int], inner: "ByteStream | None" = None, size: int = 0
     ) -> None:
         self.least_size: int = inner.least_size if inner else size
         """The size of the file on disk; 0 for a pipe."""
@@ -90,7 +90,7 @@ def name_of(path: str) -> str:
 
 
 @contextmanager
-def open_stream(path: str, salvage: bool = False) -> Iterator[tuple[Stream, Callable[[], str]]]:
+def open_stream(path: str, salvage: bool = False) -> Iterator[tuple[ByteStream, Callable[[], str]]]:
     """The decompressed bytes of a file, a pipe or standard input, and the hash of those read so far."""
     name = name_of(path)
     with ExitStack() as stack:
@@ -105,7 +105,7 @@ def open_stream(path: str, salvage: bool = False) -> Iterator[tuple[Stream, Call
             return count
 
         # Twice, because a download often gains a second layer on the way.
-        plain = _decompressed(_decompressed(Stream(name, read, size=size or 0), salvage), salvage)
+        plain = _decompressed(_decompressed(ByteStream(name, read, size=size or 0), salvage), salvage)
         digest = xxhash.xxh3_128()
 
         def read_and_hash(view: memoryview) -> int:
@@ -113,10 +113,10 @@ def open_stream(path: str, salvage: bool = False) -> Iterator[tuple[Stream, Call
             digest.update(view[:count])
             return count
 
-        yield Stream(name, read_and_hash, plain), digest.hexdigest
+        yield ByteStream(name, read_and_hash, plain), digest.hexdigest
 
 
-def as_utf8(stream: Stream, encoding: str) -> Stream:
+def as_utf8(stream: ByteStream, encoding: str) -> ByteStream:
     """Text in UTF-8. Bytes that `encoding` does not allow stay invalid, for the parsers to find."""
     if encoding.lower() in ("utf-8", "utf8"):
         return stream
@@ -136,7 +136,7 @@ def as_utf8(stream: Stream, encoding: str) -> Stream:
         del pending[:count]
         return count
 
-    return Stream(stream.name, fill, stream)
+    return ByteStream(stream.name, fill, stream)
 
 
 def _open(path: str, stack: ExitStack) -> Any:
@@ -161,7 +161,7 @@ def _size_of(file: Any) -> int | None:
     return None
 
 
-def _decompressed(packed: Stream, salvage: bool) -> Stream:
+def _decompressed(packed: ByteStream, salvage: bool) -> ByteStream:
     head = packed.peek(10)
     codec = next((codec for codec, magic in _CODECS.items() if re.match(magic, head)), None)
     if codec is None:
@@ -183,7 +183,7 @@ def _decompressed(packed: Stream, salvage: bool) -> Stream:
         done += count
         return count
 
-    stream = Stream(packed.name, fill, packed)
+    stream = ByteStream(packed.name, fill, packed)
     return stream
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit.options import ReadOptions
-from linkkit.readers.collector import MAX_LINKS, TOO_MANY_LINKS, Collector, column
+from linkkit.readers.collector import MAX_LINKS, TOO_MANY_LINKS, RowBuilder, column
 from linkkit.readers.exports import advertools
 from linkkit.readers.fields import headers
 from linkkit.readers.fields.cells import NOT_UTF8, Cells
@@ -53,7 +53,7 @@ def records(text: Text, rejects: list[Reject]) -> Iterator[tuple[int, Record]]:
 
 
 def parse_records(text: Text, options: ReadOptions, numerals: Numerals) -> Rows:
-    crawled, links, lines = Collector(options.anchors), list[Record](), list[int]()
+    crawled, links, lines = RowBuilder(options.anchors), list[Record](), list[int]()
     for line, record in records(text, crawled.rejects):
         if advertools.is_page(record):
             advertools.add_page(crawled, line, record)

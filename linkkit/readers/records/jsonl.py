@@ -30,7 +30,7 @@ from linkkit.readers.io.chunks import (
     text_pieces,
     without_marks,
 )
-from linkkit.readers.io.streams import Stream
+from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.records import json_records, typed
 from linkkit.readers.records.json_records import Record, records, text_of
 from linkkit.readers.rows import Piece, Reject, Rows
@@ -40,14 +40,14 @@ _PARTS = 16
 _SMALL_BYTES = 1 << 15
 
 
-def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
     head = without_marks(head_of(stream))
     _check_opening(stream.name, head, options)
     parser = _Parser(options, Numerals(stream.name, options.decimal), _schema(head, options))
     return "jsonl", text_pieces(stream, lambda text, _: parser.parse(without_marks(text)))
 
 
-def table_cells(stream: Stream, find: Callable[[Sequence[str]], dict[str, int]]) -> Iterator[Cells]:
+def table_cells(stream: ByteStream, find: Callable[[Sequence[str]], dict[str, int]]) -> Iterator[Cells]:
     """The columns of a side file that `find` picks from each record's keys."""
     known: dict[tuple[str, ...], dict[str, int]] = {}
     for text in chunks(stream):

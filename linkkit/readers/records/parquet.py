@@ -14,14 +14,14 @@ import pyarrow.parquet as pq
 from linkkit._runtime import resources
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
-from linkkit.readers.collector import Collector
+from linkkit.readers.collector import RowBuilder
 from linkkit.readers.exports import advertools
 from linkkit.readers.fields import headers
 from linkkit.readers.fields.cells import Cells
 from linkkit.readers.fields.headers import ColumnError
 from linkkit.readers.fields.values import Numerals, link_rows
 from linkkit.readers.io.chunks import CHUNK_BYTES
-from linkkit.readers.io.streams import Stream
+from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.records import typed
 from linkkit.readers.rows import Piece, Rows
 
@@ -30,11 +30,11 @@ _BATCH_LINKS = 1 << 16
 _BATCH_PAGES = 1 << 10
 
 
-def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
     return "parquet", _pieces(stream, options)
 
 
-def table_cells(stream: Stream, find: Callable[[Sequence[str]], dict[str, int]]) -> Iterator[Cells]:
+def table_cells(stream: ByteStream, find: Callable[[Sequence[str]], dict[str, int]]) -> Iterator[Cells]:
     """The columns of a side file that `find` picks from its names."""
     with _opened(stream) as file:
         names = file.schema_arrow.names
@@ -49,7 +49,7 @@ def table_cells(stream: Stream, find: Callable[[Sequence[str]], dict[str, int]])
             yield cells
 
 
-def _pieces(stream: Stream, options: ReadOptions) -> Iterator[Piece]:
+def _pieces(stream: ByteStream, options: ReadOptions) -> Iterator[Piece]:
     if not stream.peek(1):
         return
     with _opened(stream) as file:
@@ -73,7 +73,7 @@ def _links(file: str, batch: pa.RecordBatch, roles: list[str], options: ReadOpti
 
 
 def _crawled_pages(batch: pa.RecordBatch, options: ReadOptions) -> Rows:
-    rows = Collector(options.anchors)
+    rows = RowBuilder(options.anchors)
     for line, page in enumerate(batch.to_pylist(), 1):
         advertools.add_page(rows, line, page)
     return rows.finish(len(batch))
@@ -88,7 +88,7 @@ def _batches(file: pq.ParquetFile, names: list[str]) -> Iterator[pa.RecordBatch]
 
 
 @contextmanager
-def _opened(stream: Stream) -> Iterator[pq.ParquetFile]:
+def _opened(stream: ByteStream) -> Iterator[pq.ParquetFile]:
     """Parquet's index is at its end, so what comes down a pipe goes to a temporary file first."""
     with ExitStack() as stack:
         in_place = _is_in_place(stream.name)

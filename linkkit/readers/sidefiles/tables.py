@@ -17,7 +17,7 @@ from linkkit.readers.fields.values import Numerals
 from linkkit.readers.formats import identify
 from linkkit.readers.io.chunks import LONG_LINE, LongLine, chunks
 from linkkit.readers.io.paths import parts_of
-from linkkit.readers.io.streams import Stream, open_stream
+from linkkit.readers.io.streams import ByteStream, open_stream
 from linkkit.readers.sidefiles.columns import NODE, REVERSED, Column, find_columns
 from linkkit.readers.sidefiles.layout import sniff_table
 from linkkit.urls.names import reverse_labels
@@ -54,7 +54,7 @@ def table_parts(
 
 
 def _cells(
-    stream: Stream, columns: Sequence[Column], options: ReadOptions, keep_others: bool
+    stream: ByteStream, columns: Sequence[Column], options: ReadOptions, keep_others: bool
 ) -> Iterator[tuple[Cells, Numerals]]:
     form, stream = identify(stream, options)
     if form == "delimited":

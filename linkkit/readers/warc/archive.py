@@ -7,9 +7,9 @@ from itertools import chain, islice
 from linkkit._runtime import resources
 from linkkit.errors import needs_extra
 from linkkit.options import ReadOptions
-from linkkit.readers.collector import Collector
+from linkkit.readers.collector import RowBuilder
 from linkkit.readers.io import processes
-from linkkit.readers.io.streams import Stream
+from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.rows import Piece, Rows
 from linkkit.readers.warc import wat
 from linkkit.readers.warc.fetches import Fetch, add_fetch
@@ -25,12 +25,12 @@ _BATCH_RECORDS = 20_000
 _BATCHES_WORTH_PROCESSES = 4
 
 
-def read(stream: Stream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
     return "wat" if b'"Envelope"' in stream.peek(1 << 12) else "warc", _pieces(stream, options)
 
 
 def parse_batch(batch: Batch, anchors: bool) -> Rows:
-    rows = Collector(anchors)
+    rows = RowBuilder(anchors)
     for line, record in enumerate(batch, 1):
         if record is None:
             continue
@@ -42,7 +42,7 @@ def parse_batch(batch: Batch, anchors: bool) -> Rows:
     return rows.finish(len(batch))
 
 
-def _pieces(stream: Stream, options: ReadOptions) -> Iterator[Piece]:
+def _pieces(stream: ByteStream, options: ReadOptions) -> Iterator[Piece]:
     batches = _batches(stream, options.salvage)
     first = list(islice(batches, _BATCHES_WORTH_PROCESSES))
     # Walking a page's links holds the GIL, so threads alone would not use every core.
@@ -52,7 +52,7 @@ def _pieces(stream: Stream, options: ReadOptions) -> Iterator[Piece]:
         yield partial(processes.call, work) if apart else work
 
 
-def _batches(stream: Stream, salvage: bool) -> Iterator[Batch]:
+def _batches(stream: ByteStream, salvage: bool) -> Iterator[Batch]:
     batch: Batch = []
     size = 0
     for record in records(stream, salvage):

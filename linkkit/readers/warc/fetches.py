@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from linkkit.graph import Event
-from linkkit.readers.collector import Collector
+from linkkit.readers.collector import RowBuilder
 from linkkit.readers.fields.times import parse_time
 from linkkit.readers.fields.values import is_nofollow
 from linkkit.readers.warc.directives import forbids_following
@@ -47,7 +47,7 @@ def is_html(content_type: str) -> bool:
     return content_type.partition(";")[0].strip().lower().startswith(("text/html", "application/xhtml"))
 
 
-def add_fetch(rows: Collector, line: int, fetch: Fetch) -> None:
+def add_fetch(rows: RowBuilder, line: int, fetch: Fetch) -> None:
     if not is_web(fetch.url):
         rows.skipped += 1
         return

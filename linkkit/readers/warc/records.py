@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from linkkit.errors import InputError
-from linkkit.readers.io.streams import Stream
+from linkkit.readers.io.streams import ByteStream
 
 MAX_RECORD_BYTES = 64 << 20
 MAX_HEADER_BYTES = 256 << 10
@@ -33,7 +33,7 @@ class Record(NamedTuple):
         return found[1].decode(errors="replace").strip() if found else ""
 
 
-def records(stream: Stream, salvage: bool) -> Iterator[Record]:
+def records(stream: ByteStream, salvage: bool) -> Iterator[Record]:
     window, number = _Window(stream), 0
     while window.skip_gap():
         number += 1
@@ -51,7 +51,7 @@ def records(stream: Stream, salvage: bool) -> Iterator[Record]:
 class _Window:
     """The bytes just ahead in a stream."""
 
-    def __init__(self, stream: Stream) -> None:
+    def __init__(self, stream: ByteStream) -> None:
         self._stream, self.data, self.at = stream, bytearray(), 0
 
     def has(self, size: int) -> bool:

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import groupby
 
 from linkkit.errors import UsageError
-from linkkit.ingest.collect import Collector
+from linkkit.ingest.collect import FactCollector
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import Input, expand_paths
 from linkkit.resolve.facts import Facts
@@ -113,7 +113,7 @@ def _judged(
     tallies = [found.get((share.number, share.start)) or Tally(share) for share in shares]
     files = [list(group) for _, group in groupby(tallies, lambda tally: tally.share.number)]
     digests = _digests(cluster, files)
-    collector = Collector(options, Manifest(kind), lambda sealed: sealed)
+    collector = FactCollector(options, Manifest(kind), lambda sealed: sealed)
     repeats = frozenset(
         number for number, file in enumerate(files) if _is_repeat(collector, file, digests[number])
     )
@@ -121,7 +121,7 @@ def _judged(
     return Parcels(kind, mail, [told for told in reports if isinstance(told, Label)], repeats)
 
 
-def _is_repeat(collector: Collector[Facts], tallies: list[Tally], digest: str) -> bool:
+def _is_repeat(collector: FactCollector[Facts], tallies: list[Tally], digest: str) -> bool:
     """Tell the collector of one file as if it had read it."""
     first = tallies[0]
     source = Input(first.share.name, first.format, iter(()), lambda: digest, unit=first.unit)

@@ -13,7 +13,7 @@ from typing import BinaryIO
 import pyarrow as pa
 
 from linkkit.errors import InputError, LinkkitError
-from linkkit.ingest.collect import Collector
+from linkkit.ingest.collect import FactCollector
 from linkkit.ingest.encode import REJECT_SCHEMA
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import Input, open_input
@@ -24,7 +24,7 @@ from linkkit.readers.delimited.sample import head_of
 from linkkit.readers.delimited.sniff import sniff_layout
 from linkkit.readers.formats import identify
 from linkkit.readers.io.chunks import CHUNK_BYTES, text_pieces
-from linkkit.readers.io.streams import Stream, open_stream
+from linkkit.readers.io.streams import ByteStream, open_stream
 from linkkit.resolve.facts import Facts
 from linkkit.store.manifest import Manifest, RowCounts
 
@@ -75,7 +75,7 @@ def read_share(tally: Tally, options: ReadOptions) -> Generator[Facts, None, Non
     share = tally.share
     # The kind is told from a file's first rows, and the others have no say.
     options = replace(options, nodes=tally.kind) if share.start else options
-    collector = Collector(options, Manifest(tally.kind), lambda sealed: sealed)
+    collector = FactCollector(options, Manifest(tally.kind), lambda sealed: sealed)
     try:
         with _warnings_kept(tally.warnings), _opened(share, options) as source:
             reading = collector.begin(source)
@@ -126,7 +126,7 @@ def _opened(share: Share, options: ReadOptions) -> Iterator[Input]:
             _record_start(file, place, layout) for place in (share.start, share.start + share.size)
         )
         file.seek(start)
-        stream = Stream(share.path, lambda view: file.readinto(view[: max(0, stop - file.tell())]))
+        stream = ByteStream(share.path, lambda view: file.readinto(view[: max(0, stop - file.tell())]))
         pieces = text_pieces(
             stream, lambda text, first: interned.parse(layout, text, first and not start), layout.cut
         )

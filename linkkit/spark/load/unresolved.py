@@ -12,7 +12,7 @@ from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
 from linkkit.graph import NO_TIME, FetchState
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.facts import Facts, Fetches
-from linkkit.resolve.history import answered_as_respelled, judge, respelled
+from linkkit.resolve.history import answered_as_respelled, resolve_fetches, respelled
 from linkkit.resolve.redirects import choose_locations
 from linkkit.resolve.seal import seal
 from linkkit.spark.load.batches import gathered, part_of
@@ -58,7 +58,7 @@ class Draft:
     def of(cls, parts: list[Facts], kind: NodeKind) -> "Draft":
         facts = seal(parts or [_NO_FACTS], kind)
         fetches, pages = facts.fetches, facts.pages.cast(pa.large_string())
-        history = judge(fetches, len(pages))
+        history = resolve_fetches(fetches, len(pages))
         fetch, target = to_numpy(facts.links["fetch"]), to_numpy(facts.links["target"])
         links = facts.links.set_column(0, "source", [fetches.page[fetch]]).filter(history.current[fetch])
         moves = history.moved[fetch]
