@@ -23,6 +23,14 @@ class Event(IntEnum):
     """It was on a list given to the crawler, which may have left no other trace."""
     LISTED = 3
     """It is a node, as a list of vertices says; nobody has tried it."""
+    SEED = 4
+    """It is a seed of the crawl, so it is a node though nothing may link to it."""
+    IN_SITEMAP = 5
+    """A sitemap names it."""
+    SITEMAP = 6
+    """It is a sitemap, as a robots.txt or a sitemap index says."""
+    UNCHANGED = 7
+    """It was fetched again and had not changed, as a 304 or a WARC revisit record says."""
 
 
 class Flag(IntFlag):

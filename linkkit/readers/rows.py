@@ -24,6 +24,14 @@ ROW_SCHEMA = pa.schema(
         ("is_page", pa.bool_()),  # false makes the source a node only if linked to; default true
         ("anchor", pa.string()),
         ("implied", pa.bool_()),  # true for a row that the reader inferred, which is not counted as read
+        # The rest are facts about the source's fetch, given on any or all of that fetch's rows.
+        ("canonical", pa.string()),  # its rel=canonical URL; ingest resolves and normalises it
+        ("noindex", pa.bool_()),
+        ("digest", pa.uint64()),  # a hash of its visible text, or of a table's `digest` cell
+        ("sketch", pa.binary(64)),  # the 16 smallest hashes of its text's shingles, as ascending uint32
+        ("shingles", pa.int32()),  # how many three-word shingles its text has
+        ("modified_at", pa.timestamp("ms", "UTC")),  # its lastmod in a sitemap
+        ("robots", pa.string()),  # the body, if the source is a robots.txt
     ]
 )
 
