@@ -14,6 +14,9 @@ from linkkit.cli.values import SIZE
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+RUNNING = "linkkit.running"
+"""The key in `Context.meta` of the context of the command that is running."""
+
 
 class Option(click.Option):
     """An option that `--help` lists under a heading."""
@@ -31,11 +34,12 @@ class Command(click.Command):
         self.params += run_options()
 
     def invoke(self, ctx: click.Context) -> Any:
+        ctx.meta[RUNNING] = ctx
         given = ctx.meta.get
         if not ctx.params.get("master"):  # Spark is the one user of pandas
             hide_pandas_from_arrow()
         with (
-            messages.showing(bool(given("verbose")), bool(given("quiet"))),
+            messages.showing(ctx, bool(given("verbose")), bool(given("quiet"))),
             resources.limits(given("threads"), given("memory")),
         ):
             return super().invoke(ctx)

@@ -14,7 +14,8 @@ import click
 
 from linkkit import __version__, errors
 from linkkit.cli import commands, messages
-from linkkit.cli.base import run_options
+from linkkit.cli.base import RUNNING, run_options
+from linkkit.cli.flags import with_flags
 from linkkit.rank import SCORES
 
 _STATUS_OF: dict[type[errors.LinkkitError], int] = {
@@ -63,6 +64,7 @@ def cli() -> None:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command line and return its exit status."""
+    context = click.Context(cli)
     try:
         if request := os.environ.get("_LINKKIT_COMPLETE"):
             from click.shell_completion import shell_complete
@@ -81,7 +83,9 @@ def run(arguments: Sequence[str]) -> int:
         command = error.ctx.command_path if error.ctx else "linkkit"
         return _fail(f"{' '.join(error.format_message().split())} See '{command} --help'.", 2)
     except errors.LinkkitError as error:
-        return _fail(str(error), _STATUS_OF.get(type(error), 1))
+        return _fail(
+            with_flags(str(error), context.meta.get(RUNNING, context)), _STATUS_OF.get(type(error), 1)
+        )
     except BrokenPipeError:
         return _SIGNALLED + signal.SIGPIPE
     except KeyboardInterrupt:

@@ -7,7 +7,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+import click
+
 from linkkit._runtime import progress
+from linkkit.cli.flags import with_flags
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -30,9 +33,9 @@ def confirm(message: str) -> None:
 
 
 @contextmanager
-def showing(verbose: bool, quiet: bool) -> Iterator[None]:
+def showing(context: click.Context, verbose: bool, quiet: bool) -> Iterator[None]:
     """Show warnings, more under `verbose` or none under `quiet`, and progress bars on a terminal."""
-    logger, handler = logging.getLogger("linkkit"), _Handler()
+    logger, handler = logging.getLogger("linkkit"), _Handler(context)
     with ExitStack() as stack:
         stack.callback(logger.setLevel, logger.level)
         stack.callback(logger.removeHandler, handler)
@@ -44,8 +47,13 @@ def showing(verbose: bool, quiet: bool) -> Iterator[None]:
 
 
 class _Handler(logging.Handler):
+    def __init__(self, context: click.Context) -> None:
+        super().__init__()
+        self._context = context
+
     def emit(self, record: logging.LogRecord) -> None:
-        say(f"warning: {record.getMessage()}" if record.levelno >= logging.WARNING else record.getMessage())
+        message = with_flags(record.getMessage(), self._context)
+        say(f"warning: {message}" if record.levelno >= logging.WARNING else message)
 
 
 class _Bars:
