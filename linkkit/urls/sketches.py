@@ -1,0 +1,179 @@
+"""Digests and sketches of pages' text, and how to compare them.
+
+A sketch is the smallest hashes of a text's three-word shingles: the bottom-k MinHash of Broder, "On the
+resemblance and containment of documents" (1997). Stores keep these numbers, so nothing that goes into them
+may ever change. That is why characters are classed by fixed ranges, and not by Python's Unicode tables.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts
+
+SKETCH_SIZE = 16
+NO_HASH = 0xFFFFFFFF
+"""Fills the sketch of a text that has too few shingles."""
+MAX_CHARACTERS = 1_000_000
+"""Only `digest` looks past this many characters of a text."""
+
+# A character is a gap between words, goes on with a word, or starts a new one.
+_GAP, _LETTER, _DIGIT, _OPENER = range(4)
+_GAPS = (
+    (0x00, 0xBF), (0x60C, 0x60C), (0x964, 0x965), (0xF0B, 0xF0D), (0x2000, 0x2BFF), (0x3000, 0x3003),
+    (0x3008, 0x3020), (0xFE00, 0xFE6F), (0xFEFF, 0xFF0F), (0xFF1A, 0xFF20), (0xFF5B, 0xFF65),
+)  # fmt: skip
+_LETTERS = ((0x2D, 0x2D), (0x41, 0x5A), (0x5F, 0x5F), (0x61, 0x7A))
+_DIGITS = ((0x30, 0x39), (0x660, 0x669), (0x6F0, 0x6F9), (0x966, 0x96F), (0xFF10, 0xFF19))
+# Chinese and Japanese have no spaces, so each character is a word. U+FFFF stands for all above it.
+_IDEOGRAPHS = ((0x3040, 0x30FF), (0x3400, 0x9FFF), (0xF900, 0xFAFF), (0xFF66, 0xFF9F), (0xFFFF, 0xFFFF))
+# Thai, Lao, Burmese and Khmer have no spaces and small alphabets, so every third letter starts a word.
+_UNSPACED_ALPHABETS = ((0xE00, 0xEFF), (0x1000, 0x109F), (0x1780, 0x17FF))
+
+_TIME_WORDS = (
+    "january february march april may june july august september october november december "
+    "jan feb mar apr jun jul aug sep sept oct nov dec monday tuesday wednesday thursday friday saturday "
+    "sunday mon tue wed thu fri sat sun am pm today yesterday second seconds minute minutes hour hours "
+    "day days week weeks"
+)
+_TOKEN_CHARACTERS = 20
+_MANY_FIGURES = 32
+_BASE = 0x9E3779B1
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+class TextFacts(NamedTuple):
+    """One entry for each text."""
+
+    digest: Array
+    """A hash of the whole text."""
+    stable_digest: Array
+    """A hash that dates, times, counters and session ids do not change."""
+    sketch: Array
+    """A row of `SKETCH_SIZE` hashes, in ascending order."""
+    shingles: Array
+    """How many distinct shingles the text has."""
+
+
+def describe(texts: Sequence[str]) -> TextFacts:
+    """The facts of one or more texts. They do not depend on the spacing of a text, or on the other texts."""
+    texts = [" ".join(text.split()) for text in texts]
+    digests = np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in texts], np.uint64)
+    words, is_figure, owners = _words([text[:MAX_CHARACTERS] for text in texts])
+    stable = _stable_digests(words, is_figure, owners, len(texts))
+    return TextFacts(digests, stable, *_sketches(words, owners, len(texts)))
+
+
+def as_matrix(sketches: pa.Array | pa.ChunkedArray) -> Array:
+    """A column of sketches as a row of hashes for each. A null is an empty sketch."""
+    filled = sketches.fill_null(b"\xff" * 4 * SKETCH_SIZE)
+    flat = filled.combine_chunks() if isinstance(filled, pa.ChunkedArray) else filled
+    hashes = np.frombuffer(flat.buffers()[1] or b"", "<u4", (flat.offset + len(flat)) * SKETCH_SIZE)
+    return hashes.reshape(-1, SKETCH_SIZE)[flat.offset :]
+
+
+def resemblance(first: Array, second: Array) -> Array:
+    """For each pair of sketches, the estimated share of their shingles that both texts have."""
+    merged = np.sort(np.hstack([first, second]), axis=1)
+    is_repeat = np.zeros(merged.shape, bool)
+    is_repeat[:, 1:] = merged[:, 1:] == merged[:, :-1]
+    # The smallest hashes of the union are a fair sample of it.
+    in_sample = (merged != NO_HASH) & (np.cumsum(~is_repeat, axis=1) <= SKETCH_SIZE)
+    shared, sampled = (in_sample & is_repeat).sum(axis=1), (in_sample & ~is_repeat).sum(axis=1)
+    return np.where(sampled, shared / np.maximum(sampled, 1), 1.0)
+
+
+def new_shingles(sketches: Array, shingles: Ints, groups: Ints) -> Array:
+    """For each text, the estimated number of its shingles that no earlier text of its group has."""
+    keys = (groups.astype(np.uint64)[:, None] << np.uint64(32)) | sketches
+    is_new = np.zeros(keys.size, bool)
+    is_new[np.unique(keys, return_index=True)[1]] = True
+    is_hash = sketches != NO_HASH
+    share = (is_new.reshape(keys.shape) & is_hash).sum(axis=1) / np.maximum(is_hash.sum(axis=1), 1)
+    return np.asarray(share * shingles)
+
+
+def _words(texts: Sequence[str]) -> tuple[Array, Bools, Ints]:
+    """For each word of the texts: its hash, whether it is a number or an id, and which text it is in."""
+    codes = np.frombuffer(f" {' '.join(texts)} ".encode("utf-32-le"), "<u4")
+    classes = _classes().take(codes, mode="clip")
+    in_word = classes != _GAP
+    starts = np.flatnonzero(in_word[1:] > in_word[:-1]) + 1
+    ends = np.flatnonzero(in_word[1:] < in_word[:-1]) + 1
+    if len(cuts := np.flatnonzero((classes[1:] == _OPENER) & in_word[:-1]) + 1):
+        starts, ends = (np.sort(np.append(places, cuts)) for places in (starts, ends))
+    # A polynomial hash, as in Karp and Rabin (1987): each word's is a difference of two running sums.
+    powers, inverses = _powers(1 << len(codes).bit_length())
+    sums = np.cumsum(codes * powers[: len(codes)], dtype=np.uint32)
+    words = (sums[ends - 1] - sums[starts - 1]) * inverses[starts]
+    is_figure = ends - starts >= _TOKEN_CHARACTERS
+    is_figure[np.searchsorted(starts, np.flatnonzero(classes == _DIGIT), "right") - 1] = True
+    limits = np.searchsorted(starts, np.cumsum([len(text) + 1 for text in texts]))
+    return words, is_figure, np.repeat(np.arange(len(texts)), np.diff(limits, prepend=0))
+
+
+def _sketches(words: Array, owners: Ints, count: int) -> tuple[Array, Array]:
+    wide = words.astype(np.uint64)
+    mixed = ((wide[:-2] * _MIXER + wide[1:-1]) * _MIXER + wide[2:]) * _MIXER
+    hashes = ((mixed ^ (mixed >> np.uint64(32))) * _MIXER) >> np.uint64(32)
+    keys = np.sort(((owners[2:].astype(np.uint64) << np.uint64(32)) | hashes)[owners[2:] == owners[:-2]])
+    keys = keys[run_starts(keys)]
+    bounds = np.searchsorted(keys, np.arange(count + 1, dtype=np.uint64) << np.uint64(32))
+    places = bounds[:-1, None] + np.arange(SKETCH_SIZE)
+    is_filled = places < bounds[1:, None]
+    sketches = np.full(places.shape, NO_HASH, "<u4")
+    sketches[is_filled] = keys[places[is_filled]].astype(np.uint32)
+    return sketches, np.diff(bounds).astype(np.int32)
+
+
+def _stable_digests(words: Array, is_figure: Bools, owners: Ints, count: int) -> Array:
+    is_volatile = is_figure | _is_time_word(words)
+    # A word between two numbers is most often a month, in whatever language.
+    is_volatile[1:-1] |= is_figure[:-2] & is_figure[2:] & (owners[:-2] == owners[2:])
+    figures, totals = np.bincount(owners[is_figure], minlength=count), np.bincount(owners, minlength=count)
+    # In a page that is mostly figures, such as a table of results, the figures are the content.
+    is_kept = ~is_volatile | ((figures > _MANY_FIGURES) & (2 * figures > totals))[owners]
+    kept = np.split(words[is_kept].astype("<u4"), np.searchsorted(owners[is_kept], np.arange(1, count)))
+    return np.array([xxhash.xxh3_64_intdigest(part.tobytes()) for part in kept], np.uint64)
+
+
+def _is_time_word(words: Array) -> Bools:
+    known = _time_words()
+    return np.asarray(known.take(words % np.uint32(len(known))) == words)
+
+
+@cache
+def _time_words() -> Array:
+    """The hashes of `_TIME_WORDS`, in the smallest hash table in which none collide."""
+    hashes = np.unique(_words([_TIME_WORDS, _TIME_WORDS.title(), _TIME_WORDS.upper()])[0])
+    size = len(hashes)
+    while len(set((hashes % size).tolist())) < len(hashes):
+        size += size // 16
+    table = np.full(size, hashes[0])
+    table[hashes % size] = hashes
+    return table
+
+
+@cache
+def _classes() -> Array:
+    table = np.full(0x10000, _LETTER, np.uint8)
+    for ranges, kind in ((_GAPS, _GAP), (_LETTERS, _LETTER), (_DIGITS, _DIGIT), (_IDEOGRAPHS, _OPENER)):
+        for first, last in ranges:
+            table[first : last + 1] = kind
+    for first, last in _UNSPACED_ALPHABETS:
+        table[first : last + 1 : 3] = _OPENER
+    return table
+
+
+@cache
+def _powers(count: int) -> tuple[Array, Array]:
+    """The powers of the base and of its inverse, modulo 2**32."""
+    powers, inverses = (
+        np.cumprod(np.full(count, base, np.uint32), dtype=np.uint32)
+        for base in (_BASE, pow(_BASE, -1, 2**32))
+    )
+    return powers, inverses

@@ -1,0 +1,115 @@
+import gzip
+import json
+import random
+
+import pyarrow as pa
+import pytest
+from protego import Protego
+
+from linkkit.urls import robots
+from linkkit.urls.normalise import normalise_url
+from linkkit.urls.robots import deciding_rule, forbidden, read_robots
+
+
+def blocked(content, paths, agent="*"):
+    body = read_robots(content if isinstance(content, bytes) else content.encode())[0]
+    verdicts = forbidden(body, pa.array([f"http://a.example{path}" for path in paths]), agent)
+    return [path for path, verdict in zip(paths, verdicts, strict=True) if verdict]
+
+
+def test_googles_cases(public_data):
+    differences = set()
+    with gzip.open(public_data / "specs/robots-cases.jsonl.gz") as lines:
+        cases = [case for case in map(json.loads, lines) if not case["google_only"]]
+    for case in cases:
+        body = read_robots(case["robots"].encode("latin-1"))[0]
+        url = normalise_url(case["url"])[0]
+        if forbidden(body, pa.array([url]), case["agent"])[0] == case["allowed"]:
+            assert Protego.parse(body).can_fetch(url, case["agent"]) != case["allowed"], case
+            differences.add((case["url"].split("/", 3)[3], case["agent"]))
+    assert len(cases) == 378
+    assert differences == {
+        *(("robots.txt", agent) for agent in ("asdfbot", "BarBot", "AB", "XYZ")),
+        *((f"foo/bar/{name}", "FooBot") for name in ("ツ", "baz")),
+        *((path, "AB42bot") for path in ("", "foo/bar")),
+    }
+
+
+def test_the_batch_matcher_agrees_with_protego():
+    chance = random.Random(1)
+    parts = [
+        "/",
+        "/",
+        "x",
+        "y",
+        "xy",
+        ".",
+        "?",
+        "=",
+        "&",
+        "%2F",
+        "%2f",
+        "%78",
+        "%3F",
+        "%C3%A9",
+        "%c3%a9",
+        "(",
+        "$",
+    ]
+
+    def text(choices):
+        return "".join(chance.choices(choices, k=chance.randrange(5)))
+
+    for _ in range(300):
+        body = "User-agent: *\n" + "".join(
+            f"{chance.choice(['Allow', 'Disallow'])}: {chance.choice('//*')}{text([*parts, *'***é'])}\n"
+            for _ in range(chance.randrange(1, 8))
+        )
+        urls = [f"http://x.y/{text(parts)}" for _ in range(50)]
+        library = Protego.parse(body)
+        assert list(forbidden(body, pa.array(urls))) == [not library.can_fetch(url, "bot") for url in urls], (
+            body
+        )
+
+
+@pytest.mark.parametrize(
+    ("agent", "expected"),
+    [("*", ["/all"]), ("ExampleBot/2.1", ["/own", "/more"]), ("Example", ["/all"]), ("360Spider", ["/3"])],
+)
+def test_groups(agent, expected):
+    content = (
+        "User-agent: *\rDisallow: /all # why\r\rUser-agent: 360Spider\rDisallow: /3\r"
+        "User-agent: examplebot\rCrawl-delay: 5\rUser-agent: Some web spider\rDisallow: /own\r"
+        "User-agent: EXAMPLEBOT/1.0\rDisallow: /more"
+    )
+    assert blocked(content, ["/all", "/3", "/own", "/more"], agent) == expected
+
+
+def test_bytes_that_are_not_utf8():
+    assert blocked(b"User-agent: *\nDisallow: /caf\xe9", ["/caf%E9", "/cafe"]) == ["/caf%E9"]
+
+
+def test_sitemap_lines_are_kept_apart_from_rules():
+    content = b"<html>\nSITEMAP : http://a.example/s.xml # all\nUser-agent: *\nDisallow: /"
+    assert read_robots(content) == ("User-agent: *\nDisallow: /\n", ["http://a.example/s.xml"])
+
+
+def test_the_deciding_rule():
+    body = "User-agent: *\nDisallow: /a\nDisallow: /*?sort=\nAllow: /a/open\nDisallow: /b\n"
+    found = [
+        deciding_rule(body, f"http://a.example{path}") for path in ("/a/x", "/a/open", "/c?sort=1", "/c")
+    ]
+    assert found == ["Disallow: /a", "Allow: /a/open", "Disallow: /*?sort=", None]
+
+
+def test_a_file_is_read_to_the_last_whole_line_within_the_limit():
+    content = "User-agent: *\nDisallow: /early\n#".ljust(robots.MAX_BYTES - 12, "#") + "\nDisallow: /late\n"
+    assert blocked(content, ["/early", "/late", "/"]) == ["/early"]
+
+
+def test_hostile_files():
+    agents = "".join(f"User-agent: {'ab'[n % 2] * (n % 9)}x{n}\n" for n in range(5000))
+    rules = "".join(f"Disallow: /*a*a*a*z{n}z\n" for n in range(8000))
+    content = f"{agents}User-agent: *\n{rules}Disallow: /{'*a' * 50_000}b\n"
+    paths = ["/" + "a" * 500, "/aaaz7999z", "/aaaz1z"]
+    assert blocked(content, paths) == paths[1:]

@@ -1,0 +1,91 @@
+import random
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from linkkit.urls.sketches import NO_HASH, as_matrix, describe, new_shingles, resemblance
+
+STORY = "The harbour was quiet when the ferry came in, and nobody on the pier looked up from the nets."
+
+
+def prose(seed, count):
+    chance = random.Random(seed)
+    return " ".join("".join(chance.choices("abcdefghij", k=5)) for _ in range(count))
+
+
+def test_the_numbers_that_stores_keep_never_change():
+    facts = describe([f"{STORY} 13 March 2026 naïve 東京の天気 ภาษาไทยไม่มีช่องว่าง 😀"])
+    assert [int(part.sum()) for part in facts] == [5516162115161047626, 1527544994327115186, 23014770580, 35]
+
+
+def test_a_sketch_is_the_smallest_hashes_of_the_distinct_shingles():
+    chance = random.Random(2)
+    texts = [" ".join(chance.choices(["a", "bb", "ccc", "é", "7"], k=size)) for size in (0, 2, 3, 9, 0, 200)]
+    facts = describe(texts)
+    for text, sketch, count in zip(texts, facts.sketch, facts.shingles, strict=True):
+        words = text.split()
+        shingles = {" ".join(words[at : at + 3]) for at in range(len(words) - 2)}
+        hashes = sorted(describe([shingle]).sketch[0, 0] for shingle in shingles)
+        assert (list(sketch), count) == ([*hashes, *[NO_HASH] * 16][:16], len(shingles))
+
+
+def test_facts_depend_on_neither_spacing_nor_the_batch():
+    alone, among = describe([STORY]), describe(["", "1", "\n " + STORY.replace(" ", " \xa0\t"), "2 x"])
+    assert all(np.array_equal(one[0], many[2]) for one, many in zip(alone, among, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("Item 1", "Item 2"),
+        ("2026-03-13T10:00:00Z", "2026-04-01T23:59:01Z"),
+        ("Friday, March 13th, 9:05 AM", "Monday, April 6th, 11:15 PM"),
+        ("Stand: 13. März 2026", "Stand: 1. Juni 2026"),
+        ("2026年3月13日", "2026年12月1日"),
+        ("session 3f2a9c1e-abcd-4def", "session deadbeef-0a1b-face"),
+        ("token qWeRtYuIoPaSdFgHjKlZxC", "token mNbVcXzLkJhGfDsApOiUyT"),
+        ("1 hour ago", "3 days ago"),
+    ],
+)
+def test_dates_and_ids_make_another_page_but_no_change(before, after):
+    facts = describe([f"{STORY} {before}", f"{STORY} {after}"])
+    assert facts.digest[0] != facts.digest[1]
+    assert facts.stable_digest[0] == facts.stable_digest[1]
+
+
+def test_a_new_word_or_a_new_table_of_figures_is_a_change():
+    tables = [" ".join(map(str, range(start, start + 50))) for start in (0, 1)]
+    assert len(set(describe([STORY, STORY.replace("quiet", "busy"), *tables]).stable_digest)) == 4
+
+
+@pytest.mark.parametrize(("first", "last"), [(0x4E00, 0x5200), (0xE01, 0xE2E), (0x1780, 0x17A2)])
+def test_scripts_without_spaces(first, last):
+    chance = random.Random(3)
+    text, other = ("".join(chr(chance.randint(first, last)) for _ in range(900)) for _ in range(2))
+    facts = describe([text, other[:7] + text, other])
+    assert facts.shingles.min() > 200
+    edited, unrelated = resemblance(facts.sketch[[0, 0]], facts.sketch[1:])
+    assert edited > 0.8 > 0.2 > unrelated
+
+
+def test_resemblance_estimates_the_jaccard_index():
+    first, second = (
+        describe([f"{prose(n, 200)} {prose(n + side, 100)}" for n in range(100)]) for side in (1e3, 2e3)
+    )
+    assert resemblance(first.sketch, second.sketch).mean() == pytest.approx(0.5, abs=0.04)
+    short = describe(["a b c d", "a b c e", ""]).sketch
+    assert list(resemblance(short[[0, 2, 2]], short[[1, 2, 0]])) == [1 / 3, 1, 0]
+
+
+def test_new_shingles_are_counted_within_a_group():
+    facts = describe(["a b c d", "a b c d e", "a b c d", "", "a b c d"])
+    assert list(new_shingles(facts.sketch, facts.shingles, np.array([0, 0, 0, 0, 1]))) == [2, 1, 0, 0, 2]
+
+
+def test_a_column_as_a_matrix():
+    sketch = describe([STORY]).sketch[0]
+    column = pa.array([None, sketch.tobytes(), None], pa.binary(64))
+    assert as_matrix(column[1:2]).tolist() == [sketch.tolist()]
+    assert as_matrix(pa.chunked_array([column]))[2].tolist() == [NO_HASH] * 16
+    assert as_matrix(column[:0]).shape == (0, 16)
