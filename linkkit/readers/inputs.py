@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from importlib import import_module
 
 from linkkit._runtime import files
 from linkkit.errors import UsageError
@@ -13,18 +12,6 @@ from linkkit.readers.io import processes
 from linkkit.readers.io.paths import expand_paths, parts_of
 from linkkit.readers.io.streams import open_stream
 from linkkit.readers.rows import Input, Piece
-
-_MODULES = {
-    "delimited": "delimited.links",
-    "jsonl": "records.jsonl",
-    "parquet": "records.parquet",
-    "warc": "warc.archive",
-    "nutch": "exports.nutch",
-    "heritrix": "exports.heritrix",
-    "mtx": "exports.mtx",
-}
-_UNITS = {"warc": "record", "wat": "record", "parquet": "row"}
-_OF_URLS = ("warc", "wat", "screamingfrog", "nutch", "heritrix")
 
 
 def open_inputs(patterns: Iterable[StrPath], options: ReadOptions) -> Iterator[Input]:
@@ -53,12 +40,11 @@ def open_input(path: str, options: ReadOptions) -> Iterator[Input]:
         yield _joined(path, options)
         return
     with open_stream(path, options.salvage) as (stream, digest):
-        family, stream = identify(stream, options)
-        # Each format's module has a `read`, and is loaded only when it is needed.
-        form, pieces = import_module(f"linkkit.readers.{_MODULES[family]}").read(stream, options)
+        form, stream = identify(stream, options)
+        name, pieces = form.module.read(stream, options)
         try:
-            kind = "url" if form in _OF_URLS else None
-            yield Input(stream.name, form, pieces, digest, kind, _UNITS.get(form, "line"))  # type: ignore[arg-type]
+            kind = "url" if name == "screamingfrog" else form.kind
+            yield Input(stream.name, name, pieces, digest, kind, form.unit)
         finally:
             pieces.close()
 

@@ -36,6 +36,8 @@ EXTRAS = {
     "fetched_at": ("fetchedat",),
     "status": ("fetchstatus",),
     "anchor": ("anchor", "anchortext", "linktext"),
+    "canonical": ("canonical", "canonicalurl", "relcanonical"),
+    "digest": ("digest", "contentdigest", "contenthash"),
 }
 _LISTED_NAMES = 12
 
@@ -55,6 +57,10 @@ def link_roles(names: Sequence[str], options: ReadOptions, lists: bool = False) 
     may be a list of links."""
     keys = [key(name) for name in names]
     chosen = {"source": options.source_column, "target": options.target_column}
+    if options.input_header and len(names) > 1 and not any(chosen.values()) and not _names_an_end(keys):
+        # pandas writes its index first, in a column with no name.
+        first = int(len(names) > 2 and not names[0])
+        chosen = {"source": str(first + 1), "target": str(first + 2)}
     roles = {role: position_of(choice, names, role) for role, choice in chosen.items() if choice}
     for role, synonyms in (("source", SOURCES), ("target", TARGETS | LINK_LISTS if lists else TARGETS)):
         found = [at for at, name in enumerate(keys) if name in synonyms and at not in roles.values()]
@@ -76,6 +82,10 @@ def link_roles(names: Sequence[str], options: ReadOptions, lists: bool = False) 
             "the source and the target are one column; check --source-column and --target-column"
         )
     return {role: roles[role] for role in chosen} | extra_roles(keys, options, roles)
+
+
+def _names_an_end(keys: Sequence[str]) -> bool:
+    return not (SOURCES | TARGETS).isdisjoint(keys)
 
 
 def extra_roles(keys: Sequence[str], options: ReadOptions, taken: dict[str, int]) -> dict[str, int]:

@@ -13,6 +13,7 @@ from linkkit.readers.fields.cells import Cells, mask, shown
 from linkkit.readers.fields.numbers import DoubtfulNumberError, Mark, decimal_mark, parse_numbers
 from linkkit.readers.fields.times import AHEAD, latest_time, parse_time
 from linkkit.readers.rows import ROW_SCHEMA, Rows
+from linkkit.urls.names import hash_names
 
 _TIME = ROW_SCHEMA.field("fetched_at").type
 _NOFOLLOW = re.compile(r"(?<![\w-])(?:nofollow|ugc|sponsored)(?![\w-])", re.IGNORECASE)
@@ -74,12 +75,22 @@ def link_rows(cells: Cells, numerals: Numerals, lines_known: bool = False) -> Ro
         _convert_times(cells)
     if "status" in cells.columns:
         cells.convert("status", parse_status, pa.int16())
+    if "canonical" in cells.columns:
+        cells.columns["canonical"] = _without_blanks(cells.columns["canonical"])
+    if "digest" in cells.columns:
+        digests = _without_blanks(cells.columns["digest"]).dictionary_encode()
+        cells.columns["digest"] = pa.array(hash_names(digests.dictionary)).take(digests.indices)
     if "nofollow" in cells.columns:
         cells.convert("nofollow", parse_nofollow, pa.bool_())
     if "rel" in cells.columns:
         cells.convert("rel", is_nofollow, pa.bool_())
         add_nofollow(cells, cells.columns.pop("rel"))
     return cells.rows()
+
+
+def _without_blanks(texts: pa.Array) -> pa.Array:
+    """Text with nulls in place of empty cells and of the words that other programs write for them."""
+    return pc.if_else(pc.is_in(pc.ascii_lower(texts), pa.array(["", *_NOTHING])), None, texts)
 
 
 def add_nofollow(cells: Cells, flags: pa.Array) -> None:

@@ -6,16 +6,18 @@ import logging
 import lzma
 import os
 import re
+import shutil
 import stat
 import sys
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 import xxhash
 
-from linkkit._runtime import progress
+from linkkit._runtime import progress, resources
 from linkkit.errors import InputError, UsageError
 from linkkit.options import STDIN
 
@@ -38,6 +40,8 @@ class ByteStream(io.RawIOBase):
     ) -> None:
         self.least_size: int = inner.least_size if inner else size
         """The size of the file on disk; 0 for a pipe."""
+        self.plain_path: str | None = None
+        """The file on disk that holds just these bytes, if there is one."""
         self.name, self._fill, self._inner = name, fill, inner
         self._ahead = memoryview(b"")
         self._ended = self._cut_short = False
@@ -105,7 +109,8 @@ def open_stream(path: str, salvage: bool = False) -> Iterator[tuple[ByteStream, 
             return count
 
         # Twice, because a download often gains a second layer on the way.
-        plain = _decompressed(_decompressed(ByteStream(name, read, size=size or 0), salvage), salvage)
+        stored = ByteStream(name, read, size=size or 0)
+        plain = _decompressed(_decompressed(stored, salvage), salvage)
         digest = xxhash.xxh3_128()
 
         def read_and_hash(view: memoryview) -> int:
@@ -113,7 +118,28 @@ def open_stream(path: str, salvage: bool = False) -> Iterator[tuple[ByteStream, 
             digest.update(view[:count])
             return count
 
-        yield ByteStream(name, read_and_hash, plain), digest.hexdigest
+        stream = ByteStream(name, read_and_hash, plain)
+        if plain is stored and size and path != STDIN:
+            stream.plain_path = path
+        yield stream, digest.hexdigest
+
+
+@contextmanager
+def random_access(stream: ByteStream) -> Iterator[IO[bytes]]:
+    """A stream's bytes as a file that can seek, for formats whose index is at the end.
+
+    A pipe or a compressed file is first copied to a temporary file. The stream must not have been read.
+    """
+    if stream.plain_path:
+        with open(stream.plain_path, "rb") as file:
+            yield file
+        while stream.take(_PIPE_BYTES):  # for the digest
+            pass
+        return
+    with tempfile.TemporaryFile(dir=resources.scratch_folder()) as copy:
+        shutil.copyfileobj(stream, copy, _PIPE_BYTES)
+        copy.seek(0)
+        yield copy
 
 
 def as_utf8(stream: ByteStream, encoding: str) -> ByteStream:

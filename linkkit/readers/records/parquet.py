@@ -1,13 +1,9 @@
 """Parquet, with a row for each link or for each page with a list of links."""
 
-import os
-import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import partial
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -20,12 +16,10 @@ from linkkit.readers.fields import headers
 from linkkit.readers.fields.cells import Cells
 from linkkit.readers.fields.headers import ColumnError
 from linkkit.readers.fields.values import Numerals, link_rows
-from linkkit.readers.io.chunks import CHUNK_BYTES
-from linkkit.readers.io.streams import ByteStream
+from linkkit.readers.io.streams import ByteStream, random_access
 from linkkit.readers.records import typed
 from linkkit.readers.rows import Piece, Rows
 
-_MAGIC = b"PAR1"
 _BATCH_LINKS = 1 << 16
 _BATCH_PAGES = 1 << 10
 
@@ -40,13 +34,7 @@ def table_cells(stream: ByteStream, find: Callable[[Sequence[str]], dict[str, in
         names = file.schema_arrow.names
         roles = {role: names[at] for role, at in find(names).items()}
         for batch in _batches(file, list(roles.values())):
-            columns = {
-                role: typed.plain(batch[name], role, pa.types.is_floating(batch[name].type))
-                for role, name in roles.items()
-            }
-            cells = Cells(columns, np.arange(1, len(batch) + 1), len(batch))
-            cells.decode()
-            yield cells
+            yield typed.table_cells({role: batch[name] for role, name in roles.items()})
 
 
 def _pieces(stream: ByteStream, options: ReadOptions) -> Iterator[Piece]:
@@ -89,33 +77,18 @@ def _batches(file: pq.ParquetFile, names: list[str]) -> Iterator[pa.RecordBatch]
 
 @contextmanager
 def _opened(stream: ByteStream) -> Iterator[pq.ParquetFile]:
-    """Parquet's index is at its end, so what comes down a pipe goes to a temporary file first."""
-    with ExitStack() as stack:
-        in_place = _is_in_place(stream.name)
-        source = (
-            stream.name
-            if in_place
-            else stack.enter_context(tempfile.TemporaryFile(dir=resources.scratch_folder()))
-        )
-        if not isinstance(source, str):
-            shutil.copyfileobj(stream, source, CHUNK_BYTES)
+    with random_access(stream) as file:
         try:
-            file = pq.ParquetFile(
-                source, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
-            )
-            yield stack.enter_context(file)
+            with pq.ParquetFile(
+                stream.plain_path or file,
+                buffer_size=1 << 20,
+                pre_buffer=False,
+                page_checksum_verification=True,
+            ) as parquet:
+                yield parquet
         except ColumnError as error:
             raise InputError(stream.name, str(error)) from None
         except (pa.ArrowException, OSError, UnicodeError) as error:
             cause = " ".join(str(error).split())[:200]
-            problem = f"is damaged or cut short, and --salvage cannot mend Parquet ({cause}); get it again"
+            problem = f"is damaged or cut short, and `salvage` cannot mend Parquet ({cause}); get it again"
             raise InputError(stream.name, problem) from None
-        while stream.take(CHUNK_BYTES):  # for the digest
-            pass
-
-
-def _is_in_place(name: str) -> bool:
-    if not os.path.isfile(name):
-        return False
-    with open(name, "rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC

@@ -36,8 +36,50 @@ def link_cells(batch: pa.RecordBatch, roles: Mapping[str, int], options: ReadOpt
     )
     if is_list(cells.columns["target"].type):
         _spread_lists(cells, options)
-    cells.columns = {role: plain(column, role, role in _KEPT_TYPED) for role, column in cells.columns.items()}
-    cells.columns["target"] = cells.columns["target"].fill_null(b"")
+    ids = _encoded_ids(cells.columns["source"], cells.columns["target"])
+    cells.columns = {
+        role: ids[role] if role in ids else plain(column, role, role in _KEPT_TYPED)
+        for role, column in cells.columns.items()
+    }
+    if not ids:
+        cells.columns["target"] = cells.columns["target"].fill_null(b"")
+    cells.decode()
+    return cells
+
+
+def _encoded_ids(sources: pa.Array, targets: pa.Array) -> dict[str, pa.Array]:
+    """Integer ends in one shared dictionary, so that each id is written as text once. Else nothing."""
+    if not all(pa.types.is_integer(end.type) and not end.null_count for end in (sources, targets)):
+        return {}
+    ends = [to_numpy(end) for end in (sources, targets)]
+    if (
+        len(sources)
+        and min(map(np.min, ends)) >= 0
+        and (top := int(max(map(np.max, ends)))) < 8 * len(sources)
+    ):
+        # Small ids index a table directly, which is several times as fast as hashing them.
+        in_use = np.zeros(top + 1, bool)
+        in_use[ends[0]] = in_use[ends[1]] = True
+        places = np.cumsum(in_use, dtype=np.int32) - 1
+        ids, indices = pa.array(np.flatnonzero(in_use)), [places.take(end) for end in ends]
+    elif sources.type == targets.type:
+        encoded = pa.concat_arrays([sources, targets]).dictionary_encode()
+        ids, indices = encoded.dictionary, np.split(to_numpy(encoded.indices), 2)
+    else:
+        return {}
+    names = ids.cast(pa.string())
+    arrays = (pa.DictionaryArray.from_arrays(own, names, safe=False) for own in indices)
+    return dict(zip(("source", "target"), arrays, strict=True))
+
+
+def table_cells(columns: Mapping[str, pa.Array]) -> Cells:
+    """The columns of a side file. Floats keep their type, unless they name nodes."""
+    count = len(next(iter(columns.values())))
+    typed = {
+        role: plain(column, role, pa.types.is_floating(column.type) and role not in ("node", "id"))
+        for role, column in columns.items()
+    }
+    cells = Cells(typed, np.arange(1, count + 1), count)
     cells.decode()
     return cells
 

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,8 @@ from linkkit.errors import InputError
 from linkkit.graph import Nodes
 from linkkit.graph.nodes import as_strings
 from linkkit.options import Listing, ReadOptions
-from linkkit.readers import NODE, Column, read_table
+from linkkit.readers.sidefiles.columns import NODE, Column
+from linkkit.readers.sidefiles.tables import from_memory, read_table
 from linkkit.urls.domains import authorities_of, bare_hosts
 from linkkit.urls.normalise import Verdict, normalise_urls
 
@@ -123,17 +124,63 @@ def read_entries(listing: Listing, role: Role, reading: ReadOptions | None = Non
         numbers = _numbers(file, table, role)
         entries = Entries(file, table[NODE.name].combine_chunks(), numbers, to_numpy(table["line"]))
     else:
-        names = as_strings(listing).cast(pa.string())
-        numbers = (
-            np.array([*listing.values()], float) if isinstance(listing, Mapping) else np.ones(len(names))
-        )
-        entries = Entries(role, names, numbers, np.arange(1, len(names) + 1))
+        entries = _from_python(listing, role)
     if number:
         entries.refuse(~np.isfinite(entries.values), f"has a {number.name} that is not a finite number")
         entries.refuse(
             (entries.values < 0) & (role != "scores"), f"has a negative {number.name}; use 0 or more"
         )
     return entries
+
+
+def _from_python(listing: Any, role: Role) -> Entries:
+    """Names, or names with numbers: a mapping, a pandas Series, pairs, or a table of any library."""
+    if _is_table(listing):
+        columns = [NODE, _NUMBERS[role]] if role in _NUMBERS else [NODE]
+        table = from_memory(role, listing, columns, keep_others=role == "clicks")
+        names, numbers = table[NODE.name], _numbers(role, table, role)
+    else:
+        names, values = _names_and_values(listing, role)
+        try:
+            numbers = None if values is None or role not in _NUMBERS else np.array(values, float)
+        except (TypeError, ValueError) as error:
+            raise InputError(role, f"each name needs a number ({error})") from None
+    names = as_strings(names).cast(pa.string())
+    numbers = np.ones(len(names)) if numbers is None else numbers
+    return Entries(role, names, numbers, np.arange(1, len(names) + 1))
+
+
+def _is_table(listing: object) -> bool:
+    return hasattr(listing, "to_table") or hasattr(listing, "columns")
+
+
+def _names_and_values(listing: Any, role: Role) -> tuple[Any, Any]:
+    if isinstance(listing, Mapping):
+        return [*listing], [*listing.values()]
+    if hasattr(listing, "index") and hasattr(listing, "dtype"):
+        return _series_parts(listing, role)
+    if isinstance(listing, pa.Array | pa.ChunkedArray):
+        return listing, None
+    items = list(listing)
+    if items and all(isinstance(item, tuple | list) and len(item) == 2 for item in items):
+        return [name for name, _ in items], [value for _, value in items]
+    return items, None
+
+
+def _series_parts(series: Any, role: Role) -> tuple[Any, Any]:
+    """A pandas Series of numbers has the nodes in its index. A Series of text lists them."""
+    if series.dtype.kind == "b":
+        return series.index[series].tolist(), None
+    if series.dtype.kind not in "iuf":
+        return series.tolist(), None
+    if series.dtype.kind != "f" and series.index.tolist() == list(range(len(series))):
+        # Whole numbers under pandas' default index may be a column of ids.
+        if role not in _NUMBERS:
+            return series.tolist(), None
+        if series.name is not None and not _NUMBERS[role].required:
+            mend = "pass `.tolist()` if its values are the nodes, or `.to_dict()` if its index holds them"
+            raise InputError(role, f"the Series {series.name!r} could be read in two ways; {mend}")
+    return series.index.tolist(), series.tolist()
 
 
 def _numbers(file: str, table: pa.Table, role: Role) -> Floats:

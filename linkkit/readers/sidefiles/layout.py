@@ -106,6 +106,8 @@ def _unnamed_number(
 
 def _likeliest(tried: list[Sample], columns: Sequence[Column]) -> Sample:
     tabs = tried[0]
+    if len(columns) == 1 and _are_whole_lines(tabs):
+        return tabs
     if tabs.split_share >= 0.5 or (tabs.split_share and not any(column.required for column in columns[1:])):
         return tabs
     for sample in tried[1:]:  # quotes leave no doubt where a field ends
@@ -123,6 +125,13 @@ def _likeliest(tried: list[Sample], columns: Sequence[Column]) -> Sample:
     if needed > 1 and not merits.get(best.delimiter):
         return max(tried, key=lambda sample: sample.split_share)
     return best if needed > 1 or merits.get(best.delimiter) == 1 else tabs
+
+
+def _are_whole_lines(tabs: Sample) -> bool:
+    lines = [row.cells[0] for row in tabs.records]
+    return any(line.startswith("re:") or "*" in line for line in lines) or (
+        len(lines) == 1 and bool(re.fullmatch(r"https?://\S*[^/],\d+", lines[0]))
+    )
 
 
 def _fit(sample: Sample, columns: Sequence[Column]) -> float:

@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -18,6 +19,7 @@ from linkkit.readers.formats import identify
 from linkkit.readers.io.chunks import LONG_LINE, LongLine, chunks
 from linkkit.readers.io.paths import parts_of
 from linkkit.readers.io.streams import ByteStream, open_stream
+from linkkit.readers.records import typed
 from linkkit.readers.sidefiles.columns import NODE, REVERSED, Column, find_columns
 from linkkit.readers.sidefiles.layout import sniff_table
 from linkkit.urls.names import reverse_labels
@@ -34,10 +36,24 @@ def read_table(
 
     An optional column that is absent or empty is null. `keep_others` adds the rest, as text.
     """
+    return _joined(table_parts(os.fspath(path), columns, options, keep_others), columns)
+
+
+def from_memory(name: str, frame: Any, columns: Sequence[Column], keep_others: bool = False) -> pa.Table:
+    """`read_table` for a pandas, Polars or Arrow table, or a result that has `to_table`."""
+    table = frame.to_table() if hasattr(frame, "to_table") else pa.table(frame)
+    try:
+        roles = find_columns(table.column_names, columns, keep_others)
+        cells = typed.table_cells({role: table.column(at).combine_chunks() for role, at in roles.items()})
+    except ColumnError as error:
+        raise InputError(name, str(error)) from None
+    return _joined([_checked(cells, columns, Numerals(name), 0)], columns)
+
+
+def _joined(parts: Iterable[pa.Table], columns: Sequence[Column]) -> pa.Table:
     fields = [(column.name, pa.float64() if column.numeric else pa.string()) for column in columns]
     empty = pa.schema([*fields, ("line", pa.int64())]).empty_table()
-    parts = [empty, *table_parts(os.fspath(path), columns, options, keep_others)]
-    return pa.concat_tables(parts, promote_options="default").combine_chunks()
+    return pa.concat_tables([empty, *parts], promote_options="default").combine_chunks()
 
 
 def table_parts(
@@ -56,7 +72,8 @@ def table_parts(
 def _cells(
     stream: ByteStream, columns: Sequence[Column], options: ReadOptions, keep_others: bool
 ) -> Iterator[tuple[Cells, Numerals]]:
-    form, stream = identify(stream, options)
+    found, stream = identify(stream, options)
+    form = found.name
     if form == "delimited":
         layout = sniff_table(stream.name, head_of(stream), columns, options, keep_others)
         for number, text in enumerate(chunks(stream, layout.cut)):

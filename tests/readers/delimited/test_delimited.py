@@ -96,7 +96,7 @@ def test_rows_that_invite_a_misreading(read, text, links):
         (f"source,target\n{A},{B}\ntarget,source\n{A},{B}\n", "another order"),
         ("source;target;weight\na;b;2\na;c;1,234\n", "line 3: the weight '1,234' .*--decimal"),
         ("source;target;weight\na;b;2\na;c;1.234\n", "'1.234' .*--decimal"),
-        ("a,b\nb,c\n".encode("utf-16"), "binary.*--encoding utf-16"),
+        ("a,b\nb,c\n".encode("utf-16"), "binary.*`encoding='utf-16'`"),
         (bytes(range(256)) * 4, "binary"),
         (b"PK\x03\x04rest", "zip archive"),
         ("<!DOCTYPE html>\n<p>Not found, sorry\n", "HTML"),
