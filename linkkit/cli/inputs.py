@@ -29,6 +29,9 @@ read_options = bundle(
         "--input-header/--no-input-header", default=None, help="Whether the first row names the columns."
     ),
     _reading("--decimal", type=click.Choice([".", ","]), help="The decimal mark, where a file leaves doubt."),
+    _reading(
+        "--day-first/--month-first", default=None, help="How to read 01/02/2024, if a file leaves doubt."
+    ),
     _reading("--source-column", metavar="NAME", help="The column of linking pages, by name or from 1."),
     _reading("--target-column", metavar="NAME", help="The column of linked pages, by name or from 1."),
     _reading("--vertices", type=FILE, multiple=True, help="Names for the ids of a numeric edge list."),
@@ -46,6 +49,22 @@ graph_options = bundle(
     _links("--keep-self-links", is_flag=True, help="Count links from a node to itself."),
     _links("--keep-nofollow", is_flag=True, help="Treat nofollow, ugc and sponsored links as any other."),
     _links("--keep-redirects", is_flag=True, help="Do not fold permanent redirects into their targets."),
+    _links("--keep-duplicates", is_flag=True, help="Merge no URLs for their spelling, canonical or text."),
+    _links(
+        "--strip-param",
+        "strip_params",
+        multiple=True,
+        metavar="NAME",
+        help="Drop this URL parameter too; * is a wildcard. Repeatable.",
+    ),
+    _links(
+        "--site",
+        "sites",
+        multiple=True,
+        metavar="HOST",
+        help="Keep only this host, with or without www, and its subdomains. Repeatable.",
+    ),
+    _links("--reverse", is_flag=True, help="Turn every link round."),
     _links("--undirected", is_flag=True, help="Count every link in both directions."),
     _links("--cross-domain-only", is_flag=True, help="Drop links inside a domain."),
     _links("--level", type=click.Choice(get_args(Level)), help="Merge pages into their hosts or domains."),

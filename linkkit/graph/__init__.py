@@ -3,9 +3,11 @@
 from linkkit.graph.adjacency import Adjacency, Links
 from linkkit.graph.cache import Cache
 from linkkit.graph.graph import Graph
-from linkkit.graph.nodes import Groups, Nodes
+from linkkit.graph.nodes import Groups, Merge, Nodes
 from linkkit.graph.state import NO_TIME, Event, FetchState, Flag
+from linkkit.graph.tables import Fetched
 
 __all__ = [
-    "NO_TIME", "Adjacency", "Cache", "Event", "FetchState", "Flag", "Graph", "Groups", "Links", "Nodes",
+    "NO_TIME", "Adjacency", "Cache", "Event", "FetchState", "Fetched", "Flag", "Graph", "Groups", "Links",
+    "Merge", "Nodes",
 ]  # fmt: skip

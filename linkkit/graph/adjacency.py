@@ -27,6 +27,11 @@ class Links(NamedTuple):
     def reversed(self) -> "Links":
         return self._replace(rows=self.columns, columns=self.rows)
 
+    def renumbered(self, new_ids: Ints) -> "Links":
+        """The links between nodes that have new ids, without those that have an end at -1."""
+        links = self._replace(rows=new_ids[self.rows], columns=new_ids[self.columns])
+        return links.take((links.rows >= 0) & (links.columns >= 0))
+
     def take(self, which: np.ndarray) -> "Links":
         return Links(*(None if column is None else column[which] for column in self))  # type: ignore[arg-type]
 

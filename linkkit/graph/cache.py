@@ -1,4 +1,4 @@
-"""Where a graph keeps what is derived from it."""
+"""The cache of arrays that are derived from a graph, such as its transpose and its scores."""
 
 from collections.abc import Callable
 

@@ -1,26 +1,36 @@
 """The graph that every score, selection and query works on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
+import pyarrow as pa
 
 from linkkit._runtime import progress
-from linkkit._runtime.arrays import Ints, spans
-from linkkit.graph.adjacency import BLOCK_LINKS, Adjacency
-from linkkit.graph.assemble import transpose
+from linkkit._runtime.arrays import Ints, offsets_from, spans
+from linkkit._runtime.tabular import Preview, Tabular
+from linkkit.errors import UsageError
+from linkkit.graph.adjacency import BLOCK_LINKS, Adjacency, Links, row_blocks
+from linkkit.graph.assemble import assemble, transpose
 from linkkit.graph.cache import Arrays, Cache
-from linkkit.graph.nodes import Nodes
+from linkkit.graph.nodes import Nodes, as_strings, new_ids
 from linkkit.graph.state import FetchState
+from linkkit.graph.tables import SCHEMAS, Fetched, Tables, renumbered
 from linkkit.options import GraphOptions
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
-class Graph:
+_NOUNS = {"url": "URL", "host": "host", "name": "node"}
+
+
+class Graph(Tabular):
     """Nodes and links under one set of graph options. Each part is built or mapped when first used."""
+
+    inputs: tuple[str, ...] = ()
+    """The paths or globs that it was read from, which writers refuse to overwrite."""
 
     def __init__(
         self,
@@ -28,8 +38,12 @@ class Graph:
         inlinks: Callable[[], Adjacency],
         state: Callable[[], FetchState] | None = None,
         options: GraphOptions | None = None,
+        tables: Tables | None = None,
+        cache: Cache | None = None,
     ) -> None:
         self.nodes = nodes
+        self.tables = tables or {}
+        self.cache = cache or Cache()
         self.options = options or GraphOptions()
         self._inlinks = inlinks
         self._state = state
@@ -46,10 +60,6 @@ class Graph:
         graph = cls(nodes, lambda: transpose(outlinks), (lambda: state) if state else None, options)
         graph.outlinks = outlinks
         return graph
-
-    @property
-    def cache(self) -> Cache:
-        return self.nodes.cache
 
     @property
     def node_count(self) -> int:
@@ -89,9 +99,123 @@ class Graph:
         """With no record of fetches, the nodes that have links count as fetched."""
         return self._state() if self._state else FetchState.untimed(self.out_degrees > 0)
 
+    @cached_property
+    def fetched(self) -> Fetched:
+        """Every URL that was tried, whether or not it is a node."""
+        return Fetched.of(self.nodes, self.state, self.tables)
+
+    @property
+    def has_texts(self) -> bool:
+        """Whether the text of any page is known, by a digest or a sketch."""
+        return "new_text" in self.tables
+
+    @property
+    def parameters(self) -> pa.Table:
+        """The URL parameters that were learned to make no difference on a domain."""
+        return self._table("parameters")
+
+    @property
+    def redirects(self) -> pa.Table:
+        """Each URL whose newest fetch is a redirect, folded or not, with its location."""
+        return self._table("redirects")
+
+    @property
+    def unlinked(self) -> pa.Table:
+        """The URLs that were never tried and are no nodes, because the last link to them left its page."""
+        return self._table("unlinked")
+
+    @property
+    def robots(self) -> pa.Table:
+        """The newest outcome of fetching each origin's robots.txt."""
+        return self._table("robots")
+
+    @property
+    def sitemaps(self) -> pa.Table:
+        """The known sitemaps, and what came of fetching them."""
+        return self._table("sitemaps")
+
+    def subgraph(self, nodes: Iterable[object]) -> "Graph":
+        """The graph among some nodes, given as names in any spelling, or as a boolean for each node.
+
+        A number is a name too, as in `subgraph([34, 33])`. To choose nodes by their ids, use `take`.
+        """
+        given = (
+            nodes
+            if isinstance(nodes, str)
+            else np.asarray(nodes if hasattr(nodes, "__array__") else [*nodes])
+        )
+        if isinstance(given, np.ndarray) and given.dtype == bool:
+            if given.shape != (self.node_count,):
+                raise UsageError(
+                    f"the mask has {given.size:,} entries, and the graph {self.node_count:,} nodes"
+                )
+            return self.take(np.flatnonzero(given))
+        names = as_strings(given)
+        ids = self.nodes.find(names)
+        if (missing := np.flatnonzero(ids < 0)).size:
+            more = f", and nor are {len(missing) - 1:,} more" if len(missing) > 1 else ""
+            raise UsageError(f"{names[int(missing[0])].as_py()!r} is not a node of this graph{more}")
+        return self.take(ids)
+
+    def take(self, ids: Ints) -> "Graph":
+        """The subgraph that the nodes with these ids induce. They keep their order, state and aliases."""
+        members = np.unique(np.asarray(ids, np.int64))
+        if len(members) and not 0 <= members[0] <= members[-1] < self.node_count:
+            raise UsageError(f"node ids run from 0 to {self.node_count - 1:,}")
+        places = new_ids(members, self.node_count)
+        rows = (
+            members[block] for block in row_blocks(offsets_from(self.inlinks.degrees()[members]), BLOCK_LINKS)
+        )
+        batches = (self.inlinks.links_of(some).renumbered(places) for some in rows)
+        inlinks = assemble(batches, len(members), self.inlinks.weights is not None)
+        # URLs that are no nodes are outside any subgraph, so nothing lists them for fetching.
+        tables = {name: table for name, table in self.tables.items() if name not in ("unlinked", "sitemaps")}
+        graph = Graph(
+            self.nodes.take(members),
+            lambda: inlinks,
+            lambda: self.state.take(members),
+            self.options,
+            renumbered(tables, places),
+        )
+        graph.inputs = self.inputs
+        return graph
+
+    def to_table(self) -> pa.Table:
+        """The links as `source` and `target` in node order, with `weight` if the graph is weighted."""
+        return pa.table(self.named(self.outlinks.links_in(slice(0, self.node_count))))
+
+    def named(self, links: Links) -> pa.RecordBatch:
+        """Some of the graph's links, with names in place of ids."""
+        names, weights = self.nodes.names, {} if links.weights is None else {"weight": links.weights}
+        return pa.record_batch(
+            {"source": names.take(links.rows), "target": names.take(links.columns), **weights}
+        )
+
     def to_scipy(self) -> "csr_array":
         """The adjacency matrix: entry (i, j) is the weight of the link from i to j, or 1."""
         return self.outlinks.to_scipy()
+
+    def _table(self, name: str) -> pa.Table:
+        return self.tables[name] if name in self.tables else SCHEMAS[name].empty_table()
+
+    def _preview(self, rows: int) -> Preview:
+        # The first inlinks are at hand, where the first outlinks would take a transpose.
+        places = np.arange(min(rows, self.link_count))
+        inlinks = self.inlinks
+        weights = None if inlinks.weights is None else inlinks.weights[places]
+        first = Links(inlinks.indices[places], np.searchsorted(inlinks.offsets, places, "right") - 1, weights)
+        noun = "domain" if self.options.level == "domain" else _NOUNS[self.nodes.kind]
+        caption = f"Graph of {_counted(self.node_count, noun)} and {_counted(self.link_count, 'link')}"
+        chosen = [
+            f"{name}={value!r}" for name, value in vars(self.options).items() if value and value != "page"
+        ]
+        if chosen:
+            caption += f" ({', '.join(chosen)})"
+        return Preview(caption, pa.table(self.named(first)), self.link_count)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def flatten(links: Adjacency) -> Arrays:

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from functools import cached_property, partial
 
 import numpy as np
@@ -10,17 +11,39 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Ints, spans, spooled_strings, string_buffers, strings_from, to_numpy
+from linkkit._runtime.arrays import (
+    Array,
+    Ints,
+    spans,
+    spooled_strings,
+    string_buffers,
+    strings_from,
+    to_numpy,
+)
 from linkkit.errors import LinkkitError
 from linkkit.graph.cache import Arrays, Cache
 from linkkit.options import NodeKind
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, normalise_names, order_key, sort_distinct
 from linkkit.urls.normalise import Verdict
+from linkkit.urls.spelling import Spelling
 
 _BLOCK = 1 << 18
 # A binary search in Python costs about as much as scanning this many names in Arrow.
 _NAMES_PER_SEARCH = 2000
+
+
+class Merge(IntEnum):
+    """Why a URL is no node of its own, but counts for another."""
+
+    NONE = 0
+    REDIRECT = 1
+    SPELLING = 2
+    """It differs only in its escapes, or in parameters that are well known or in `strip_params`."""
+    PARAMETER = 3
+    """It differs in a parameter that was learned to make no difference on its domain."""
+    CANONICAL = 4
+    SAME_TEXT = 5
 
 
 @dataclass(frozen=True)
@@ -44,9 +67,18 @@ class Nodes:
     names: pa.LargeStringArray
     private_suffixes: bool = False
     aliases: pa.LargeStringArray = field(default_factory=lambda: pa.array([], pa.large_string()))
-    """The pages that were folded into others, in node order."""
+    """The URLs that were merged into nodes, in node order."""
     alias_targets: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
     cache: Cache = field(default_factory=Cache)
+    """For what depends on the names alone. Results that depend on links belong in the graph's."""
+    alias_reasons: Array = field(default_factory=lambda: np.zeros(0, np.uint8))
+    """The `Merge` of each alias. If it is left out, all of them are redirects."""
+    spelling: Spelling | None = None
+    """The rules by which `find` knows spellings that the crawl never saw."""
+
+    def __post_init__(self) -> None:
+        if len(self.alias_reasons) != len(self.aliases):
+            object.__setattr__(self, "alias_reasons", np.full(len(self.aliases), Merge.REDIRECT, np.uint8))
 
     def __len__(self) -> int:
         return len(self.names)
@@ -67,16 +99,57 @@ class Nodes:
         return pc.if_else(verdicts == Verdict.VALID, names, None)
 
     def find(self, texts: pa.Array | Sequence[str]) -> Ints:
-        """The id of each name as users write it, once normalised and folded; -1 if it is no node."""
+        """The id of the node that each name counts for, in any of its spellings; -1 if there is none."""
+        return self._look_up(texts)[0]
+
+    def why_merged(self, texts: pa.Array | Sequence[str]) -> Array:
+        """The `Merge` that takes each name to its node. It is NONE for a node's own name, and for no node."""
+        return self._look_up(texts)[1]
+
+    def count_merged(self, reason: Merge) -> int:
+        return int(np.count_nonzero(self.alias_reasons == reason))
+
+    def take(self, members: Ints) -> "Nodes":
+        """The table of just these nodes, given in ascending order, with their aliases."""
+        targets = new_ids(members, len(self))[self.alias_targets]
+        kept = targets >= 0
+        return replace(
+            self,
+            names=self.names.take(members),
+            aliases=self.aliases.filter(kept),
+            alias_targets=targets[kept],
+            alias_reasons=self.alias_reasons[kept],
+            cache=Cache(),
+        )
+
+    def _look_up(self, texts: pa.Array | Sequence[str]) -> tuple[Ints, Array]:
         names = self.normalise(texts)
-        ids = locate(names, self.names, self.kind)
+        ids, reasons = self._find_as_spelled(names)
+        missing = np.flatnonzero(ids < 0)
+        if len(missing) and self.kind == "host":
+            ids[missing] = self._find_by_url(as_strings(texts).take(missing))
+        elif len(missing) and self.spelling is not None:
+            places, cleaned = self.spelling.changes(names.take(missing))
+            respelled = missing[places]
+            ids[respelled] = self._find_as_spelled(cleaned)[0]
+            by_fixed_rules = to_numpy(
+                pc.equal(Spelling(self.spelling.strip_params).apply(names.take(respelled)), cleaned)
+            )
+            reasons[respelled] = np.where(by_fixed_rules, Merge.SPELLING, Merge.PARAMETER) * (
+                ids[respelled] >= 0
+            )
+        return ids, reasons
+
+    def _find_as_spelled(self, names: pa.Array) -> tuple[Ints, Array]:
+        ids, reasons = locate(names, self.names, self.kind), np.zeros(len(names), np.uint8)
         if len(self.aliases):
             aliases = locate(names, self.aliases, self.kind)
-            ids[aliases >= 0] = self.alias_targets[aliases[aliases >= 0]]
-        if self.kind == "host" and (ids < 0).any():
-            missing = np.flatnonzero(ids < 0)
-            ids[missing] = self._find_by_url(as_strings(texts).take(missing))
-        return ids
+            found = aliases >= 0
+            ids[found], reasons[found] = (
+                self.alias_targets[aliases[found]],
+                self.alias_reasons[aliases[found]],
+            )
+        return ids, reasons
 
     def _find_by_url(self, texts: pa.Array) -> Ints:
         """In a graph of hosts or domains, a URL stands for its host or, failing that, its domain."""
@@ -93,7 +166,7 @@ class Nodes:
         if self.kind == "name":
             raise LinkkitError(
                 f"this graph's nodes are plain names, which have no {name}; "
-                "if they are URLs or hosts, read them with --nodes url or --nodes host"
+                "if they are URLs or hosts, read them with `nodes='url'` or `nodes='host'`"
             )
 
         def flattened() -> Arrays:
@@ -129,6 +202,13 @@ class Nodes:
         return Groups(names, places[hosts.ids])
 
 
+def new_ids(members: Ints, count: int) -> Ints:
+    """The place among `members` of each of `count` nodes, or -1."""
+    ids = np.full(count, -1, np.int32)
+    ids[members] = np.arange(len(members))
+    return ids
+
+
 def locate(wanted: pa.Array, names: pa.Array, kind: NodeKind) -> Ints:
     """The place of each wanted name among `names`, which are in node order; -1 if absent or null."""
     if len(wanted) * _NAMES_PER_SEARCH < len(names):
@@ -151,7 +231,7 @@ def _search(name: str | None, names: pa.Array, kind: NodeKind) -> int:
 
 
 def as_strings(texts: pa.Array | pa.ChunkedArray | Iterable[object]) -> pa.Array:
-    """Names as callers have them: in Arrow or not, one or many, and numbers too."""
+    """An Arrow array of strings from a name or from any collection of names or numbers."""
     if isinstance(texts, pa.ChunkedArray):
         texts = texts.cast(pa.large_string()).combine_chunks()
     elif not isinstance(texts, pa.Array):

@@ -1,7 +1,7 @@
 """Segments as one crawl: which pages are nodes, and which links are in force."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 
@@ -20,11 +20,13 @@ from linkkit._runtime.arrays import (
     to_numpy,
 )
 from linkkit.graph import FetchState, Flag, Links, Nodes
+from linkkit.graph.tables import Tables
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.facts import BlockReader, Fetches, Segment, link_column
 from linkkit.resolve.history import History, answered_as_respelled, resolve_fetches
 from linkkit.resolve.merge import merge_pages
 from linkkit.resolve.redirects import chain_ends, choose_locations
+from linkkit.urls.spelling import Spelling
 
 _BYTES_PER_PAGE, _BYTES_PER_FETCH = 48, 56
 _SPILLED_PER_LINK = {False: 12, True: 36}  # by whether links have weights
@@ -74,6 +76,7 @@ class PageGraph:
     nodes: Nodes
     state: FetchState
     blocks: list[LinkBlock]
+    tables: Tables = field(default_factory=dict)
 
     def drain(self) -> Iterator[LinkBlock]:
         """Give up the blocks one by one, so that the memory of each can go once it is read."""
@@ -103,7 +106,10 @@ def page_graph(
     node_of[reach.folded] = node_of[reach.ends]
     aliases = reach.folded[is_node[reach.ends]]
     names = _filter(crawl.pages, is_node)
-    nodes = Nodes(kind, names, options.private_suffixes, crawl.pages.take(aliases), node_of[aliases])
+    spelling = Spelling(options.strip_params) if kind == "url" and not options.keep_duplicates else None
+    nodes = Nodes(
+        kind, names, options.private_suffixes, crawl.pages.take(aliases), node_of[aliases], spelling=spelling
+    )
 
     flags[answered_as_respelled(crawl.pages, history.state)] |= np.uint8(Flag.ANSWERED)
     state = replace(history.state, flags=flags).take(is_node)

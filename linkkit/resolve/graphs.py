@@ -1,37 +1,51 @@
 """A `PageGraph` to a `Graph`: the level, the link filters, and the CSR."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 
 import numpy as np
 
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Bools, Ints, string_buffers, strings_from
+from linkkit.errors import UsageError
 from linkkit.graph import NO_TIME, Adjacency, Cache, FetchState, Flag, Graph, Groups, Links, Nodes
 from linkkit.graph.assemble import assemble
 from linkkit.graph.cache import Arrays
 from linkkit.graph.graph import flatten
 from linkkit.graph.nodes import locate
+from linkkit.graph.tables import SCHEMAS, tables_from_arrays, tables_to_arrays
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.crawl import LinkBlock, PageGraph
+from linkkit.resolve.sites import on_sites
 from linkkit.urls.names import hosts_of, sort_distinct
+from linkkit.urls.spelling import Spelling
+
+# These tables describe single pages, so a graph of hosts or domains has no use for them.
+_PAGE_TABLES = ("tried", "new_text", "redirects", "unlinked", "sitemaps")
 
 
 def build_graph(pages: Callable[[], PageGraph], kind: NodeKind, options: GraphOptions, cache: Cache) -> Graph:
     """The graph under these options. `pages` is called only if `cache` does not hold it."""
     arrays = cache.get("graph", lambda: _build(pages(), options))
+    tables = tables_from_arrays(arrays)
+    kind = kind if options.level == "page" else "host"
+    learned = tables.get("parameters", SCHEMAS["parameters"].empty_table())
     nodes = Nodes(
-        kind if options.level == "page" else "host",
+        kind,
         strings_from(arrays["name_offsets"], arrays["name_text"]),
         options.private_suffixes,
         strings_from(arrays["alias_offsets"], arrays["alias_text"]),
         arrays["alias_targets"],
         cache,
+        arrays["alias_reasons"],
+        Spelling(options.strip_params, learned, options.private_suffixes)
+        if kind == "url" and not options.keep_duplicates
+        else None,
     )
     inlinks = Adjacency(arrays["offsets"], arrays["indices"], arrays.get("weights"))
-    state = FetchState(arrays["flags"], arrays["tries"], arrays["last_tried"])
-    return Graph(nodes, lambda: inlinks, lambda: state, options)
+    state = FetchState(**{field.name: arrays[field.name] for field in fields(FetchState)})
+    return Graph(nodes, lambda: inlinks, lambda: state, options, tables, cache)
 
 
 def from_adjacency(nodes: Nodes, outlinks: Adjacency, state: FetchState | None = None) -> PageGraph:
@@ -46,13 +60,7 @@ def from_adjacency(nodes: Nodes, outlinks: Adjacency, state: FetchState | None =
 
 def induced(graph: Graph, members: Ints) -> Graph:
     """The graph among some nodes, given in ascending order."""
-    new_ids = np.full(graph.node_count, -1, np.int32)
-    new_ids[members] = np.arange(len(members))
-    links = graph.inlinks.links_of(members)
-    links = links._replace(rows=new_ids[links.rows], columns=new_ids[links.columns])
-    inlinks = assemble([links.take(links.columns >= 0)], len(members), graph.options.weighted)
-    nodes = Nodes(graph.nodes.kind, graph.nodes.names.take(members), graph.nodes.private_suffixes)
-    return Graph(nodes, lambda: inlinks, lambda: graph.state.take(members), graph.options)
+    return graph.take(members)
 
 
 def domain_graph(graph: Graph) -> Graph:
@@ -62,7 +70,10 @@ def domain_graph(graph: Graph) -> Graph:
         return graph.inlinks.links_in(block).reversed(), None
 
     pages = PageGraph(graph.nodes, graph.state, [partial(read, block) for block in graph.inlinks.blocks()])
-    return build_graph(lambda: pages, graph.nodes.kind, replace(graph.options, level="domain"), Cache())
+    options = replace(
+        graph.options, level="domain", strip_params=(), sites=(), reverse=False
+    )  # applied already
+    return build_graph(lambda: pages, graph.nodes.kind, options, Cache())
 
 
 class LinkRules:
@@ -74,10 +85,10 @@ class LinkRules:
         if options.level != "page":
             self.groups = nodes.hosts if options.level == "host" else nodes.domains
         self._domains = nodes.domains.ids if options.cross_domain_only else None
-        self._keep_self_links = options.keep_self_links
+        self._keep_self_links, self._reverse = options.keep_self_links, options.reverse
 
     def apply(self, links: Links) -> tuple[Links, Bools]:
-        """The links at the chosen level, and which of them count."""
+        """The links at the chosen level and in the chosen direction, and which of them count."""
         keep = np.ones(len(links.rows), bool)
         if self._domains is not None:
             keep = self._domains[links.rows] != self._domains[links.columns]
@@ -85,14 +96,18 @@ class LinkRules:
             links = links._replace(rows=self.groups.ids[links.rows], columns=self.groups.ids[links.columns])
         if not self._keep_self_links:
             keep &= links.rows != links.columns
-        return links, keep
+        return links.reversed() if self._reverse else links, keep
 
 
 def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
+    if options.strip_params and pages.nodes.spelling is None:
+        raise UsageError("`strip_params` needs a store or an input file whose nodes are URLs")
+    pages = on_sites(pages, options.sites)
     rules = LinkRules(pages.nodes, options)
-    nodes, state = pages.nodes, pages.state
+    nodes, state, tables = pages.nodes, pages.state, pages.tables
     if rules.groups is not None:
         nodes, state = merge_nodes(nodes, rules.groups), merge_state(state, rules.groups)
+        tables = {name: table for name, table in tables.items() if name not in _PAGE_TABLES}
 
     def read(block: LinkBlock) -> Links:
         links, keep = rules.apply(block()[0])
@@ -111,8 +126,10 @@ def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
         **dict(zip(("name_offsets", "name_text"), string_buffers(nodes.names), strict=True)),
         **dict(zip(("alias_offsets", "alias_text"), string_buffers(nodes.aliases), strict=True)),
         "alias_targets": nodes.alias_targets,
+        "alias_reasons": nodes.alias_reasons,
         **flatten(inlinks),
         **vars(state),
+        **tables_to_arrays(tables),
     }
 
 
@@ -122,7 +139,13 @@ def merge_nodes(nodes: Nodes, groups: Groups) -> Nodes:
     firsts = np.unique(places, return_index=True)[1]
     moved = locate(hosts, groups.names, "host") < 0
     targets = groups.ids[nodes.alias_targets[firsts[moved]]]
-    return Nodes("host", groups.names, aliases=hosts.filter(moved), alias_targets=targets)
+    return Nodes(
+        "host",
+        groups.names,
+        aliases=hosts.filter(moved),
+        alias_targets=targets,
+        alias_reasons=nodes.alias_reasons[firsts[moved]],
+    )
 
 
 def merge_state(state: FetchState, groups: Groups) -> FetchState:

@@ -1,0 +1,71 @@
+"""The parameters of URLs, split out so that some can be dropped, for a whole array at a time."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import Bools, Ints, concatenated_ranges, offsets_from, to_numpy
+
+HAS_PARAMETERS = r"[?;]"
+# A normal URL holds no control characters, so they can mark its parts.
+_BREAK, _IN_QUERY, _IN_PATH = "\n", "\t", "\r"
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """Normal URLs cut into parts. A part is a parameter (`?a=1`, `&a=1` or `;a=1`), or what lies between."""
+
+    parts: pa.Array
+    offsets: Ints
+    """URL `i` consists of `parts[offsets[i]:offsets[i + 1]]`."""
+
+    @classmethod
+    def of(cls, urls: pa.Array) -> Self:
+        urls = urls.cast(pa.large_string())
+        halves = pc.extract_regex(urls, r"^(?P<path>[^?]*)(?P<query>.*)")
+        paths = pc.replace_substring_regex(
+            halves.field("path"), r";([^;/=]+=[^;/]*)", rf"{_BREAK}{_IN_PATH}\1{_BREAK}"
+        )
+        queries = pc.replace_substring(halves.field("query"), "?", "&", max_replacements=1)
+        queries = pc.replace_substring(queries, "&", _BREAK + _IN_QUERY)
+        parts = pc.split_pattern(pc.binary_join_element_wise(paths, queries, _text("")), _BREAK)
+        return cls(parts.values, to_numpy(parts.offsets).astype(np.int64))
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The URL that each part belongs to."""
+        return np.repeat(np.arange(len(self.offsets) - 1), np.diff(self.offsets))
+
+    @cached_property
+    def settings(self) -> pa.Array:
+        """`name=value`, or just `name`, for each part; null where it is no parameter."""
+        is_parameter = pc.or_(pc.starts_with(self.parts, _IN_QUERY), pc.starts_with(self.parts, _IN_PATH))
+        return pc.if_else(is_parameter, pc.utf8_ltrim(self.parts, _IN_QUERY + _IN_PATH), None)
+
+    @cached_property
+    def names(self) -> pa.Array:
+        return pc.list_element(pc.split_pattern(self.settings, "=", max_splits=1), 0)
+
+    def repeated(self, urls: Ints) -> "Parameters":
+        """The parts of these URLs, which may be named more than once."""
+        lengths = np.diff(self.offsets)[urls]
+        parts = self.parts.take(concatenated_ranges(self.offsets[urls], lengths))
+        return Parameters(parts, offsets_from(lengths))
+
+    def without(self, dropped: Bools) -> pa.Array:
+        """The URLs without these parts. The other parameters keep their order."""
+        changed = np.zeros(len(self.offsets) - 1, bool)
+        changed[self.owners[dropped]] = True
+        # Otherwise `/p?&utm_source=x` would leave `/p?` behind.
+        kept = ~dropped & ~(changed[self.owners] & to_numpy(pc.equal(self.parts, _IN_QUERY)))
+        lists = pa.LargeListArray.from_arrays(offsets_from(kept)[self.offsets], self.parts.filter(kept))
+        urls = pc.replace_substring(pc.binary_join(lists, _text("")), _IN_QUERY, "?", max_replacements=1)
+        return pc.replace_substring(pc.replace_substring(urls, _IN_QUERY, "&"), _IN_PATH, ";")
+
+
+def _text(text: str) -> pa.Scalar:
+    return pa.scalar(text, pa.large_string())
