@@ -43,6 +43,7 @@ def with_files_read(options: SelectOptions, reading: ReadOptions | None = None) 
         scores=read(options.scores, "scores"),
         clicks=read(options.clicks, "clicks"),
         caps=read(options.caps, "caps"),
+        include=tuple(read_entries(listing, "include", reading) for listing in options.include),
         exclude=tuple(read_entries(listing, "exclude", reading) for listing in options.exclude),
         model=model,
     )

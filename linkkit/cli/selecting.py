@@ -39,7 +39,10 @@ cap_details = stack(
     cap_option("--caps", type=FILE, help="A domain and its cap on each line; it overrides the options."),
 )
 exclusions = stack(
-    _candidates("--exclude", type=FILE, multiple=True, help="URLs, hosts and domains never to select."),
+    _candidates("--include", type=FILE, multiple=True, help="Select only what a line of this file matches."),
+    _candidates(
+        "--exclude", type=FILE, multiple=True, help="Never select these URLs, hosts, domains or patterns."
+    ),
     _candidates(
         "--allow-host", "allow_hosts", metavar="HOST", multiple=True, help="Allow this private host."
     ),
@@ -56,6 +59,7 @@ select_options = stack(
     _candidates("--unfetched", is_flag=True, help="Leave out pages already tried, but for retries."),
     _candidates("--retry-after", type=DURATION, help="When a failed page comes back, twice. Default: 1d."),
     _candidates("--refetch-after", type=DURATION, help="Leave out only the pages tried within this time."),
+    _candidates("--keep-assets", is_flag=True, help="List images, styles, archives and the like too."),
     score_options("seeds", "damping", "tol", "iterations", "max_iterations"),
     bundle("choice", SelectOptions),
 )

@@ -1,8 +1,8 @@
-"""Choosing what to crawl next: a policy's order, walked under caps. Only the options are imported here."""
+"""Choosing what to crawl next. This module has only the options, so that importing it loads no numpy."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Literal, get_args
 
 from linkkit.errors import UsageError
@@ -17,7 +17,7 @@ POLICIES = (*SCORES, "bfs", "random", "hybrid", "scores", "learned")
 CapBy = Literal["linking-domains", "clicked-urls", "pagerank", "harmonic"]
 TieBreak = Literal["pagerank", "random"]
 Scorer = Callable[["Graph"], "Floats"]
-_COUNTS = ("n", "domain_cap", "host_cap", "cap_floor", "cap_scale", "td_min")
+_COUNTS = ("n", "domain_cap", "host_cap", "cap_floor", "cap_scale", "td_min", "max_depth", "domain_quota")
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,35 @@ class SelectOptions:
     cap_scale: float = 10
     clicks: Listing | None = None
     caps: Listing | None = None
+    domain_quota: int | None = None
 
+    include: tuple[Listing, ...] = ()
     exclude: tuple[Listing, ...] = ()
     """Any number of files or lists, as in `("spam.txt", ["example.com"])`."""
     allow_hosts: tuple[str, ...] = ()
+    max_depth: int | None = None
+    user_agent: str = "*"
+
     unfetched: bool = False
-    retry_after: timedelta = timedelta(days=1)
+    refresh: float | None = None
+    """The share of `n`, from 0 to 1, that goes to refetches."""
     refetch_after: timedelta | None = None
+    retry_after: timedelta = timedelta(days=1)
+    keep_assets: bool = False
+    require_robots: bool = False
     now: datetime | None = None
-    """The moment from which the two above count back; None is the present."""
+    """The moment at which the list will be used; None is the present."""
+
+    interleave: bool = False
+
+    @property
+    def is_fetch_list(self) -> bool:
+        """Whether the selection is for a crawler's next run, and so depends on what was tried before."""
+        return self.unfetched or self.refresh is not None or self.refetch_after is not None
+
+    def at_present(self) -> "SelectOptions":
+        """The same options with `now` fixed, so that every rule sees the same moment."""
+        return replace(self, now=self.now or datetime.now(UTC))
 
     def check(self) -> None:
         """Refuse options that are out of range, lack a file that they need, or would be ignored."""
@@ -60,20 +80,35 @@ class SelectOptions:
             ("tie_break", get_args(TieBreak)),
         ):
             if getattr(self, name) not in choices:
-                raise UsageError(f"{name} cannot be {getattr(self, name)!r}; choose from {choices}")
-        if isinstance(self.exclude, str) or isinstance(self.allow_hosts, str):
-            raise UsageError("exclude and allow_hosts take tuples, such as ('spam.txt',)")
+                raise UsageError(f"`{name}` cannot be {getattr(self, name)!r}; choose from {choices}")
+        for name in ("include", "exclude", "allow_hosts"):
+            if isinstance(getattr(self, name), str):
+                raise UsageError(f"`{name}` takes a tuple, such as ({getattr(self, name)!r},)")
         if negative := [name for name in _COUNTS if (getattr(self, name) or 0) < 0]:
-            raise UsageError(f"{negative[0]} cannot be negative")
-        _need_each_other("--policy scores", self.policy == "scores", "--scores FILE", self.scores)
-        _need_each_other("--policy learned", self.policy == "learned", "--model FILE", self.model)
-        _need_each_other("--cap-by clicked-urls", self.cap_by == "clicked-urls", "--clicks FILE", self.clicks)
+            raise UsageError(f"`{negative[0]}` cannot be negative")
+        _need_each_other("`policy='scores'`", self.policy == "scores", "`scores=FILE`", self.scores)
+        _need_each_other("`policy='learned'`", self.policy == "learned", "`model=FILE`", self.model)
+        _need_each_other(
+            "`cap_by='clicked-urls'`", self.cap_by == "clicked-urls", "`clicks=FILE`", self.clicks
+        )
         if self.features is not None and self.model is None:
-            raise UsageError("--features is used only with --model")
+            raise UsageError("`features` is used only with `model`")
         if self.policy == "bfs" and self.scoring.seeds is None:
-            raise UsageError("--policy bfs needs --seeds FILE")
+            raise UsageError("`policy='bfs'` needs `seeds=FILE`")
         if self.cap_by in ("pagerank", "harmonic") and self.n is None:
-            raise UsageError(f"--cap-by {self.cap_by} shares a budget among domains, so it needs -n")
+            raise UsageError(f"`cap_by={self.cap_by!r}` shares a budget among domains, so it needs `n`")
+        self._check_fetch_list()
+
+    def _check_fetch_list(self) -> None:
+        if self.refresh is not None and not 0 <= self.refresh <= 1:
+            raise UsageError(f"`refresh` is a share from 0 to 1, not {self.refresh}")
+        if self.refresh is not None and self.n is None:
+            raise UsageError("`refresh` is a share of the budget, so it needs `n`")
+        for name in ("keep_assets", "require_robots"):
+            if getattr(self, name) and not self.is_fetch_list:
+                raise UsageError(
+                    f"`{name}` is for fetch lists; add `unfetched`, `refresh` or `refetch_after`"
+                )
 
 
 def _need_each_other(choice: str, chosen: bool, option: str, value: object) -> None:

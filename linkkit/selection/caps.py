@@ -1,8 +1,9 @@
-"""How many pages each host and each domain may have in a selection."""
+"""Caps: how many pages each host, domain or other group may have in a selection."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Floats, Ints, to_numpy
@@ -14,7 +15,6 @@ from linkkit.rank.scoring import score_columns
 from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.resolve.graphs import domain_graph
 from linkkit.selection import SelectOptions
-from linkkit.selection.candidates import Reason
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of
 
@@ -23,28 +23,41 @@ NO_CAP = 2**31 - 1
 
 @dataclass(frozen=True)
 class Cap:
-    reason: Reason
+    """A limit on how many nodes of each group a selection may hold."""
+
+    reason: str
+    """The reason of the nodes that it turns away."""
+    level: str
+    """What the groups are: `host`, `domain`, or anything else, such as `pattern`."""
     groups: Groups
     limits: Ints
-    """One for each group."""
+    """One for each group; NO_CAP for a group that has none."""
+
+
+def limits_by_name(groups: Groups, names: pa.Array, limits: Ints, default: int = NO_CAP) -> Ints:
+    """A limit for each of some hosts or domains: the one given for its name, or else the default."""
+    places = to_numpy(pc.index_in(groups.names, value_set=names.cast(groups.names.type)).fill_null(-1))
+    return np.asarray(np.append(limits, default).astype(np.int64)[places])
+
+
+def domain_limits(graph: Graph, options: SelectOptions) -> Ints:
+    """Each domain's cap under `domain_cap`, `cap_by` and `caps`."""
+    ceiling = NO_CAP if options.domain_cap is None else min(options.domain_cap, NO_CAP)
+    earned = _earned(graph, options) if options.cap_by else np.full(len(graph.nodes.domains), np.inf)
+    limits = np.minimum(earned, ceiling)
+    if options.caps is not None:
+        named = named_caps(graph.nodes, read_entries(options.caps, "caps"))
+        limits = np.where(named < np.inf, named, limits)
+    return limits.astype(np.int64)
 
 
 def caps_for(graph: Graph, options: SelectOptions) -> list[Cap]:
-    """The caps in force, the hosts' before the domains'."""
     caps = []
     if options.host_cap is not None:
         hosts = graph.nodes.hosts
-        caps.append(Cap(Reason.HOST_CAP, hosts, np.full(len(hosts), min(options.host_cap, NO_CAP))))
+        caps.append(Cap("host_cap", "host", hosts, np.full(len(hosts), min(options.host_cap, NO_CAP))))
     if options.domain_cap is not None or options.cap_by or options.caps is not None:
-        domains = graph.nodes.domains
-        ceiling = NO_CAP if options.domain_cap is None else min(options.domain_cap, NO_CAP)
-        limits = np.minimum(
-            _earned(graph, options) if options.cap_by else np.full(len(domains), np.inf), ceiling
-        )
-        if options.caps is not None:
-            named = named_caps(graph.nodes, read_entries(options.caps, "caps"))
-            limits = np.where(named < np.inf, named, limits)
-        caps.append(Cap(Reason.DOMAIN_CAP, domains, limits.astype(np.int64)))
+        caps.append(Cap("domain_cap", "domain", graph.nodes.domains, domain_limits(graph, options)))
     return caps
 
 
@@ -56,7 +69,7 @@ def named_caps(nodes: Nodes, entries: Entries) -> Floats:
     domains = domains_of(hosts, nodes.private_suffixes)
     if (subdomains := to_numpy(pc.not_equal(hosts, domains))).any():
         domain = domains[int(np.argmax(subdomains))].as_py()
-        entries.refuse(subdomains, f"is a host and not a domain; cap {domain}, or use --host-cap")
+        entries.refuse(subdomains, f"is a host and not a domain; cap {domain}, or use `host_cap`")
     limits = np.full(len(nodes.domains) + 1, np.inf)  # the spare entry takes domains that the graph lacks
     np.minimum.at(limits, locate(domains, nodes.domains.names, "host"), np.minimum(entries.values, NO_CAP))
     return limits[:-1]
@@ -74,20 +87,24 @@ def _earned(graph: Graph, options: SelectOptions) -> Floats:
     if options.cap_by == "clicked-urls":
         assert options.clicks is not None
         caps = np.floor(
-            _tidy(options.cap_scale * _clicked_urls(graph.nodes, read_entries(options.clicks, "clicks")))
+            _without_rounding_error(
+                options.cap_scale * _clicked_urls(graph.nodes, read_entries(options.clicks, "clicks"))
+            )
         )
     elif options.cap_by == "linking-domains":
-        caps = np.floor(_tidy(options.cap_scale * domain_score(graph, options.cap_by)))
+        caps = np.floor(_without_rounding_error(options.cap_scale * domain_score(graph, options.cap_by)))
     else:
         assert options.n is not None
         scores = domain_score(graph, options.cap_by)
         shares = scores / scores.sum() if scores.any() else np.full(len(scores), 1 / max(1, len(scores)))
-        caps = np.ceil(_tidy(options.n * shares))  # up, so that the caps leave room for the whole budget
+        caps = np.ceil(
+            _without_rounding_error(options.n * shares)
+        )  # up, so that the caps leave room for the whole budget
     return np.maximum(caps, options.cap_floor)
 
 
-def _tidy(amounts: Array) -> Floats:
-    """50.00000001 is 50, and so is 49.99999999."""
+def _without_rounding_error(amounts: Array) -> Floats:
+    """Round to float32, so that 50.00000001 and 49.99999999 both count as 50."""
     return np.minimum(amounts, NO_CAP).astype(np.float32).astype(np.float64)
 
 

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
 import numpy as np
 
 from linkkit._runtime.arrays import Floats
-from linkkit.graph import NO_TIME, Flag, Graph
+from linkkit.graph import Graph
 from linkkit.graph.nodes import as_strings
 from linkkit.rank.scoring import best_first, round_digits, score_columns
-from linkkit.selection.candidates import MAX_TRIES, Reason
+from linkkit.selection.rules import REASONS
 from linkkit.selection.selection import Selection
 
 STRONGEST_INLINKS = 5
@@ -22,7 +21,7 @@ class Explanation:
     """As it was asked about."""
     selected: bool
     reason: str
-    """A `Reason` in lower case, or `not_in_graph`."""
+    """One of `REASONS`, or `not_in_graph`."""
     why: str
     node: str | None = None
     """As the graph knows it, once normalised and folded."""
@@ -52,7 +51,7 @@ def explain(selection: Selection, urls: Sequence[str]) -> list[Explanation]:
 
 
 def _explain(selection: Selection, url: str, node: int, passed_on: Floats) -> Explanation:
-    nodes, ranking, reason = selection.graph.nodes, selection.ranking, Reason(selection.reasons[node])
+    nodes, ranking, reason = selection.graph.nodes, selection.ranking, REASONS[selection.reasons[node]]
     inlinks = selection.graph.inlinks.links_of(np.array([node]))
     strength = passed_on[inlinks.columns] * (1 if inlinks.weights is None else inlinks.weights)
     strongest = inlinks.columns[best_first(round_digits(strength), STRONGEST_INLINKS)]
@@ -64,8 +63,8 @@ def _explain(selection: Selection, url: str, node: int, passed_on: Floats) -> Ex
         domain_rank = ranking.place(node, np.flatnonzero(ids == ids[node])) if is_ranked else None
     return Explanation(
         url,
-        reason == Reason.SELECTED,
-        reason.name.lower(),
+        reason == "selected",
+        reason,
         _why(selection, node, reason),
         nodes.names[node].as_py(),
         round_digits(ranking.scores[[node]]).item() if is_ranked else None,
@@ -77,40 +76,12 @@ def _explain(selection: Selection, url: str, node: int, passed_on: Floats) -> Ex
     )
 
 
-def _why(selection: Selection, node: int, reason: Reason) -> str:
-    state = selection.graph.state.take(np.array([node]))
-    tried = state.last_tried[0]
-    when = (
-        "" if tried == NO_TIME else f" on {datetime.fromtimestamp(tried / 1000, UTC):%Y-%m-%d at %H:%M} UTC"
-    )
-    match reason:
-        case Reason.SELECTED:
-            return f"it is number {np.argmax(selection.ids == node) + 1:,} of the {len(selection):,} selected"
-        case Reason.EXCLUDED:
-            return "--exclude names it, its host or its domain"
-        case Reason.PRIVATE_ADDRESS:
-            return "its host is private, and could point the crawler at its own network; see --allow-host"
-        case Reason.GONE:
-            return "it is gone: its newest fetch answered 404 or 410"
-        case Reason.NOFOLLOW_ONLY:
-            return "it was never fetched, and only nofollow links reach it"
-        case Reason.ALREADY_TRIED if not state.has(Flag.ANSWERED)[0]:
-            return f"it has failed {MAX_TRIES} tries or more, the last{when}, so --unfetched gives up on it"
-        case Reason.ALREADY_TRIED:
-            verb = "fetched" if state.has(Flag.FETCHED)[0] else "tried"
-            return f"it was already {verb}{when}, and --unfetched is set"
-        case Reason.NOT_DUE:
-            option = "--retry-after" if selection.options.refetch_after is None else "--refetch-after"
-            return f"it was tried{when}, and {option} has not passed"
-        case Reason.UNREACHABLE:
-            return "no path leads to it from the seeds"
-        case Reason.HOST_CAP | Reason.DOMAIN_CAP:
-            cap = next(cap for cap in selection.caps if cap.reason == reason)
-            group, level = cap.groups.ids[node], reason.name.split("_")[0].lower()
-            name = cap.groups.names[group].as_py()
-            return f"the {level} cap of {cap.limits[group]:,} for {name} was already full"
-        case Reason.BELOW_CUT:
-            return f"the budget of -n {selection.options.n} was spent on pages that rank higher"
+def _why(selection: Selection, node: int, reason: str) -> str:
+    if reason == "selected":
+        return f"it is number {np.argmax(selection.ids == node) + 1:,} of the {len(selection):,} selected"
+    if reason == "below_cut":
+        return f"the budget of `n={selection.options.n}` was spent on pages that rank higher"
+    return selection.rules[reason].explain(selection.graph, node)
 
 
 def _out_weights(graph: Graph) -> Floats:

@@ -1,6 +1,6 @@
-"""The tie rule: by the policy's merit, then by PageRank, then by a hash of the name.
+"""The order of nodes: by the policy's sort key, then by PageRank, then by a hash of the name.
 
-Merit and PageRank are 32 bits each, and together one integer key in which higher is better.
+The sort key and PageRank take 32 bits each, and are packed into one integer in which higher is better.
 """
 
 from dataclasses import dataclass
@@ -22,8 +22,8 @@ class Ranking:
     names: pa.Array
     scores: Array
     """What is shown as each node's score."""
-    merit: Array
-    """What the policy goes by. Nodes of equal merit tie."""
+    sort_key: Array
+    """What the policy sorts by. Nodes with equal sort keys are tied."""
     keys: Array
     """uint64, from `order_keys`."""
     random_seed: int
@@ -51,26 +51,28 @@ class Ranking:
         return int(np.count_nonzero(keys > self.keys[node]) + np.argmax(tied == node)) + 1
 
 
-def order_keys(merit: Array, pagerank: Floats | None) -> Array:
-    keys = merit.astype(np.uint64)
+def order_keys(sort_key: Array, pagerank: Floats | None) -> Array:
+    keys = sort_key.astype(np.uint64)
     if pagerank is not None:
         keys <<= np.uint64(32)
-        keys |= iterated_merit(pagerank)
+        keys |= iterated_sort_key(pagerank)
     return keys
 
 
-def iterated_merit(scores: Floats) -> Array:
-    """Scores as float32, so that solver noise breaks no tie. None is negative, so their bits sort."""
+def iterated_sort_key(scores: Floats) -> Array:
+    """Scores as float32, so that solver noise breaks no tie. The bits of positive floats sort as they do."""
     return np.abs(scores).astype(np.float32).view(np.uint32)
 
 
-def exact_merit(scores: Array) -> Array:
+def exact_sort_key(scores: Array) -> Array:
     """Counts as they are, and any other numbers by their rank."""
     return scores if scores.dtype.kind == "i" else np.unique(scores, return_inverse=True)[1]
 
 
-def hybrid_merit(td_indegree: Array, pagerank: Floats, td_min: float) -> Array:
-    return np.asarray((td_indegree >= td_min).astype(np.uint32) << np.uint32(31) | iterated_merit(pagerank))
+def hybrid_sort_key(td_indegree: Array, pagerank: Floats, td_min: float) -> Array:
+    return np.asarray(
+        (td_indegree >= td_min).astype(np.uint32) << np.uint32(31) | iterated_sort_key(pagerank)
+    )
 
 
 def hash_nodes(names: pa.Array, ids: Ints, seed: int) -> Array:
@@ -78,3 +80,6 @@ def hash_nodes(names: pa.Array, ids: Ints, seed: int) -> Array:
         lambda span: hash_names(names.take(ids[span]), seed), spans(len(ids), _HASH_BLOCK)
     )
     return np.concatenate([np.zeros(0, np.uint64), *blocks])
+
+
+exact_merit, hybrid_merit, iterated_merit = exact_sort_key, hybrid_sort_key, iterated_sort_key

@@ -12,7 +12,14 @@ from linkkit.rank import SCORES
 from linkkit.rank.scoring import score, score_columns
 from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.selection import SelectOptions
-from linkkit.selection.order import Ranking, exact_merit, hash_nodes, hybrid_merit, iterated_merit, order_keys
+from linkkit.selection.order import (
+    Ranking,
+    exact_sort_key,
+    hash_nodes,
+    hybrid_sort_key,
+    iterated_sort_key,
+    order_keys,
+)
 
 log = logging.getLogger(__name__)
 
@@ -32,29 +39,29 @@ def rank_by_policy(graph: Graph, options: SelectOptions) -> Ranking:
     if options.policy == "random":
         hashes = hash_nodes(names, np.arange(len(names)), seed)
         return Ranking(names, hashes / 2.0**64, hashes, hashes, seed)
-    scores, merit = _scores_and_merit(graph, options)
+    scores, sort_key = _scores_and_sort_key(graph, options)
     breaks_ties = options.tie_break == "pagerank" and options.policy not in ("pagerank", "hybrid")
     pagerank = score_columns(graph, "pagerank", options.scoring)["score"] if breaks_ties else None
-    return Ranking(names, scores, merit, order_keys(merit, pagerank), seed)
+    return Ranking(names, scores, sort_key, order_keys(sort_key, pagerank), seed)
 
 
-def _scores_and_merit(graph: Graph, options: SelectOptions) -> tuple[Array, Array]:
+def _scores_and_sort_key(graph: Graph, options: SelectOptions) -> tuple[Array, Array]:
     if options.policy == "hybrid":
         td_indegree = score_columns(graph, "td-indegree", options.scoring)["score"]
         pagerank = score(graph, "pagerank", options.scoring).values
-        return pagerank, hybrid_merit(td_indegree, pagerank, options.td_min)
+        return pagerank, hybrid_sort_key(td_indegree, pagerank, options.td_min)
     if options.policy == "scores":
         assert options.scores is not None
         given = given_scores(graph.nodes, read_entries(options.scores, "scores"))
-        return np.where(given > -np.inf, given, given.min(where=given > -np.inf, initial=0)), exact_merit(
+        return np.where(given > -np.inf, given, given.min(where=given > -np.inf, initial=0)), exact_sort_key(
             given
         )
     if options.policy == "learned":
         assert callable(options.model)
         blend = options.model(graph)
-        return blend, exact_merit(blend.astype(np.float32))
+        return blend, exact_sort_key(blend.astype(np.float32))
     scores = score(graph, options.policy, options.scoring).values
-    return scores, iterated_merit(scores) if SCORES[options.policy].iterated else exact_merit(scores)
+    return scores, iterated_sort_key(scores) if SCORES[options.policy].iterated else exact_sort_key(scores)
 
 
 def breadth_first(graph: Graph, seeds: Ints) -> tuple[Ints, Ints]:

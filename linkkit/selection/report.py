@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from linkkit.rank.scoring import best_first, round_digits
-from linkkit.selection.candidates import Reason
 from linkkit.selection.caps import Cap
+from linkkit.selection.rules import BELOW_CUT, REASONS
 from linkkit.selection.selection import Selection
 
 
@@ -16,7 +16,7 @@ def report(selection: Selection) -> dict[str, Any]:
     return {
         "policy": selection.options.policy,
         "nodes": selection.graph.node_count,
-        "candidates": int(np.count_nonzero(selection.ruled_out == Reason.BELOW_CUT)),
+        "candidates": int(np.count_nonzero(selection.ruled_out == BELOW_CUT)),
         "requested": budget,
         "selected": len(selection),
         "short": 0 if budget is None else budget - len(selection),
@@ -28,26 +28,30 @@ def report(selection: Selection) -> dict[str, Any]:
 
 def _bound(selection: Selection, cap: Cap) -> list[dict[str, Any]]:
     """The groups whose cap turned pages away, from the one that turned away most."""
-    turned_away = np.bincount(cap.groups.ids[selection.reasons == cap.reason], minlength=len(cap.groups))
+    turned_away = np.bincount(
+        cap.groups.ids[selection.reasons == REASONS.index(cap.reason)], minlength=len(cap.groups)
+    )
     groups = best_first(turned_away, int(np.count_nonzero(turned_away)))
-    level = "host" if cap.reason == Reason.HOST_CAP else "domain"
     columns = (
         cap.groups.names.take(groups).to_pylist(),
         cap.limits[groups].tolist(),
         turned_away[groups].tolist(),
     )
+    # The plain caps are known by their level, and the others say which rule gave them.
+    rule = {} if cap.reason == f"{cap.level}_cap" else {"reason": cap.reason}
     return [
-        {level: name, "cap": limit, "turned_away": count} for name, limit, count in zip(*columns, strict=True)
+        {cap.level: name, "cap": limit, "turned_away": count, **rule}
+        for name, limit, count in zip(*columns, strict=True)
     ]
 
 
 def _tie_at_cut(selection: Selection) -> dict[str, Any] | None:
     """How many candidates score as the last one taken, on each side of the cut. None if -n cut nothing."""
-    below = selection.reasons == Reason.BELOW_CUT
+    below = selection.reasons == BELOW_CUT
     if not len(selection) or not below.any():
         return None
     ranking, last = selection.ranking, selection.ids[-1:]
-    tied = ranking.merit == ranking.merit[last]
+    tied = ranking.sort_key == ranking.sort_key[last]
     return {
         "score": round_digits(ranking.scores[last]).item(),
         "selected": int(np.count_nonzero(tied[selection.ids])),

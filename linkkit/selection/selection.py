@@ -10,14 +10,16 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Ints, spans
+from linkkit._runtime.tabular import Preview, Tabular
 from linkkit.graph import Graph
 from linkkit.rank.scoring import round_digits
 from linkkit.selection import SelectOptions
-from linkkit.selection.candidates import Reason, rule_out
-from linkkit.selection.caps import Cap, caps_for
+from linkkit.selection.caps import Cap
 from linkkit.selection.order import Ranking
 from linkkit.selection.policies import rank_by_policy
-from linkkit.selection.walk import walk, within_cap
+from linkkit.selection.rules import BELOW_CUT, REASONS, SELECTED, RuleSet
+from linkkit.selection.rules.rule import LocalGraph
+from linkkit.selection.walk import Budget, Walk
 from linkkit.writers import BATCH_ROWS, Stream
 
 log = logging.getLogger(__name__)
@@ -25,16 +27,21 @@ log = logging.getLogger(__name__)
 _BYTES_PER_NODE = 96
 
 
-@dataclass(frozen=True)
-class Selection:
+@dataclass(frozen=True, repr=False)
+class Selection(Tabular):
     graph: Graph
-    options: SelectOptions
+    rules: RuleSet
     ranking: Ranking
     caps: list[Cap]
     ruled_out: Array
-    """A `Reason` for each node, as it stood before the walk."""
+    """An index into `REASONS` for each node, as it stood before the walk."""
+    walks: list[Walk]
     ids: Ints
     """The selected nodes, best first."""
+
+    @property
+    def options(self) -> SelectOptions:
+        return self.rules.options
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -42,10 +49,6 @@ class Selection:
     @property
     def urls(self) -> pa.Array:
         return self.graph.nodes.names.take(self.ids)
-
-    @property
-    def is_full(self) -> bool:
-        return len(self.ids) == self.options.n
 
     def rows(self, details: bool = True) -> Stream:
         """`url`, best first and, with `details`, `score` and `domain`."""
@@ -71,31 +74,22 @@ class Selection:
     def to_table(self) -> pa.Table:
         return self.rows().to_table()
 
+    def _preview(self, rows: int) -> Preview:
+        caption = f"Selection of {len(self):,} of {self.graph.node_count:,} nodes by {self.options.policy}"
+        return Preview(caption, self.rows().head(rows).to_table(), len(self))
+
     @cached_property
     def reasons(self) -> Array:
-        """A `Reason` for each node. Unlike the selection, this sorts every candidate above the cut."""
+        """An index into `REASONS` for each node."""
         reasons = self.ruled_out.copy()
-        met = reasons == Reason.BELOW_CUT
-        if self.is_full:
-            met &= self.ranking.keys >= self.ranking.keys[self.ids[-1]] if len(self) else False
-        ordered = self.ranking.sort(np.flatnonzero(met))
-        if self.is_full and len(self):
-            ordered = ordered[: int(np.argmax(ordered == self.ids[-1])) + 1]
-        for cap in self.caps:
-            fits = within_cap(ordered, cap)
-            reasons[ordered[~fits]] = cap.reason
-            ordered = ordered[fits]
-        if len(self.caps) == 2:
-            # Pages that their domain turned away used up none of their host's cap.
-            hosts = self.caps[0]
-            is_open = np.bincount(hosts.groups.ids[self.ids], minlength=len(hosts.groups)) < hosts.limits
-            reasons[(reasons == Reason.HOST_CAP) & is_open[hosts.groups.ids]] = Reason.DOMAIN_CAP
-        reasons[self.ids] = Reason.SELECTED
+        for walk in self.walks:
+            for cap, ids in walk.turned_away():
+                reasons[ids] = REASONS.index(cap.reason)
+        reasons[self.ids] = SELECTED
         return reasons
 
     def reason_counts(self) -> dict[str, int]:
-        counts = np.bincount(self.reasons, minlength=len(Reason))
-        return {reason.name.lower(): int(counts[reason]) for reason in Reason}
+        return dict(zip(REASONS, np.bincount(self.reasons, minlength=len(REASONS)).tolist(), strict=True))
 
 
 def select(graph: Graph, options: SelectOptions) -> Selection:
@@ -103,15 +97,15 @@ def select(graph: Graph, options: SelectOptions) -> Selection:
     resources.require_memory(
         _BYTES_PER_NODE * graph.node_count, f"selecting among {graph.node_count:,} nodes"
     )
-    caps = caps_for(graph, options)
     ranking = rank_by_policy(graph, options)
-    ruled_out = rule_out(graph, options, ranking.unreachable)
-    candidates = np.flatnonzero(ruled_out == Reason.BELOW_CUT).astype(np.int32)
-    selection = Selection(
-        graph, options, ranking, caps, ruled_out, walk(ranking, candidates, caps, options.n)
-    )
-    log.info("selected %s of %s candidates", f"{len(selection):,}", f"{len(candidates):,}")
-    return selection
+    rules = RuleSet(LocalGraph(graph, ranking), options)
+    ruled_out = rules.reasons(graph)
+    is_candidate = ruled_out == BELOW_CUT
+    caps = rules.caps(graph, is_candidate)
+    budget = Budget(options.n)
+    walk = budget.walk(ranking, np.flatnonzero(is_candidate).astype(np.int32), caps)
+    log.info("selected %s of %s candidates", f"{len(walk.ids):,}", f"{len(walk.candidates):,}")
+    return Selection(graph, rules, ranking, caps, ruled_out, budget.walks, walk.ids)
 
 
 def warn_if_empty(selection: Selection) -> None:

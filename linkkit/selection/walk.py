@@ -1,20 +1,94 @@
-"""Walking the candidates in order and taking each unless a cap on it is full, without a loop.
+"""The greedy walk: go down the candidates in order, and take each unless a cap on it is full.
 
-Hosts nest in domains. So a page is taken exactly if it is among the first of its host, and among the
-first of its domain once the hosts have been capped.
+It needs no loop, because hosts nest in domains. A page is taken exactly if it is among the best of its
+host, and among the best of its domain once the hosts have been capped. A cap on groups that do not nest,
+such as URL patterns, is applied before the others.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts
-from linkkit.selection.caps import Cap
+from linkkit.selection.caps import NO_CAP, Cap, limits_by_name
 from linkkit.selection.order import Ranking
+
+_NESTED_LEVELS = ("host", "domain")
 
 
 def walk(ranking: Ranking, candidates: Ints, caps: Sequence[Cap], budget: int | None) -> Ints:
-    """The selection, best first."""
+    """The selection, best first. Caps on hosts must come before caps on domains."""
+    for cap in caps:
+        if cap.level not in _NESTED_LEVELS:
+            is_limited = cap.limits[cap.groups.ids[candidates]] < NO_CAP
+            allowed = _walk_nested(ranking, candidates[is_limited], [cap], None)
+            candidates = np.concatenate([candidates[~is_limited], allowed])
+    return _walk_nested(ranking, candidates, [cap for cap in caps if cap.level in _NESTED_LEVELS], budget)
+
+
+@dataclass(frozen=True)
+class Walk:
+    """One walk, with what is needed to say afterwards why it left a candidate out."""
+
+    ranking: Ranking
+    candidates: Ints
+    caps: list[Cap]
+    budget: int | None
+    ids: Ints
+
+    def turned_away(self) -> list[tuple[Cap, Ints]]:
+        """The candidates above the cut that each cap turned away. Unlike the walk, this sorts them all."""
+        ranking, met, is_full = self.ranking, self.candidates, len(self.ids) == self.budget
+        if self.budget == 0 or not self.caps:
+            return []
+        if is_full:
+            met = met[ranking.keys[met] >= ranking.keys[self.ids[-1]]]
+        ordered = ranking.sort(met)
+        if is_full:
+            ordered = ordered[: int(np.argmax(ordered == self.ids[-1])) + 1]
+        found, left_over = [], ordered[:0]
+        for cap in self.caps:
+            fits = within_cap(ordered, cap)
+            turned_away, ordered = np.concatenate([left_over, ordered[~fits]]), ordered[fits]
+            # A page that a later cap turned away used up none of this one, which may never have filled.
+            has_room = np.bincount(cap.groups.ids[self.ids], minlength=len(cap.groups)) < cap.limits
+            passes = has_room[cap.groups.ids[turned_away]] & (cap.level in _NESTED_LEVELS)
+            left_over = turned_away[passes]
+            found.append((cap, turned_away[~passes]))
+        return found
+
+
+@dataclass
+class Budget:
+    """Lets several walks share `n` and the caps: each gets what those before it left."""
+
+    left: int | None
+    walks: list[Walk] = field(default_factory=list)
+
+    def walk(
+        self, ranking: Ranking, candidates: Ints, caps: Sequence[Cap], at_most: int | None = None
+    ) -> Walk:
+        budget = min((count for count in (self.left, at_most) if count is not None), default=None)
+        remaining = [self._remaining(cap) for cap in caps]
+        done = Walk(ranking, candidates, remaining, budget, walk(ranking, candidates, remaining, budget))
+        self.walks.append(done)
+        if self.left is not None:
+            self.left -= len(done.ids)
+        return done
+
+    def _remaining(self, cap: Cap) -> Cap:
+        limits = cap.limits
+        for earlier in self.walks:
+            for groups in (other.groups for other in earlier.caps if other.reason == cap.reason):
+                used = np.bincount(groups.ids[earlier.ids], minlength=len(groups))
+                if groups is not cap.groups:
+                    used = limits_by_name(cap.groups, groups.names, used, default=0)
+                limits = np.where(limits < NO_CAP, np.maximum(limits - used, 0), NO_CAP)
+        return replace(cap, limits=limits)
+
+
+def _walk_nested(ranking: Ranking, candidates: Ints, caps: Sequence[Cap], budget: int | None) -> Ints:
     if budget == 0 or not len(candidates):
         return candidates[:0]
     ordered = ranking.sort(candidates[_contenders(ranking.keys[candidates], candidates, caps, budget)])
@@ -25,26 +99,31 @@ def walk(ranking: Ranking, candidates: Ints, caps: Sequence[Cap], budget: int | 
 
 def within_cap(ordered: Ints, cap: Cap) -> Bools:
     """Which of these nodes come early enough in their group."""
-    packed = cap.groups.ids[ordered].astype(np.int64) << 32 | np.arange(len(ordered))
+    groups = cap.groups.ids[ordered]
+    return np.asarray(places_in_groups(groups) < cap.limits[groups])
+
+
+def places_in_groups(groups: Ints) -> Ints:
+    """For each entry, how many earlier entries are of the same group."""
+    packed = groups.astype(np.int64) << 32 | np.arange(len(groups))
     packed.sort()
-    groups = packed >> 32
-    fits = np.empty(len(ordered), bool)
-    fits[packed.astype(np.int32)] = _places(groups) < cap.limits[groups]
-    return fits
+    places = np.empty(len(groups), np.int64)
+    places[packed.astype(np.int32)] = _places(packed >> 32)
+    return places
 
 
 def _contenders(keys: Array, candidates: Ints, caps: Sequence[Cap], budget: int | None) -> Bools:
     """A superset of the selection, found by sorting plain integers, so that few nodes need a full sort.
 
-    Whichever way ties fall, the walk takes the same keys. So walk the keys alone, cut short enough to
-    share a word with a group's id, and note the worst that each group and the budget let in.
+    However ties are broken, the walk takes the same keys. So it is first run on the keys alone, shortened
+    to share 64 bits with a group's id. That gives the worst key that each group and the budget let in.
     """
     group_bits = max([1, *(len(cap.groups).bit_length() for cap in caps)])
     key_bits = np.uint64(64 - group_bits)
     best = keys.max()
-    lag = (best - keys) >> np.uint64(max(0, int(best - keys.min()).bit_length() - int(key_bits)))
+    behind_best = (best - keys) >> np.uint64(max(0, int(best - keys.min()).bit_length() - int(key_bits)))
     possible = np.ones(len(keys), bool)
-    members, taken = candidates, lag
+    members, taken = candidates, behind_best
     for cap in caps:
         member_groups = cap.groups.ids[members]
         packed = np.sort(member_groups.astype(np.uint64) << key_bits | taken)
@@ -53,13 +132,13 @@ def _contenders(keys: Array, candidates: Ints, caps: Sequence[Cap], budget: int 
         groups, taken = groups[fits], packed[fits] - (packed[fits] >> key_bits << key_bits)
         worst = np.full(len(cap.groups), -1)
         np.maximum.at(worst, groups, taken.view(np.int64))
-        possible &= lag.view(np.int64) <= worst[cap.groups.ids[candidates]]
+        possible &= behind_best.view(np.int64) <= worst[cap.groups.ids[candidates]]
         # Any page of a host can stand for it when the domains are capped next.
         some_member = np.zeros(len(cap.groups), candidates.dtype)
         some_member[member_groups] = members
         members = some_member[groups]
     if budget is not None and budget < len(taken):
-        possible &= lag <= np.partition(taken, budget - 1)[budget - 1]
+        possible &= behind_best <= np.partition(taken, budget - 1)[budget - 1]
     return possible
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from linkkit import api
-from linkkit.selection.candidates import Reason
+from linkkit.selection.rules import REASONS
 from tests import twin
 from tests.graphs import write
 
@@ -30,7 +30,7 @@ def slow_order(model, graph, options):
         return dict(zip(model.nodes, api.score(graph, name).values.astype(np.float32), strict=True))
 
     pagerank, td_indegree = iterated("pagerank"), twin.td_indegree(model)
-    merit = {
+    sort_key = {
         "pagerank": lambda: pagerank,
         "hits": lambda: iterated("hits"),
         "hybrid": lambda: {
@@ -42,7 +42,7 @@ def slow_order(model, graph, options):
     by_pagerank = options.tie_break == "pagerank" and options.policy != "random"
 
     def key(page):
-        return merit[page], pagerank[page] if by_pagerank else 0, twin.name_hash(page, options.random_seed)
+        return sort_key[page], pagerank[page] if by_pagerank else 0, twin.name_hash(page, options.random_seed)
 
     return sorted(model.nodes, key=key, reverse=True)
 
@@ -69,8 +69,6 @@ def test_selections_and_their_reasons_match_a_plain_walk(tmp_path, seed):
 
     selection = api.select(graph, options)
     assert selection.urls.to_pylist() == [page for page, fate in fates.items() if fate == "selected"]
-    reasons = {
-        page: Reason(code).name.lower() for page, code in zip(model.nodes, selection.reasons, strict=True)
-    }
+    reasons = {page: REASONS[code] for page, code in zip(model.nodes, selection.reasons, strict=True)}
     assert {page: reasons[page] for page in fates} == fates
     assert [answer.rank for answer in api.explain(selection, order)] == list(range(1, len(order) + 1))

@@ -3,6 +3,7 @@ from dataclasses import asdict
 import click
 
 from linkkit.cli.base import Command
+from linkkit.cli.flags import with_flags
 from linkkit.cli.inputs import GraphSource, required_graph_argument
 from linkkit.cli.output import Output, json_option, whole_table_output
 from linkkit.cli.selecting import select_options
@@ -34,7 +35,10 @@ def command(
     choice.check()
     choice = api.with_files_read(choice, source.reading)
     selection = api.select(source.load(), choice)
-    answers = [asdict(answer) for answer in api.explain(selection, urls)]
+    context = click.get_current_context()
+    answers = [
+        asdict(answer) | {"why": with_flags(answer.why, context)} for answer in api.explain(selection, urls)
+    ]
     if as_json:
         out.json(answers)
     elif out.is_for_eyes:

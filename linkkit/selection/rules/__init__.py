@@ -1,0 +1,65 @@
+"""The table of candidate rules. To add a rule, write its file and put it in `RULES`."""
+
+import numpy as np
+
+from linkkit._runtime.arrays import Array, Bools
+from linkkit.graph import Graph
+from linkkit.selection import SelectOptions
+from linkkit.selection.caps import Cap
+from linkkit.selection.rules.already_tried import AlreadyTried
+from linkkit.selection.rules.asset import Asset
+from linkkit.selection.rules.domain_cap import DomainCap
+from linkkit.selection.rules.excluded import Excluded
+from linkkit.selection.rules.gone import Gone
+from linkkit.selection.rules.host_cap import HostCap
+from linkkit.selection.rules.nofollow_only import NofollowOnly
+from linkkit.selection.rules.not_due import NotDue
+from linkkit.selection.rules.not_included import NotIncluded
+from linkkit.selection.rules.private_address import PrivateAddress
+from linkkit.selection.rules.rule import Rule, WholeGraph
+from linkkit.selection.rules.unreachable import Unreachable
+
+RULES: tuple[type[Rule], ...] = (
+    Excluded,
+    NotIncluded,
+    PrivateAddress,
+    Gone,
+    NofollowOnly,
+    AlreadyTried,
+    NotDue,
+    Asset,
+    Unreachable,
+    # The rules that give caps, from the smallest groups to the largest.
+    HostCap,
+    DomainCap,
+)
+"""Where several rules apply to a node, the first gives its reason."""
+
+REASONS = ("selected", *(rule.reason for rule in RULES), "below_cut")
+"""A node's reason is kept as an index into this. `below_cut` is a candidate that the walk did not reach."""
+SELECTED, BELOW_CUT = 0, len(REASONS) - 1
+PARAMETERS = frozenset(name for rule in RULES for name in rule.parameters)
+
+
+class RuleSet:
+    """The rules that are in force under some options, ready to test batches of one graph."""
+
+    def __init__(self, whole: WholeGraph, options: SelectOptions) -> None:
+        self.options = options.at_present()
+        self._rules = {rule.reason: rule(whole, self.options) for rule in RULES if rule.applies(options)}
+
+    def __getitem__(self, reason: str) -> Rule:
+        return self._rules[reason]
+
+    def reasons(self, batch: Graph) -> Array:
+        """Each node's reason before the walk, which is BELOW_CUT for the candidates."""
+        reasons = np.full(batch.node_count, BELOW_CUT, np.uint8)
+        candidates = np.ones(batch.node_count, bool)
+        for rule in self._rules.values():
+            if (ruled_out := rule.rules_out(batch, candidates)) is not None:
+                np.putmask(reasons, ruled_out & candidates, REASONS.index(rule.reason))
+                candidates &= ~ruled_out
+        return reasons
+
+    def caps(self, batch: Graph, candidates: Bools) -> list[Cap]:
+        return [cap for rule in self._rules.values() if (cap := rule.cap(batch, candidates))]
