@@ -8,9 +8,15 @@ Up to EXACT_NODES, a part is 512 nodes and the bytes are a bit set. Beyond, it i
 Vigna, 2013): a part is an eighth of the nodes, chosen by a hash of their names, and the bytes are a
 HyperLogLog counter. With 512 registers in all, a ball's size has a relative standard error of about
 1.04/sqrt(512) = 4.6%. The term for t = 1 is the indegree, and is always exact.
+
+On the web most nodes are reached by the same giant component, so they would all share one such error.
+So the sum is also taken exactly over a stratified sample of the nodes (Eppstein and Wang, 2004), which is
+far more accurate for a node that many reach and useless for one that few do. The two estimates are
+averaged, each weighted by the inverse of its variance.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,10 +28,25 @@ from linkkit.urls.names import hash_names
 
 EXACT_NODES = 20_000
 _HYPERBALL_PARTS = 8
+_HYPERBALL_VARIANCE = 1.04**2 / 512
+_SAMPLE_SIZE = 8 * 512
+# Neighbours in node order reach the same nodes, so stratifying about halves a sample's variance.
+_DESIGN_EFFECT = 0.5
 # Below this many nodes times links, plain searches are done before numba has loaded.
 _KERNEL_WORK = 10_000_000
 # Exact sums are made of whole numbers of 1/_UNIT, so that equal scores are equal in any order of adding.
 _UNIT = 8 * math.lcm(*range(1, 31))
+
+
+class _Members(NamedTuple):
+    """The nodes that balls are made of: each one's part, its byte there, and that byte's value."""
+
+    nodes: Ints
+    parts: Ints
+    places: Ints
+    values: Array
+    exact: bool
+    """Whether the bytes are a bit set rather than a HyperLogLog counter."""
 
 
 def harmonic(graph: Graph) -> Floats:
@@ -37,28 +58,46 @@ def harmonic(graph: Graph) -> Floats:
 
 
 def by_balls(graph: Graph, exact: bool) -> Floats:
-    from linkkit.rank.solvers.harmonic_kernels import BYTES_PER_NODE, Balls
+    from linkkit.rank.solvers.harmonic_kernels import BYTES_PER_NODE
 
     count, links = graph.node_count, graph.outlinks
-    resources.require_memory((BYTES_PER_NODE + 20) * count, "harmonic centrality")
+    resources.require_memory((BYTES_PER_NODE + 40) * count, "harmonic centrality")
+    if exact:
+        return _total(links, _grow_balls(links, _bits(np.arange(count)))[0])
+    hashes = np.concatenate([hash_names(graph.nodes.names[block]) for block in spans(count, BLOCK_LINKS)])
+    sample, registers = _stratified_sample(hashes), _registers(hashes)
+    del hashes
+    counted, reach = _grow_balls(links, registers)
+    sampled = _grow_balls(links, _bits(sample))[0] * (count / len(sample))
+    # A simple sample's relative variance is about one over the number of its members that reach the node.
+    weights = reach * (len(sample) / count * _HYPERBALL_VARIANCE / _DESIGN_EFFECT)
+    return _total(links, (counted + weights * sampled) / (1 + weights))
+
+
+def _grow_balls(links: Adjacency, members: _Members) -> tuple[Array, Array]:
+    """Each node's sum of `_UNIT`/distance over members at distance 2 or more, and how many reach it."""
+    from linkkit.rank.solvers.harmonic_kernels import BYTES_PER_NODE, Balls
+
+    count, part_count = links.node_count, int(members.parts.max(initial=0)) + 1
     at_once = max(1, min(resources.threads(), resources.memory() // (2 * BYTES_PER_NODE * count + 1)))
-    parts, places, values = _bits(count) if exact else _registers(graph)
-    part_count = int(parts.max(initial=0)) + 1
 
     def start(part: int) -> Balls:
-        members = np.flatnonzero(parts == part)
-        return Balls(links, members, places[members], values[members], exact, _UNIT)
+        own = members.parts == part
+        return Balls(
+            links, members.nodes[own], members.places[own], members.values[own], members.exact, _UNIT
+        )
 
-    farther = np.zeros(count, np.int64 if exact else np.float64)
+    farther, reach = np.zeros(count, np.int64 if members.exact else np.float64), np.zeros(count, np.float32)
     with progress.task("Measuring distances", part_count) as advance:
         for group in spans(part_count, at_once):
             started = list(resources.imap(start, range(part_count)[group]))
             while growing := [balls for balls in started if balls.are_growing]:
                 resources.run_all(Balls.grow, growing)
             while started:
-                farther += started.pop(0).sums.astype(farther.dtype)
+                farther += started[0].sums.astype(farther.dtype)
+                reach += started.pop(0).sizes
                 advance(1)
-    return _total(links, farther)
+    return farther, reach
 
 
 def _by_searches(graph: Graph) -> Floats:
@@ -80,17 +119,22 @@ def _total(outlinks: Adjacency, farther: Array) -> Floats:
     return scores
 
 
-def _bits(count: int) -> tuple[Ints, Array, Array]:
-    """Each node's part, the byte that stands for it there, and that byte's value."""
-    ids = np.arange(count)
-    return ids >> 9, (ids >> 3 & 63).astype(np.uint8), (1 << (ids & 7)).astype(np.uint8)
+def _bits(nodes: Ints) -> _Members:
+    """One bit for each of these nodes."""
+    ranks = np.arange(len(nodes))
+    return _Members(nodes, ranks >> 9, ranks >> 3 & 63, (1 << (ranks & 7)).astype(np.uint8), exact=True)
 
 
-def _registers(graph: Graph) -> tuple[Ints, Array, Array]:
-    """As `_bits`. A register's value is 1 with chance 1/2, 2 with chance 1/4, and so on up to 25."""
-    parts, places, values = np.empty((3, graph.node_count), np.uint8)
-    for block in spans(graph.node_count, BLOCK_LINKS):
-        hashes = hash_names(graph.nodes.names[block])
-        parts[block], places[block] = (hashes >> 6) % _HYPERBALL_PARTS, hashes & 63
-        values[block] = 25 - np.frexp(hashes >> 40)[1]
-    return parts, places, values
+def _registers(hashes: Array) -> _Members:
+    """A register for every node. Its value is 1 with chance 1/2, 2 with chance 1/4, and so on up to 25."""
+    parts, places = (hashes >> 6) % _HYPERBALL_PARTS, hashes & 63
+    values = 25 - np.frexp(hashes >> 40)[1]
+    parts, places, values = (column.astype(np.uint8) for column in (parts, places, values))
+    return _Members(np.arange(len(hashes), dtype=np.int32), parts, places, values, exact=False)
+
+
+def _stratified_sample(hashes: Array) -> Ints:
+    """One node from each of many equal stretches of the node order, chosen by its first node's hash."""
+    size = min(_SAMPLE_SIZE, len(hashes))
+    bounds = np.arange(size + 1) * len(hashes) // size
+    return np.asarray(bounds[:-1] + (hashes[bounds[:-1]] >> 16).astype(np.int64) % np.diff(bounds))

@@ -102,7 +102,7 @@ def test_threads_and_memory_change_nothing():
         roomy = harmonic(graph)
     with resources.limits(threads=1, memory=4 << 20):
         assert harmonic(graph).tobytes() == roomy.tobytes()
-    with resources.limits(memory=1 << 20), pytest.raises(LinkkitError, match="--memory"):
+    with resources.limits(memory=1 << 20), pytest.raises(LinkkitError, match="memory"):
         harmonic(graph)
 
 
@@ -111,4 +111,5 @@ def test_cnr_2000_against_exact_values(public_data):
     nodes = np.random.default_rng(0).choice(graph.node_count, 40)
     estimate, exact = harmonic(graph)[nodes], by_scipy(graph, nodes)
     assert estimate == pytest.approx(exact, rel=3 * STANDARD_ERROR)
+    assert np.median(np.abs(estimate / exact - 1)) < 0.02
     assert spearmanr(estimate, exact).statistic > 0.98

@@ -32,7 +32,7 @@ _EMPTY_WEIGHTS = _empty_weights()
 _SCALE = 0.709 * _WIDTH**2  # Flajolet and others (2007) give this constant for 64 registers
 
 
-class _State(NamedTuple):
+class _BallArrays(NamedTuple):
     balls: Array
     grown: Array
     """The same balls, as the step in hand makes them."""
@@ -52,9 +52,10 @@ class Balls:
         count = links.node_count
         self.sums = np.zeros(count)
         """Each node's sum of `unit`/distance over the members at distance 2 or more."""
+        self.sizes = np.zeros(count)
         self._settings = (links.offsets, links.indices, exact, unit)
-        self._state = state = _State(
-            _cache_lines(count), _cache_lines(count), np.zeros(count), self.sums,
+        self._state = state = _BallArrays(
+            _cache_lines(count), _cache_lines(count), self.sizes, self.sums,
             np.empty(count, np.int32), np.empty(count + 1, np.int32), np.zeros(count, bool),
         )  # fmt: skip
         state.grown[members, places] = values
@@ -77,7 +78,7 @@ def _cache_lines(count: int) -> Array:
 
 @kernel
 def _grow(
-    state: _State, offsets: Ints, targets: Ints, exact: bool, unit: int, radius: int, changed: int
+    state: _BallArrays, offsets: Ints, targets: Ints, exact: bool, unit: int, radius: int, changed: int
 ) -> tuple[int, int]:
     work = 0
     while changed and work < _LINKS_PER_CALL:
@@ -89,7 +90,7 @@ def _grow(
 
 
 @kernel
-def _push(state: _State, offsets: Ints, targets: Ints, exact: bool, changed: int) -> tuple[int, int]:
+def _push(state: _BallArrays, offsets: Ints, targets: Ints, exact: bool, changed: int) -> tuple[int, int]:
     """Add each changed ball to those of its targets. Returns the nodes touched and the links followed."""
     balls, grown, touched, is_touched = state.balls, state.grown, state.touched, state.is_touched
     count = pushed = 0
@@ -116,7 +117,7 @@ def _push(state: _State, offsets: Ints, targets: Ints, exact: bool, changed: int
 
 
 @kernel
-def _settle(state: _State, touched: int, exact: bool, weight: float) -> int:
+def _settle(state: _BallArrays, touched: int, exact: bool, weight: float) -> int:
     """Keep the touched balls that grew, and credit each new member. Returns how many grew."""
     balls, grown = state.balls.view(np.uint64), state.grown.view(np.uint64)
     registers, changed, sums, sizes, is_touched = (
