@@ -31,8 +31,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 # The demo stays light: only tests, checks and benchmarks need every extra.
-$(VENV)/has-%: EXTRAS = warc,plot,spark,private,$*
-$(VENV)/has-base: EXTRAS = warc
+$(VENV)/has-%: EXTRAS = warc,excel,plot,spark,private,$*
+$(VENV)/has-base: EXTRAS = warc,excel
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
 	$(BIN)/python -m compileall -q linkkit

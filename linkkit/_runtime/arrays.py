@@ -114,7 +114,7 @@ class Spool:
             self._file.flush()
         except OSError as error:
             raise LinkkitError(
-                f"{folder}: cannot spill to disk ({error.strerror}); free some space or raise --memory"
+                f"{folder}: cannot spill to disk ({error.strerror}); free some space or raise `memory`"
             ) from error
         self._memory = bytearray()
 

@@ -34,6 +34,7 @@ class _Limits:
 
 
 _limits = [_Limits()]
+_task = threading.local()
 
 
 @contextmanager
@@ -81,7 +82,7 @@ def require_memory(size: int, purpose: str) -> None:
     if size > memory():
         raise LinkkitError(
             f"{purpose} needs about {size / 2**20:,.0f} MB of memory and the budget is "
-            f"{memory() / 2**20:,.0f} MB; raise --memory"
+            f"{memory() / 2**20:,.0f} MB; raise `memory`"
         )
 
 
@@ -90,7 +91,7 @@ def require_scratch(size: int, purpose: str) -> None:
     if size > spool_size() and size > (free := shutil.disk_usage(scratch_folder()).free):
         raise LinkkitError(
             f"{scratch_folder()}: {purpose} needs about {size / 2**20:,.0f} MB of disk and "
-            f"{free / 2**20:,.0f} MB is free; free some space or raise --memory"
+            f"{free / 2**20:,.0f} MB is free; free some space or raise `memory`"
         )
 
 
@@ -102,16 +103,28 @@ def imap(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         yield from map(work, items)
         return
     running: deque[Future[R]] = deque()
+    abandoned = threading.Event()
+
+    def run(item: T) -> R:
+        _task.abandoned = abandoned
+        return work(item)
+
     try:
         for item in items:
-            running.append(_pool(count).submit(work, item))
+            running.append(_pool(count).submit(run, item))
             if len(running) >= 2 * count:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
     finally:
         # No task may outlive a failure: the caller is about to clean up what they write to.
+        abandoned.set()
         wait([future for future in running if not future.cancel()])
+
+
+def is_abandoned() -> bool:
+    """Whether the caller of this pool task has failed or been interrupted, so that a long task can stop."""
+    return hasattr(_task, "abandoned") and bool(_task.abandoned.is_set())
 
 
 def run_all(work: Callable[[T], object], items: Iterable[T]) -> None:
