@@ -2,7 +2,7 @@
 
 from linkkit.graph import Graph
 from linkkit.options import ReadOptions
-from linkkit.rank import ScoreOptions, scoring
+from linkkit.rank import ScoreOptions, score_named, scoring
 from linkkit.rank.scoring import Scores
 
 __all__ = ["Scores", "score"]
@@ -14,8 +14,10 @@ def score(
     options: ScoreOptions | None = None,
     reading: ReadOptions | None = None,
 ) -> Scores:
-    """`pagerank`, `hits`, `indegree`, `td-indegree`, `linking-domains` or `harmonic`.
+    """The score that the command of this name prints. Options that it would ignore are refused.
 
     `reading` gives the encoding of side files. A store keeps scores that use no side file.
     """
-    return scoring.score(graph, name, scoring.with_files_read(options or ScoreOptions(), reading))
+    options = options or ScoreOptions()
+    score_named(name).check(options)
+    return scoring.score(graph, name, scoring.with_files_read(options, reading))

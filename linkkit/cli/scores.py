@@ -34,7 +34,7 @@ _PARAMETERS = {
         help="Exit with 4 if K steps do not reach --tol.",
     ),
     "seeds": _scoring(
-        "--seeds", type=FILE, help="Start from these nodes; a second column weighs the teleport."
+        "--seeds", type=FILE, help="Trusted nodes to start from; a second column weighs PageRank's teleport."
     ),
     "root": _scoring("--root", type=FILE, help="Rank only Kleinberg's base set around these pages."),
 }
@@ -76,6 +76,6 @@ Prints {", ".join(("node", *score.columns))}, best first.
 
 \b
 Example:
-  linkkit {score.name} crawl.lk -n 10
+  linkkit {score.name} crawl.lk{"" if score.is_policy else " --seeds good.txt"} -n 10
 """
     return click.command(score.name, cls=Command, help=manual)(declare(command))

@@ -5,10 +5,11 @@ in node order. Nothing heavy is imported until one is called.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from importlib import import_module
 from typing import Any
 
+from linkkit.errors import UsageError
 from linkkit.options import Listing
 
 DAMPING = 0.85
@@ -25,7 +26,7 @@ class ScoreOptions:
     """Run exactly this many power steps, rather than to `tol`."""
     max_iterations: int | None = None
     seeds: Listing | None = None
-    """Where PageRank teleports to, with optional weights."""
+    """Where personalised PageRank teleports to, with optional weights; for spam-mass, the good pages."""
     root: Listing | None = None
     """HITS ranks only the base set around these pages."""
 
@@ -38,6 +39,18 @@ class Score:
     columns: tuple[str, ...] = ("score",)
     iterated: bool = False
     """Its last digits are solver noise, so selection compares it as float32."""
+    is_policy: bool = True
+    """Whether a higher score means that a page is more worth fetching."""
+
+    def check(self, options: ScoreOptions) -> None:
+        """Refuse options that this score would ignore."""
+        for field in fields(options):
+            value = getattr(options, field.name)
+            is_given = value is not None and (field.default is None or value != field.default)
+            if is_given and field.name not in self.parameters:
+                raise UsageError(f"{self.name} has no use for `{field.name}`")
+        if options.iterations is not None and options.max_iterations is not None:
+            raise UsageError("`iterations` fixes the number of steps, so leave out `max_iterations`")
 
     @property
     def function(self) -> Callable[..., Any]:
@@ -56,6 +69,12 @@ SCORES = {
             iterated=True,
         ),
         Score(
+            "td-pagerank",
+            "Rank nodes by a PageRank that favours what other domains link to.",
+            ("damping", "tol", "iterations", "max_iterations"),
+            iterated=True,
+        ),
+        Score(
             "hits",
             "Rank nodes as Kleinberg's authorities and hubs.",
             ("tol", "max_iterations", "root"),
@@ -66,5 +85,19 @@ SCORES = {
         Score("td-indegree", "Rank nodes by how many pages in other domains link to them."),
         Score("linking-domains", "Rank nodes by how many other domains link to them."),
         Score("harmonic", "Rank nodes by the sum of 1/distance from every other node.", iterated=True),
+        Score(
+            "spam-mass",
+            "Rank nodes by the share of their PageRank that does not come from good seeds.",
+            ("seeds", "damping", "tol", "max_iterations"),
+            ("mass", "pagerank"),
+            iterated=True,
+            is_policy=False,
+        ),
     ]
 }
+
+
+def score_named(name: str) -> Score:
+    if name not in SCORES:
+        raise UsageError(f"there is no score '{name}'; choose from {', '.join(SCORES)}")
+    return SCORES[name]

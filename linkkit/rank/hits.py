@@ -1,4 +1,4 @@
-"""Kleinberg's hubs and authorities, and the base set that he ranks.
+"""Kleinberg's hubs and authorities (JACM 1999), and the base set that he ranks.
 
 A step gives each page the sum of the hubs that link to it as its authority, and then the sum of the
 authorities that it links to as its hub score. Steps from equal hubs near their limit at the pace of the
@@ -16,15 +16,18 @@ from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import BLOCK_LINKS
 from linkkit.rank import TOLERANCE
 from linkkit.rank.solvers.lanczos import top_eigenvector
-from linkkit.rank.solvers.matrix import Matrix, l1, matrix_for
+from linkkit.rank.solvers.matrix import Matrix, matrix_for
 from linkkit.rank.solvers.stopping import Stopping
+from linkkit.rank.solvers.vectors import l1
 from linkkit.urls.names import hash_names
 
 INLINKS_PER_ROOT = 50
 """Kleinberg's own limit."""
+MAX_ITERATIONS = 10_000
+"""Web graphs need under a hundred. A chain needs a step for every four pages, which is quadratic time."""
 
 _BYTES_PER_NODE = 48
-_BYTES_PER_LINKER = 96
+_BYTES_PER_SOURCE = 96
 _MOST_KEPT_VECTORS = 64
 # The share of the top score that rounding leaves, with either sign, where the limit is 0.
 _NOISE = 1e-15
@@ -37,25 +40,25 @@ def hits(graph: Graph, *, tol: float = TOLERANCE, max_iterations: int | None = N
 
     Each sums to 1, and the last step changed each by under `tol` in L1. With no links, all are 0.
     """
-    stopping = Stopping("HITS", tol, max_iterations)
-    links, is_linker = graph.inlinks, graph.out_degrees > 0
+    stopping = Stopping("HITS", tol, MAX_ITERATIONS if max_iterations is None else max_iterations)
+    links, is_source = graph.inlinks, graph.out_degrees > 0
     hubs = np.zeros(graph.node_count)
     if not links.link_count or (links.weights is not None and not links.weights.max()):
         return hubs.copy(), hubs
-    linkers = int(np.count_nonzero(is_linker))
-    size = _BYTES_PER_NODE * graph.node_count + _BYTES_PER_LINKER * linkers
+    sources = int(np.count_nonzero(is_source))
+    size = _BYTES_PER_NODE * graph.node_count + _BYTES_PER_SOURCE * sources
     resources.require_memory(size, f"HITS of {graph.node_count:,} nodes")
-    room = min((resources.memory() - size) // 2 // (8 * linkers), _MOST_KEPT_VECTORS)
+    room = min((resources.memory() - size) // 2 // (8 * sources), _MOST_KEPT_VECTORS)
     with stopping.running():
-        authorities, hubs[is_linker] = _solve(matrix_for(_scaled(links), is_linker), linkers, stopping, room)
+        authorities, hubs[is_source] = _solve(matrix_for(_scaled(links), is_source), sources, stopping, room)
     return authorities, hubs
 
 
-def _solve(matrix: Matrix, linkers: int, stopping: Stopping, room: int) -> tuple[Floats, Floats]:
+def _solve(matrix: Matrix, sources: int, stopping: Stopping, room: int) -> tuple[Floats, Floats]:
     def step(hubs: Floats) -> Floats:
         return matrix.transposed_times(matrix.times(hubs))
 
-    hubs, goal = np.ones(linkers), stopping.tol
+    hubs, goal = np.ones(sources), stopping.tol
     while True:
         goal = max(goal / 100, _FINEST_GOAL)
         if stopping.spare_iterations:

@@ -11,11 +11,12 @@ import pyarrow as pa
 
 from linkkit._runtime import files
 from linkkit._runtime.arrays import Array, Floats, Ints, spans
+from linkkit._runtime.tabular import Preview, Tabular
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph, Nodes
 from linkkit.graph.cache import Arrays
 from linkkit.options import ReadOptions
-from linkkit.rank import SCORES, ScoreOptions
+from linkkit.rank import SCORES, ScoreOptions, score_named
 from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.resolve.graphs import induced
 from linkkit.writers import BATCH_ROWS, Stream
@@ -25,14 +26,15 @@ log = logging.getLogger(__name__)
 DIGITS = 12
 
 
-@dataclass(frozen=True)
-class Scores:
+@dataclass(frozen=True, repr=False)
+class Scores(Tabular):
     """Each column has a number for every node, in node order."""
 
     nodes: Nodes
     columns: dict[str, Array]
     digits: int = DIGITS
     """The significant digits that `ranked` keeps."""
+    name: str = "score"
 
     @property
     def values(self) -> Array:
@@ -41,6 +43,8 @@ class Scores:
 
     def ranked(self, by: str | None = None, limit: int | None = None) -> Stream:
         """`node` and the scores, best first. Scores that print alike come in node order."""
+        if by is not None and by not in self.columns:
+            raise UsageError(f"`by` cannot be {by!r}; choose from {', '.join(self.columns)}")
         columns = {name: round_digits(column, self.digits) for name, column in self.columns.items()}
         order = best_first(columns[by or next(iter(columns))], limit)
 
@@ -56,19 +60,23 @@ class Scores:
     def to_table(self, by: str | None = None, limit: int | None = None) -> pa.Table:
         return self.ranked(by, limit).to_table()
 
+    def _preview(self, rows: int) -> Preview:
+        count = len(self.nodes)
+        return Preview(f"{self.name} of {count:,} nodes, best first", self.to_table(limit=rows), count)
+
 
 def score(graph: Graph, name: str, options: ScoreOptions | None = None) -> Scores:
     """The score of this name, with a warning if it tells no two nodes apart for want of links."""
     options = options or ScoreOptions()
-    if name not in SCORES:
-        raise UsageError(f"there is no score '{name}'; choose from {', '.join(SCORES)}")
-    if options.root is not None and "root" in SCORES[name].parameters:
+    definition = score_named(name)
+    if options.root is not None and "root" in definition.parameters:
         from linkkit.rank.hits import base_set
 
         root, _ = read_entries(options.root, "root").find(graph.nodes)
         graph = induced(graph, base_set(graph, np.unique(root)))
-    scores = Scores(graph.nodes, score_columns(graph, name, options), digits_for(options.tol))
-    warn_if_flat(name, graph.link_count > 0, not scores.values.any(), graph.options.weighted)
+    scores = Scores(graph.nodes, score_columns(graph, name, options), digits_for(options.tol), name)
+    all_zero = not any(column.any() for column in scores.columns.values())
+    warn_if_flat(name, graph.link_count > 0, all_zero, graph.options.weighted)
     return scores
 
 
@@ -81,7 +89,7 @@ def warn_if_flat(name: str, has_links: bool, all_zero: bool, weighted: bool) -> 
 
 
 def score_columns(graph: Graph, name: str, options: ScoreOptions) -> Arrays:
-    """The same without the warnings, for scores that serve another."""
+    """A score's columns without the warnings, for when it only serves to break ties or to set caps."""
     definition = SCORES[name]
     parameters: dict[str, Any] = {
         key: getattr(options, key) for key in definition.parameters if key != "root"

@@ -85,6 +85,26 @@ def test_a_long_path_where_the_power_method_crawls(path):
     assert np.abs(hits(graph, max_iterations=1000) - wave / wave.sum()).sum() < 1e-6
 
 
+def chain(count):
+    steps = np.arange(count - 1)
+    return numbered_graph(count, np.r_[steps, steps + 1], np.r_[steps + 1, steps])
+
+
+@pytest.mark.parametrize("count", [7300, 7301, 7303])
+def test_pages_that_link_to_the_previous_and_the_next(count):
+    authorities, hubs = hits(chain(count))
+    assert authorities.min() > 0
+    assert authorities.sum() == pytest.approx(1)
+    assert abs(hubs.argmax() - count / 2) < 2
+
+
+def test_a_chain_cannot_take_quadratic_time(monkeypatch):
+    monkeypatch.setattr("linkkit.rank.hits.MAX_ITERATIONS", 50)
+    with pytest.raises(NotConvergedError, match="after iteration 50,"):
+        hits(chain(1000))
+    assert hits(chain(1000), max_iterations=1000)[0].sum() == pytest.approx(1)
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_symmetric_pages_tie(path, shape):
     graph, pages = with_symmetric_pages(shape)
@@ -113,7 +133,7 @@ def test_a_tolerance_beyond_floating_point_ends():
 
 
 def test_a_tolerance_out_of_range():
-    with pytest.raises(UsageError, match="--tol"):
+    with pytest.raises(UsageError, match="`tol`"):
         hits(lettered("ab"), tol=0)
 
 

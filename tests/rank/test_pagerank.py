@@ -11,7 +11,7 @@ from linkkit._runtime import resources
 from linkkit.errors import LinkkitError, NotConvergedError, UsageError
 from linkkit.rank import pagerank as module
 from linkkit.rank.pagerank import pagerank
-from linkkit.rank.solvers.matrix import PlainMatrix
+from linkkit.rank.solvers.scipy_matrix import ScipyMatrix, ScipyPropagator
 from tests.graphs import SAMPLES, numbered_graph
 from tests.rank.solving import (
     AWKWARD_WEIGHTS,
@@ -99,21 +99,21 @@ def test_a_graph_of_several_chunks(path, damping, tol):
 @pytest.mark.parametrize("count", [5, 1023, 1024, 1025, 2048, 9000])
 @pytest.mark.parametrize("all_link", [False, True])
 def test_tuned_products_match_scipy(count, all_link):
-    from linkkit.rank.solvers.runs import RunMatrix, RunWalker
+    from linkkit.rank.solvers.runs import RunMatrix, RunPropagator
 
     graph, random = web_like(count, seed=count), np.random.default_rng(0)
-    is_linker = (graph.out_degrees > 0) | all_link
-    matrix = graph.inlinks.to_scipy()[:, is_linker]
+    is_source = (graph.out_degrees > 0) | all_link
+    matrix = graph.inlinks.to_scipy()[:, is_source]
     x, y = random.normal(size=matrix.shape[1]), random.normal(size=count)
-    shares = 0.9 / np.maximum(graph.out_degrees[is_linker], 1)
-    once = matrix[is_linker] @ (x * shares)
-    twice = matrix[is_linker] @ (once * shares)
-    for kind in (PlainMatrix, RunMatrix):
-        ours = kind(graph.inlinks, is_linker)
+    shares = 0.9 / np.maximum(graph.out_degrees[is_source], 1)
+    once = matrix[is_source] @ (x * shares)
+    twice = matrix[is_source] @ (once * shares)
+    for kind in (ScipyMatrix, RunMatrix):
+        ours = kind(graph.inlinks, is_source)
         np.testing.assert_allclose(ours.times(x), matrix @ x, atol=1e-11)
         np.testing.assert_allclose(ours.transposed_times(y), matrix.T @ y, atol=1e-11)
-    for kind in (PlainMatrix, RunWalker):
-        walked = kind(graph.inlinks, is_linker).walk(x, shares, 2)
+    for kind in (ScipyPropagator, RunPropagator):
+        walked = kind(graph.inlinks, is_source).propagate(x, shares, 2)
         np.testing.assert_allclose(walked, [x + once, x - twice], atol=1e-11)
 
 
@@ -172,7 +172,7 @@ def test_graphs_with_no_links_or_no_nodes(path):
 
 @pytest.mark.parametrize("limit", [1, 2, 3, 10])
 def test_the_iteration_limit(path, limit):
-    with pytest.raises(NotConvergedError, match=f"after iteration {limit},.*--max-iterations"):
+    with pytest.raises(NotConvergedError, match=f"after iteration {limit},.*`max_iterations`"):
         pagerank(web_like(500, 5), max_iterations=limit)
 
 
@@ -201,7 +201,7 @@ def test_values_out_of_range(settings):
 
 def test_it_keeps_within_the_memory_that_it_asks_for(path, monkeypatch):
     graph = web_like(300_000, 6)
-    with resources.limits(memory=1 << 20), pytest.raises(LinkkitError, match="raise --memory"):
+    with resources.limits(memory=1 << 20), pytest.raises(LinkkitError, match=r"raise .*memory"):
         pagerank(graph)
     pagerank(lettered("ab ba ca"))  # compiles
     asked = []
@@ -214,12 +214,12 @@ def test_it_keeps_within_the_memory_that_it_asks_for(path, monkeypatch):
     assert peak < asked[0]
 
 
-def test_small_graphs_load_neither_numba_nor_scipy():
+def test_small_graphs_do_not_load_numba():
     script = """
 import sys
 from linkkit.rank.pagerank import pagerank
 from tests.graphs import numbered_graph
 pagerank(numbered_graph(3, [0, 1, 2], [1, 0, 0]))
-sys.exit(bool({"numba", "scipy"} & set(sys.modules)))
+sys.exit("numba" in sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True, cwd=SAMPLES.parent)

@@ -1,4 +1,4 @@
-"""Where the power method is heading, by Lanczos's three-term recurrence.
+"""The limit of the power method, found sooner by Lanczos's three-term recurrence (Lanczos 1950).
 
 Every vector here is a polynomial in the operator applied to the start. So where the top eigenvalue is
 repeated, the result is the start's own part of its eigenspace, as the power method's limit is.
@@ -10,8 +10,8 @@ import numpy as np
 from scipy.linalg import eigh_tridiagonal
 
 from linkkit._runtime.arrays import Floats
-from linkkit.rank.solvers.matrix import combine, dot
 from linkkit.rank.solvers.stopping import Stopping
+from linkkit.rank.solvers.vectors import combine, dot
 
 Operator = Callable[[Floats], Floats]
 
@@ -23,7 +23,7 @@ def top_eigenvector(operator: Operator, start: Floats, goal: float, stopping: St
     """
     kept: list[Floats] = []
     diagonal: list[float] = []
-    beside: list[float] = []
+    off_diagonal: list[float] = []
     next_check = 1
     for size, (vector, alpha, beta) in enumerate(_recurrence(operator, start), 1):
         if size <= room:
@@ -32,12 +32,15 @@ def top_eigenvector(operator: Operator, start: Floats, goal: float, stopping: St
         is_last = stopping.spare_iterations <= 1
         if size >= next_check or is_last or beta < 1e-6 * diagonal[0]:
             next_check = size + size // 16 + 1  # a check takes time in proportion to the size
-            weights, residual = _ritz_pair(diagonal, beside, beta)
+            weights, residual = _ritz_pair(diagonal, off_diagonal, beta)
         stopping.count(1, residual * stopping.tol / goal)
         if is_last or residual < goal:
             break
-        beside.append(beta)
-    return combine(weights, kept if size <= room else (vector for vector, *_ in _recurrence(operator, start)))
+        off_diagonal.append(beta)
+    basis = kept if size <= room else (vector for vector, *_ in _recurrence(operator, start))
+    result = combine(weights, basis)
+    # A long basis is no longer orthogonal, so the weights alone do not tell the result's sign.
+    return result if dot(result, start) > 0 else -result
 
 
 def _recurrence(operator: Operator, start: Floats) -> Iterator[tuple[Floats, float, float]]:
@@ -54,9 +57,9 @@ def _recurrence(operator: Operator, start: Floats) -> Iterator[tuple[Floats, flo
         previous, vector = vector, image
 
 
-def _ritz_pair(diagonal: list[float], beside: list[float], beta: float) -> tuple[Floats, float]:
+def _ritz_pair(diagonal: list[float], off_diagonal: list[float], beta: float) -> tuple[Floats, float]:
     """The best vector's weights in the basis, and its relative residual."""
     top = len(diagonal) - 1
-    (value,), vectors = eigh_tridiagonal(diagonal, beside, select="i", select_range=(top, top))
-    weights = vectors[:, 0] if vectors[0, 0] > 0 else -vectors[:, 0]
+    (value,), vectors = eigh_tridiagonal(diagonal, off_diagonal, select="i", select_range=(top, top))
+    weights = vectors[:, 0]
     return weights, beta * abs(weights[-1]) / value

@@ -1,6 +1,6 @@
 """The compiled loops behind `runs`. Integers stand for floats times `scale`.
 
-Prefix sums start again at every chunk of linkers, so that threads can make them side by side. Linker `i`
+Prefix sums start again at every chunk of sources, so that threads can make them side by side. Source `i`
 has the slot `i + i // CHUNK`; the spare slot that ends each chunk holds its total and stops every run.
 Indices are unsigned wherever it spares numba its test for negative ones.
 """
@@ -21,7 +21,7 @@ NO_SLOT = np.uint32(2**32 - 1)
 _TILE = 1 << 11
 _LOOK_AHEAD = 256
 
-Rows = tuple[int, int]
+RowRange = tuple[int, int]
 """From the start of a chunk, to the start of another or the end."""
 
 
@@ -53,7 +53,7 @@ def find_runs(offsets: Ints, sources: Array, wanted: Bools, slots: Array) -> tup
 
 @kernel
 def accumulate(values: Floats, scale: float, sums: Ints) -> None:
-    """Set `sums` to the prefix sums of the linkers' values."""
+    """Set `sums` to the prefix sums of the sources' values."""
     for start in range(0, len(values), CHUNK):
         slots = sums[start + start // CHUNK :]
         slots[0] = total = 0
@@ -63,7 +63,7 @@ def accumulate(values: Floats, scale: float, sums: Ints) -> None:
 
 
 @kernel
-def gather(runs: Runs, sums: Ints, scale: float, result: Floats, rows: Rows) -> None:
+def gather(runs: Runs, sums: Ints, scale: float, result: Floats, rows: RowRange) -> None:
     """Set `result` to these rows' sums."""
     scratch = np.empty(_TILE + 1, np.int64), np.empty(CHUNK + 1, np.int64)
     for start in range(rows[0], rows[1], CHUNK):
@@ -81,7 +81,7 @@ def step(
     shares: Floats,
     moved: Floats,
     next_sums: Ints,
-    rows: Rows,
+    rows: RowRange,
 ) -> None:
     """In one pass, set `moved` to `mass` plus the rows' sums, and accumulate `moved * shares`."""
     scratch = np.empty(_TILE + 1, np.int64), np.empty(CHUNK + 1, np.int64)
@@ -97,7 +97,7 @@ def step(
 
 
 @kernel
-def scatter(runs: Runs, values: Floats, scale: float, slot_count: int, rows: Rows) -> Ints:
+def scatter(runs: Runs, values: Floats, scale: float, slot_count: int, rows: RowRange) -> Ints:
     """The transpose of `gather`: by how much these rows make each slot differ from the one before it."""
     changes = np.zeros(slot_count, np.int64)
     for row in range(*rows):

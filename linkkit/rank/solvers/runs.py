@@ -1,11 +1,11 @@
-"""The tuned products: exact sums over runs of consecutive linkers.
+"""The tuned products: exact sums over runs of consecutive sources.
 
 In node order a page's inlinks come in runs, since a site's pages share templates. The sum over a run is
 the difference of two prefix sums, whatever its length. In floating point that difference would cancel, so
 a vector is first rounded to 64-bit integers, scaled to leave room for its L1 norm. From there every sum is
 exact, in any order: threads cannot change a bit, and nodes in symmetric positions stay exactly equal.
 
-Memory: 8 bytes a run, spooled, and a few vectors.
+It needs 8 bytes for each run, which may spill to disk, and a few vectors.
 """
 
 from functools import partial
@@ -17,8 +17,8 @@ from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Bools, Floats, Ints, Spool, offsets_from, read_only
 from linkkit.graph import Adjacency
 from linkkit.rank.solvers import run_kernels as kernels
-from linkkit.rank.solvers.matrix import l1, scale_for
 from linkkit.rank.solvers.run_kernels import CHUNK, NO_SLOT, Runs
+from linkkit.rank.solvers.vectors import fixed_point_scale, l1
 
 _BLOCK_LINKS = 1 << 18
 # Each thread of a transposed product needs a vector of its own.
@@ -26,11 +26,11 @@ _MOST_COPIES = 4
 
 
 class _RunRows:
-    def __init__(self, inlinks: Adjacency, is_linker: Bools, wanted_rows: Bools) -> None:
-        linkers = np.arange(np.count_nonzero(is_linker), dtype=np.uint32)
-        self._linker_count, self._slot_count = len(linkers), len(linkers) + len(linkers) // CHUNK + 1
+    def __init__(self, inlinks: Adjacency, is_source: Bools, wanted_rows: Bools) -> None:
+        columns = np.arange(np.count_nonzero(is_source), dtype=np.uint32)
+        self._source_count, self._slot_count = len(columns), len(columns) + len(columns) // CHUNK + 1
         slots = np.full(inlinks.node_count, NO_SLOT)
-        slots[is_linker] = linkers + linkers // CHUNK
+        slots[is_source] = columns + columns // CHUNK
 
         def find(block: slice) -> tuple[Ints, Array]:
             offsets = inlinks.offsets[block.start : block.stop + 1]
@@ -60,17 +60,17 @@ class _RunRows:
 class RunMatrix(_RunRows):
     """A `Matrix`."""
 
-    def __init__(self, inlinks: Adjacency, is_linker: Bools) -> None:
-        super().__init__(inlinks, is_linker, np.ones(inlinks.node_count, bool))
+    def __init__(self, inlinks: Adjacency, is_source: Bools) -> None:
+        super().__init__(inlinks, is_source, np.ones(inlinks.node_count, bool))
 
     def times(self, values: Floats) -> Floats:
-        scale, result = scale_for(l1(values)), np.empty(self._row_count)
+        scale, result = fixed_point_scale(l1(values)), np.empty(self._row_count)
         gather = partial(kernels.gather, self._runs, self._prefix_sums(values, scale), scale, result)
         resources.run_all(gather, self._parts(resources.threads()))
         return result
 
     def transposed_times(self, values: Floats) -> Floats:
-        scale, result = scale_for(l1(values)), np.empty(self._linker_count)
+        scale, result = fixed_point_scale(l1(values)), np.empty(self._source_count)
         scatter = partial(kernels.scatter, self._runs, values, scale, self._slot_count)
         changes, *others = resources.imap(scatter, self._parts(min(resources.threads(), _MOST_COPIES)))
         for other in others:
@@ -79,16 +79,16 @@ class RunMatrix(_RunRows):
         return result
 
 
-class RunWalker(_RunRows):
-    """A `Walker`. It leaves out the rows of nodes without links, from which nothing comes back."""
+class RunPropagator(_RunRows):
+    """A `Propagator`. It leaves out the rows of dangling nodes, from which nothing comes back."""
 
-    stride = 12
+    steps_per_call = 12
 
-    def __init__(self, inlinks: Adjacency, is_linker: Bools) -> None:
-        super().__init__(inlinks, is_linker, is_linker)
+    def __init__(self, inlinks: Adjacency, is_source: Bools) -> None:
+        super().__init__(inlinks, is_source, is_source)
 
-    def walk(self, mass: Floats, shares: Floats, steps: int) -> tuple[Floats, Floats]:
-        scale, parts = scale_for(steps * l1(mass)), self._parts(resources.threads())
+    def propagate(self, mass: Floats, shares: Floats, steps: int) -> tuple[Floats, Floats]:
+        scale, parts = fixed_point_scale(steps * l1(mass)), self._parts(resources.threads())
         sums, next_sums = self._prefix_sums(mass * shares, scale), np.empty(self._slot_count, np.int64)
         moved, arrived = mass.copy(), np.empty(len(mass))
         for _ in range(steps - 1):

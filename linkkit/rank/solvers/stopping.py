@@ -17,9 +17,9 @@ _PATIENCE = 5
 class Stopping:
     def __init__(self, score: str, tol: float, max_iterations: int | None) -> None:
         if not 0 < tol < math.inf:
-            raise UsageError(f"--tol must be a number above 0, not {tol}")
+            raise UsageError(f"`tol` must be a number above 0, not {tol}")
         if max_iterations is not None and max_iterations < 1:
-            raise UsageError(f"--max-iterations must be at least 1, not {max_iterations}")
+            raise UsageError(f"`max_iterations` must be at least 1, not {max_iterations}")
         self.tol = tol
         self._score, self._limit = score, max_iterations or math.inf
         self._iterations = self._stalls = 0
@@ -56,7 +56,7 @@ class Stopping:
             f"{self._score} is at {error:.1e} after iteration {self._iterations:,}, not under {self.tol:g}"
         )
         if self._iterations >= self._limit:
-            raise NotConvergedError(f"{state}; raise --max-iterations or --tol")
+            raise NotConvergedError(f"{state}; raise `max_iterations` or `tol`")
         if self._stalls >= _PATIENCE:
-            raise NotConvergedError(f"{state}, and floating point can do no better; raise --tol")
+            raise NotConvergedError(f"{state}, and floating point can do no better; raise `tol`")
         return False

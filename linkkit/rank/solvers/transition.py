@@ -1,10 +1,11 @@
-"""One step of the random surfer, and the proof of how near to PageRank it lands.
+"""One step of PageRank's random walk, and the proof of how near to PageRank it lands.
 
-Let P spread each linker's score over its links, v be the teleport and d the damping. A step from x is
+Call a node that has outlinks a source; the others are dangling. Let P spread each source's score over its
+links, v be the teleport vector and d the damping factor. A step from x is
 
     y = dPx + (1 - Σ dPx) v
 
-It reads only the linkers' scores, and y sums to 1. With Δ = y - x on the linkers, the next step would move
+It reads only the sources' scores, and y sums to 1. With Δ = y - x on the sources, the next step would move
 y by dPΔ - (Σ dPΔ) v. Between vectors that sum to 1 a step shrinks L1 distances by d, so
 
     ‖y - PageRank‖₁ ≤ d (‖Δ‖₁ + |ΣΔ|) / (1 - d)
@@ -15,42 +16,49 @@ from dataclasses import replace
 
 import numpy as np
 
-from linkkit._runtime.arrays import Floats, spans, spooled
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Bools, Floats, Ints, spans, spooled
 from linkkit.graph import Adjacency, Graph
-from linkkit.graph.adjacency import BLOCK_LINKS
-from linkkit.rank.solvers.matrix import PlainMatrix, l1
+from linkkit.rank.solvers.vectors import l1, scattered
 
-# Digits of this many bits add up exactly in a float64, even over 2**31 links.
-_DIGIT_BITS = 22
-_DIGITS = 4
+_BLOCK_LINKS = 1 << 17
+# Digits of this many bits add up exactly in an int64, even over 2**31 links.
+_DIGIT_BITS = 31
+_DIGITS = 3
 
 
-class Surfer:
-    def __init__(self, graph: Graph, damping: float, seeds: Floats | None) -> None:
+class Transition:
+    """The random walk on a graph. `teleport` has a weight for each node, at any scale; None is uniform."""
+
+    def __init__(self, graph: Graph, damping: float, teleport: Floats | None) -> None:
         self.damping = damping
         if graph.inlinks.weights is None:
             self.links, totals = graph.inlinks, graph.out_degrees
         else:
-            self.links = _scaled_by_source(graph.inlinks, graph.inlinks.weights)
-            totals = _out_weights(self.links)
-        self.is_linker = totals > 0
-        self.shares: Floats = damping / totals[self.is_linker]
-        """The part of each linker's score that a link of weight 1 carries."""
+            self.links = scaled_by_source(graph.inlinks)
+            totals = out_weights(self.links)
+        self.is_source = totals > 0
+        self.shares: Floats = damping / totals[self.is_source]
+        """The part of each source's score that a link of weight 1 carries."""
         self.teleport = np.broadcast_to(1 / graph.node_count, graph.node_count)
-        if seeds is not None:
-            self.teleport = seeds / seeds.max()
+        if teleport is not None:
+            self.teleport = teleport / teleport.max()
             self.teleport /= self.teleport.sum()
-        self._matrix = PlainMatrix(self.links, self.is_linker)
 
-    def step(self, linkers_scores: Floats) -> Floats:
+    def step(self, source_scores: Floats) -> Floats:
         """Every node's next score."""
-        scores = self._matrix.times(linkers_scores * self.shares)
+        scores = _pairwise_row_sums(self.links, scattered(source_scores * self.shares, self.is_source))
         scores += max(1 - scores.sum(), 0) * self.teleport
         return scores
 
     def error_after(self, change: Floats) -> float:
-        """A bound on the L1 error after a step that made this change to the linkers' scores."""
+        """A bound on the L1 error after a step that made this change to the sources' scores."""
         return self.damping * (l1(change) + abs(float(change.sum()))) / (1 - self.damping)
+
+
+def has_outlinks(graph: Graph) -> Bools:
+    """The nodes that are not dangling. A link of weight 0 is never followed."""
+    return Transition(graph, 0, None).is_source
 
 
 def rounding_error(node_count: int, damping: float) -> float:
@@ -61,23 +69,52 @@ def rounding_error(node_count: int, damping: float) -> float:
     return 4 * roundings * 2.0**-53 / (1 - damping)
 
 
-def _scaled_by_source(links: Adjacency, weights: Floats) -> Adjacency:
-    """Each source's heaviest link gets the weight 1, so that no total overflows or vanishes."""
-    blocks = list(spans(links.link_count, BLOCK_LINKS))
+def scaled_by_source(links: Adjacency) -> Adjacency:
+    """Give each source's heaviest link the weight 1, so that no total overflows or vanishes."""
+    weights, sources = links.weights, links.indices
+    assert weights is not None
+    blocks = list(spans(links.link_count, _BLOCK_LINKS))
     peaks = np.zeros(links.node_count)
     for block in blocks:
-        np.maximum.at(peaks, links.indices[block], weights[block])
+        np.maximum.at(peaks, sources[block], weights[block])
     peaks[peaks == 0] = 1
-    return replace(links, weights=spooled((weights[b] / peaks[links.indices[b]] for b in blocks), float))
+    scaled = resources.imap(lambda block: weights[block] / peaks.take(sources[block]), blocks)
+    return replace(links, weights=spooled(scaled, float))
 
 
-def _out_weights(links: Adjacency) -> Floats:
-    """Each source's total, added digit by digit: a running sum would lose a bit for every link."""
-    assert links.weights is not None
-    totals = np.zeros((_DIGITS, links.node_count))
-    for block in spans(links.link_count, BLOCK_LINKS):
-        rest = links.weights[block]
-        for total in totals:
-            rest, digits = np.modf(rest * 2.0**_DIGIT_BITS)
-            np.add.at(total, links.indices[block], digits)
+def out_weights(links: Adjacency) -> Floats:
+    """Each source's total weight, added in fixed point: a running sum would lose a bit for every link."""
+    weights = links.weights
+    assert weights is not None
+
+    def digits_of(block: slice) -> list[Ints]:
+        rest, digits = weights[block], []
+        while len(digits) < _DIGITS and rest.any():
+            rest = rest * 2.0**_DIGIT_BITS
+            digits.append(rest.astype(np.int64))
+            rest -= digits[-1]
+        return digits
+
+    blocks = list(spans(links.link_count, _BLOCK_LINKS))
+    totals = np.zeros((_DIGITS, links.node_count), np.int64)
+    for block, digits in zip(blocks, resources.imap(digits_of, blocks), strict=True):
+        for total, digit in zip(totals, digits, strict=False):
+            np.add.at(total, links.indices[block], digit)
     return np.asarray(sum(total * 2.0 ** (-_DIGIT_BITS * place) for place, total in enumerate(totals, 1)))
+
+
+def _pairwise_row_sums(links: Adjacency, values: Floats) -> Floats:
+    """The matrix times `values`. The bound needs pairwise sums, and scipy adds a row from left to right."""
+    sums = np.zeros(links.node_count)
+
+    def add_up(block: slice) -> None:
+        offsets = links.offsets[block.start : block.stop + 1]
+        span = slice(offsets[0], offsets[-1])
+        terms = values.take(links.indices[span], mode="wrap")  # the quickest mode; nothing wraps
+        if links.weights is not None:
+            terms *= links.weights[span]
+        filled = np.flatnonzero(offsets[:-1] < offsets[1:])
+        sums[block][filled] = np.add.reduceat(terms, offsets[filled] - span.start)
+
+    resources.run_all(add_up, links.blocks(_BLOCK_LINKS))
+    return sums
