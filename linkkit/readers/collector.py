@@ -6,13 +6,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from linkkit._runtime.arrays import run_starts
 from linkkit.readers.rows import ROW_SCHEMA, Reject, Rows
 
 MAX_LINKS = 1_000_000
 TOO_MANY_LINKS = f"the page has more than {MAX_LINKS:,} links"
 
+# These are too long to repeat for each link, so only a page's first row has them.
+_GIVEN_ONCE = ("canonical", "sketch", "robots")
+
 
 class RowBuilder:
+    """Collects pages with their links, and makes one piece's `Rows` of them."""
+
     def __init__(self, anchors: bool = False) -> None:
         self.rejects: list[Reject] = []
         self.skipped = 0
@@ -30,26 +36,37 @@ class RowBuilder:
         nofollow: Sequence[bool] = (),
         anchors: Sequence[str] = (),
         **facts: object,
-    ) -> None:
-        """A row for each of a page's links, or one with no target. `facts` are columns of `ROW_SCHEMA`."""
+    ) -> dict[str, Any]:
+        """Add a row for each of a page's links, or one with no target. `facts` are columns of `ROW_SCHEMA`.
+
+        Returns the page's facts, to which the caller may add until `finish`.
+        """
+        page = {"line": line, "source": source, **facts}
         if len(targets) > MAX_LINKS:
             self.reject(line, TOO_MANY_LINKS, source)
-            return
+            return page
         count = len(targets) or 1
-        self._pages.append({"line": line, "source": source, **facts})
+        self._pages.append(page)
         self._counts.append(count)
         self._links["target"] += targets or [""]
         self._links["nofollow"] += nofollow or [False] * count
         if "anchor" in self._links:
             self._links["anchor"] += anchors or [None] * count
+        return page
 
     def reject(self, line: int, reason: str, text: str) -> None:
         self.rejects.append(Reject(line, reason, _sound(text[:300])))
 
     def finish(self, line_count: int) -> Rows:
         pages = np.repeat(np.arange(len(self._pages)), self._counts)
-        names = {"source", "line"}.union(*self._pages)
-        columns = {name: column([page.get(name) for page in self._pages], name).take(pages) for name in names}
+        names = {"source", "line"}.union(*self._pages) & set(ROW_SCHEMA.names)
+        first_rows = pa.array(pages, mask=~run_starts(pages))
+        columns = {
+            name: column([page.get(name) for page in self._pages], name).take(
+                first_rows if name in _GIVEN_ONCE else pages
+            )
+            for name in names
+        }
         columns |= {name: column(values, name) for name, values in self._links.items()}
         table = pa.table({name: columns[name] for name in ROW_SCHEMA.names if name in columns})
         return Rows(table, line_count, self.rejects, self.skipped)

@@ -1,18 +1,26 @@
-"""Work that holds the GIL, done in helper processes on behalf of the pool's threads.
+"""Helper processes, for work that holds the GIL and for work that must be stopped at a limit.
 
 `multiprocessing` would either fork a process that has threads or run the caller's main script again.
 These helpers are plain interpreters that take pickled calls on standard input, and end when it closes.
+
+Python cannot interrupt a parser that is written in C. So a helper announces each `bounded` step and asks
+the kernel to kill it if the step overruns. The call is then made again, and that step fails at once.
 """
 
 import atexit
 import os
 import pickle
+import resource
+import signal
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
+from linkkit._runtime import resources
 from linkkit._runtime.no_pandas import hide_pandas_from_arrow
 from linkkit.errors import LinkkitError
 from linkkit.readers.io.streams import widen_pipe
@@ -20,7 +28,28 @@ from linkkit.readers.io.streams import widen_pipe
 T = TypeVar("T")
 
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from linkkit.readers.io.processes import serve; serve()"
+# The timer's signal, and the ways in which C code dies when it is refused memory.
+_OVERRUN_STATUSES = (-signal.SIGPROF, -signal.SIGSEGV, -signal.SIGABRT)
 
+
+class OverrunError(Exception):
+    """A `bounded` step needed more time or memory than it was allowed."""
+
+
+class _NeedsHelperError(Exception):
+    """A `bounded` step was reached outside a helper."""
+
+
+@dataclass
+class _Call:
+    """The call that this process is serving, if it is a helper."""
+
+    answers: IO[bytes]
+    overruns: set[int]
+    steps: int = 0
+
+
+_serving: _Call | None = None
 _idle: list["_Helper"] = []
 
 
@@ -34,22 +63,32 @@ class _Helper:
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             process_group=0,  # Ctrl-C is for the parent to handle
         )
-        self._calls, self._answers = (
-            cast(IO[bytes], self._process.stdin),
-            cast(IO[bytes], self._process.stdout),
-        )
+        self._calls = cast(IO[bytes], self._process.stdin)
+        self._answers = cast(IO[bytes], self._process.stdout)
         widen_pipe(self._calls)
         widen_pipe(self._answers)
 
-    def ask(self, work: Callable[[], object]) -> tuple[Any, Exception | None]:
+    def ask(self, work: Callable[[], object], overruns: set[int]) -> tuple[Any, Exception | None] | None:
+        """The result or the error. None if the helper died of a step, which then joins `overruns`."""
+        step = None
         try:
-            self._calls.write(pickle.dumps(work, pickle.HIGHEST_PROTOCOL))
-            self._calls.flush()
-            return cast(tuple[Any, Exception | None], pickle.load(self._answers))
+            _send(self._calls, (work, overruns))
+            while isinstance(answer := pickle.load(self._answers), int):
+                step = answer
+                if resources.is_abandoned():
+                    raise LinkkitError("the work was interrupted")
+            return cast(tuple[Any, Exception | None], answer)
         except (OSError, EOFError, pickle.UnpicklingError):
-            raise LinkkitError(
-                f"a helper process died (status {self.stop()}), perhaps for lack of memory; try --threads 1"
-            ) from None
+            status = self.stop()
+            if step is None or status not in _OVERRUN_STATUSES:
+                raise LinkkitError(
+                    f"a helper process died (status {status}), perhaps for lack of memory; try `threads=1`"
+                ) from None
+            overruns.add(step)
+            return None
+        except BaseException:
+            self.stop()
+            raise
 
     def stop(self) -> int:
         self._process.kill()
@@ -61,15 +100,49 @@ class _Helper:
 
 def call(work: Callable[[], T]) -> T:
     """`work()`, in another process. Helpers stay for the next file, one for each thread that has called."""
-    try:
-        helper = _idle.pop()
-    except IndexError:
-        helper = _Helper()
-    result, error = helper.ask(work)
+    overruns: set[int] = set()
+    answer = None
+    while answer is None:
+        try:
+            helper = _idle.pop()
+        except IndexError:
+            helper = _Helper()
+        answer = helper.ask(work, overruns)
     _idle.append(helper)
+    result, error = answer
     if error:
         raise error
     return cast(T, result)
+
+
+def call_if_needed(work: Callable[[], T]) -> T:
+    """`work()` in this process, or from the start in a helper if it comes to a `bounded` step."""
+    with suppress(_NeedsHelperError):
+        return work()
+    return call(work)
+
+
+@contextmanager
+def bounded(seconds: float, memory: int) -> Iterator[None]:
+    """Allow a step so much processor time and so many more bytes, or raise OverrunError."""
+    if _serving is None:
+        raise _NeedsHelperError
+    _serving.steps += 1
+    if _serving.steps in _serving.overruns:
+        raise OverrunError
+    _send(_serving.answers, _serving.steps)
+    soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+    try:
+        if sys.platform == "linux":  # no other system enforces it
+            limit = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize() + memory
+            resource.setrlimit(resource.RLIMIT_AS, (limit if soft < 0 else min(limit, soft), hard))
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        yield
+    except MemoryError:
+        raise OverrunError from None
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        resource.setrlimit(resource.RLIMIT_AS, (soft, hard))
 
 
 def are_running() -> bool:
@@ -85,17 +158,25 @@ def stop_all() -> None:
 
 
 def serve() -> None:
+    global _serving
     hide_pandas_from_arrow()
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # nothing that a library prints may get among the answers
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        work = pickle.load(sys.stdin.buffer)
+        work, overruns = pickle.load(sys.stdin.buffer)
+        _serving = _Call(answers, overruns)
         try:
             answer = work(), None
         except Exception as error:
             answer = None, error  # type: ignore[assignment]
-        answers.write(pickle.dumps(answer, pickle.HIGHEST_PROTOCOL))
-        answers.flush()
+        _send(answers, answer)
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+    pipe.flush()
 
 
 os.register_at_fork(after_in_child=_idle.clear)

@@ -1,71 +1,75 @@
-"""WARC and WAT files. Records are cut out in order, and parsed in batches on all cores."""
+"""WARC, WAT and WACZ files. Records are cut out in order, and parsed in batches on all cores."""
 
+import zipfile
+import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain, islice
 
 from linkkit._runtime import resources
-from linkkit.errors import needs_extra
+from linkkit.errors import InputError, needs_extra
 from linkkit.options import ReadOptions
-from linkkit.readers.collector import RowBuilder
 from linkkit.readers.io import processes
-from linkkit.readers.io.streams import ByteStream
+from linkkit.readers.io.streams import ByteStream, _decompressed, random_access
 from linkkit.readers.rows import Piece, Rows
 from linkkit.readers.warc import wat
-from linkkit.readers.warc.fetches import Fetch, add_fetch
-from linkkit.readers.warc.records import Record, records
+from linkkit.readers.warc.batches import WarcBatch, batches, pairing_keys
+from linkkit.readers.warc.fetches import Fetch, FetchRows
+from linkkit.readers.warc.records import WarcRecord, records
 
-Batch = list[Record | None]
-"""None keeps the place of a record that tells of no fetch."""
-
-_FETCHES = ("response", "revisit", "resource", "wat")
-_BATCH_BYTES = 4 << 20
-_BATCH_RECORDS = 20_000
 # Fewer batches than this are parsed before another process could start.
 _BATCHES_WORTH_PROCESSES = 4
 
 
 def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
-    return "wat" if b'"Envelope"' in stream.peek(1 << 12) else "warc", _pieces(stream, options)
+    if stream.peek(2) == b"PK":
+        return "warc", _pieces(_wacz_records(stream, options.salvage), options)
+    form = "wat" if b'"Envelope"' in stream.peek(1 << 12) else "warc"
+    return form, _pieces(records(stream, options.salvage), options)
 
 
-def parse_batch(batch: Batch, anchors: bool) -> Rows:
-    rows = RowBuilder(anchors)
-    for line, record in enumerate(batch, 1):
-        if record is None:
+def parse_batch(batch: WarcBatch, anchors: bool) -> Rows:
+    rows = FetchRows(anchors)
+    for line, record in batch.fetches:
+        # The answer to a HEAD or a POST does not say what a browser would find at the URL.
+        if batch.other_requests and pairing_keys(record) & batch.other_requests:
+            rows.builder.skipped += 1
             continue
         try:
             if fetch := _reader(record.kind)(record, anchors):
-                add_fetch(rows, line, fetch)
+                rows.add(line, fetch)
         except ValueError as error:
-            rows.reject(line, str(error), record.header("WARC-Target-URI"))
-    return rows.finish(len(batch))
+            rows.builder.reject(line, str(error), record.url)
+    return rows.finish(batch.count)
 
 
-def _pieces(stream: ByteStream, options: ReadOptions) -> Iterator[Piece]:
-    batches = _batches(stream, options.salvage)
-    first = list(islice(batches, _BATCHES_WORTH_PROCESSES))
+def _pieces(found: Iterator[WarcRecord], options: ReadOptions) -> Iterator[Piece]:
+    later = batches(found)
+    first = list(islice(later, _BATCHES_WORTH_PROCESSES))
     # Walking a page's links holds the GIL, so threads alone would not use every core.
     apart = resources.threads() > 1 and (len(first) == _BATCHES_WORTH_PROCESSES or processes.are_running())
-    for batch in chain(first, batches):
+    for batch in chain(first, later):
         work = partial(parse_batch, batch, options.anchors)
-        yield partial(processes.call, work) if apart else work
+        yield partial(processes.call if apart else processes.call_if_needed, work)
 
 
-def _batches(stream: ByteStream, salvage: bool) -> Iterator[Batch]:
-    batch: Batch = []
-    size = 0
-    for record in records(stream, salvage):
-        batch.append(record if record.kind in _FETCHES else None)
-        size += len(record.data) if record.kind in _FETCHES else 0
-        if size >= _BATCH_BYTES or len(batch) >= _BATCH_RECORDS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _wacz_records(stream: ByteStream, salvage: bool) -> Iterator[WarcRecord]:
+    """A WACZ is a zip file with WARCs in it."""
+    with random_access(stream) as file:
+        try:
+            package = zipfile.ZipFile(file)
+            names = sorted(name for name in package.namelist() if name.endswith((".warc", ".warc.gz")))
+            if not names:
+                raise InputError(stream.name, "is a zip archive with no WARC file in it")
+            for name in names:
+                with package.open(name) as member:
+                    packed = ByteStream(f"{stream.name}, {name}", member.readinto)  # type: ignore[attr-defined]
+                    yield from records(_decompressed(packed, salvage), salvage)
+        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+            raise InputError(stream.name, f"cannot be read as a WACZ file ({error}); get it again") from None
 
 
-def _reader(kind: str) -> Callable[[Record, bool], Fetch | None]:
+def _reader(kind: str) -> Callable[[WarcRecord, bool], Fetch | None]:
     if kind == "wat":
         return wat.fetch_of
     with needs_extra("warc", "Reading WARC files"):

@@ -1,7 +1,7 @@
-"""Whether a page asks that none of its links be followed."""
+"""What a page asks of all crawlers, in `<meta name="robots">` and in X-Robots-Tag headers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 # These take a value after a colon. Any other word before one names the only crawler addressed.
 _VALUED = ("max-snippet", "max-image-preview", "max-video-preview", "unavailable_after")
@@ -9,18 +9,20 @@ _ADDRESSED = re.compile(r"\s*([a-z][\w-]*)\s*:(.*)", re.DOTALL)
 
 
 def forbids_following(directives: Iterable[str]) -> bool:
-    """Each directive is the content of a `<meta name="robots">`, or an X-Robots-Tag header."""
-    return any(map(_forbids, directives))
+    """Each directive is the content of one tag or header."""
+    return any(word in ("nofollow", "none") for directive in directives for word in _words(directive))
 
 
-def _forbids(directive: str) -> bool:
+def forbids_indexing(directives: Iterable[str]) -> bool:
+    return any(word in ("noindex", "none") for directive in directives for word in _words(directive))
+
+
+def _words(directive: str) -> Iterator[str]:
     for rule in re.split("[,;]", directive.lower()):
         if addressed := _ADDRESSED.match(rule):
             if addressed[1] in _VALUED:
                 continue
             if addressed[1] != "robots":
-                return False
+                return
             rule = addressed[2]
-        if not {"nofollow", "none"}.isdisjoint(rule.split()):
-            return True
-    return False
+        yield from rule.split()

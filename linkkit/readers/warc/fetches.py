@@ -1,72 +1,232 @@
 """One fetch in a web archive, and the rows that it makes."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from linkkit.graph import Event
+from linkkit.readers import sitemaps
 from linkkit.readers.collector import RowBuilder
 from linkkit.readers.fields.times import parse_time
 from linkkit.readers.fields.values import is_nofollow
-from linkkit.readers.warc.directives import forbids_following
+from linkkit.readers.rows import Rows
+from linkkit.readers.warc.directives import forbids_following, forbids_indexing
 from linkkit.readers.warc.hrefs import absolute, is_web
+from linkkit.urls import robots, sketches
+from linkkit.urls.assets import is_asset
+from linkkit.urls.normalise import normalise_url
 
-_NOT_MODIFIED = 304
+Headers = dict[str, list[str]]
+"""The values of each HTTP header, by its name in lower case."""
+
+MAX_LINK_BYTES = 64 << 20
+"""For the URLs of all a page's links together, each counted with the page's own."""
+
+_PARTIAL_CONTENT, _MOVED, _NOT_MODIFIED = 206, 301, 304
+# This much text fits in the processor's cache while it is sketched.
+_TEXT_AT_ONCE = 200_000
+_ROBOTS_URL = re.compile(rf"[^/]*//[^/?]*{re.escape(robots.ROBOTS_PATH)}\Z")
+_SITEMAP_URL = re.compile(r"sitemap[^/]{0,200}\.(?:xml|txt)(?:\.gz)?\Z", re.IGNORECASE)
+_ASSET_TYPES = ("image/", "audio/", "video/", "font/", "text/css", "text/javascript")
+_CANONICAL_HEADER = re.compile(
+    r"""<([^<>]*+)>[^<,]*?;\s*+rel\s*+=\s*+(?:["'][\w ]{0,100}?)?\bcanonical\b""", re.IGNORECASE
+)
+# The HTML standard's "shared declarative refresh steps".
+_REFRESH = re.compile(
+    r"""\s*+(?=[\d.])(\d*+)[\d.]*+(?:\Z|[\s;,]++(?:url\s*+=\s*+)?(?:"([^"]*)|'([^']*)|(.*)))""",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+class Body(NamedTuple):
+    content: bytes
+    is_whole: bool
 
 
 @dataclass
 class Page:
-    """What a page's HTML says of links."""
+    """What a page's HTML says. Its URLs are as written."""
 
     hrefs: list[str] = field(default_factory=list)
     rels: list[str | None] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)
     base: str | None = None
-    robots: list[str] = field(default_factory=list)
+    directives: list[str] = field(default_factory=list)
+    canonicals: list[str] = field(default_factory=list)
+    refreshes: list[str] = field(default_factory=list)
+    text: str | None = None
+    is_whole: bool = True
 
 
 @dataclass(frozen=True)
 class Fetch:
+    """The body is read only on demand, as that is worth it only after a success. It may raise ValueError."""
+
     url: str
     date: str
     status: int | None
+    headers: Headers
     is_html: bool
     page: Callable[[], Page]
-    """Parses the body, which is worth it only after a success. It may raise ValueError."""
-    location: str | None = None
-    robots: tuple[str, ...] = ()
-    is_revisit: bool = False
+    body: Callable[[], Body] | None = None
+    """None in a WAT file, which keeps no bodies."""
+    opening: Callable[[], bytes] = bytes
+    """The first bytes of the body."""
+    repeats: str | None = None
+    """For a revisit, the URL whose body it repeats; empty if it does not say."""
 
-
-def target_uri(written: str | None) -> str:
-    """wget puts it in angle brackets, as WARC 1.0's grammar wrongly did."""
-    return (written or "").strip().removeprefix("<").removesuffix(">")
+    def header(self, name: str) -> str:
+        return self.headers[name][0] if self.headers.get(name) else ""
 
 
 def is_html(content_type: str) -> bool:
     return content_type.partition(";")[0].strip().lower().startswith(("text/html", "application/xhtml"))
 
 
-def add_fetch(rows: RowBuilder, line: int, fetch: Fetch) -> None:
-    if not is_web(fetch.url):
-        rows.skipped += 1
-        return
-    status = fetch.status
-    try:
-        facts: dict[str, Any] = {"status": status, "fetched_at": parse_time(fetch.date)}
-    except ValueError as error:
-        raise ValueError(f"the WARC-Date {error}") from None
-    if fetch.is_revisit:
-        rows.add(line, fetch.url, event=Event.ATTEMPT, is_page=fetch.is_html, **facts)
-    elif status and status // 100 == 3 and status != _NOT_MODIFIED and fetch.location:
-        rows.add(line, fetch.url, absolute([fetch.location], fetch.url), **facts)
-    elif status and status // 100 == 2 and fetch.is_html:
-        page = fetch.page()
-        if forbids_following([*fetch.robots, *page.robots]):
+class FetchRows:
+    """Turns fetches into rows. Their texts are sketched many at a time."""
+
+    def __init__(self, anchors: bool) -> None:
+        self.builder = RowBuilder(anchors)
+        self._unsketched: list[tuple[dict[str, Any], str]] = []
+        self._characters = 0
+
+    def add(self, line: int, fetch: Fetch) -> None:
+        """Raises ValueError for a fetch that cannot be read."""
+        if not is_web(fetch.url):
+            self.builder.skipped += 1
+            return
+        try:
+            time = parse_time(fetch.date)
+        except ValueError as error:
+            raise ValueError(f"the WARC-Date {error}") from None
+        status, url = fetch.status, fetch.url
+        facts: dict[str, Any] = {"status": status, "fetched_at": time}
+        is_success = not status or status // 100 == 2
+        if status == _NOT_MODIFIED or (fetch.repeats is not None and is_success):
+            # A revisit that repeats another URL's body does not say that this page is as it was.
+            event = Event.UNCHANGED if fetch.repeats in (None, "", url) else Event.ATTEMPT
+            self.builder.add(line, url, event=event, is_page=fetch.is_html and _could_be_page(fetch), **facts)
+        elif status and status // 100 == 3 and (location := fetch.header("location")):
+            self.builder.add(line, url, absolute([location], url), is_page=_could_be_page(fetch), **facts)
+        elif not status or not is_success:
+            self.builder.add(line, url, is_page=fetch.is_html and _could_be_page(fetch), **facts)
+        elif not _is_answer(fetch):
+            self.builder.add(line, url, event=Event.ATTEMPT, is_page=fetch.is_html, **facts)
+        elif fetch.body and _is_robots_file(fetch):
+            rules, named = robots.read_robots(fetch.body().content)
+            self.builder.add(line, url, is_page=False, robots=rules, **facts)
+            index = sitemaps.Sitemap(absolute(named, url), [None] * len(named), is_index=True)
+            sitemaps.add_entries(self.builder, line, index.on_domain_of(url), time)
+        elif fetch.body and _is_sitemap(fetch):
+            self._add_sitemap(line, url, fetch.body().content, facts)
+        elif fetch.is_html:
+            self._add_page(line, fetch, facts)
+        else:
+            self.builder.add(line, url, is_page=False, **facts, **_indexing_facts(fetch, Page()))
+
+    def finish(self, line_count: int) -> Rows:
+        self._sketch()
+        return self.builder.finish(line_count)
+
+    def _add_sitemap(self, line: int, url: str, content: bytes, facts: dict[str, Any]) -> None:
+        sitemap = sitemaps.parse(content)
+        if sitemap.problem:
+            self.builder.reject(line, f"the sitemap {sitemap.problem}", url)
+        time = facts["fetched_at"]
+        self.builder.add(line, url, is_page=False, **facts)
+        self.builder.add(line, url, event=Event.SITEMAP, is_page=False, fetched_at=time, implied=True)
+        sitemaps.add_entries(self.builder, line, sitemap.on_domain_of(url), time)
+
+    def _add_page(self, line: int, fetch: Fetch, facts: dict[str, Any]) -> None:
+        page, url = fetch.page(), fetch.url
+        if len(page.hrefs) * (2 * len(url) + len(page.base or "")) > MAX_LINK_BYTES:
+            raise ValueError(f"the page's links would take more than {MAX_LINK_BYTES >> 20} MB as whole URLs")
+        destination, is_instant = _refresh(fetch, page)
+        if destination and is_instant:
+            self.builder.add(line, url, [destination], **facts | {"status": _MOVED})
+            return
+        if destination:
+            page.anchors += [""] if page.anchors else []
+            page.hrefs.append(destination)
+            page.rels.append(None)
+        if forbids_following([*fetch.headers.get("x-robots-tag", ()), *page.directives]):
             nofollow = [True] * len(page.hrefs)
         else:
             marked = {rel for rel in set(page.rels) if rel and is_nofollow(rel)}
             nofollow = [rel in marked for rel in page.rels] if marked else []
-        rows.add(line, fetch.url, absolute(page.hrefs, fetch.url, page.base), nofollow, page.anchors, **facts)
-    else:
-        rows.add(line, fetch.url, is_page=fetch.is_html, **facts)
+        targets = absolute(page.hrefs, url, page.base)
+        facts |= _indexing_facts(fetch, page)
+        facts = self.builder.add(line, url, targets, nofollow, page.anchors, **facts)
+        if page.text is not None and page.is_whole:
+            self._unsketched.append((facts, page.text))
+            self._characters += len(page.text)
+            if self._characters >= _TEXT_AT_ONCE:
+                self._sketch()
+
+    def _sketch(self) -> None:
+        if self._unsketched:
+            pages, texts = zip(*self._unsketched, strict=True)
+            for facts, digest, stable, sketch, count in zip(pages, *sketches.describe(texts), strict=True):
+                facts.update(
+                    digest=int(digest),
+                    stable_digest=int(stable),
+                    sketch=sketch.tobytes(),
+                    shingles=int(count),
+                )
+        self._unsketched, self._characters = [], 0
+
+
+def _could_be_page(fetch: Fetch) -> bool:
+    """For a redirect or an error, whose own HTML says nothing of what was asked for."""
+    return not (
+        is_asset(fetch.url)
+        or _ROBOTS_URL.match(fetch.url)
+        or _SITEMAP_URL.search(fetch.url)
+        or fetch.header("content-type").lower().startswith(_ASSET_TYPES)
+    )
+
+
+def _is_answer(fetch: Fetch) -> bool:
+    """Whether a success is meant to hold the whole body, unlike the answer to a HEAD or to a Range."""
+    if fetch.status == _PARTIAL_CONTENT:
+        sent = re.fullmatch(r"bytes 0-([0-9]{1,18})/([0-9]{1,18})", fetch.header("content-range"))
+        return bool(sent and int(sent[1]) + 1 == int(sent[2]))
+    return not (fetch.is_html and fetch.body and not fetch.opening() and not fetch.body().is_whole)
+
+
+def _is_robots_file(fetch: Fetch) -> bool:
+    if _ROBOTS_URL.match(fetch.url):
+        return True
+    # A robots.txt may redirect to a file of another name.
+    return not fetch.is_html and "robots" in fetch.url and b"user-agent" in fetch.opening().lower()
+
+
+def _is_sitemap(fetch: Fetch) -> bool:
+    is_named_so = "sitemap" in fetch.url.lower()
+    # Servers send sitemaps under any media type, but looking into every page would be slow.
+    return (is_named_so or not fetch.is_html) and sitemaps.is_sitemap(fetch.opening(), or_list=is_named_so)
+
+
+def _indexing_facts(fetch: Fetch, page: Page) -> dict[str, Any]:
+    stated = absolute(page.canonicals[:10], fetch.url, page.base) if page.canonicals else []
+    if links := fetch.headers.get("link"):
+        stated += absolute(_CANONICAL_HEADER.findall(",".join(links))[:10], fetch.url)
+    # Canonicals that contradict each other count for nothing, as in Google's search.
+    canonicals = {normalise_url(url)[0] for url in stated} - {""}
+    return {
+        "canonical": canonicals.pop() if len(canonicals) == 1 else None,
+        "noindex": forbids_indexing([*fetch.headers.get("x-robots-tag", ()), *page.directives]),
+    }
+
+
+def _refresh(fetch: Fetch, page: Page) -> tuple[str | None, bool]:
+    """Where a Refresh header or meta tag sends a browser, if to another page, and whether at once."""
+    stated = [(value, None) for value in fetch.headers.get("refresh", ())]
+    for value, base in [*stated, *((value, page.base) for value in page.refreshes)]:
+        if found := _REFRESH.match(value):
+            href = (found[2] or found[3] or found[4] or "").strip()
+            url = normalise_url(absolute([href], fetch.url, base)[0])[0] if href else ""
+            return url if url not in ("", normalise_url(fetch.url)[0]) else None, not found[1].strip("0")
+    return None, False

@@ -1,4 +1,4 @@
-"""A WARC file cut into its records. Each length is checked, as FastWARC takes a cut-off file for whole."""
+"""A WARC file cut into its records (ISO 28500). Each length is checked, so that a cut-off file shows."""
 
 import re
 from collections.abc import Iterator
@@ -9,6 +9,8 @@ from linkkit.readers.io.streams import ByteStream
 
 MAX_RECORD_BYTES = 64 << 20
 MAX_HEADER_BYTES = 256 << 10
+MAX_LENGTH_ERROR = 24
+"""Some writers miscount a record's length by a few bytes."""
 
 _READ_BYTES = 4 << 20
 _OPENING = b"WARC/"
@@ -17,23 +19,40 @@ _HEADER_END = re.compile(rb"\n\r?\n")
 _LENGTH = re.compile(rb"\ncontent-length:[ \t]*(\d{1,18})[ \t]*\r?\n", re.IGNORECASE)
 _TYPE = re.compile(rb"\nwarc-type:[ \t]*(\w+)", re.IGNORECASE)
 _JSON = re.compile(rb"\s*\{")
+_BOUNDARY = re.compile(rb"\r\n\r\n(?:WARC/\d|\Z)")
 
 
-class Record(NamedTuple):
+class WarcRecord(NamedTuple):
     kind: str
     """Its WARC-Type, or `wat` for metadata in JSON."""
-    data: bytes
-    """The header and the block."""
-    block_start: int
-    is_whole: bool
-    """False if it is over the limit, so that only its opening was kept."""
+    head: bytes
+    block: bytes
+    is_too_large: bool = False
+    """If so, only the opening of the block was kept."""
 
     def header(self, name: str) -> str:
-        found = re.search(rb"(?i)\n" + name.encode() + rb":([^\r\n]*)", self.data[: self.block_start])
-        return found[1].decode(errors="replace").strip() if found else ""
+        found = re.search(rb"(?i)\n" + name.encode() + rb":([^\r\n]*)", self.head)
+        return header_text(found[1]) if found else ""
+
+    @property
+    def url(self) -> str:
+        return bare_uri(self.header("warc-target-uri"))
 
 
-def records(stream: ByteStream, salvage: bool) -> Iterator[Record]:
+def bare_uri(written: str) -> str:
+    """wget puts a URI in angle brackets, as WARC 1.0's grammar wrongly did."""
+    return written.strip().removeprefix("<").removesuffix(">")
+
+
+def header_text(value: bytes) -> str:
+    """A header's value. Bytes that are not UTF-8 are percent-escaped, as browsers do in a Location."""
+    if value.isascii():
+        return value.strip().decode()
+    text = value.strip().decode(errors="surrogateescape")
+    return re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", text)
+
+
+def records(stream: ByteStream, salvage: bool) -> Iterator[WarcRecord]:
     window, number = _Window(stream), 0
     while window.skip_gap():
         number += 1
@@ -74,26 +93,34 @@ class _Window:
                 return True
         return False
 
+    def true_length(self, stated: int) -> int:
+        """The length of the block ahead: as stated, unless a record boundary lies just beside its end."""
+        self.has(stated + 4 * MAX_LENGTH_ERROR)
+        end = self.at + stated
+        if _BOUNDARY.match(self.data, end):
+            return stated
+        start = max(self.at, end - MAX_LENGTH_ERROR)
+        near = _BOUNDARY.search(self.data, start, end + 4 * MAX_LENGTH_ERROR)
+        return near.start() - self.at if near and near.start() <= end + MAX_LENGTH_ERROR else stated
 
-def _next_record(window: _Window) -> Record:
+
+def _next_record(window: _Window) -> WarcRecord:
     has_more = window.has(MAX_HEADER_BYTES)
     if not _OPENING.startswith(window.data[window.at : window.at + len(_OPENING)]):
         raise ValueError("does not start where the Content-Length before it says")
     end = _HEADER_END.search(window.data, window.at, window.at + MAX_HEADER_BYTES)
     if not end:
         raise ValueError(f"has a header of over {MAX_HEADER_BYTES >> 10} KB") if has_more else EOFError
-    header = window.data[window.at : end.end()]
-    if not (length := _LENGTH.search(header)):
+    head = window.take(end.end() - window.at)
+    if not (length := _LENGTH.search(head)):
         raise ValueError("has no Content-Length")
     size = int(length[1])
-    kept = size if size <= MAX_RECORD_BYTES else MAX_HEADER_BYTES
-    data = window.take(len(header) + kept)
-    for left in range(size - kept, 0, -_READ_BYTES):
-        window.take(min(left, _READ_BYTES))
-    kind = found[1].decode().lower() if (found := _TYPE.search(header)) else ""
-    return Record(
-        "wat" if kind == "metadata" and _JSON.match(data, len(header)) else kind,
-        data,
-        len(header),
-        kept == size,
-    )
+    if size <= MAX_RECORD_BYTES:
+        block = window.take(window.true_length(size))
+    else:
+        block = window.take(MAX_HEADER_BYTES)
+        for left in range(size - len(block), 0, -_READ_BYTES):
+            window.take(min(left, _READ_BYTES))
+    kind = found[1].decode().lower() if (found := _TYPE.search(head)) else ""
+    kind = "wat" if kind == "metadata" and _JSON.match(block) else kind
+    return WarcRecord(kind, head, block, size > MAX_RECORD_BYTES)

@@ -1,102 +1,153 @@
-"""The HTTP responses in WARC records, by FastWARC."""
+"""The HTTP responses in WARC records: their statuses, headers and bodies."""
 
 import re
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any
 
-from fastwarc.warc import HeaderMap, WarcRecord
+import pyarrow as pa
 
 from linkkit.readers.fields.cells import shown
-from linkkit.readers.warc.fetches import Fetch, Page, is_html, target_uri
+from linkkit.readers.warc.fetches import Body, Fetch, Headers, Page, is_html
 from linkkit.readers.warc.hrefs import is_web
 from linkkit.readers.warc.markup import parse_page
-from linkkit.readers.warc.records import MAX_HEADER_BYTES, MAX_RECORD_BYTES, Record
+from linkkit.readers.warc.records import MAX_HEADER_BYTES, MAX_RECORD_BYTES, WarcRecord, bare_uri, header_text
 
 _TOO_LARGE = f"the page is larger than {MAX_RECORD_BYTES >> 20} MB"
+_STATUS_LINE = re.compile(rb"\s{0,4}HTTP/[\d.]+[ \t]+([1-9]\d\d)\b", re.IGNORECASE)
+_HEAD_END = re.compile(rb"\n\r?\n")
+_FIELD = re.compile(rb"\n([\w-]++)[ \t]*+:(.*+(?:\n[ \t].*+)*+)")
+_CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,16})[ \t]*+(?:;[^\n]{0,200})?\r?\n")
+_ARROW_CODECS = {"br": "brotli", "zstd": "zstd"}
+_ZLIB_CODINGS = ("gzip", "x-gzip", "deflate")
+_MAX_CODINGS = 3
 _STEP_BYTES = 1 << 16
-_SMALL_STEP_BYTES = 64
-_TAG = re.compile(rb"<(?:!doctype html|!--|(?:html|head|body|a|p|div|script|title|meta)[\s>])", re.IGNORECASE)
-_OPENS_AS_HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*" + _TAG.pattern, re.IGNORECASE)
+_SNIFFED_BYTES = 512
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x1a]")
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
+_OPENS_AS_TEXT = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:[<#]|[ -~\s]{32}|[ -~\s]*\Z)")
+# The signatures of the WHATWG MIME Sniffing Standard, and `meta`.
+_OPENS_AS_HTML = re.compile(
+    rb"(?:\xef\xbb\xbf)?\s*<(?:!--|(?:!doctype html|html|head|body|script|iframe|h1|div|font|table|a|style"
+    rb"|title|b|br|p|meta)[\s>])",
+    re.IGNORECASE,
+)
+_UNKNOWN_TYPES = ("", "unknown/unknown", "application/unknown", "*/*")
 
 
-def fetch_of(record: Record, anchors: bool) -> Fetch:
+def fetch_of(record: WarcRecord, anchors: bool) -> Fetch:
     """A `response`, `revisit` or `resource` record. A ValueError says why it cannot be read."""
-    parsed = _parsed(record, "none")
-    url = target_uri(parsed.headers.get("WARC-Target-URI"))
-    # A resource is a body with no HTTP around it, and a revisit need not repeat the headers.
-    headers = parsed.headers if record.kind == "resource" else parsed.http_headers
-    headers = HeaderMap() if headers is None else headers
-    status = 200 if record.kind == "resource" else headers.status_code
-    status = status if status and 100 <= status <= 999 else None
+    url = record.url
+    status: int | None
+    if record.kind == "resource":  # a body with no HTTP around it
+        status, headers, start = 200, {"content-type": [record.header("content-type")]}, 0
+    else:
+        status, headers, start = _head(record.block)
     if is_web(url) and record.kind == "response" and not status:
         raise ValueError("the response has no HTTP status line")
-    content_type = headers.get("Content-Type") or ""
+    content_type = headers.get("content-type", [""])[-1]
+
+    def body() -> Body:
+        if record.is_too_large:
+            raise ValueError(_TOO_LARGE)
+        content, is_whole = _decoded(record.block[start:], headers, MAX_RECORD_BYTES)
+        if len(content) > MAX_RECORD_BYTES:
+            raise ValueError(f"{_TOO_LARGE} once decompressed")
+        return Body(content, is_whole and not record.header("warc-truncated"))
+
+    def opening() -> bytes:
+        with suppress(ValueError):
+            return _decoded(record.block[start : start + _STEP_BYTES], headers, _STEP_BYTES).content
+        return b""
 
     def page() -> Page:
-        charset = _CHARSET.search(content_type)
-        return parse_page(_body(record, headers), charset and charset[1], anchors)
+        content, is_whole = body()
+        found = parse_page(content, content_type, anchors)
+        found.is_whole = is_whole
+        return found
 
+    is_typed = content_type.lower() not in _UNKNOWN_TYPES
     return Fetch(
         url,
-        parsed.headers.get("WARC-Date") or "",
+        record.header("warc-date"),
         status,
-        is_html(content_type) if content_type else bool(_OPENS_AS_HTML.match(parsed.reader.read(512))),
+        headers,
+        is_html(content_type) if is_typed else bool(_OPENS_AS_HTML.match(opening())),
         page,
-        location=headers.get("Location"),
-        robots=headers.get_multiple("X-Robots-Tag"),
-        is_revisit=record.kind == "revisit",
+        body,
+        opening,
+        repeats=bare_uri(record.header("warc-refers-to-target-uri")) if record.kind == "revisit" else None,
     )
 
 
-def _parsed(record: Record, decode: str) -> Any:
-    try:
-        parsed: Any = WarcRecord.from_bytes(record.data)
-        if record.kind != "resource" and record.data.startswith(b"HTTP/", record.block_start):
-            parsed.is_http = True
-            parsed.parse_http(auto_decode=decode, max_header_len=MAX_HEADER_BYTES, quirks_mode=True)
-    except OSError as error:
-        raise ValueError(f"the record's headers cannot be read ({error})") from None
-    return parsed
+def _head(block: bytes) -> tuple[int | None, Headers, int]:
+    """The status and headers of the final response, and where its body starts."""
+    start = 0
+    while line := _STATUS_LINE.match(block, start):
+        blank = _HEAD_END.search(block, line.end(), MAX_HEADER_BYTES)
+        if not blank and len(block) > MAX_HEADER_BYTES:
+            raise ValueError(f"the response has headers of over {MAX_HEADER_BYTES >> 10} KB")
+        start = blank.end() if blank else len(block)
+        status = int(line[1])
+        # Interim responses, such as 103 Early Hints, come before the real one.
+        if status >= 200 or not _STATUS_LINE.match(block, start):
+            headers: Headers = {}
+            for name, value in _FIELD.findall(block, line.end(), start):
+                headers.setdefault(name.lower().decode(), []).append(header_text(value))
+            return status, headers, start
+    return None, {}, 0
 
 
-def _body(record: Record, headers: HeaderMap) -> bytes:
-    if not record.is_whole:
-        raise ValueError(_TOO_LARGE)
-    encoding = headers.get("Content-Encoding") or headers.get("Transfer-Encoding")
-    body, failed = _read(record, "all")
-    if failed and encoding:
-        body = next(filter(_is_markup, _other_readings(record)), b"")
-        if not body:
-            raise ValueError(f"the body cannot be decoded as {shown(encoding)}")
-    if len(body) > MAX_RECORD_BYTES:
-        raise ValueError(f"{_TOO_LARGE} once decompressed")
-    return body
+def _decoded(stored: bytes, headers: Headers, limit: int) -> Body:
+    """A body without its chunking and compression, up to a little past `limit`.
+
+    Crawlers often undo either and leave its header. So each is undone only if the bytes bear the header out.
+    """
+    named = ",".join([*headers.get("content-encoding", ()), *headers.get("transfer-encoding", ())])
+    codings = re.findall(r"[\w-]+", named.lower())
+    if "chunked" in codings and _CHUNK_SIZE.match(stored):
+        content, is_whole = _unchunked(stored)
+    else:
+        length = headers.get("content-length", [""])[0]
+        content, is_whole = stored, not (re.fullmatch("[0-9]{1,18}", length) and int(length) > len(stored))
+    for coding in reversed(codings[:_MAX_CODINGS]):
+        if (coding in _ZLIB_CODINGS or coding in _ARROW_CODECS) and not _is_text(content):
+            content, is_whole = _decompressed(content, coding, limit)
+    return Body(content, is_whole)
 
 
-def _other_readings(record: Record) -> Iterator[bytes]:
-    """Crawlers cut long bodies short, and often undo chunking or compression but leave its header."""
-    for decode in ("all", "content", "transfer", "none"):
-        body, _ = _read(record, decode, _SMALL_STEP_BYTES if decode != "none" else _STEP_BYTES)
-        yield body
-        with suppress(zlib.error):  # some servers send `deflate` without its wrapper
-            yield zlib.decompressobj(-zlib.MAX_WBITS).decompress(body, MAX_RECORD_BYTES + 1)
+def _unchunked(stored: bytes) -> Body:
+    content, at = bytearray(), 0
+    while line := _CHUNK_SIZE.match(stored, at):
+        if not (size := int(line[1], 16)):
+            return Body(bytes(content), True)
+        at = min(line.end() + size, len(stored))
+        content += stored[line.end() : at]
+    return Body(bytes(content), False)
 
 
-def _read(record: Record, decode: str, step: int = _STEP_BYTES) -> tuple[bytes, bool]:
-    """The steps of the body that decode, to just past the limit, and whether the next step failed."""
-    body = bytearray()
-    try:
-        reader = _parsed(record, decode).reader
-        while len(body) <= MAX_RECORD_BYTES and (more := reader.read(step)):
-            body += more
-    except (OSError, ValueError):
-        return bytes(body), True
-    return bytes(body), False
+def _is_text(content: bytes) -> bool:
+    opening = content[:_SNIFFED_BYTES]
+    return bool(_OPENS_AS_TEXT.match(opening) and not _CONTROLS.search(opening))
 
 
-def _is_markup(body: bytes) -> bool:
-    return bool(_TAG.search(body, 0, _STEP_BYTES) and len(_CONTROLS.findall(body, 0, 256)) < 3)
+def _decompressed(packed: bytes, coding: str, limit: int) -> Body:
+    """As much as can be decompressed. Whatever follows the end of the stream is ignored."""
+    content, is_whole = bytearray(), False
+    with suppress(zlib.error, OSError):
+        if coding in _ARROW_CODECS:
+            stream = pa.CompressedInputStream(pa.BufferReader(packed), _ARROW_CODECS[coding])
+            while len(content) <= limit and not is_whole:
+                content += (more := stream.read(_STEP_BYTES))
+                is_whole = not more
+        else:
+            # Some servers send `deflate` without the zlib header, whose two bytes are a multiple of 31.
+            is_bare = coding == "deflate" and not (
+                packed[0] & 0xF == 8 and int.from_bytes(packed[:2]) % 31 == 0
+            )
+            inflater = zlib.decompressobj(-zlib.MAX_WBITS if is_bare else 32 + zlib.MAX_WBITS)
+            for at in range(0, len(packed), _STEP_BYTES):
+                content += inflater.decompress(packed[at : at + _STEP_BYTES], limit + 1 - len(content))
+                if (is_whole := inflater.eof) or len(content) > limit:
+                    break
+    if not content and not is_whole:
+        raise ValueError(f"the body cannot be decoded as {shown(coding)}")
+    return Body(bytes(content), is_whole)

@@ -6,22 +6,22 @@ import re
 from functools import partial
 from typing import Any
 
-from linkkit.readers.warc.fetches import Fetch, Page, is_html, target_uri
-from linkkit.readers.warc.records import MAX_RECORD_BYTES, Record
+from linkkit.readers.warc.fetches import Fetch, Page, is_html
+from linkkit.readers.warc.records import MAX_RECORD_BYTES, WarcRecord, bare_uri
 
-_HYPERLINKS = ("A@/href", "AREA@/href")
+_HYPERLINKS = ("A@/href", "AREA@/href", "FRAME@/src", "IFRAME@/src")
 # Older files leave these as the page wrote them. Without its semicolon, `&copy=1` is part of a query.
 _ENTITY = re.compile(r"&#?\w{1,30};")
 
 
-def fetch_of(record: Record, anchors: bool) -> Fetch | None:
+def fetch_of(record: WarcRecord, anchors: bool) -> Fetch | None:
     """None for the description of a request, or other metadata. A ValueError says why it cannot be read."""
-    if b'"Envelope"' not in record.data:
+    if b'"Envelope"' not in record.block:
         return None
-    if not record.is_whole:
+    if record.is_too_large:
         raise ValueError(f"the record is larger than {MAX_RECORD_BYTES >> 20} MB")
     try:
-        envelope = _object(json.loads(record.data[record.block_start :].decode(errors="replace")), "Envelope")
+        envelope = _object(json.loads(record.block.decode(errors="replace")), "Envelope")
     except (ValueError, RecursionError):
         raise ValueError("the record is not valid JSON") from None
     warc = _object(envelope, "WARC-Header-Metadata")
@@ -35,14 +35,13 @@ def fetch_of(record: Record, anchors: bool) -> Fetch | None:
     )
     content_type = "".join(headers.get("content-type", [])[:1])
     return Fetch(
-        target_uri(str(warc.get("WARC-Target-URI") or record.header("WARC-Target-URI"))),
-        str(warc.get("WARC-Date") or record.header("WARC-Date")),
+        bare_uri(str(warc.get("WARC-Target-URI") or record.url)),
+        str(warc.get("WARC-Date") or record.header("warc-date")),
         int(status) if re.fullmatch("[1-9][0-9][0-9]", status) else None,
+        headers,
         is_html(content_type) if content_type else "HTML-Metadata" in response,
         partial(_page, _object(response, "HTML-Metadata"), anchors),
-        location="".join(headers.get("location", [])[:1]),
-        robots=tuple(headers.get("x-robots-tag", ())),
-        is_revisit=kind == "revisit",
+        repeats=bare_uri(str(warc.get("WARC-Refers-To-Target-URI") or "")) if kind == "revisit" else None,
     )
 
 
@@ -51,7 +50,7 @@ def _page(metadata: dict[str, Any], anchors: bool) -> Page:
     links = [
         link for link in _objects(metadata, "Links") if link.get("path") in _HYPERLINKS and "url" in link
     ]
-    metas = (meta for meta in _objects(head, "Metas") if str(meta.get("name")).lower() == "robots")
+    metas = _objects(head, "Metas")
     return Page(
         hrefs=[_unescaped(link["url"]) for link in links],
         rels=[str(link.get("rel", "")) for link in links],
@@ -59,7 +58,19 @@ def _page(metadata: dict[str, Any], anchors: bool) -> Page:
             " ".join(_unescaped(link.get("text") or link.get("alt")).split()) for link in links if anchors
         ],
         base=_unescaped(head.get("Base")),
-        robots=[str(meta.get("content", "")) for meta in metas],
+        directives=[
+            str(meta.get("content", "")) for meta in metas if str(meta.get("name")).lower() == "robots"
+        ],
+        canonicals=[
+            _unescaped(link.get("url"))
+            for link in _objects(head, "Link")
+            if "canonical" in str(link.get("rel")).lower().split()
+        ],
+        refreshes=[
+            _unescaped(meta.get("content"))
+            for meta in metas
+            if str(meta.get("http-equiv")).lower() == "refresh"
+        ],
     )
 
 

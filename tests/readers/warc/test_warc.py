@@ -11,7 +11,7 @@ from linkkit.errors import InputError
 from linkkit.graph import Event
 from linkkit.readers import collector
 from linkkit.readers.io import processes
-from linkkit.readers.warc import archive, html_limits, records, responses
+from linkkit.readers.warc import batches, records, responses
 from linkkit.readers.warc.hrefs import absolute
 from linkkit.urls.normalise import normalise_url
 from tests.readers.reading import record, response, wat_record
@@ -148,11 +148,11 @@ def test_each_kind_of_record(read):
         ("empty", "", 200, None, True),
         ("moved", site + "new", 301, None, True),
         ("lost", "", 302, None, True),
-        ("same", "", 304, None, True),
+        ("same", "", 304, Event.UNCHANGED, True),
         ("gone", "", 404, None, True),
         ("image", "", 200, None, False),
-        ("again", "", 200, Event.ATTEMPT, True),
-        ("bare", "", None, Event.ATTEMPT, False),
+        ("again", "", 200, Event.UNCHANGED, True),
+        ("bare", "", None, Event.UNCHANGED, False),
         ("saved", site + "x", 200, None, True),
         ("untyped", site + "y", 200, None, True),
     ]
@@ -184,13 +184,10 @@ def test_limits(read, monkeypatch):
         response(PAGE, huge)
         + response(PAGE, gzip.compress(huge), "Content-Encoding: gzip")
         + response(PAGE, BODY * 3)
-        + response(PAGE, b"<div>" * (html_limits.MAX_DEPTH + 1))
-        + response(PAGE, b"<div></x>" * 33_000)
-        + response(PAGE, b"".join(b"<p><b id=%d>" % n for n in range(2000)))
         + response(PAGE, huge, media="video/mp4")
-        + response(PAGE, b"<li><br>" * html_limits.MAX_DEPTH + BODY)
+        + response(PAGE, BODY)
     )
-    causes = ["larger than", "once decompressed", "links", "nested", "nested", "formatting"]
+    causes = ["larger than", "once decompressed", "links"]
     assert all(cause in reason for cause, reason in zip(causes, result.bad.values(), strict=True))
     assert result.column("target") == ["", *TARGETS]
 
@@ -225,7 +222,7 @@ def test_a_wat_record_that_leaves_the_address_to_its_own_header(read):
 
 
 def test_helper_processes_give_the_same_rows_and_then_end(read, monkeypatch):
-    monkeypatch.setattr(archive, "_BATCH_BYTES", 1)
+    monkeypatch.setattr(batches, "_BATCH_BYTES", 1)
     calls, call = [], processes.call
     monkeypatch.setattr(processes, "call", lambda work: calls.append(work) or call(work))
     data = b"".join(response(f"{PAGE}{n}", BODY) for n in range(6)) + response(PAGE, date="never")
@@ -240,6 +237,7 @@ def test_helper_processes_give_the_same_rows_and_then_end(read, monkeypatch):
 def test_helper_processes_do_not_run_the_callers_script(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
-        "import os\nfrom linkkit.readers import processes\nprint(processes.call(os.getppid) == os.getpid())"
+        "import os\nfrom linkkit.readers.io import processes\n"
+        "print(processes.call(os.getppid) == os.getpid())"
     )
     assert subprocess.run([sys.executable, script], capture_output=True, check=True).stdout == b"True\n"

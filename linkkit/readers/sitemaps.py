@@ -1,0 +1,198 @@
+"""Sitemaps and sitemap indexes, by the protocol at sitemaps.org."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Self
+from xml.parsers import expat
+
+from linkkit.errors import InputError
+from linkkit.graph import Event
+from linkkit.options import ReadOptions
+from linkkit.readers.collector import RowBuilder
+from linkkit.readers.fields.times import latest_time
+from linkkit.readers.io.streams import ByteStream, open_stream
+from linkkit.readers.rows import Piece, Rows
+from linkkit.urls.domains import domain_of
+from linkkit.urls.normalise import normalise_url
+
+MAX_URLS = 50_000
+MAX_BYTES = 50 << 20
+MAX_ELEMENTS = 2_000_000
+MAX_DEPTH = 32
+OPENING = (
+    rb"(?s)(?:\xef\xbb\xbf)?(?:\s|<\?.*?\?>|<!--.*?-->|<![^<>]*+>?|\]\s*>)*+"
+    rb"<(?:\w+:)?(?:urlset|sitemapindex)\b"
+)
+"""How a sitemap in XML starts."""
+
+_GZIP = b"\x1f\x8b"
+_OPENING_BYTES = 1 << 14
+_LIST_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*https?://\S+[ \t]*(?:[\r\n]|\Z)")
+_DAY_MS = 86_400_000
+
+
+@dataclass
+class Sitemap:
+    urls: list[str] = field(default_factory=list)
+    """As written."""
+    modified_at: list[int | None] = field(default_factory=list)
+    """Each URL's `lastmod`, in milliseconds since the epoch."""
+    is_index: bool = False
+    """If so, its URLs are those of other sitemaps."""
+    problem: str | None = None
+    """Why reading stopped early, if it did."""
+
+    def on_domain_of(self, url: str) -> Self:
+        """The entries that a file at this URL may speak for."""
+        domain = _domain(url)
+        kept = [place for place, entry in enumerate(self.urls[:MAX_URLS]) if _domain(entry) == domain]
+        return replace(
+            self, urls=[self.urls[at] for at in kept], modified_at=[self.modified_at[at] for at in kept]
+        )
+
+    def add(self, url: str, lastmod: str = "") -> None:
+        if len(self.urls) == MAX_URLS:
+            raise ValueError(f"has more than {MAX_URLS:,} URLs, which is the protocol's limit")
+        self.urls.append(url)
+        self.modified_at.append(_milliseconds(lastmod) if lastmod else None)
+
+
+def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+    """A sitemap file as an input. It has no URL of its own, so it is trusted for every domain."""
+
+    def pieces() -> Iterator[Piece]:
+        sitemap = _whole(stream)
+
+        def rows() -> Rows:
+            builder = RowBuilder()
+            add_entries(builder, None, sitemap, None)
+            return builder.finish(len(sitemap.urls))
+
+        yield rows
+
+    return "sitemap", pieces()
+
+
+def read_sitemap(path: str) -> Sitemap:
+    """A file in XML or with a URL on each line, which may be compressed."""
+    with open_stream(path) as (stream, _):
+        return _whole(stream)
+
+
+def is_sitemap(opening: bytes, or_list: bool) -> bool:
+    """Whether a body starts as a sitemap does. With `or_list`, a list of URLs is one too."""
+    opening = _unzipped(opening, _OPENING_BYTES)[:_OPENING_BYTES]
+    return bool(re.match(OPENING, opening) or (or_list and _LIST_OPENING.match(opening)))
+
+
+def parse(content: bytes) -> Sitemap:
+    """The entries, as far as the first fault or limit."""
+    content, sitemap = _unzipped(content, MAX_BYTES + 1), Sitemap()
+    try:
+        if len(content) > MAX_BYTES:
+            raise ValueError(f"is larger than {MAX_BYTES >> 20} MB, which is the protocol's limit")
+        if _LIST_OPENING.match(content):
+            for line in re.finditer(r"\S[^\r\n]*", content.decode("utf-8-sig", "replace")):
+                sitemap.add(line[0].strip())
+        else:
+            _XmlReader(sitemap).read(content)
+    except (expat.ExpatError, LookupError) as error:
+        sitemap.problem = f"is not well-formed XML ({error})"
+    except ValueError as error:
+        sitemap.problem = str(error)
+    return sitemap
+
+
+def add_entries(rows: RowBuilder, line: int | None, sitemap: Sitemap, time: int | None) -> None:
+    """Add a row for each URL of a sitemap that was fetched at `time`. With no `line`, they count from 1."""
+    event = Event.SITEMAP if sitemap.is_index else Event.IN_SITEMAP
+    facts = {"event": event, "is_page": not sitemap.is_index} | ({"fetched_at": time} if time else {})
+    latest = time + _DAY_MS if time else latest_time()
+    for number, (url, modified) in enumerate(zip(sitemap.urls, sitemap.modified_at, strict=True), 1):
+        # A date in the future would make the page look changed for ever.
+        modified = modified if modified and modified <= latest else None
+        rows.add(line or number, url, (), (), (), modified_at=modified, **facts)
+
+
+class _XmlReader:
+    """Takes `loc` and `lastmod` from each entry. Deeper ones, such as an image's, are not the page's."""
+
+    def __init__(self, sitemap: Sitemap) -> None:
+        self._sitemap = sitemap
+        self._depth = self._elements = 0
+        self._entry: dict[str, str] = {}
+        self._text: list[str] = []
+
+    def read(self, content: bytes) -> None:
+        parser = expat.ParserCreate()
+        parser.buffer_text = True
+        parser.StartElementHandler, parser.EndElementHandler = self._start, self._end
+        parser.CharacterDataHandler = self._text.append
+        parser.StartDoctypeDeclHandler = self._doctype
+        # Many generators print a blank line before the XML declaration.
+        parser.Parse(content.removeprefix(b"\xef\xbb\xbf").lstrip(), True)
+
+    def _doctype(self, name: str, system_id: str | None, public_id: str | None, has_subset: bool) -> None:
+        if has_subset:
+            raise ValueError("declares XML entities or defaults, which linkkit does not expand")
+
+    def _start(self, name: str, attributes: dict[str, str]) -> None:
+        self._depth += 1
+        self._elements += 1
+        self._text.clear()
+        if self._depth > MAX_DEPTH or self._elements > MAX_ELEMENTS:
+            raise ValueError(f"has more than {MAX_ELEMENTS:,} elements, or nests them over {MAX_DEPTH} deep")
+        if self._depth == 1:
+            if (root := name.rpartition(":")[2]) not in ("urlset", "sitemapindex"):
+                raise ValueError("is not a sitemap: its root is neither <urlset> nor <sitemapindex>")
+            self._sitemap.is_index = root == "sitemapindex"
+
+    def _end(self, name: str) -> None:
+        if self._depth == 3:
+            self._entry.setdefault(name.rpartition(":")[2], "".join(self._text).strip())
+        elif self._depth == 2:
+            if url := self._entry.get("loc"):
+                self._sitemap.add(url, self._entry.get("lastmod", ""))
+            self._entry.clear()
+        self._depth -= 1
+
+
+def _whole(stream: ByteStream) -> Sitemap:
+    sitemap = parse(bytes(stream.take(MAX_BYTES + 1)))
+    if sitemap.problem:
+        raise InputError(stream.name, sitemap.problem)
+    return sitemap
+
+
+def _unzipped(content: bytes, limit: int) -> bytes:
+    if content.startswith(_GZIP):
+        with suppress(zlib.error):
+            return zlib.decompressobj(16 + zlib.MAX_WBITS).decompress(content, limit)
+    return content
+
+
+def _milliseconds(lastmod: str) -> int | None:
+    """A W3C date, which may be as short as a year. One that cannot be read is left out."""
+    try:
+        moment = datetime.fromisoformat(lastmod + "-01" * ((10 - len(lastmod)) // 3))
+    except ValueError:
+        return None
+    return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+
+
+def _domain(url: str) -> str | None:
+    origin = re.match(r"https?://[^/?#\\]{1,300}(?![^/?#\\])", url, re.IGNORECASE)
+    return _domain_of_origin(origin[0]) if origin else None
+
+
+@lru_cache(1024)
+def _domain_of_origin(origin: str) -> str | None:
+    if not (url := normalise_url(origin)[0]):
+        return None
+    # With the list's private suffixes, one blog on a shared host cannot speak for the next.
+    return domain_of(re.sub(r":\d+$", "", url.split("/")[2]).rstrip("."), private_suffixes=True)
