@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Ints, spans, spooled, spooled_strings, to_numpy
 from linkkit.compress.properties import MAX_NODES
-from linkkit.graph import Adjacency, FetchState, Graph, Nodes
+from linkkit.graph import Adjacency, FetchState, Flag, Graph, Nodes
 from linkkit.graph.adjacency import BLOCK_LINKS
 
 NUMBER = r"^(0|[1-9][0-9]*)$"
@@ -21,7 +21,7 @@ NUMBER = r"^(0|[1-9][0-9]*)$"
 _NUMBERS_ALWAYS_KEPT = 1 << 24
 _NUMBERS_PER_NODE = 32
 _ENCODINGS = {"id": "DELTA_BINARY_PACKED", "name": "DELTA_BYTE_ARRAY"}
-_STATE = ("flags", "tries", "last_tried")
+_STORED_FLAGS = Flag.FETCHED | Flag.TRIED | Flag.ANSWERED | Flag.GONE | Flag.NOFOLLOW_ONLY
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,8 @@ class Names:
     @classmethod
     def of(cls, graph: Graph) -> Self:
         numbers = _own_numbers(graph.nodes)
-        implied = FetchState.untimed(graph.outlinks.degrees() > 0)
-        plain = all(np.array_equal(getattr(graph.state, name), getattr(implied, name)) for name in _STATE)
+        implied = _state_columns(FetchState.untimed(graph.outlinks.degrees() > 0))
+        plain = all(map(np.array_equal, _state_columns(graph.state).values(), implied.values()))
         gaps = numbers is not None and numbers[-1] >= len(numbers)
         return cls(
             graph.nodes, numbers if gaps else None, None if plain else graph.state, numbers is not None
@@ -58,7 +58,7 @@ class Names:
         return self.numbered and self.numbers is None and self.state is None and not len(self.nodes.aliases)
 
     def state_with(self, outlinks: Adjacency) -> FetchState:
-        return self.state or FetchState.untimed(outlinks.degrees() > 0)
+        return FetchState.untimed(outlinks.degrees() > 0) if self.state is None else self.state
 
     def number_of(self, ids: Ints) -> Ints:
         return ids if self.numbers is None else self.numbers[ids]
@@ -88,7 +88,7 @@ class Names:
         nodes = self.nodes
         columns = {"id": self.number_of(np.arange(len(nodes), dtype=np.int32))}
         columns |= {} if self.numbered else {"name": nodes.names}
-        columns |= vars(self.state) if self.state else {}
+        columns |= {} if self.state is None else _state_columns(self.state)
         table = pa.table(columns | {"folded": np.zeros(len(nodes), bool)})
         if len(nodes.aliases):
             targets = self.number_of(nodes.alias_targets).astype(np.int32)
@@ -121,10 +121,29 @@ class Names:
             aliases=folded["name"].combine_chunks() if len(folded) else pa.array([], pa.large_string()),
             alias_targets=np.searchsorted(numbers, to_numpy(folded["id"])).astype(np.int32),
         )
-        state = (
-            FetchState(*(to_numpy(rows[name]) for name in _STATE)) if "flags" in rows.schema.names else None
-        )
+        state = _state_from(rows) if "flags" in rows.schema.names else None
         return cls(nodes, numbers if count and numbers[-1] >= count else None, state, numbered)
+
+
+def _state_columns(state: FetchState) -> dict[str, Array]:
+    """The part of the state that the file format holds. Its `tries` counts only what never answered."""
+    return {
+        "flags": (state.flags & np.uint16(_STORED_FLAGS)).astype(np.uint8),
+        "tries": state.failures * ~state.has(Flag.ANSWERED),
+        "last_tried": np.ascontiguousarray(state.last_tried),
+    }
+
+
+def _state_from(rows: pa.Table) -> FetchState:
+    flags, failures = to_numpy(rows["flags"]), to_numpy(rows["tries"])
+    failures = failures * (flags & Flag.ANSWERED == 0)
+    return FetchState.lean(
+        flags=flags,
+        tries=np.maximum(failures, flags & Flag.TRIED > 0),
+        last_tried=to_numpy(rows["last_tried"]),
+        failures=failures,
+        misses=failures,
+    )
 
 
 def are_numbers(nodes: Nodes) -> bool:

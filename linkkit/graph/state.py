@@ -1,15 +1,21 @@
 """What the crawl knows of each node, apart from its links."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, IntFlag
 from typing import Self
 
 import numpy as np
 
-from linkkit._runtime.arrays import Array, Bools
+from linkkit._runtime.arrays import Array, Bools, Ints
+from linkkit.graph.columns import Columns, column, least, total
 
 NO_TIME = -(2**53)
-"""Stands for a missing time. It is older than any real one, and safe to add durations to."""
+"""This stands for a missing time. It is older than any real one, and safe to add durations to."""
+NO_STATUS = -1
+"""The input did not say. A status of 0, by contrast, says that there was no answer."""
+DAY_MS = 86_400_000
+UNLINKED_MS = 30 * DAY_MS
+"""How long a URL stays in the frontier after the last link to it has left its page."""
 
 
 class Event(IntEnum):
@@ -31,37 +37,99 @@ class Event(IntEnum):
     """It is a sitemap, as a robots.txt or a sitemap index says."""
     UNCHANGED = 7
     """It was fetched again and had not changed, as a 304 or a WARC revisit record says."""
+    PARTIAL = 8
+    """It was fetched but cut short, so its links stand only until it has been fetched whole."""
+    UNLINKED = 9
+    """A link to it left its page. Compaction writes this when it drops that link."""
+    SUMMARY = 10
+    """Compaction's totals of the rows that it dropped. The time is that of the page's first fetch."""
 
 
 class Flag(IntFlag):
     FETCHED = 1
     TRIED = 2
     ANSWERED = 4
-    """Some try had an answer other than 429 or 5xx, so trying again soon is pointless."""
+    """Some try ended in something other than a transient failure."""
     GONE = 8
     NOFOLLOW_ONLY = 16
     """It was never fetched, and only nofollow links reach it."""
+    SEED = 32
+    IN_SITEMAP = 64
+    SITEMAP = 128
+    """It is a sitemap itself."""
+    NOINDEX = 256
+    REDIRECT = 512
+    """Its newest fetch is a redirect of any kind."""
+    LOOP = 1024
+    """It is on a cycle of redirects."""
+    NOT_PAGE = 2048
+    """Its newest fetch succeeded, and was something other than HTML."""
+    UNCONFIRMED = 4096
+    """It is gone or redirects, but its whole host may have been out of order, so it is tried again."""
+    PENDING = 8192
+    """Fetch lists must consider it even if it is no node: it never answered, or is unconfirmed."""
 
 
-@dataclass(frozen=True)
-class FetchState:
-    """One entry per node in each array."""
+# A group of pages has these flags only if all its pages do, and the others if any does.
+_FLAGS_OF_ALL = Flag.GONE | Flag.NOFOLLOW_ONLY | Flag.NOINDEX | Flag.REDIRECT | Flag.NOT_PAGE
 
-    flags: Array
-    """uint8, of `Flag`."""
-    tries: Array
-    """uint8. It is counted only for nodes that never answered."""
-    last_tried: Array
-    """int64 milliseconds since the epoch, or NO_TIME."""
+
+@dataclass(frozen=True, eq=False)
+class FetchState(Columns):
+    """One entry for each node. Times are milliseconds since the epoch.
+
+    A column that has the name of a fact in `Fetches` is filled with each page's value of that fact.
+    """
+
+    flags: Array = column(np.uint16, merge=np.bitwise_or.at)
+    tries: Ints = column(np.uint16, merge=total)
+    """How often it has been tried in all."""
+    last_tried: Ints = column(np.int64, NO_TIME)
+    status: Ints = column(np.int16, NO_STATUS)
+    """The HTTP status of the last try, or 0 if that had no answer."""
+    failures: Ints = column(np.uint8)
+    """How many of the last tries in a row were transient failures."""
+    misses: Ints = column(np.uint8)
+    """How many tries there were since the last success, counting redirects and 404s too."""
+    first_fetched: Ints = column(np.int64, NO_TIME, least)
+    last_fetched: Ints = column(np.int64, NO_TIME)
+    """The time of the last successful fetch, which may have been a 304 or a revisit."""
+    modified_at: Ints = column(np.int64, NO_TIME)
+    """Its lastmod in the newest sitemap that gives one."""
+    unlinked_at: Ints = column(np.int64, NO_TIME)
+    """If it was never tried, when a link to it last left its page."""
+
+    # The change history, over the intervals between one successful fetch and the next.
+    intervals: Ints = column(np.int32, merge=total)
+    changes: Ints = column(np.int32, merge=total)
+    """The intervals in which it changed."""
+    changed_ms: Ints = column(np.int64, merge=total)
+    """The length of those intervals together."""
+    unchanged_ms: Ints = column(np.int64, merge=total)
+    """The length of the other intervals together."""
+    discoveries: Ints = column(np.int32, merge=total)
+    """The intervals in which it gained a link."""
 
     @classmethod
     def untimed(cls, fetched: Bools) -> Self:
         """The state of a graph that knows only which of its nodes were fetched."""
-        flags = fetched * np.uint8(Flag.FETCHED | Flag.TRIED | Flag.ANSWERED)
-        return cls(flags, np.zeros(len(flags), np.uint8), np.full(len(flags), NO_TIME))
+        flags = fetched * np.uint16(Flag.FETCHED | Flag.TRIED | Flag.ANSWERED)
+        return cls(flags=flags, tries=fetched.astype(np.uint16))
 
     def has(self, flag: Flag) -> Bools:
-        return (self.flags & np.uint8(flag)).astype(bool)
+        return (self.flags & np.uint16(flag)).astype(bool)
 
-    def take(self, which: Array) -> "FetchState":
-        return FetchState(self.flags[which], self.tries[which], self.last_tried[which])
+    def is_pending(self) -> Bools:
+        """The URLs that a fetch list must consider even if they are no nodes."""
+        return np.asarray(self.has(Flag.PENDING) | (self.unlinked_at != NO_TIME))
+
+    def merged(self, groups: Ints, count: int) -> Self:
+        """The state of each group of pages. Its status and failures are those of the page tried last."""
+        inverted = replace(self, flags=self.flags ^ np.uint16(_FLAGS_OF_ALL))
+        merged = Columns.merged(inverted, groups, count)
+        columns = {"flags": merged.flags ^ np.uint16(_FLAGS_OF_ALL)}
+        if names := self.arrays.keys() & {"status", "failures", "misses"}:
+            last = self.last_tried == merged.last_tried[groups]
+            newest = self.take(last)
+            columns |= {name: newest.merged_column(name, groups[last], count) for name in names}
+        return replace(merged, **columns)

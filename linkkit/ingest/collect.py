@@ -20,6 +20,7 @@ from linkkit.options import ReadOptions
 from linkkit.readers import parse_time
 from linkkit.readers.rows import Input, Piece, Rows
 from linkkit.resolve.facts import Facts
+from linkkit.resolve.outcomes import is_try
 from linkkit.resolve.seal import fills_a_segment, seal
 from linkkit.store.manifest import InputRecord, Manifest, RowCounts
 
@@ -149,10 +150,10 @@ class FactCollector(Generic[S]):
 
     def _dated(self, facts: Facts, reading: Reading) -> Facts:
         fetches = facts.fetches
-        untimed = (fetches.time == NO_TIME) & (fetches.event != Event.LISTED)
+        untimed = (fetches.time == NO_TIME) & is_try(fetches.event)
         if self._default_time is not None and untimed.any():
             reading.was_stamped = True
-            fetches = fetches._replace(time=np.where(untimed, self._default_time, fetches.time))
+            fetches = replace(fetches, time=np.where(untimed, self._default_time, fetches.time))
         times = fetches.time[fetches.event == Event.FETCH]
         reading.has_fetch_times |= bool((times != NO_TIME).any())
         reading.lacks_fetch_times |= bool((times == NO_TIME).any())

@@ -1,17 +1,18 @@
 """A piece's rows to facts. Strings are dictionary-encoded first, so all later work is per distinct one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
-from linkkit.graph import NO_TIME, Event
+from linkkit.graph import Event
 from linkkit.options import NodeKind
 from linkkit.readers.rows import Rows
-from linkkit.resolve.facts import LINK_DEFAULTS, NO_STATUS, Facts, Fetches
-from linkkit.resolve.history import is_redirect, tells_links
+from linkkit.resolve.facts import LINK_DEFAULTS, Facts
+from linkkit.resolve.fetches import KEYS, Fetches
+from linkkit.resolve.outcomes import has_links, is_redirect, tells_links
 from linkkit.store.manifest import RowCounts
 from linkkit.urls.names import normalise_names
 from linkkit.urls.normalise import PROBLEMS, Verdict, resolve
@@ -53,7 +54,7 @@ def encode(rows: Rows, kind: NodeKind) -> Encoded:
     has_source = ends.where(ends.sources, Verdict.VALID)
     is_link = has_source & ends.where(ends.targets, Verdict.VALID)
     counts, rejects = _account(rows, ends, has_source)
-    return Encoded(_facts(table, ends, has_source, is_link), counts, rejects, rows.line_count)
+    return Encoded(_facts(table, ends, has_source, is_link, kind), counts, rejects, rows.line_count)
 
 
 def _normalised(table: pa.Table, kind: NodeKind) -> _Ends:
@@ -88,7 +89,9 @@ def _dictionary_encoded(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> t
 
 def _account(rows: Rows, ends: _Ends, has_source: Bools) -> tuple[RowCounts, pa.Table]:
     """Each row is kept, skipped or bad."""
-    counted = ~_optional(rows.table, "implied", False)
+    counted = np.ones(len(rows.table), bool)
+    if "implied" in rows.table.column_names:
+        counted = ~to_numpy(rows.table["implied"].fill_null(False))
     kept = counted & has_source & ends.where(ends.targets, Verdict.VALID, Verdict.EMPTY)
     skipped = counted & ends.where(ends.sources, Verdict.NOT_WEB)
     skipped |= counted & has_source & ends.where(ends.targets, Verdict.NOT_WEB)
@@ -100,32 +103,54 @@ def _account(rows: Rows, ends: _Ends, has_source: Bools) -> tuple[RowCounts, pa.
     return counts + RowCounts(0, rows.skipped, len(rows.rejects)), _fit_to_keep(rejects)
 
 
-def _facts(table: pa.Table, ends: _Ends, has_source: Bools, is_link: Bools) -> Facts:
-    status, event = _optional(table, "status", NO_STATUS), _optional(table, "event", Event.FETCH)
+def _facts(table: pa.Table, ends: _Ends, has_source: Bools, is_link: Bools, kind: NodeKind) -> Facts:
+    given = {name: table[spec.row] for name, spec in Fetches.specs().items() if spec.row in table.schema.names}
+    keys = Fetches.from_columns(ends.sources, {name: given.pop(name) for name in KEYS if name in given})
     present = [name for name in LINK_DEFAULTS if name in table.column_names]
     columns = {name: table[name].fill_null(LINK_DEFAULTS[name]) for name in present}
-    if "status" in table.column_names:
-        is_attempt = (event == Event.FETCH) & ~tells_links(status, is_link)
-        event = np.where(is_attempt, np.int8(Event.ATTEMPT), event)
+    if "status" in keys.arrays:
+        is_attempt = (keys.event == Event.FETCH) & ~tells_links(keys.status, is_link)
+        keys = replace(keys, event=np.where(is_attempt, np.int8(Event.ATTEMPT), keys.event))
         if "nofollow" in columns:
-            columns["nofollow"] = pc.and_not(columns["nofollow"], is_redirect(status))
-    times, is_page = _optional(table, "fetched_at", NO_TIME), _optional(table, "is_page", True)
-    # A column that the input lacks is a view of one value, and need not be looked at.
-    given = [column for column in (times, status, event, is_page) if column.strides[0]]
-    starts = run_starts(ends.sources, *given) & has_source
-    fetches = Fetches(ends.sources, times, status, event, is_page).take(np.flatnonzero(starts))
+            columns["nofollow"] = pc.and_not(columns["nofollow"], is_redirect(keys.status))
+    if "event" in keys.arrays:
+        is_link = is_link & has_links(keys.event)
+
+    starts = run_starts(*keys.arrays.values())
+    for column in given.values():
+        starts |= _new_values(column)
+    starts &= has_source
+    names, fetches = ends.names, keys.take(firsts := np.flatnonzero(starts))
+    if given:
+        names, stated = _with_page_ids(names, fetches.page, pa.table(given).take(firsts), kind)
+        fetches = replace(Fetches.from_columns(fetches.page, stated), **fetches.arrays)
     links = pa.table({"fetch": np.cumsum(starts, dtype=np.int32) - 1, "target": ends.targets, **columns})
-    is_link = is_link & (event == Event.FETCH) if given else is_link
-    facts = Facts(ends.names, fetches, links if is_link.all() else links.filter(is_link))
-    return facts if ends.is_as_written and is_link.all() else facts.with_pages_in_use()
+    facts = Facts(names, fetches, links if is_link.all() else links.filter(is_link))
+    return facts if ends.is_as_written and names is ends.names and is_link.all() else facts.with_pages_in_use()
 
 
-def _optional(table: pa.Table, name: str, default: int) -> Array:
-    dtype = np.dtype({"fetched_at": "int64", "status": "int16", "event": "int8"}.get(name, "bool"))
-    filler = np.array(default, dtype)
-    if name not in table.column_names:
-        return np.broadcast_to(filler, len(table))
-    return to_numpy(table[name].cast(pa.from_numpy_dtype(dtype)).fill_null(filler.item()))
+def _new_values(column: pa.ChunkedArray) -> Bools:
+    """Where a column has a value that the row above does not."""
+    new = np.array(column.is_valid())
+    new[1:] &= to_numpy(pc.not_equal(column[1:], column[:-1]).fill_null(True))
+    return new
+
+
+def _with_page_ids(
+    names: pa.Array, sources: Ints, facts: pa.Table, kind: NodeKind
+) -> tuple[pa.Array, dict[str, pa.Array]]:
+    """Add the URLs that facts name to `names`, and put their ids in their place. Invalid URLs are dropped."""
+    columns = {name: facts[name].combine_chunks() for name in facts.column_names}
+    for name, column in columns.items():
+        if Fetches.specs()[name].names_page:
+            texts = column.fill_null("")
+            urls, verdicts = normalise_names(texts, kind)
+            if (relative := verdicts == Verdict.RELATIVE).any():
+                absolute = resolve(names.take(sources[relative]), texts.filter(relative))
+                urls, verdicts = normalise_names(pc.replace_with_mask(texts, relative, absolute), kind)
+            columns[name] = pa.array(len(names) + np.arange(len(urls)), mask=verdicts != Verdict.VALID)
+            names = pa.concat_arrays([names, urls])
+    return names, columns
 
 
 def _rejects(table: pa.Table, bad: Ints, ends: _Ends) -> pa.Table:

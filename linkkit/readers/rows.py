@@ -28,6 +28,7 @@ ROW_SCHEMA = pa.schema(
         ("canonical", pa.string()),  # its rel=canonical URL; ingest resolves and normalises it
         ("noindex", pa.bool_()),
         ("digest", pa.uint64()),  # a hash of its visible text, or of a table's `digest` cell
+        ("stable_digest", pa.uint64()),  # a hash of that text less its dates, counters and session ids
         ("sketch", pa.binary(64)),  # the 16 smallest hashes of its text's shingles, as ascending uint32
         ("shingles", pa.int32()),  # how many three-word shingles its text has
         ("modified_at", pa.timestamp("ms", "UTC")),  # its lastmod in a sitemap

@@ -1,54 +1,31 @@
-"""The fetch rules: which rows make up a page's newest fetch, and what its tries add up to.
+"""The fetch rules: which rows make up a page's newest fetch, and what is known of the page as a result.
 
 Every rule looks only at the set of one page's rows, so the order of ingests cannot matter.
 """
 
 from dataclasses import dataclass
-from enum import IntEnum
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
-from linkkit.graph import NO_TIME, Event, FetchState, Flag
-from linkkit.resolve.facts import NO_STATUS, Fetches
-
-SAME_FETCH_MS = 60_000
-# URLs may hold these as they are, but wget and others escape them before they fetch.
-_RESPELLED = {mark: f"%{ord(mark):02X}" for mark in "|^[]{}`\\'"}
-
-
-class Outcome(IntEnum):
-    """How a fetch ended. Of two at the same instant, the higher stands."""
-
-    UNSTATED = 0
-    GONE = 1
-    DETOUR = 2
-    MOVED = 3
-    SUCCESS = 4
-
+from linkkit._runtime.arrays import Array, Bools, Ints
+from linkkit.graph.state import NO_TIME, Event, FetchState, Flag
+from linkkit.resolve.fetches import Fetches, Keep
+from linkkit.resolve.outcomes import (
+    NOT_MODIFIED,
+    SAME_FETCH_MS,
+    Outcome,
+    is_answer,
+    is_success,
+    is_transient,
+    is_try,
+    outcomes,
+)
+from linkkit.resolve.respellings import answered_as_respelled, respelled  # noqa: F401
+from linkkit.resolve.timelines import NEVER, Visits, are_latest, are_repeated, latest, pages_with
+from linkkit.resolve.tries import try_columns
 
 _OUTCOMES = 8
-
-
-def outcomes(status: Ints) -> Array:
-    """The `Outcome` of fetches with these statuses."""
-    table = np.full(601, Outcome.UNSTATED, np.int8)  # NO_STATUS finds the last entry
-    table[200:300], table[300:400] = Outcome.SUCCESS, Outcome.DETOUR
-    table[[301, 308]], table[[404, 410]] = Outcome.MOVED, Outcome.GONE
-    return table.take(np.minimum(status, 600))
-
-
-def is_redirect(status: Ints) -> Bools:
-    return np.asarray((status >= 300) & (status < 400) & (status != 304))
-
-
-def tells_links(status: Ints, has_target: Bools) -> Bools:
-    """Whether a row with this status is a fetch. If not, it is only an attempt."""
-    outcome = outcomes(status)
-    settled = (status == NO_STATUS) | (outcome == Outcome.SUCCESS) | (outcome == Outcome.GONE)
-    return np.asarray(settled | (is_redirect(status) & has_target))
+_DECLARED = {Event.SEED: Flag.SEED, Event.IN_SITEMAP: Flag.IN_SITEMAP, Event.SITEMAP: Flag.SITEMAP}
 
 
 @dataclass(frozen=True)
@@ -56,96 +33,119 @@ class History:
     """What a set of fetch rows comes to."""
 
     current: Bools
-    """Per row: its links are its page's links."""
+    """For each row, whether its links are its page's links."""
     moved: Bools
-    """Per row: it is current, and its link is a permanent redirect."""
+    """For each row, whether it is current and its link is a permanent redirect."""
     is_page: Bools
-    """Per page: it is a node even if nothing links to it."""
+    """For each page, whether it is a node even if nothing links to it."""
     state: FetchState
-    """Per page."""
+    content: Fetches
+    """One row for each page that has any fact such as a canonical or a digest, in the order of pages."""
 
 
 def resolve_fetches(rows: Fetches, page_count: int) -> History:
     newest, outcome = _newest(rows, page_count)
-    own, ended = outcomes(rows.status), outcome[rows.page]
-    moved = newest & (ended == Outcome.MOVED) & (own == Outcome.MOVED)
-    current = moved | (newest & (ended != Outcome.MOVED) & (ended != Outcome.GONE) & (own != Outcome.GONE))
+    current, moved = newest, np.zeros(len(rows), bool)
+    if "status" in rows.arrays:
+        own, ended = outcomes(rows.status), outcome[rows.page]
+        moved = newest & (ended == Outcome.MOVED) & (own == Outcome.MOVED)
+        current = moved | (newest & (ended != Outcome.MOVED) & (ended != Outcome.GONE) & (own != Outcome.GONE))
 
-    fetched = _pages_with(rows, newest, page_count)
-    speaks = newest | ~fetched[rows.page] | (rows.event == Event.LISTED)
-    tried = rows.event != Event.LISTED
-    answered = _pages_with(rows, _has_answer(rows), page_count)
-    flags = (
-        fetched * np.uint8(Flag.FETCHED)
-        | _pages_with(rows, tried, page_count) * np.uint8(Flag.TRIED)
-        | answered * np.uint8(Flag.ANSWERED)
-        | (outcome == Outcome.GONE) * np.uint8(Flag.GONE)
-    )
-    tries = _count_tries(rows.take(tried & ~answered[rows.page]), page_count)
-    state = FetchState(flags, tries, _latest(rows.page, rows.time, page_count))
-    return History(current, moved, _pages_with(rows, speaks & rows.is_page, page_count), state)
+    fetched = pages_with(rows, newest, page_count)
+    if rows.arrays.keys() == {"page"}:  # a plain edge list
+        return History(current, moved, fetched, FetchState.untimed(fetched), Fetches.blank(0))
+
+    tried = is_try(rows.event)
+    declared = np.isin(rows.event, (Event.LISTED, Event.SEED, Event.IN_SITEMAP))
+    is_page = pages_with(rows, rows.is_page & (newest | tried & ~fetched[rows.page] | declared), page_count)
+    content = _content(rows, current & is_success(rows.status), page_count)
+
+    flags = np.zeros(page_count, np.uint16)
+    for flag, pages in {
+        Flag.FETCHED: fetched,
+        Flag.TRIED: rows.page[tried],
+        Flag.ANSWERED: rows.page[is_answer(rows.event) & ~is_transient(rows.status)],
+        Flag.GONE: outcome == Outcome.GONE,
+        Flag.REDIRECT: (outcome == Outcome.MOVED) | (outcome == Outcome.TEMPORARY_REDIRECT),
+        Flag.NOT_PAGE: (outcome == Outcome.SUCCESS) & ~pages_with(rows, newest & rows.is_page, page_count),
+        Flag.NOINDEX: content.page[content.noindex],
+        **{flag: rows.page[rows.event == event] for event, flag in _DECLARED.items()},
+    }.items():
+        flags[pages] |= np.uint16(flag)
+    columns = {"flags": flags, **try_columns(rows, page_count), **_fetch_times(rows, page_count)}
+    for name in content.arrays.keys() & FetchState.specs().keys():
+        columns[name] = content.merged_column(name, content.page, page_count)
+    return History(current, moved, is_page, FetchState.lean(**columns), content)
+
+
+def is_whole_fetch(rows: Fetches) -> Bools:
+    """Whether a row is of a successful fetch that shows all of the page."""
+    return np.asarray((rows.event == Event.FETCH) & is_success(rows.status))
+
+
+def is_unchanged(rows: Fetches) -> Bools:
+    """Whether a row says that the page is as it was at its last fetch."""
+    is_304 = (rows.event == Event.ATTEMPT) & (rows.status == NOT_MODIFIED)
+    return np.asarray((rows.event == Event.UNCHANGED) | is_304)
 
 
 def still_needed(rows: Fetches, page_count: int) -> Bools:
-    """The rows that can bear on `resolve_fetches`, whatever rows are added later."""
-    newest, _ = _newest(rows, page_count)
-    fetched = _pages_with(rows, newest, page_count)
-    last_try = rows.time == _latest(rows.page, rows.time, page_count)[rows.page]
-    return np.asarray(newest | last_try | ~fetched[rows.page] | (rows.event == Event.LISTED))
+    """The rows that compaction must keep. Of the others, only their totals can bear on any result."""
+    whole, tried = is_whole_fetch(rows), is_try(rows.event)
+    # The last whole fetch is kept even if the page has gone since, for the next one to be compared with.
+    last_whole = latest(rows, whole, page_count)
+    visits = Visits.of(rows, are_repeated(rows, whole | is_unchanged(rows), page_count))
+    of_last = visits.ids[(whole & (rows.time == last_whole[rows.page]))[visits.rows]]
+    last_whole[visits.page[of_last]] = visits.time[of_last]
+    last_success = latest(rows, is_answer(rows.event) & is_success(rows.status), page_count)
+    keeps_links = (rows.event == Event.FETCH) | (last_whole[rows.page] <= NO_TIME)
+    since = np.where(keeps_links, last_whole[rows.page], last_success[rows.page])
 
-
-def answered_as_respelled(names: pa.Array, state: FetchState) -> Ints:
-    """The pages that seem to have had no answer, only because the crawler escaped some of their marks."""
-    silent, spellings = respelled(names, state.tries > 0)
-    if not len(silent):
-        return silent
-    return np.asarray(silent[to_numpy(pc.is_in(spellings, respelled(names, state.has(Flag.ANSWERED))[1]))])
-
-
-def respelled(names: pa.Array, among: Bools) -> tuple[Ints, pa.Array]:
-    """Those of some pages that hold such a mark or its escape, and their names with all marks escaped."""
-    either_spelling = "|".join(rf"\{mark}|{escape}" for mark, escape in _RESPELLED.items())
-    spellings = names.filter(among)
-    affected = pc.match_substring_regex(spellings, either_spelling)
-    spellings = spellings.filter(affected)
-    for mark, escape in _RESPELLED.items():
-        spellings = pc.replace_substring(spellings, mark, escape)
-    return np.flatnonzero(among)[to_numpy(affected)], spellings
+    needed = tried & (rows.time >= since - SAME_FETCH_MS) | are_latest(rows, is_unchanged(rows), page_count)
+    for event in set(np.unique(rows.event)) - {Event.FETCH, Event.ATTEMPT, Event.SUMMARY}:
+        needed |= are_latest(rows, rows.event == event, page_count)
+    for name in rows.given(Keep.NEWEST_VALUE):
+        needed |= are_latest(rows, rows.states(name), page_count)
+    return np.asarray(needed)
 
 
 def _newest(rows: Fetches, page_count: int) -> tuple[Bools, Array]:
     """Which rows belong to their page's newest fetch, and how each page's newest fetch ended."""
     is_fetch = rows.event == Event.FETCH
-    stamps = (rows.time * _OUTCOMES + outcomes(rows.status))[is_fetch]
-    newest = _latest(rows.page[is_fetch], stamps, page_count, NO_TIME * _OUTCOMES)
+    partial, unchanged = rows.event == Event.PARTIAL, rows.event == Event.UNCHANGED
+    if partial.any() or unchanged.any():
+        whole = is_whole_fetch(rows)
+        has_whole = pages_with(rows, whole, page_count)[rows.page]
+        # A page that is found unchanged is back as it was, whatever it answered in between.
+        is_undone = has_whole & ~whole & (rows.time < latest(rows, unchanged, page_count)[rows.page])
+        is_fetch = is_fetch & ~is_undone | partial & ~has_whole
+    if not rows.arrays.keys() & {"time", "status"}:
+        return is_fetch, np.broadcast_to(np.int8(Outcome.UNSTATED), page_count)
+    newest = np.full(page_count, NEVER * _OUTCOMES)
+    np.maximum.at(newest, rows.page[is_fetch], (rows.time * _OUTCOMES + outcomes(rows.status))[is_fetch])
     in_window = rows.time >= newest[rows.page] // _OUTCOMES - SAME_FETCH_MS
     return is_fetch & in_window, (newest % _OUTCOMES).astype(np.int8)
 
 
-def _has_answer(rows: Fetches) -> Bools:
-    failed = (rows.status == 0) | (rows.status == 429) | (rows.status >= 500)
-    return np.asarray((rows.event == Event.FETCH) | ((rows.event == Event.ATTEMPT) & ~failed))
+def _content(rows: Fetches, of_newest_fetch: Bools, page_count: int) -> Fetches:
+    sources = {name: rows.states(name) & of_newest_fetch for name in rows.given(Keep.NEWEST_FETCH)}
+    sources |= {name: rows.states(name) for name in rows.given(Keep.NEWEST_VALUE)}
+    if not sources:
+        return Fetches.blank(0)
+    pages = np.flatnonzero(pages_with(rows, np.logical_or.reduce(list(sources.values())), page_count))
+    columns = {}
+    for name, which in sources.items():
+        chosen = are_latest(rows, which, page_count)
+        stated = Fetches(page=rows.page[chosen], **{name: getattr(rows, name)[chosen]})
+        columns[name] = stated.merged_column(name, np.searchsorted(pages, stated.page), len(pages))
+    return Fetches.lean(page=pages, **columns)
 
 
-def _count_tries(rows: Fetches, page_count: int) -> Array:
-    """One try can leave a line in a fetch list and another in a log, so the larger count stands."""
-    tries = np.zeros(page_count, np.uint8)
-    for event, same_try_ms in ((Event.HANDED_OUT, 0), (Event.ATTEMPT, SAME_FETCH_MS)):
-        own = rows.take(rows.event == event)
-        own = own.take(np.lexsort((own.time, own.page)))
-        new_try = run_starts(own.page) | (np.diff(own.time, prepend=NO_TIME) > same_try_ms)
-        pages, counts = np.unique(own.page[new_try], return_counts=True)
-        tries[pages] = np.maximum(tries[pages], np.minimum(counts, 255))
-    return tries
-
-
-def _pages_with(rows: Fetches, which: Bools, page_count: int) -> Bools:
-    found = np.zeros(page_count, bool)
-    found[rows.page[which]] = True
-    return found
-
-
-def _latest(pages: Ints, times: Ints, page_count: int, never: int = NO_TIME) -> Ints:
-    latest = np.full(page_count, never)
-    np.maximum.at(latest, pages, times)
-    return latest
+def _fetch_times(rows: Fetches, page_count: int) -> dict[str, Ints]:
+    if "time" not in rows.arrays:
+        return {}
+    succeeded = is_whole_fetch(rows) | is_unchanged(rows)
+    last = latest(rows, succeeded, page_count, NO_TIME)
+    first, dated = last.copy(), (succeeded | (rows.event == Event.SUMMARY)) & (rows.time != NO_TIME)
+    np.minimum.at(first, rows.page[dated], rows.time[dated])
+    return {"first_fetched": first, "last_fetched": last}

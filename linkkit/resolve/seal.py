@@ -1,4 +1,4 @@
-"""Loose facts to one segment's: sorted, and with repeats counted rather than kept."""
+"""Sealing: sorting a batch of facts into one immutable segment, with repeated rows merged."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,8 @@ import pyarrow as pa
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Ints, offsets_from, run_starts, sort_pairs, to_numpy
 from linkkit.options import NodeKind
-from linkkit.resolve.facts import LINK_DEFAULTS, Facts, Fetches, link_column
+from linkkit.resolve.facts import LINK_DEFAULTS, Facts, link_column
+from linkkit.resolve.fetches import Fetches
 from linkkit.urls.names import sort_distinct
 
 _LARGEST_SEGMENT = 64 << 20
@@ -17,7 +18,7 @@ _COPIES = 16
 
 
 def fills_a_segment(parts: Sequence[Facts]) -> bool:
-    """Whether enough loose facts are gathered to seal them."""
+    """Whether enough facts have been gathered to seal them."""
     size = min(_LARGEST_SEGMENT, resources.memory() // (_COPIES * resources.threads()))
     return sum(part.size for part in parts) >= size
 
@@ -26,16 +27,19 @@ def seal(parts: Sequence[Facts], kind: NodeKind) -> Facts:
     pages, page_ids = sort_distinct(pa.concat_arrays([part.pages for part in parts]), kind)
     page_maps = _split(page_ids, [len(part.pages) for part in parts])
     loose = Fetches.concatenate(
-        [
-            part.fetches._replace(page=ids[part.fetches.page])
-            for part, ids in zip(parts, page_maps, strict=True)
-        ]
+        [part.fetches.renumbered(ids) for part, ids in zip(parts, page_maps, strict=True)]
     )
-    order, starts = _sort_rows(*loose)
+    keys, facts = loose.split_keys()
+    order, starts = _sort_rows(*keys.values())
+    firsts = order[starts]
     fetch_ids = np.empty(len(order), np.int64)
     fetch_ids[order] = np.cumsum(starts) - 1
-    fetch_maps = _split(fetch_ids, [len(part.fetches.page) for part in parts])
-    return Facts(pages, loose.take(order[starts]), _seal_links(parts, fetch_maps, page_maps))
+    fetches = Fetches(
+        **{name: column[firsts] for name, column in keys.items()},
+        **{name: loose.merged_column(name, fetch_ids, len(firsts)) for name in facts},
+    )
+    fetch_maps = _split(fetch_ids, [len(part.fetches) for part in parts])
+    return Facts(pages, fetches, _seal_links(parts, fetch_maps, page_maps))
 
 
 def _seal_links(parts: Sequence[Facts], fetch_maps: list[Ints], page_maps: list[Ints]) -> pa.Table:
@@ -56,12 +60,12 @@ def _seal_links(parts: Sequence[Facts], fetch_maps: list[Ints], page_maps: list[
     keys, columns = _count_with_extras(keys, extras) if extras else _count(keys)
     halves = keys.view(np.int32)
     columns = {"nofollow": (halves[::2] & 1).astype(bool), **columns}
-    telling = {
+    informative = {
         name: column
         for name, column in columns.items()
         if name == "anchor" or (column != LINK_DEFAULTS[name].as_py()).any()
     }
-    return pa.table({"fetch": halves[1::2].copy(), "target": halves[::2] >> 1, **telling})
+    return pa.table({"fetch": halves[1::2].copy(), "target": halves[::2] >> 1, **informative})
 
 
 def _count(keys: Ints) -> tuple[Ints, dict[str, Array]]:

@@ -7,9 +7,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from linkkit.resolve.facts import BLOCK_ROWS, BlockReader, Facts, Segment
+from linkkit.resolve.fetches import KEYS
 
 # Ids and names are sorted, so their differences are small.
 _ENCODINGS = {"name": "DELTA_BYTE_ARRAY", **dict.fromkeys(("page", "fetch", "target"), "DELTA_BINARY_PACKED")}
+# Hashes seldom repeat, so a dictionary would only add to their size.
+_ENCODINGS |= dict.fromkeys(("digest", "stable_digest", "sketch"), "PLAIN")
 
 
 def encode_table(table: pa.Table, block_rows: int | None = None) -> pa.Buffer:
@@ -31,7 +34,9 @@ def decode_table(data: pa.Buffer) -> pa.Table:
 
 
 def encode_segment(sealed: Facts) -> dict[str, pa.Buffer]:
-    return {name: encode_table(table, BLOCK_ROWS[name]) for name, table in sealed.tables().items()}
+    # These columns are always stored, so that a query by another tool works on any store.
+    tables = sealed.tables() | {"fetches": sealed.fetches.to_table(always=KEYS)}
+    return {name: encode_table(table, BLOCK_ROWS[name]) for name, table in tables.items()}
 
 
 def decode_segment(tables: Mapping[str, pa.Buffer]) -> Segment:

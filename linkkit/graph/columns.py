@@ -1,0 +1,132 @@
+"""Tables of numpy columns, in which a column that holds only its default takes no memory."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cache, partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from linkkit._runtime.arrays import Array, Ints, run_starts
+
+MergeRule = Callable[[Array, Ints, Array], object]
+"""Called as `ufunc.at` is. It combines values into an array that has one default for each group."""
+
+
+def greatest(merged: Array, groups: Ints, values: Array) -> None:
+    """Each group's greatest value. Unlike `np.maximum`, this works on bytes and strings too."""
+    merged[groups] = values
+    if (tied := np.flatnonzero(merged[groups] != values)).size:
+        rivals = np.flatnonzero(np.isin(groups, groups[tied]))
+        rivals = rivals[np.argsort(values[rivals])[::-1]]
+        rivals = rivals[np.argsort(groups[rivals], kind="stable")]
+        winners = rivals[run_starts(groups[rivals])]
+        merged[groups[winners]] = values[winners]
+
+
+def least(merged: Array, groups: Ints, values: Array) -> None:
+    merged[groups] = values
+    np.minimum.at(merged, groups, values)
+
+
+def total(merged: Array, groups: Ints, values: Array) -> None:
+    """Each group's sum, which stops at the largest number that the column can hold."""
+    sums = np.zeros(len(merged), np.int64)
+    np.add.at(sums, groups, values.astype(np.int64))
+    merged[:] = np.minimum(sums, np.iinfo(merged.dtype).max)
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    dtype: DTypeLike
+    default: Any = None
+    merge: MergeRule = np.maximum.at
+    """How the values that are not the default are combined when rows are merged."""
+
+    def constant(self, length: int) -> Array:
+        """The default `length` times, as a read-only view of one value."""
+        return np.broadcast_to(np.array(self.default, self.dtype), length)
+
+    def as_field(self) -> Any:
+        return field(default=None, metadata={"spec": self})
+
+
+def column(dtype: DTypeLike, default: int = 0, merge: MergeRule = np.maximum.at) -> Any:
+    """Declare a column of a `Columns` table."""
+    return ColumnSpec(dtype, default, merge).as_field()
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A subclass declares its columns. The first must be given, and any other may be left out."""
+
+    def __post_init__(self) -> None:
+        for name, spec in self.specs().items():
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, spec.constant(len(self)))
+
+    @classmethod
+    @cache
+    def specs(cls) -> dict[str, Any]:
+        return {entry.name: entry.metadata["spec"] for entry in fields(cls)}
+
+    def __len__(self) -> int:
+        return len(getattr(self, next(iter(self.specs()))))
+
+    def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
+        return partial(type(self), **self.arrays), ()
+
+    @property
+    def arrays(self) -> dict[str, Array]:
+        """The columns that were given, from which `cls(**arrays)` makes the table again."""
+        first = next(iter(self.specs()))
+        return {name: array for name, array in vars(self).items() if name == first or _is_stored(array)}
+
+    @classmethod
+    def blank(cls, length: int) -> Self:
+        name, spec = next(iter(cls.specs().items()))
+        return cls(**{name: spec.constant(length).copy()})
+
+    @classmethod
+    def lean(cls, **arrays: Array) -> Self:
+        """A table of these columns in their declared types, without those that hold only the default."""
+        specs = cls.specs()
+        first = next(iter(specs))
+        return cls(
+            **{
+                name: array.astype(specs[name].dtype, copy=False)
+                for name, array in arrays.items()
+                if name == first or (array != specs[name].default).any()
+            }
+        )
+
+    @classmethod
+    def concatenate(cls, parts: Sequence[Self]) -> Self:
+        names = {name for part in parts for name in part.arrays}
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+
+    def take(self, which: Array | slice) -> Self:
+        return type(self)(**{name: array[which] for name, array in self.arrays.items()})
+
+    def scatter(self, places: Ints, length: int) -> Self:
+        """A longer table that has these rows at `places`, and defaults elsewhere."""
+        wide = {name: self.specs()[name].constant(length).copy() for name in self.arrays}
+        for name, array in self.arrays.items():
+            wide[name][places] = array
+        return type(self)(**wide)
+
+    def merged(self, groups: Ints, count: int) -> Self:
+        """One row for each of `count` groups, with each column combined by its own rule."""
+        return type(self)(**{name: self.merged_column(name, groups, count) for name in self.arrays})
+
+    def merged_column(self, name: str, groups: Ints, count: int) -> Array:
+        spec, values = self.specs()[name], getattr(self, name)
+        merged: Array = spec.constant(count).copy()
+        stated = values != spec.default
+        spec.merge(merged, groups[stated], values[stated])
+        return merged
+
+
+def _is_stored(array: Array) -> bool:
+    return bool(array.strides[0] and len(array))

@@ -1,0 +1,61 @@
+"""Each page's change history, as the sums from which its rate of change can be estimated.
+
+They are the sums of Cho and Garcia-Molina, "Estimating frequency of change" (2003), for irregular visits.
+"""
+
+import numpy as np
+
+from linkkit._runtime.arrays import Bools, Ints, run_starts
+from linkkit.graph.state import NO_TIME
+from linkkit.resolve.fetches import Fetches
+from linkkit.resolve.history import is_unchanged, is_whole_fetch
+from linkkit.resolve.link_history import LinkReader, compare_links
+from linkkit.resolve.timelines import Visits, are_repeated
+
+CHANGE_TOTALS = ("intervals", "changes", "changed_ms", "unchanged_ms", "discoveries")
+# The best evidence comes last. It overrules the rest wherever both fetches have it.
+_DIGESTS = ("digest", "stable_digest")
+
+
+def change_totals(rows: Fetches, page_count: int, links: LinkReader) -> dict[str, Ints]:
+    """Those of `CHANGE_TOTALS` that any page has, including what compaction has summed."""
+    summed = (name for name in CHANGE_TOTALS if name in rows.arrays)
+    totals = {name: rows.merged_column(name, rows.page, page_count) for name in summed}
+    if "time" not in rows.arrays:
+        return totals
+    whole = is_whole_fetch(rows)
+    succeeded = (whole | is_unchanged(rows)) & (rows.time != NO_TIME)
+    visits = Visits.of(rows, are_repeated(rows, succeeded, page_count))
+    # An interval is known by the visit that ends it.
+    ends = np.flatnonzero(~run_starts(visits.page))
+    if not len(ends):
+        return totals
+    changed, gained = (column[ends] for column in _compare(rows, visits, whole, links))
+    lengths = visits.time[ends] - visits.time[ends - 1]
+    amounts = (np.ones(len(ends)), changed, lengths * changed, lengths * ~changed, gained)
+    for name, amount in zip(CHANGE_TOTALS, amounts, strict=True):
+        total = totals.setdefault(name, np.zeros(page_count, rows.specs()[name].dtype))
+        np.add.at(total, visits.page[ends], amount.astype(total.dtype))
+    return totals
+
+
+def _compare(rows: Fetches, visits: Visits, whole: Bools, links: LinkReader) -> tuple[Bools, Bools]:
+    """For each visit, whether the page had changed since its last whole fetch, and had gained a link."""
+    is_whole = whole[visits.rows]
+    members, ids = visits.rows[is_whole], visits.ids[is_whole]
+    starts = run_starts(ids)
+    fetches, fetch_ids = ids[starts], np.cumsum(starts) - 1
+    fetch_of = np.full(len(rows), -1)
+    fetch_of[members] = fetch_ids
+    gained, lost = compare_links(fetch_of, len(fetches), links)
+    changed = gained | lost
+    for name in (name for name in _DIGESTS if name in rows.arrays):
+        digests = np.zeros(len(fetches), np.uint64)
+        np.maximum.at(digests, fetch_ids, getattr(rows, name)[members])
+        before = np.roll(digests, 1)
+        changed = np.where((digests != 0) & (before != 0), digests != before, changed)
+
+    is_refetch = ~run_starts(visits.page[fetches])
+    found = np.zeros((2, len(visits.page)), bool)
+    found[:, fetches] = changed & is_refetch, gained & is_refetch
+    return found[0], found[1]

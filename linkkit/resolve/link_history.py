@@ -1,0 +1,83 @@
+"""What the links of superseded fetches tell: which refetches changed them, and which links have left."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
+from linkkit.graph.state import NO_TIME, UNLINKED_MS, Event
+from linkkit.resolve.facts import BlockReader
+from linkkit.resolve.fetches import Fetches
+from linkkit.resolve.outcomes import has_links, is_success
+from linkkit.resolve.timelines import Visits, are_repeated, latest
+
+LinkReader = Callable[[Bools], Iterator[tuple[Ints, Ints]]]
+"""Given a mask of fetch rows, it yields batches of their followed links, as rows and target pages."""
+
+# Comparing links holds several copies of an 8-byte key, within a part of the memory budget.
+_BYTES_PER_COMPARED_LINK = 128
+_TARGET_BITS = 32
+
+
+def link_reader(link_blocks: Iterable[tuple[BlockReader, slice, Ints]]) -> LinkReader:
+    """Each block comes with the span of fetch rows and the page ids that its columns index."""
+    blocks = list(link_blocks)
+
+    def read_links(wanted: Bools) -> Iterator[tuple[Ints, Ints]]:
+        def read(block: tuple[BlockReader, slice, Ints]) -> tuple[Ints, Ints]:
+            read_block, span, page_ids = block
+            links = read_block()
+            fetch = to_numpy(links["fetch"])
+            keep = wanted[span][fetch]
+            if "nofollow" in links.column_names:
+                keep &= ~to_numpy(links["nofollow"])
+            return fetch[keep].astype(np.int64) + span.start, page_ids[to_numpy(links["target"])[keep]]
+
+        return resources.imap(read, [block for block in blocks if wanted[block[1]].any()])
+
+    return read_links
+
+
+def compare_links(visit_of: Ints, count: int, links: LinkReader) -> tuple[Bools, Bools]:
+    """For each visit, whether it has a link that the visit before it lacks, and whether the reverse holds.
+
+    `visit_of` gives each row's visit, or -1. Too many links for the budget are compared a share at a time.
+    """
+    gained, lost = np.zeros((2, count + 1), bool)
+    wanted, shares = visit_of >= 0, [(0, 1)]
+    while shares:
+        remainder, modulus = shares.pop()
+        parts, room = [np.zeros(0, np.int64)], resources.memory() // _BYTES_PER_COMPARED_LINK
+        for rows, targets in links(wanted):
+            mine = targets % modulus == remainder if modulus > 1 else slice(None)
+            parts.append(targets[mine].astype(np.int64) << _TARGET_BITS | visit_of[rows[mine]])
+            room -= len(parts[-1])
+            if room < 0 and modulus < 1 << 10:
+                shares += [(remainder, 2 * modulus), (remainder + modulus, 2 * modulus)]
+                break
+        else:
+            keys = np.concatenate(parts)
+            keys.sort()
+            keys = keys[run_starts(keys)]
+            # Sorted by target and then by visit, a link that stays has the very next key.
+            starts = np.diff(keys, prepend=-2) != 1
+            gained[keys[starts] % (1 << _TARGET_BITS)] = True
+            lost[keys[np.roll(starts, -1)] % (1 << _TARGET_BITS) + 1] = True
+    return gained[:count], lost[:count]
+
+
+def unlinked_times(rows: Fetches, current: Bools, untried: Bools, links: LinkReader) -> Ints:
+    """For each untried page, when a fetch that linked to it was last superseded, if that was recently."""
+    page_count, fetches = len(untried), has_links(rows.event)
+    times = latest(rows, rows.event == Event.UNLINKED, page_count, NO_TIME)
+    horizon = rows.time[fetches].max(initial=NO_TIME) - UNLINKED_MS
+    if (superseded := fetches & ~current & is_success(rows.status)).any():
+        visits = Visits.of(rows, are_repeated(rows, fetches, page_count))
+        is_last = np.roll(run_starts(visits.page), -1)
+        left_at = np.full(len(rows), NO_TIME)
+        left_at[visits.rows] = np.where(is_last, visits.time, np.roll(visits.time, -1))[visits.ids]
+        for sources, targets in links(superseded & (left_at >= horizon)):
+            np.maximum.at(times, targets, left_at[sources])
+    times[~untried | (times < horizon)] = NO_TIME
+    return times

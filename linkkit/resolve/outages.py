@@ -1,0 +1,55 @@
+"""Telling a page that has gone or moved from a host that was out of order for a night.
+
+A host under maintenance may answer every request with a 404, or with a redirect to one notice. Such an
+answer is believed only if the host served some page in the same round of fetches.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import Bools, Ints, to_numpy
+from linkkit.graph.state import DAY_MS, NO_TIME, Event, Flag
+from linkkit.resolve.fetches import Fetches
+from linkkit.resolve.history import History
+from linkkit.resolve.link_history import LinkReader
+from linkkit.resolve.outcomes import is_redirect, is_success
+from linkkit.resolve.timelines import latest
+from linkkit.urls.names import hosts_of
+
+
+def unconfirmed(names: pa.Array, rows: Fetches, history: History, crawled: Bools, links: LinkReader) -> Ints:
+    """Those of the `crawled` pages whose 404 or redirect may have been an outage."""
+    state = history.state
+    crawled = crawled & state.has(Flag.ANSWERED) & (state.last_tried != NO_TIME)
+    missing = crawled & state.has(Flag.GONE | Flag.REDIRECT)
+    if not missing.any():
+        return np.zeros(0, np.int64)
+    pages = np.flatnonzero(crawled)
+    hosts = hosts_of(names.take(pages), "url")
+    host = to_numpy(hosts.dictionary.dictionary_encode().indices.take(hosts.indices)).astype(np.int64)
+
+    # A round is a fetch list or, for a page that was on none, a day.
+    listed_at = latest(rows, rows.event == Event.HANDED_OUT, len(names), NO_TIME)[pages]
+    was_listed = listed_at != NO_TIME
+    starts = np.where(was_listed, listed_at, state.last_tried[pages] // DAY_MS * DAY_MS)
+    rounds = np.unique(starts, return_inverse=True)[1] << 32 | host
+    served = is_success(state.status[pages]) & ~missing[pages]
+    doubtful = missing[pages] & ~np.isin(rounds, rounds[served])
+
+    # Without a fetch list, a lone 404 is more likely a link checker's finding than a crawl's bad night.
+    is_known = np.bincount(host) > 1
+    is_known[host[state.last_fetched[pages] != NO_TIME]] = True
+    doubtful &= was_listed | is_known[host] | state.has(Flag.SEED)[pages]
+
+    suspects = np.zeros(len(names), bool)
+    suspects[pages[doubtful]] = True
+    for sources, targets in links(suspects[rows.page] & history.current & is_redirect(rows.status)):
+        moved = rows.page[sources]
+        suspects[moved[to_numpy(pc.equal(_paths(names.take(moved)), _paths(names.take(targets))))]] = False
+    return np.flatnonzero(suspects)
+
+
+def _paths(urls: pa.Array) -> pa.Array:
+    """A redirect that keeps the path, as to https or to a new domain, is no maintenance notice."""
+    return pc.utf8_rtrim(pc.replace_substring_regex(urls, r"^[^/]*//[^/]*", ""), "/")

@@ -1,0 +1,118 @@
+"""Compaction: merging a store's older ingests, and dropping the rows that no result needs.
+
+What the dropped rows added to a page's tries and change history is kept in one summary row. Its totals
+are those of all the rows less those of the kept rows, so resolving gives the same totals as before.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Bools, Ints, spans
+from linkkit.graph.state import NO_TIME, Event, Flag
+from linkkit.resolve.changes import change_totals
+from linkkit.resolve.crawl import Crawl
+from linkkit.resolve.facts import NO_LINKS, Facts
+from linkkit.resolve.fetches import Fetches
+from linkkit.resolve.history import resolve_fetches, still_needed
+from linkkit.resolve.link_history import LinkReader, link_reader, unlinked_times
+from linkkit.resolve.outcomes import SAME_FETCH_MS, is_answer, is_success, is_try
+from linkkit.resolve.seal import fills_a_segment, seal
+from linkkit.resolve.timelines import latest, pages_with
+from linkkit.resolve.tries import try_totals
+from linkkit.store.snapshot import Snapshot
+from linkkit.store.writer import writing
+
+UNDOABLE_INGESTS = 7
+_SUMMARIES_AT_ONCE = 1 << 16
+
+
+def compact(store: Path, wait: bool = False) -> int:
+    """Merge all but the last few ingests, and return how many were merged."""
+    with writing(store, wait=wait) as writer:
+        manifest = writer.manifest
+        old, recent = manifest.ingests[:-UNDOABLE_INGESTS], manifest.ingests[-UNDOABLE_INGESTS:]
+        kind, count = manifest.kind, sum(not ingest.merged for ingest in old)
+        if kind is None or not count:
+            return 0
+        crawl = Crawl.merge(Snapshot.open(store).segments(), kind)
+        old_segments = len(replace(manifest, ingests=old).segments)
+        sealed = resources.imap(lambda group: seal(group, kind), _batches(_compacted(crawl, old_segments)))
+        merged = [writer.add_segment(facts, merged=True) for facts in sealed]
+        old = [replace(ingest, segments=[], merged=True) for ingest in old]
+        writer.commit(replace(manifest, ingests=old + recent, merged_segments=merged))
+        return count
+
+
+def _compacted(crawl: Crawl, old_segments: int) -> Iterator[Facts]:
+    """The facts that replace the crawl's first `old_segments` segments."""
+    if not old_segments:
+        return
+    page_count, end = len(crawl.pages), crawl.fetch_spans[old_segments - 1].stop
+    old, recent = crawl.fetches.take(slice(end)), crawl.fetches.take(slice(end, None))
+    links = link_reader(block for block in crawl.link_blocks() if block[1].stop <= end)
+    needed = still_needed(old, page_count) | _interleaved(old, recent, page_count)
+    needed &= (old.event != Event.SUMMARY) & (old.event != Event.UNLINKED)
+
+    with progress.task("Compacting", old_segments) as advance:
+        for number, segment in enumerate(crawl.segments[:old_segments]):
+            if (kept := needed[crawl.fetch_spans[number]]).any():
+                pages = crawl.pages.take(crawl.page_ids[number]).cast(pa.string())
+                yield Facts(pages, segment.read_fetches(), segment.read_links()).keep(kept)
+            advance(1)
+    if not needed.all():
+        added = _summaries(old, needed, page_count, links)
+        for span in spans(len(added), _SUMMARIES_AT_ONCE):
+            rows = added.take(span)
+            pages = crawl.pages.take(rows.page).cast(pa.string())
+            yield Facts(pages, replace(rows, page=np.arange(len(rows), dtype=np.int32)), NO_LINKS)
+
+
+def _interleaved(old: Fetches, recent: Fetches, page_count: int) -> Bools:
+    """The tries of each page that a recent ingest, which may yet be undone, tried out of order."""
+    last_success = latest(old, is_answer(old.event) & is_success(old.status), page_count)
+    is_early = is_try(recent.event) & (recent.time <= last_success[recent.page] + SAME_FETCH_MS)
+    return np.asarray(is_try(old.event) & pages_with(recent, is_early, page_count)[old.page])
+
+
+def _summaries(rows: Fetches, needed: Bools, page_count: int, links: LinkReader) -> Fetches:
+    """The rows that stand for the dropped ones: each page's totals, and the links that have left."""
+    before = _totals(rows, page_count, links)
+    # A dropped row becomes one that counts for nothing, so that rows keep their numbers.
+    ignored = replace(rows, event=np.where(needed, rows.event, np.int8(Event.LISTED)))
+    after = _totals(replace(ignored, **dict.fromkeys(before)), page_count, links)
+    history = resolve_fetches(rows, page_count)
+    pages = np.flatnonzero(pages_with(rows, ~needed & (is_try(rows.event) | _is_summary(rows)), page_count))
+    totals = {name: (total - after.get(name, 0))[pages] for name, total in before.items()}
+    summaries = _rows(pages, history.state.first_fetched, Event.SUMMARY, totals)
+
+    left_at = unlinked_times(rows, history.current, ~history.state.has(Flag.TRIED), links)
+    return Fetches.concatenate([summaries, _rows(np.flatnonzero(left_at != NO_TIME), left_at, Event.UNLINKED, {})])
+
+
+def _is_summary(rows: Fetches) -> Bools:
+    return np.asarray(rows.event == Event.SUMMARY)
+
+
+def _totals(rows: Fetches, page_count: int, links: LinkReader) -> dict[str, Ints]:
+    return try_totals(rows, page_count) | change_totals(rows, page_count, links)
+
+
+def _rows(pages: Ints, times: Ints, event: Event, totals: dict[str, Ints]) -> Fetches:
+    events, is_page = np.full(len(pages), event), np.zeros(len(pages), bool)
+    return Fetches.lean(page=pages, time=times[pages], event=events, is_page=is_page, **totals)
+
+
+def _batches(parts: Iterator[Facts]) -> Iterator[list[Facts]]:
+    batch: list[Facts] = []
+    for part in parts:
+        batch.append(part)
+        if fills_a_segment(batch):
+            yield batch
+            batch = []
+    if batch:
+        yield batch
