@@ -104,7 +104,9 @@ def _account(rows: Rows, ends: _Ends, has_source: Bools) -> tuple[RowCounts, pa.
 
 
 def _facts(table: pa.Table, ends: _Ends, has_source: Bools, is_link: Bools, kind: NodeKind) -> Facts:
-    given = {name: table[spec.row] for name, spec in Fetches.specs().items() if spec.row in table.schema.names}
+    given = {
+        name: table[spec.row] for name, spec in Fetches.specs().items() if spec.row in table.schema.names
+    }
     keys = Fetches.from_columns(ends.sources, {name: given.pop(name) for name in KEYS if name in given})
     present = [name for name in LINK_DEFAULTS if name in table.column_names]
     columns = {name: table[name].fill_null(LINK_DEFAULTS[name]) for name in present}
@@ -126,7 +128,9 @@ def _facts(table: pa.Table, ends: _Ends, has_source: Bools, is_link: Bools, kind
         fetches = replace(Fetches.from_columns(fetches.page, stated), **fetches.arrays)
     links = pa.table({"fetch": np.cumsum(starts, dtype=np.int32) - 1, "target": ends.targets, **columns})
     facts = Facts(names, fetches, links if is_link.all() else links.filter(is_link))
-    return facts if ends.is_as_written and names is ends.names and is_link.all() else facts.with_pages_in_use()
+    return (
+        facts if ends.is_as_written and names is ends.names and is_link.all() else facts.with_pages_in_use()
+    )
 
 
 def _new_values(column: pa.ChunkedArray) -> Bools:

@@ -15,7 +15,6 @@ from linkkit.readers import expand_paths
 from linkkit.readers.fields.cells import whole_numbers
 from linkkit.readers.sidefiles.vertices import Vertices
 from linkkit.resolve.crawl import LinkBlock, PageGraph
-from linkkit.resolve.graphs import merge_state
 from linkkit.urls.names import normalise_names, sort_distinct
 from linkkit.urls.normalise import PROBLEMS, Verdict
 
@@ -38,7 +37,7 @@ def names_for(numbered: Nodes, options: ReadOptions) -> tuple[NodeKind, Groups]:
 def renamed(pages: PageGraph, kind: NodeKind, names: Groups) -> PageGraph:
     nodes = replace(pages.nodes, kind=kind, names=names.names)
     blocks: list[LinkBlock] = [partial(_renumbered, block, names.ids) for block in pages.blocks]
-    return PageGraph(nodes, merge_state(pages.state, names), blocks)
+    return PageGraph(nodes, pages.state.merged(names.ids, len(names)), blocks)
 
 
 def _renumbered(block: LinkBlock, new_ids: Ints) -> tuple[Links, pa.Array | None]:

@@ -16,7 +16,7 @@ from linkkit._runtime.arrays import Spool
 from linkkit.ingest.attempted import attempted_input
 from linkkit.ingest.collect import FactCollector
 from linkkit.options import NodeKind, ReadOptions
-from linkkit.readers import open_inputs
+from linkkit.readers import Input, open_inputs
 from linkkit.resolve.facts import Facts, Segment
 from linkkit.store.manifest import Ingest, Manifest, RowCounts
 
@@ -61,10 +61,11 @@ class Ingested:
     rejects: list[pa.Table]
 
 
-def ingest_in_memory(paths: Sequence[str], options: ReadOptions) -> Ingested:
+def ingest_in_memory(inputs: Sequence[str] | Input, options: ReadOptions) -> Ingested:
+    opened = [inputs] if isinstance(inputs, Input) else open_inputs(inputs, options)
     shelf = _Shelf()
     collector = FactCollector(options, Manifest(), shelf.put)
-    segments = shelf.get(collector.collect(open_inputs(paths, options)))
+    segments = shelf.get(collector.collect(opened))
     assert collector.kind is not None
     return Ingested(collector.kind, segments, collector.counts, collector.rejects)
 

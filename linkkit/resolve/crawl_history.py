@@ -50,6 +50,8 @@ def _with_pending(
     names: pa.Array, rows: Fetches, history: History, crawled: Bools, links: LinkReader
 ) -> FetchState:
     state = history.state
-    flags = state.flags | (crawled & state.has(Flag.TRIED) & ~state.has(Flag.ANSWERED)) * np.uint16(Flag.PENDING)
+    flags = state.flags | (crawled & state.has(Flag.TRIED) & ~state.has(Flag.ANSWERED)) * np.uint16(
+        Flag.PENDING
+    )
     flags[unconfirmed(names, rows, history, crawled, links)] |= np.uint16(Flag.UNCONFIRMED | Flag.PENDING)
     return replace(state, flags=flags)

@@ -131,7 +131,9 @@ class Fetches(Columns):
 
     def renumbered(self, new_ids: Ints) -> Self:
         """The same rows, with `new_ids[page]` in place of every page that they name."""
-        others = {name: np.where(ids == NO_PAGE, ids, new_ids[ids]) for name, ids in self._references().items()}
+        others = {
+            name: np.where(ids == NO_PAGE, ids, new_ids[ids]) for name, ids in self._references().items()
+        }
         return replace(self, page=new_ids[self.page], **others)
 
     def page_ids(self) -> Ints:
@@ -145,7 +147,9 @@ class Fetches(Columns):
     @property
     def nbytes(self) -> int:
         texts = (array[self.states(name)] for name, array in self.arrays.items() if array.dtype == object)
-        return sum(array.nbytes for array in self.arrays.values()) + sum(sum(map(len, each)) for each in texts)
+        return sum(array.nbytes for array in self.arrays.values()) + sum(
+            sum(map(len, each)) for each in texts
+        )
 
     def _replace(self, **columns: Any) -> Self:
         return replace(self, **columns)

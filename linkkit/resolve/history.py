@@ -49,7 +49,9 @@ def resolve_fetches(rows: Fetches, page_count: int) -> History:
     if "status" in rows.arrays:
         own, ended = outcomes(rows.status), outcome[rows.page]
         moved = newest & (ended == Outcome.MOVED) & (own == Outcome.MOVED)
-        current = moved | (newest & (ended != Outcome.MOVED) & (ended != Outcome.GONE) & (own != Outcome.GONE))
+        current = moved | (
+            newest & (ended != Outcome.MOVED) & (ended != Outcome.GONE) & (own != Outcome.GONE)
+        )
 
     fetched = pages_with(rows, newest, page_count)
     if rows.arrays.keys() == {"page"}:  # a plain edge list
@@ -101,7 +103,9 @@ def still_needed(rows: Fetches, page_count: int) -> Bools:
     keeps_links = (rows.event == Event.FETCH) | (last_whole[rows.page] <= NO_TIME)
     since = np.where(keeps_links, last_whole[rows.page], last_success[rows.page])
 
-    needed = tried & (rows.time >= since - SAME_FETCH_MS) | are_latest(rows, is_unchanged(rows), page_count)
+    needed = tried & (rows.time >= since - SAME_FETCH_MS)
+    for kind in (is_unchanged, _is_logged_success):
+        needed |= are_latest(rows, kind(rows), page_count)
     for event in set(np.unique(rows.event)) - {Event.FETCH, Event.ATTEMPT, Event.SUMMARY}:
         needed |= are_latest(rows, rows.event == event, page_count)
     for name in rows.given(Keep.NEWEST_VALUE):
@@ -112,19 +116,24 @@ def still_needed(rows: Fetches, page_count: int) -> Bools:
 def _newest(rows: Fetches, page_count: int) -> tuple[Bools, Array]:
     """Which rows belong to their page's newest fetch, and how each page's newest fetch ended."""
     is_fetch = rows.event == Event.FETCH
-    partial, unchanged = rows.event == Event.PARTIAL, rows.event == Event.UNCHANGED
-    if partial.any() or unchanged.any():
+    if "event" in rows.arrays:
         whole = is_whole_fetch(rows)
         has_whole = pages_with(rows, whole, page_count)[rows.page]
-        # A page that is found unchanged is back as it was, whatever it answered in between.
-        is_undone = has_whole & ~whole & (rows.time < latest(rows, unchanged, page_count)[rows.page])
-        is_fetch = is_fetch & ~is_undone | partial & ~has_whole
+        # A page that is later seen to be there is back as it was, whatever it answered in between.
+        is_there = _is_logged_success(rows) | has_whole & (rows.event == Event.UNCHANGED)
+        is_undone = ~whole & (rows.time + SAME_FETCH_MS < latest(rows, is_there, page_count)[rows.page])
+        is_fetch = is_fetch & ~is_undone | (rows.event == Event.PARTIAL) & ~has_whole
     if not rows.arrays.keys() & {"time", "status"}:
         return is_fetch, np.broadcast_to(np.int8(Outcome.UNSTATED), page_count)
     newest = np.full(page_count, NEVER * _OUTCOMES)
     np.maximum.at(newest, rows.page[is_fetch], (rows.time * _OUTCOMES + outcomes(rows.status))[is_fetch])
     in_window = rows.time >= newest[rows.page] // _OUTCOMES - SAME_FETCH_MS
     return is_fetch & in_window, (newest % _OUTCOMES).astype(np.int8)
+
+
+def _is_logged_success(rows: Fetches) -> Bools:
+    """Whether a row is of a success whose links are not known, as in a crawl log."""
+    return np.asarray((rows.event == Event.ATTEMPT) & (outcomes(rows.status) == Outcome.SUCCESS))
 
 
 def _content(rows: Fetches, of_newest_fetch: Bools, page_count: int) -> Fetches:

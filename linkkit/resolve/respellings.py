@@ -41,7 +41,9 @@ def credit_respelled(state: FetchState, pages: Ints) -> FetchState:
     """Mark these pages as answered. Their tries are counted under the spelling that answered."""
     if not len(pages):
         return state
-    columns = {name: getattr(state, name).copy() for name in ("flags", "status", "tries", "failures", "misses")}
+    columns = {
+        name: getattr(state, name).copy() for name in ("flags", "status", "tries", "failures", "misses")
+    }
     columns["flags"][pages] |= np.uint16(Flag.ANSWERED)
     for name in columns.keys() - {"flags"}:
         columns[name][pages] = state.specs()[name].default

@@ -91,7 +91,9 @@ def _summaries(rows: Fetches, needed: Bools, page_count: int, links: LinkReader)
     summaries = _rows(pages, history.state.first_fetched, Event.SUMMARY, totals)
 
     left_at = unlinked_times(rows, history.current, ~history.state.has(Flag.TRIED), links)
-    return Fetches.concatenate([summaries, _rows(np.flatnonzero(left_at != NO_TIME), left_at, Event.UNLINKED, {})])
+    return Fetches.concatenate(
+        [summaries, _rows(np.flatnonzero(left_at != NO_TIME), left_at, Event.UNLINKED, {})]
+    )
 
 
 def _is_summary(rows: Fetches) -> Bools:
