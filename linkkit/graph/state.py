@@ -1,5 +1,7 @@
 """What the crawl knows of each node, apart from its links."""
 
+# ruff: noqa: RUF009 (the calls that declare columns return dataclass fields)
+
 from dataclasses import dataclass, replace
 from enum import IntEnum, IntFlag
 from typing import Self

@@ -3,6 +3,8 @@
 Ingest, sealing, the store, the fetch rules and compaction all work from these declarations.
 """
 
+# ruff: noqa: RUF009 (the calls that declare columns return dataclass fields)
+
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum, auto
