@@ -13,7 +13,14 @@ if TYPE_CHECKING:
     from linkkit._runtime.arrays import Floats
     from linkkit.graph import Graph
 
-POLICIES = (*SCORES, "bfs", "random", "hybrid", "scores", "learned")
+POLICIES = (
+    *(name for name, score in SCORES.items() if score.is_policy),
+    "bfs",
+    "random",
+    "hybrid",
+    "scores",
+    "learned",
+)
 CapBy = Literal["linking-domains", "clicked-urls", "pagerank", "harmonic"]
 TieBreak = Literal["pagerank", "random"]
 Scorer = Callable[["Graph"], "Floats"]
@@ -93,6 +100,8 @@ class SelectOptions:
         )
         if self.features is not None and self.model is None:
             raise UsageError("`features` is used only with `model`")
+        if self.scoring.root is not None:
+            raise UsageError("`root` narrows the graph for `hits` alone, and is not used in a selection")
         if self.policy == "bfs" and self.scoring.seeds is None:
             raise UsageError("`policy='bfs'` needs `seeds=FILE`")
         if self.cap_by in ("pagerank", "harmonic") and self.n is None:

@@ -23,6 +23,8 @@ from linkkit.selection.order import (
 
 log = logging.getLogger(__name__)
 
+RARELY_TIED = ("pagerank", "td-pagerank", "hybrid")
+"""These policies are PageRanks themselves, so another would break next to none of their ties."""
 _NODES_AT_ONCE = 1 << 15
 
 
@@ -40,7 +42,7 @@ def rank_by_policy(graph: Graph, options: SelectOptions) -> Ranking:
         hashes = hash_nodes(names, np.arange(len(names)), seed)
         return Ranking(names, hashes / 2.0**64, hashes, hashes, seed)
     scores, sort_key = _scores_and_sort_key(graph, options)
-    breaks_ties = options.tie_break == "pagerank" and options.policy not in ("pagerank", "hybrid")
+    breaks_ties = options.tie_break == "pagerank" and options.policy not in RARELY_TIED
     pagerank = score_columns(graph, "pagerank", options.scoring)["score"] if breaks_ties else None
     return Ranking(names, scores, sort_key, order_keys(sort_key, pagerank), seed)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Array, Ints, spans
+from linkkit._runtime.arrays import Array, Bools, Ints, spans
 from linkkit._runtime.tabular import Preview, Tabular
 from linkkit.graph import Graph
 from linkkit.rank.scoring import round_digits
@@ -18,8 +18,9 @@ from linkkit.selection.caps import Cap
 from linkkit.selection.order import Ranking
 from linkkit.selection.policies import rank_by_policy
 from linkkit.selection.rules import BELOW_CUT, REASONS, SELECTED, RuleSet
-from linkkit.selection.rules.rule import LocalGraph
+from linkkit.selection.rules.not_included import NotIncluded
 from linkkit.selection.walk import Budget, Walk
+from linkkit.selection.whole import LocalGraph
 from linkkit.writers import BATCH_ROWS, Stream
 
 log = logging.getLogger(__name__)
@@ -92,7 +93,8 @@ class Selection(Tabular):
         return dict(zip(REASONS, np.bincount(self.reasons, minlength=len(REASONS)).tolist(), strict=True))
 
 
-def select(graph: Graph, options: SelectOptions) -> Selection:
+def select(graph: Graph, options: SelectOptions, among: Bools | None = None) -> Selection:
+    """`among` narrows the candidates to some nodes, as an `include` list would."""
     options.check()
     resources.require_memory(
         _BYTES_PER_NODE * graph.node_count, f"selecting among {graph.node_count:,} nodes"
@@ -100,6 +102,8 @@ def select(graph: Graph, options: SelectOptions) -> Selection:
     ranking = rank_by_policy(graph, options)
     rules = RuleSet(LocalGraph(graph, ranking), options)
     ruled_out = rules.reasons(graph)
+    if among is not None:
+        ruled_out[~among & (ruled_out == BELOW_CUT)] = REASONS.index(NotIncluded.reason)
     is_candidate = ruled_out == BELOW_CUT
     caps = rules.caps(graph, is_candidate)
     budget = Budget(options.n)
