@@ -1,4 +1,7 @@
-"""Compiled loops. Importing this loads numba, so import a kernel's module only when it is needed."""
+"""Compiled loops, and the adapter for numba: no other module imports it or uses its private names.
+
+Importing this loads numba, so import a kernel's module only when it is needed.
+"""
 
 import os
 from collections.abc import Callable
@@ -7,8 +10,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
+from numba.extending import intrinsic
 
 from linkkit._runtime import files
+
+__all__ = ["inline", "kernel", "leading_zeros", "leaf", "load_word", "prefetch", "trailing_zeros"]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -29,6 +38,33 @@ def leaf(function: F) -> F:
 def inline(function: F) -> F:
     """A kernel's helper, compiled into its callers."""
     return _compile(function, inline="always")
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start to load `array[index]`, and do not wait for it."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        for_reading, into_l1, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, for_reading, into_l1, as_data])
+
+    return numba.types.void(array, numba.types.uint64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load_word(_typing: Any, data: Any, place: Any) -> Any:
+    """The eight bytes from `data[place]` on, at any alignment and with no check of bounds."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        address = builder.gep(context.make_array(data)(context, builder, arguments[0]).data, [arguments[1]])
+        word = context.get_value_type(numba.types.uint64)
+        return builder.load(builder.bitcast(address, word.as_pointer()), align=1)
+
+    return numba.types.uint64(data, numba.types.int64), emit
 
 
 def _compile(function: F, **options: object) -> F:

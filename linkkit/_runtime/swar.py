@@ -1,14 +1,11 @@
-"""Bytes eight at a time, inside kernels. Words are little-endian, so the first byte is the lowest."""
+"""SWAR (SIMD within a register): kernels that handle eight bytes at a time as one little-endian word."""
 
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic
 
 from linkkit._runtime.arrays import Array
-from linkkit._runtime.jit import leaf
+from linkkit._runtime.jit import leaf, load_word, trailing_zeros
 
 _ONES, _TOPS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
@@ -17,7 +14,7 @@ _ONES, _TOPS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 def word_at(data: Array, place: int) -> Any:
     """The eight bytes from `place` on; zeros past the end."""
     if place + 8 <= len(data):
-        return _load(data, place)
+        return load_word(data, place)
     word = np.uint64(0)
     for at in range(place, len(data)):
         word |= np.uint64(data[at]) << np.uint64(8 * (at - place))
@@ -62,13 +59,3 @@ def find(data: Array, place: int, mark: int, below: int) -> int:
         if hits:
             return int(place + np.int64(trailing_zeros(hits) >> np.uint64(3)))
         place += 8
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _load(_typing: Any, data: Any, place: Any) -> Any:
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        address = builder.gep(context.make_array(data)(context, builder, arguments[0]).data, [arguments[1]])
-        word = context.get_value_type(types.uint64)
-        return builder.load(builder.bitcast(address, word.as_pointer()), align=1)
-
-    return types.uint64(data, types.int64), emit

@@ -18,7 +18,6 @@ from linkkit.graph.cache import Arrays
 from linkkit.options import ReadOptions
 from linkkit.rank import SCORES, ScoreOptions, score_named
 from linkkit.readers.sidefiles.entries import Entries, read_entries
-from linkkit.resolve.graphs import induced
 from linkkit.writers import BATCH_ROWS, Stream
 
 log = logging.getLogger(__name__)
@@ -73,7 +72,7 @@ def score(graph: Graph, name: str, options: ScoreOptions | None = None) -> Score
         from linkkit.rank.hits import base_set
 
         root, _ = read_entries(options.root, "root").find(graph.nodes)
-        graph = induced(graph, base_set(graph, np.unique(root)))
+        graph = graph.take(base_set(graph, np.unique(root)))
     scores = Scores(graph.nodes, score_columns(graph, name, options), digits_for(options.tol), name)
     all_zero = not any(column.any() for column in scores.columns.values())
     warn_if_flat(name, graph.link_count > 0, all_zero, graph.options.weighted)

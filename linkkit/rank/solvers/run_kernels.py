@@ -5,16 +5,12 @@ has the slot `i + i // CHUNK`; the spare slot that ends each chunk holds its tot
 Indices are unsigned wherever it spares numba its test for negative ones.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from linkkit._runtime.arrays import Array, Bools, Floats, Ints
-from linkkit._runtime.jit import inline, kernel
+from linkkit._runtime.jit import inline, kernel, prefetch
 
 CHUNK = 1 << 10
 NO_SLOT = np.uint32(2**32 - 1)
@@ -133,25 +129,10 @@ def _running_totals(runs: Runs, sums: Ints, start: int, scratch: tuple[Ints, Int
         coming = runs.bounds[min(2 * (first + _LOOK_AHEAD), len(runs.bounds) - len(bounds)) :]
         by_run[0] = total
         for run in range(last - first):
-            _prefetch(sums, coming[np.uint64(2 * run)])  # a link from another site misses the cache
+            prefetch(sums, coming[np.uint64(2 * run)])  # a link from another site misses the cache
             total += sums[bounds[np.uint64(2 * run + 1)]] - sums[bounds[np.uint64(2 * run)]]
             by_run[run + 1] = total
         while row < len(offsets) and offsets[row] <= last:
             by_row[row] = by_run[np.uint64(offsets[row] - first)]
             row += np.uint64(1)
     return by_row
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Start to load `array[index]`, and do not wait for it."""
-
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        for_reading, into_l1, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(function, [address, for_reading, into_l1, as_data])
-
-    return types.void(array, types.uint64), emit
