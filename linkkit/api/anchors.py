@@ -14,6 +14,7 @@ from linkkit.errors import InputError
 from linkkit.options import GraphOptions, ReadOptions, StrPath
 from linkkit.rank.scoring import best_first, round_digits
 from linkkit.resolve.graphs import LinkRules, merge_nodes
+from linkkit.resolve.sites import on_sites
 from linkkit.store.manifest import Ingest
 from linkkit.structure.anchors import Anchored, check_options, count_anchors, find_pages, no_anchors
 from linkkit.writers import BATCH_ROWS, Stream
@@ -39,7 +40,7 @@ def anchors(
     source = open_source(path, replace(reading or ReadOptions(), anchors=True))
     if source.kind is None or source.ingests:
         require_anchors(source.name, source.ingests)
-    pages = source.pages(options, anchors=True)
+    pages = on_sites(source.pages(options, anchors=True), options.sites)
     rules = LinkRules(pages.nodes, options)
     table = pages.nodes if rules.groups is None else merge_nodes(pages.nodes, rules.groups)
     wanted = np.full(len(table), not nodes)
@@ -67,10 +68,10 @@ def require_anchors(store: str, ingests: Sequence[Ingest]) -> None:
         ingest.id for ingest in of_links if not any(record.options.get("anchors") for record in ingest.inputs)
     ]
     if len(lacking) == len(of_links):
-        raise InputError(store, "it has no anchor text; ingest into a new store with --anchors")
+        raise InputError(store, "it has no anchor text; ingest into a new store with `anchors=True`")
     if lacking:
         log.warning(
-            "%s: %d of its ingests were made without --anchors, so their links have no text",
+            "%s: %d of its ingests were made without `anchors=True`, so their links have no text",
             store,
             len(lacking),
         )

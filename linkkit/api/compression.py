@@ -44,12 +44,12 @@ def destination(basename: StrPath, options: CompressOptions, best: bool, weighte
     stem = name.removesuffix(".lkz" if best else ".graph")
     if weighted:
         raise UsageError(
-            "a compressed graph cannot hold weights; leave out --weighted, or use 'linkkit export'"
+            "a compressed graph cannot hold weights; leave out `weighted`, or use 'linkkit export'"
         )
     if stem == STDIN or os.path.basename(stem) in ("", ".", ".."):
-        raise UsageError(f"-o needs a name for the files to start with, such as graphs/crawl, not '{name}'")
+        raise UsageError(f"give a name for the files to start with, such as graphs/crawl, not '{name}'")
     if best and name.endswith(".graph"):
-        raise UsageError(f"--best writes an .lkz archive, not {name}; leave out --best or the extension")
+        raise UsageError(f"`best` writes an .lkz archive, not {name}; leave out `best` or the extension")
     if best and options != CompressOptions():
         raise UsageError("an .lkz archive chooses its own settings; leave out those for a BVGraph")
     return stem, best

@@ -21,7 +21,7 @@ from linkkit.rank import DAMPING
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-    from linkkit.private.session import Seat
+    from linkkit.private.session import PartyConfig
 
 _log = logging.getLogger(__name__)
 
@@ -58,16 +58,16 @@ def private_pagerank(
 
     enough = rounds_for(damping)
     rounds = enough if rounds is None else _checked_rounds(rounds)
-    seat, own = _prepare(links, roster, party, key, timeout, options, reading)
-    require_room(seat.roster, BITS)
-    terms = _terms("pagerank", options, damping=damping, rounds=rounds)
-    compute = partial(pagerank, roster=seat.roster, links=own, damping=damping, rounds=rounds)
-    scores = take_part(seat, terms, compute)
+    config, own = _prepare(links, roster, party, key, timeout, options, reading)
+    require_room(config.roster, BITS)
+    settings = _shared_settings("pagerank", options, damping=damping, rounds=rounds)
+    compute = partial(pagerank, roster=config.roster, links=own, damping=damping, rounds=rounds)
+    scores = take_part(config, settings, compute)
     if rounds < enough:
         _log.warning(
-            "the scores may not have converged: --rounds is %d, and %d are sure to do", rounds, enough
+            "the scores may not have converged: `rounds` is %d, and %d are sure to do", rounds, enough
         )
-    return _own_scores(seat, {"score": scores})
+    return _own_scores(config, {"score": scores})
 
 
 def private_hits(
@@ -93,18 +93,20 @@ def private_hits(
     _checked_rounds(rounds)
     if not TOLERANCES[0] <= tol <= TOLERANCES[1]:
         raise UsageError(
-            f"--tol must be from {TOLERANCES[0]:g} to {TOLERANCES[1]:g} in a private run, not {tol}"
+            f"`tol` must be from {TOLERANCES[0]:g} to {TOLERANCES[1]:g} in a private run, not {tol}"
         )
-    seat, own = _prepare(links, roster, party, key, timeout, options, reading)
-    require_room(seat.roster, BITS)
-    terms = _terms("hits", options, rounds=rounds, tol=tol)
-    scores = take_part(seat, terms, partial(hits, roster=seat.roster, links=own, rounds=rounds, tol=tol))
+    config, own = _prepare(links, roster, party, key, timeout, options, reading)
+    require_room(config.roster, BITS)
+    settings = _shared_settings("hits", options, rounds=rounds, tol=tol)
+    scores = take_part(
+        config, settings, partial(hits, roster=config.roster, links=own, rounds=rounds, tol=tol)
+    )
     if scores is None:
         raise NotConvergedError(
             f"HITS has not converged in {rounds} rounds, so no scores were opened; "
-            f"run all parties again with more, such as --rounds {max(3 * rounds, HITS_ROUNDS)}"
+            f"run all parties again with more, such as `rounds={max(3 * rounds, HITS_ROUNDS)}`"
         )
-    return _own_scores(seat, dict(zip(("authority", "hub"), scores, strict=True)))
+    return _own_scores(config, dict(zip(("authority", "hub"), scores, strict=True)))
 
 
 def private_demo() -> pa.Table:
@@ -140,42 +142,53 @@ def _prepare(
     timeout: float,
     options: GraphOptions,
     reading: ReadOptions,
-) -> tuple["Seat", "csr_array"]:
+) -> tuple["PartyConfig", "csr_array"]:
     """Read and check all that this party brings, before it calls anyone."""
     from linkkit.private.links import own_links
     from linkkit.private.roster import read_roster
-    from linkkit.private.session import Seat
+    from linkkit.private.session import PartyConfig
 
-    if options.undirected:
-        raise UsageError("--undirected would add links from others' nodes; let each party list its direction")
+    for name in ("undirected", "reverse"):
+        if getattr(options, name):
+            raise UsageError(
+                f"`{name}` would add links from others' nodes; let each party list its direction"
+            )
+    for name in ("sites", "strip_params"):
+        if getattr(options, name):
+            raise UsageError(f"`{name}` would change the nodes, which the roster settles; edit the roster")
     merged = options.level != "page"
     roster = read_roster(Path(roster_file), "host" if merged else reading.nodes)
-    seat = Seat(roster, roster.party(party), Path(key), timeout)
-    # A party's few rows may not show the kind of node. And it cannot fold a redirect that others link to.
+    config = PartyConfig(roster, roster.party(party), Path(key), timeout)
+    # A party's few rows may not show the kind of node.
     reading = reading if merged else replace(reading, nodes=roster.nodes.kind)
     try:
-        graph = load(links, replace(options, keep_redirects=True), reading)
+        graph = load(links, _unmerged(options), reading)
     except NoRowsError as error:
         # An empty file is meant. An empty pipe is a command that failed, and would falsify everyone's scores.
         if links == STDIN:
             raise
-        if len(roster.owned_by(seat.me)):
+        if len(roster.owned_by(config.me)):
             _log.warning("%s, so party %s takes part with no links", error, party)
         graph = None
-    return seat, own_links(graph, roster, seat.me, "standard input" if links == STDIN else links)
+    return config, own_links(graph, roster, config.me, "standard input" if links == STDIN else links)
+
+
+def _unmerged(options: GraphOptions) -> GraphOptions:
+    """A party cannot merge away a node, as the others may link to it."""
+    return replace(options, keep_redirects=True, keep_duplicates=True)
 
 
 def _checked_rounds(rounds: int) -> int:
     if rounds < 1:
-        raise UsageError(f"--rounds must be at least 1, not {rounds}")
+        raise UsageError(f"`rounds` must be at least 1, not {rounds}")
     return rounds
 
 
-def _terms(score: str, options: GraphOptions, **settings: float) -> dict[str, object]:
-    flags = asdict(replace(options, keep_redirects=True)) | settings
-    return {"the command": score} | {f"--{name.replace('_', '-')}": value for name, value in flags.items()}
+def _shared_settings(score: str, options: GraphOptions, **settings: float) -> dict[str, object]:
+    chosen = {name: value for name, value in asdict(_unmerged(options)).items() if value != ()} | settings
+    return {"the command": score} | {f"`{name}`": value for name, value in chosen.items()}
 
 
-def _own_scores(seat: "Seat", columns: dict[str, Array]) -> Scores:
-    nodes = seat.roster.nodes
-    return Scores(Nodes(nodes.kind, nodes.names.take(seat.roster.owned_by(seat.me))), columns)
+def _own_scores(config: "PartyConfig", columns: dict[str, Array]) -> Scores:
+    nodes = config.roster.nodes
+    return Scores(Nodes(nodes.kind, nodes.names.take(config.roster.owned_by(config.me))), columns)

@@ -1,7 +1,7 @@
 """PageRank and HITS over links that several parties hold and may not pool, by MPyC's secret sharing.
 
     keys, roster         who takes part, and which nodes each owns
-    meeting, channels    mutual TLS, the check that all agree, and noticing that a party is gone
+    handshake, channels  mutual TLS, the check that all agree, and noticing that a party is gone
     session              MPyC's runtime, on those channels in place of its own
     fixed, matrix        arithmetic on shares
     pagerank, hits       the two computations

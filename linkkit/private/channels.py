@@ -1,4 +1,4 @@
-"""Messages between parties that have met, and the watch that ends a run when one of them is gone.
+"""Messages between connected parties, and the heartbeat that ends a run when one of them is gone.
 
 A silent party is asked whether it is there, so one that is only waiting for a third is not blamed.
 A party that gives up tells the rest who is missing before it hangs up, for the same reason.
@@ -109,7 +109,7 @@ class Channel:
                 self._heard.clear()
                 self.post(_Kind.PING)
                 await asyncio.wait_for(self._heard.wait(), _ANSWER * timeout)
-        self.fault = f"stopped answering (--timeout is {timeout:g} s)"
+        self.fault = f"stopped answering (`timeout` is {timeout:g} s)"
 
 
 class Network:

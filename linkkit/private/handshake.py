@@ -1,7 +1,7 @@
-"""Before any secret moves: every pair of parties connects over mutual TLS and compares terms.
+"""Before any secret moves: every pair of parties connects over mutual TLS and compares settings.
 
 Each party listens on its own address and calls those after it in the roster. Whatever else reaches the
-port is dropped, and the meeting goes on.
+port is dropped, and the party goes on waiting.
 """
 
 import asyncio
@@ -29,7 +29,7 @@ _HANDSHAKE_SECONDS = 10
 # Callers that have not yet proved who they are. Each holds a descriptor and some buffers.
 _MAX_UNKNOWN = 64
 
-Terms = Mapping[str, Any]
+Settings = Mapping[str, Any]
 """What all parties must agree on, under the names that a message gives: JSON values."""
 
 
@@ -37,24 +37,24 @@ Terms = Mapping[str, Any]
 class Connection:
     reader: asyncio.StreamReader
     writer: asyncio.StreamWriter
-    terms: Terms
+    settings: Settings
 
 
 class _RefusedError(Exception):
     """The other end is not the party that it should be."""
 
 
-class Meeting:
-    """One party's side of it. `connections` holds those who came, by their place in the roster."""
+class Handshake:
+    """One party's side of the handshake. `connections` holds the parties that have joined, by index."""
 
-    def __init__(self, roster: Roster, me: Party, key: Path, terms: Terms) -> None:
+    def __init__(self, roster: Roster, me: Party, key: Path, settings: Settings) -> None:
         self.connections: dict[int, Connection] = {}
-        self._roster, self._me, self._terms = roster, me, terms
+        self._roster, self._me, self._settings = roster, me, settings
         self._others = [party for party in roster.parties if party != me]
         self._complete = asyncio.Event()
         self._unknown: dict[asyncio.Task[None], str] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._setbacks: dict[Party, str] = {}
+        self._failures: dict[Party, str] = {}
         self._turned_away = 0
         check_key_file(key)
         trusted = [party.certificate for party in self._others]
@@ -65,8 +65,8 @@ class Meeting:
     def absent(self) -> list[Party]:
         return [party for party in self._others if party.index not in self.connections]
 
-    async def hold(self, timeout: float) -> None:
-        """Return once all have come or the time is up."""
+    async def connect(self, timeout: float) -> None:
+        """Return once all have joined or the time is up."""
         with ExitStack() as stack:
             for listener in self._listen(stack):
                 self._start(self._accept(listener))
@@ -83,19 +83,19 @@ class Meeting:
             connection.writer.transport.abort()
 
     def confirm(self, timeout: float) -> None:
-        """Raise unless every party is here, on the same terms as this one."""
+        """Raise unless every party is here, on the same settings as this one."""
         for index, connection in sorted(self.connections.items()):
-            if difference := _difference(self._terms, connection.terms):
+            if difference := _difference(self._settings, connection.settings):
                 name = self._roster.parties[index].name
                 raise LinkkitError(f"party {name} {difference}; agree on one and run again")
         if self.absent:
             absences = "; ".join(self._absence(party, timeout) for party in self.absent)
             strangers = f" ({self._turned_away} other callers were turned away)" if self._turned_away else ""
-            raise LinkkitError(f"{absences}{strangers}; start all parties together, or raise --timeout")
+            raise LinkkitError(f"{absences}{strangers}; start all parties together, or raise `timeout`")
 
     def _absence(self, party: Party, timeout: float) -> str:
-        setback = f" ({party.address}: {self._setbacks[party]})" if party in self._setbacks else ""
-        return f"party {party.name} did not join within {timeout:g} s{setback}"
+        failure = f" ({party.address}: {self._failures[party]})" if party in self._failures else ""
+        return f"party {party.name} did not join within {timeout:g} s{failure}"
 
     def _start(self, work: Any) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -177,7 +177,7 @@ class Meeting:
                     )
                 await self._greet(reader, writer, (party,))
             except (OSError, _RefusedError) as error:
-                self._setbacks[party] = _cause(error)
+                self._failures[party] = _cause(error)
                 await asyncio.sleep(_RETRY_SECONDS)
 
     async def _greet(
@@ -191,20 +191,20 @@ class Meeting:
             party = next((party for party in expected if party.certificate == shown), None)
             if party is None:
                 raise _RefusedError("it showed another party's certificate")
-            writer.write(json.dumps({"party": self._me.name, "terms": self._terms}).encode() + b"\n")
-            name, terms = await _read_greeting(reader)
+            writer.write(json.dumps({"party": self._me.name, "terms": self._settings}).encode() + b"\n")
+            name, settings = await _read_greeting(reader)
             if name != party.name:
                 raise _RefusedError(f"it gave another name than {party.name}, whose certificate it showed")
             unless_admitted.pop_all()
         if earlier := self.connections.get(party.index):  # the party was started afresh
             earlier.writer.transport.abort()
-        self.connections[party.index] = Connection(reader, writer, terms)
+        self.connections[party.index] = Connection(reader, writer, settings)
         _log.info("party %s has joined", party.name)
         if not self.absent:
             self._complete.set()
 
 
-async def _read_greeting(reader: asyncio.StreamReader) -> tuple[object, Terms]:
+async def _read_greeting(reader: asyncio.StreamReader) -> tuple[object, Settings]:
     try:
         greeting = json.loads(await reader.readline())
         return greeting["party"], dict(greeting["terms"])
@@ -212,7 +212,7 @@ async def _read_greeting(reader: asyncio.StreamReader) -> tuple[object, Terms]:
         raise _RefusedError("it gave no greeting; its roster may lack this party's certificate") from error
 
 
-def _difference(ours: Terms, theirs: Terms) -> str | None:
+def _difference(ours: Settings, theirs: Settings) -> str | None:
     for name, value in ours.items():
         if theirs.get(name) != value:
             if name.startswith("roster"):  # digests would tell the reader nothing

@@ -35,9 +35,9 @@ def generate_keys(name: str, folder: Path) -> tuple[Path, Path]:
     key_file, certificate_file = folder / f"{name}.key", folder / f"{name}.crt"
     for path in (key_file, certificate_file):
         if os.path.lexists(path):
-            raise InputError(path, "already exists and is never overwritten; choose another name or --out")
+            raise InputError(path, "already exists and is never overwritten; choose another name or `out`")
     if folder.exists() and not folder.is_dir():
-        raise InputError(folder, "is a file; --out names a folder")
+        raise InputError(folder, "is a file; `out` names a folder")
     folder.mkdir(parents=True, exist_ok=True)
     key = Ed25519PrivateKey.generate()
     _create_secret(key_file, key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption()))
@@ -81,7 +81,7 @@ def tls_context(certificate: Path, key: Path, trusted: Iterable[bytes], *, serve
     try:
         context.load_cert_chain(certificate, key, refuse_passphrase)
     except ssl.SSLError as error:
-        raise InputError(key, f"is not the key of {certificate}; check --key and --party") from error
+        raise InputError(key, f"is not the key of {certificate}; check `key` and `party`") from error
     return context
 
 

@@ -34,7 +34,7 @@ def read_owners(path: Path, parties: Sequence[str], kind: NodeKind | None) -> tu
 
     kind = kind or detect_kind(texts, texts, path)
     spelled, verdicts = normalise_names(texts.cast(pa.large_string()), kind)
-    refuse_first(verdicts != Verdict.VALID, f"is no valid {kind}; mend it, or give --nodes name")
+    refuse_first(verdicts != Verdict.VALID, f"is no valid {kind}; mend it, or give `nodes='name'`")
     names, ids = sort_distinct(spelled, kind)
     if len(names) > MAX_NODES:
         raise InputError(

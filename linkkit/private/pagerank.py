@@ -33,7 +33,7 @@ _LEAST_ENTRY_BITS = 28  # on a small graph, more digits cost next to nothing
 def rounds_for(damping: float) -> int:
     """How many rounds are enough for any graph."""
     if not 0 <= damping <= MAX_DAMPING:
-        raise UsageError(f"--damping must be from 0 to {MAX_DAMPING} in a private run, not {damping}")
+        raise UsageError(f"`damping` must be from 0 to {MAX_DAMPING} in a private run, not {damping}")
     return math.ceil(math.log(_ROUNDS_ERROR / 2, damping)) if damping else 1
 
 

@@ -54,7 +54,7 @@ class Roster:
             if party.name == name:
                 return party
         names = ", ".join(party.name for party in self.parties)
-        raise InputError(self.path, f"has no party {name!r}; --party is one of {names}")
+        raise InputError(self.path, f"has no party {name!r}; `party` is one of {names}")
 
     def owned_by(self, party: Party) -> Ints:
         return np.flatnonzero(self.owners == party.index)

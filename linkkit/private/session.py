@@ -1,4 +1,7 @@
-"""One party's run: MPyC's protocols, with none of its start-up, networking or pickling."""
+"""One party's run: MPyC's protocols, with none of its start-up, networking or pickling.
+
+This is the adapter for MPyC. No other module uses its private names or replaces parts of its runtime.
+"""
 
 import asyncio
 import logging
@@ -18,7 +21,7 @@ from linkkit import __version__
 from linkkit.errors import LinkkitError, UsageError, needs_extra
 from linkkit.private.channels import Network
 from linkkit.private.fixed import SECURITY_BITS
-from linkkit.private.handshake import Meeting, Terms
+from linkkit.private.handshake import Handshake, Settings
 from linkkit.private.roster import Party, Roster
 
 T = TypeVar("T")
@@ -28,8 +31,8 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Seat:
-    """A party's place in a run."""
+class PartyConfig:
+    """Who this party is among the others, and how long it waits for them."""
 
     roster: Roster
     me: Party
@@ -38,27 +41,27 @@ class Seat:
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout < math.inf:
-            raise UsageError(f"--timeout must be above 0, not {self.timeout:g}")
+            raise UsageError(f"`timeout` must be above 0, not {self.timeout:g}")
 
 
-def take_part(seat: Seat, terms: Terms, compute: Computation[T]) -> T:
-    """Meet the others, confirm `terms`, and run `compute(mpc)` with them.
+def take_part(config: PartyConfig, settings: Settings, compute: Computation[T]) -> T:
+    """Connect to the others, confirm `settings`, and run `compute(mpc)` with them.
 
     MPyC's runtime is global, so a process can be only one party at a time.
     """
     crashes: list[BaseException] = []
 
     async def session() -> T:
-        mpc = new_runtime(len(seat.roster.parties), seat.me.index)
+        mpc = new_runtime(len(config.roster.parties), config.me.index)
         # Not MPyC's handler, which prints. A stranger's broken connection ends up here too.
         mpc._loop.set_exception_handler(lambda _loop, context: crashes.append(context.get("exception")))
         versions = {"linkkit version": __version__, "MPyC version": mpc.version}
-        all_terms = {**versions, **seat.roster.digests(), **terms}
-        with closing(Meeting(seat.roster, seat.me, seat.key, all_terms)) as meeting:
-            await meeting.hold(seat.timeout)
-            return await _compute_with(meeting, seat, mpc, compute)
+        all_settings = {**versions, **config.roster.digests(), **settings}
+        with closing(Handshake(config.roster, config.me, config.key, all_settings)) as handshake:
+            await handshake.connect(config.timeout)
+            return await _compute_with(handshake, config, mpc, compute)
 
-    with _unheard("asyncio"), asyncio.Runner() as runner, _signals_between_steps(runner.get_loop()):
+    with _silenced("asyncio"), asyncio.Runner() as runner, _signals_between_steps(runner.get_loop()):
         try:
             return runner.run(session())
         except RuntimeError as error:  # MPyC stops the loop when one of its steps raises
@@ -72,12 +75,12 @@ def take_part(seat: Seat, terms: Terms, compute: Computation[T]) -> T:
             ) from error
 
 
-async def _compute_with(meeting: Meeting, seat: Seat, mpc: Any, compute: Computation[T]) -> T:
-    network = Network(seat.roster, meeting.connections, seat.timeout)
+async def _compute_with(handshake: Handshake, config: PartyConfig, mpc: Any, compute: Computation[T]) -> T:
+    network = Network(config.roster, handshake.connections, config.timeout)
     try:
-        if meeting.absent:
-            network.quit(party.index for party in meeting.absent)
-        meeting.confirm(seat.timeout)
+        if handshake.absent:
+            network.quit(party.index for party in handshake.absent)
+        handshake.confirm(config.timeout)
         _log.info("all parties hold the same roster and settings")
         for index, channel in network.channels.items():
             mpc.parties[index].protocol = channel
@@ -95,7 +98,7 @@ def new_runtime(parties: int, index: int) -> Any:
         "--no-prss",  # as fast here, and needs no keys for each subset of the parties
         *("--no-log", "--no-uvloop"),
     ]
-    with needs_extra("private", "private link analysis"), _swapped(sys, "argv", arguments), _unheard(None):
+    with needs_extra("private", "private link analysis"), _swapped(sys, "argv", arguments), _silenced(None):
         import_module("gmpy2")
         runtime = import_module("mpyc.runtime")
         sys.argv = arguments  # the import has used them up
@@ -126,7 +129,7 @@ def _swapped(owner: object, name: str, value: object) -> Iterator[None]:
 
 
 @contextmanager
-def _unheard(name: str | None) -> Iterator[None]:
+def _silenced(name: str | None) -> Iterator[None]:
     """Give a logger a handler, so that neither `basicConfig` nor Python's last resort prints for it."""
     logger, handler = logging.getLogger(name), logging.NullHandler()
     logger.addHandler(handler)

@@ -1,4 +1,4 @@
-"""Meetings and channels, with every party in this process."""
+"""Handshakes and channels, with every party in this process."""
 
 import asyncio
 import logging
@@ -12,15 +12,15 @@ import pytest
 
 from linkkit.errors import LinkkitError
 from linkkit.private.channels import Network
-from linkkit.private.handshake import Meeting
+from linkkit.private.handshake import Handshake
 from linkkit.private.keys import generate_keys, read_certificate
-from linkkit.private.session import Seat, new_runtime, take_part
+from linkkit.private.session import PartyConfig, new_runtime, take_part
 from tests.private.parties import PATIENCE, THREE
 
 
-def meeting_of(parties, name, roster=None, key=None):
+def handshake_of(parties, name, roster=None, key=None):
     roster = roster or parties.roster
-    return Meeting(roster, roster.party(name), key or parties.folder / f"{name}.key", roster.digests())
+    return Handshake(roster, roster.party(name), key or parties.folder / f"{name}.key", roster.digests())
 
 
 def with_certificates(roster, **files):
@@ -34,15 +34,15 @@ def with_certificates(roster, **files):
     return replace(roster, parties=tuple(changed))
 
 
-def hold(meetings, until):
+def hold(handshakes, until):
     async def main():
-        tasks = [asyncio.create_task(meeting.hold(PATIENCE)) for meeting in meetings]
+        tasks = [asyncio.create_task(handshake.connect(PATIENCE)) for handshake in handshakes]
         async with asyncio.timeout(PATIENCE):
             while not until():
                 assert not any(task.done() and task.exception() for task in tasks)
                 await asyncio.sleep(0.01)
-        for meeting in meetings:
-            meeting.close()
+        for handshake in handshakes:
+            handshake.close()
 
     asyncio.run(main())
 
@@ -52,10 +52,10 @@ def play(parties, scene, timeout=5):
 
     async def main():
         with ExitStack() as stack:
-            meetings = [stack.enter_context(closing(meeting_of(parties, name))) for name in THREE]
-            await asyncio.gather(*(meeting.hold(PATIENCE) for meeting in meetings))
+            handshakes = [stack.enter_context(closing(handshake_of(parties, name))) for name in THREE]
+            await asyncio.gather(*(handshake.connect(PATIENCE) for handshake in handshakes))
             return await scene(
-                *(Network(parties.roster, meeting.connections, timeout) for meeting in meetings)
+                *(Network(parties.roster, handshake.connections, timeout) for handshake in handshakes)
             )
 
     return asyncio.run(main())
@@ -64,39 +64,45 @@ def play(parties, scene, timeout=5):
 def test_a_party_listens_on_its_own_address_alone(parties, monkeypatch):
     bound, bind = [], socket.socket.bind
     monkeypatch.setattr(socket.socket, "bind", lambda self, place: (bind(self, place), bound.append(place)))
-    asyncio.run(meeting_of(parties, "cyd").hold(0.01))
+    asyncio.run(handshake_of(parties, "cyd").connect(0.01))
     assert bound == [("127.0.0.1", parties.roster.party("cyd").port)]
 
 
 def test_a_party_cannot_call_under_the_name_of_another(parties, tmp_path, caplog):
     caplog.set_level(logging.INFO, "linkkit")
     swapped = with_certificates(parties.roster, ann=tmp_path / "bob.crt", bob=tmp_path / "ann.crt")
-    cyd, bob_as_ann = meeting_of(parties, "cyd"), meeting_of(parties, "ann", swapped, tmp_path / "bob.key")
+    cyd, bob_as_ann = (
+        handshake_of(parties, "cyd"),
+        handshake_of(parties, "ann", swapped, tmp_path / "bob.key"),
+    )
     hold([cyd, bob_as_ann], until=lambda: "it gave another name than bob" in caplog.text)
     assert not cyd.connections
 
 
 @pytest.mark.parametrize(
-    ("holder", "setback"), [("bob", "another party's certificate"), ("stranger", "not in the roster")]
+    ("holder", "failure"), [("bob", "another party's certificate"), ("stranger", "not in the roster")]
 )
-def test_whoever_answers_at_an_address_must_hold_its_key(parties, tmp_path, holder, setback):
+def test_whoever_answers_at_an_address_must_hold_its_key(parties, tmp_path, holder, failure):
     generate_keys("stranger", tmp_path)
     roster = with_certificates(parties.roster, cyd=tmp_path / f"{holder}.crt")
-    ann, impostor = meeting_of(parties, "ann"), meeting_of(parties, "cyd", roster, tmp_path / f"{holder}.key")
+    ann, impostor = (
+        handshake_of(parties, "ann"),
+        handshake_of(parties, "cyd", roster, tmp_path / f"{holder}.key"),
+    )
 
     def refused():
         with pytest.raises(LinkkitError, match="party cyd did not join") as error:
             ann.confirm(1)
-        return setback in str(error.value)
+        return failure in str(error.value)
 
     hold([impostor, ann], until=refused)
     assert not ann.connections
 
 
 def test_another_owner_for_one_node_is_another_roster(parties):
-    ann = meeting_of(parties, "ann")
+    ann = handshake_of(parties, "ann")
     parties.edit("nodes.tsv", "ann-1\tann", "ann-1\tbob")
-    cyd = meeting_of(parties, "cyd")
+    cyd = handshake_of(parties, "cyd")
     hold([ann, cyd], until=lambda: ann.connections and cyd.connections)
     with pytest.raises(LinkkitError, match="party cyd holds a different roster of nodes and owners"):
         ann.confirm(1)
@@ -138,8 +144,8 @@ def test_a_message_outside_the_protocol_names_its_sender(parties, garbage):
 
 
 def test_shares_that_do_not_fit_are_one_error(parties, monkeypatch, capsys):
-    class Alone(Meeting):
-        async def hold(self, timeout):
+    class Alone(Handshake):
+        async def connect(self, timeout):
             self._others = []
 
     class Short:
@@ -150,10 +156,10 @@ def test_shares_that_do_not_fit_are_one_error(parties, monkeypatch, capsys):
         mpc.parties[1].protocol = Short()
         await mpc.gather(mpc.input(mpc.SecInt(32).array(np.arange(5)), senders=1))
 
-    monkeypatch.setattr("linkkit.private.session.Meeting", Alone)
+    monkeypatch.setattr("linkkit.private.session.Handshake", Alone)
     roster = parties.roster
     with pytest.raises(LinkkitError, match="do not fit together"):
-        take_part(Seat(roster, roster.party("ann"), parties.folder / "ann.key", 5), {}, compute)
+        take_part(PartyConfig(roster, roster.party("ann"), parties.folder / "ann.key", 5), {}, compute)
     assert capsys.readouterr() == ("", "")
 
 

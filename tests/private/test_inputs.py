@@ -66,6 +66,8 @@ def test_a_fault_in_a_file_is_named(parties, refusal, file, old, new, problem):
     [
         ("pagerank", ["--party", "zed"], "has no party 'zed'; --party is one of ann, bob, cyd", 1),
         ("pagerank", ["--undirected"], "--undirected would add links", 2),
+        ("pagerank", ["--reverse"], "--reverse would add links", 2),
+        ("pagerank", ["--site", "a.example"], "--site would change the nodes", 2),
         ("pagerank", ["--damping", 1], "--damping", 2),
         ("pagerank", ["--timeout", 0], "--timeout must be above 0", 2),
         ("hits", ["--tol", "nan"], "--tol must be", 2),
