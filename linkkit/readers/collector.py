@@ -59,7 +59,7 @@ class RowBuilder:
 
     def finish(self, line_count: int) -> Rows:
         pages = np.repeat(np.arange(len(self._pages)), self._counts)
-        names = {"source", "line"}.union(*self._pages) & set(ROW_SCHEMA.names)
+        names = {"source", "line"}.union(*self._pages)
         first_rows = pa.array(pages, mask=~run_starts(pages))
         columns = {
             name: column([page.get(name) for page in self._pages], name).take(

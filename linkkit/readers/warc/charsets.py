@@ -11,6 +11,7 @@ _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16le", codecs.BOM_
 _CHARSET = re.compile(r"""charset\s*+=\s*+["']?\s*+([\w.:-]+)""", re.IGNORECASE)
 _XML_DECLARATION = re.compile(rb"""<\?xml[^>]{0,100}?encoding\s*=\s*["']([\w.:-]+)""")
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_SAFE_IN_QUERY = "!$%&()*+,/:;=?@[\\]^`{|}"
 # A declaration that could be read as ASCII cannot be in UTF-16.
 _IN_MARKUP = {"utf-16le": "utf-8", "utf-16be": "utf-8", "x-user-defined": "windows-1252"}
 
@@ -51,7 +52,8 @@ def with_queries_encoded(hrefs: list[str], encoding: Encoding) -> list[str]:
         return hrefs
 
     def escaped(character: re.Match[str]) -> str:
-        return quote(encoding.codec_info.encode(character[0], "xmlcharrefreplace")[0], safe="")
+        encoded = encoding.codec_info.encode(character[0], "ignore")[0]
+        return quote(encoded, _SAFE_IN_QUERY) if encoded else f"%26%23{ord(character[0])}%3B"
 
     parts = (href.partition("?") for href in hrefs)
     return [path + mark + _NOT_ASCII.sub(escaped, query) for path, mark, query in parts]

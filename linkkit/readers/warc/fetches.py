@@ -157,7 +157,7 @@ class FetchRows:
             marked = {rel for rel in set(page.rels) if rel and is_nofollow(rel)}
             nofollow = [rel in marked for rel in page.rels] if marked else []
         targets = absolute(page.hrefs, url, page.base)
-        facts |= _indexing_facts(fetch, page)
+        facts |= _indexing_facts(fetch, page) | ({} if page.is_whole else {"event": Event.PARTIAL})
         facts = self.builder.add(line, url, targets, nofollow, page.anchors, **facts)
         if page.text is not None and page.is_whole:
             self._unsketched.append((facts, page.text))
