@@ -87,7 +87,7 @@ def skew(cluster: Cluster, events: Path) -> None:
     graph = spark.load(cluster, skewed_crawl())
     capped = api.SelectOptions("td-indegree", n=50_000, domain_cap=100, tie_break="random")
     jobs = {
-        "read and build": lambda: graph.built,
+        "read and build": lambda: graph.partitioned,
         "pagerank": lambda: spark.score(graph, limit=10).to_table(),
         "linking-domains": lambda: spark.score(graph, "linking-domains", limit=10).to_table(),
         "select": lambda: spark.select(graph, capped).to_table(),
@@ -107,16 +107,16 @@ def traffic(cluster: Cluster, events: Path) -> None:
     def shuffled(job: Callable[[], object]) -> list[int]:
         return [sum(task["shuffled"] for task in tasks) for tasks in observed(cluster, events, job)]
 
-    build = sum(shuffled(lambda: graph.built))
+    build = sum(shuffled(lambda: graph.partitioned))
     stages = [size for size in shuffled(lambda: spark.score(graph, limit=10).to_table()) if size > 10_000]
-    census, (setup, *rounds, _last) = graph.built.census, stages
+    counts, (setup, *rounds, _last) = graph.partitioned.counts, stages
     sizes = {"build": build, "PageRank's setup": setup, f"the largest of {len(rounds)} rounds": max(rounds)}
     print(
-        f"| Spark shuffle: {census.links:,} links, {census.nodes:,} nodes, {census.ghosts:,} ghosts",
+        f"| Spark shuffle: {counts.links:,} links, {counts.nodes:,} nodes, {counts.ghosts:,} ghosts",
         end=" | ",
     )
     print(
-        "; ".join(f"{name} {size / census.links:.2f} B a link" for name, size in sizes.items()),
+        "; ".join(f"{name} {size / counts.links:.2f} B a link" for name, size in sizes.items()),
         "|",
         flush=True,
     )
@@ -125,12 +125,12 @@ def traffic(cluster: Cluster, events: Path) -> None:
 def memory(cluster: Cluster, _events: Path) -> None:
     """Peaks are those of a process's whole life, so this comes first."""
     cluster.blocks = 1
-    built = spark.load(cluster, datasets.cnr_text()).built
-    (size,) = built.each(lambda block: [shuffle.report(len(shuffle.pickled(block)))]).keep().reports()
+    built = spark.load(cluster, datasets.cnr_text()).partitioned
+    (size,) = built.each(lambda block: [shuffle.report(len(shuffle.pickled(block)))]).checkpoint().reports()
     usage = cluster.spread(
         range(16), lambda _: [shuffle.report(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)]
     )
-    links, peak = built.census.links, max(usage.keep().reports()) * 1024
+    links, peak = built.counts.links, max(usage.checkpoint().reports()) * 1024
     print(f"| Spark memory: a block of {links:,} links | held as {size / links:.0f} B a link", end="; ")
     print(f"Python's peak {peak / 2**20:,.0f} MB, {peak / links:.0f} B a link |", flush=True)
 

@@ -28,7 +28,7 @@ from linkkit.spark.algorithms import scores, selection
 from linkkit.spark.algorithms import triangles as counting
 from linkkit.spark.algorithms.anchors import ranked_anchors
 from linkkit.spark.load import inputs, stores
-from linkkit.spark.load.batches import Parcels
+from linkkit.spark.load.batches import FactBatches
 from linkkit.spark.load.building import SparkGraph
 from linkkit.spark.runtime import paths
 from linkkit.spark.runtime.cluster import Cluster
@@ -76,7 +76,7 @@ def score(
     refuse({name: name not in SPARK_SCORES})
     _check(options)
     options = scoring.with_files_read(options, reading)
-    return scores.ranked_scores(graph.built, name, options, by, limit)
+    return scores.ranked_scores(graph.partitioned, name, options, by, limit)
 
 
 def select(
@@ -89,16 +89,16 @@ def select(
     options.check()
     _check(options.scoring)
     options = with_files_read(options, reading)
-    return selection.select(graph.built, options)
+    return selection.select(graph.partitioned, options)
 
 
 def triangles(graph: SparkGraph, *, limit: int | None = None) -> Result:
     """`node, triangles, clustering` on the simple undirected graph, most triangles first."""
-    return counting.ranked_triangles(graph.built, limit)
+    return counting.ranked_triangles(graph.partitioned, limit)
 
 
 def total_triangles(graph: SparkGraph) -> int:
-    return counting.total_triangles(graph.built)
+    return counting.total_triangles(graph.partitioned)
 
 
 def anchors(
@@ -122,19 +122,19 @@ def _check(options: ScoreOptions) -> None:
         raise UsageError(f"--damping must be at least 0 and under 1, not {options.damping}")
 
 
-def _read(cluster: Cluster, name: str, reading: ReadOptions, anchors: bool) -> Parcels:
+def _read(cluster: Cluster, name: str, reading: ReadOptions, anchors: bool) -> FactBatches:
     reading = replace(reading, anchors=anchors)
     local = paths.as_local(name)
     if local is not None and not (local == name and cluster.is_elsewhere(name)):
-        parcels = _read_local(cluster, local, reading)
+        batches = _read_local(cluster, local, reading)
     else:
-        parcels = _read_remote(cluster, name, reading)
-    if anchors and not any(label.has_anchors for label in parcels.labels):
+        batches = _read_remote(cluster, name, reading)
+    if anchors and not any(label.has_anchors for label in batches.summaries):
         raise no_anchors(name)
-    return parcels
+    return batches
 
 
-def _read_local(cluster: Cluster, name: str, reading: ReadOptions) -> Parcels:
+def _read_local(cluster: Cluster, name: str, reading: ReadOptions) -> FactBatches:
     if is_store(Path(name)):
         manifest = StoreSource(name, reading).snapshot.manifest
         return stores.read_local_store(cluster, name, _usable(name, manifest, reading))
@@ -145,7 +145,7 @@ def _read_local(cluster: Cluster, name: str, reading: ReadOptions) -> Parcels:
     return inputs.read_local(cluster, name, reading)
 
 
-def _read_remote(cluster: Cluster, name: str, reading: ReadOptions) -> Parcels:
+def _read_remote(cluster: Cluster, name: str, reading: ReadOptions) -> FactBatches:
     sizes = paths.remote_files(cluster.session, name)
     store = paths.hadoop_path(cluster.session, name)[1].toString()
     if f"{store}/{MANIFEST}" not in sizes:

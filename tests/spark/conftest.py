@@ -7,7 +7,7 @@ import pytest
 
 from linkkit.api import spark
 from tests.spark.agreement import assert_agree
-from tests.spark.pretend import PretendCluster
+from tests.spark.in_process import InProcessCluster
 
 MASTER = "local-cluster[2,1,1024]"
 LOOPBACK = {
@@ -25,11 +25,11 @@ def java():
 
 
 @pytest.fixture
-def pretended(linkkit, monkeypatch):
+def in_blocks(linkkit, monkeypatch):
     """Run a command locally and in blocks, check that they agree, and return the second result."""
 
     def both(*command, blocks=3, status=0):
-        monkeypatch.setattr(spark, "connect", lambda *_: nullcontext(PretendCluster(blocks)))
+        monkeypatch.setattr(spark, "connect", lambda *_: nullcontext(InProcessCluster(blocks)))
         local, remote = linkkit(*command, status=status), linkkit(*command, "--spark", "local", status=status)
         assert_agree(command, local, remote)
         return remote

@@ -199,7 +199,7 @@ def test_pagerank_survives_the_loss_of_an_executor(cluster):
 
 def _an_executor(cluster):
     """The process id of one of this cluster's executors: a task's parent is a daemon, and then comes Java."""
-    (daemon,) = cluster.spread([0], lambda _: [report(os.getppid())]).keep().reports()
+    (daemon,) = cluster.spread([0], lambda _: [report(os.getppid())]).checkpoint().reports()
     executor = parent_of(daemon)
     assert parent_of(executor) == cluster.session.sparkContext._gateway.proc.pid
     return executor

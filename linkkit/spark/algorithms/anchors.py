@@ -8,15 +8,15 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import to_numpy
 from linkkit.options import NodeKind
 from linkkit.resolve.facts import link_column
-from linkkit.spark.load.graph import Built
+from linkkit.spark.load.graph import PartitionedGraph
 from linkkit.spark.runtime.results import Result
 from linkkit.spark.runtime.shuffle import Inbox
 from linkkit.structure.anchors import count_anchors, find_pages
 from linkkit.urls.names import hosts_of, reverse_labels
 
 
-def ranked_anchors(graph: Built, nodes: Sequence[str], words: bool, limit: int | None) -> Result:
-    kind, weighted, wanted = graph.cuts.kind, graph.options.weighted, None
+def ranked_anchors(graph: PartitionedGraph, nodes: Sequence[str], words: bool, limit: int | None) -> Result:
+    kind, weighted, wanted = graph.partitioner.kind, graph.options.weighted, None
     if nodes:
         excerpt, _ = graph.excerpt(pa.array(nodes, pa.string()))
         wanted = excerpt.names.take(find_pages(nodes, excerpt))

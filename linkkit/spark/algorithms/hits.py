@@ -1,6 +1,6 @@
 """HITS. The authorities are the top eigenvector of M = AᵀA that steps from equal hubs lead to.
 
-Plain steps can take thousands of rounds. So each round takes the best blend of three vectors: the
+Plain steps can take thousands of rounds. So each round takes the best mixture of three vectors: the
 authorities, what a step would change in them, and their last change (Knyazev's LOBPCG). All three come from
 the first authorities by steps, so the limit is the same, even where the top eigenvalue is repeated.
 """
@@ -20,8 +20,8 @@ from linkkit._runtime.arrays import Floats
 from linkkit.errors import NotConvergedError
 from linkkit.rank import ScoreOptions
 from linkkit.spark.load.blocks import Block
-from linkkit.spark.load.graph import Built
-from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail, report
+from linkkit.spark.load.graph import PartitionedGraph
+from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 
 log = logging.getLogger(__name__)
 
@@ -30,16 +30,16 @@ _MARGIN, _NOISE = 100, 1e-13
 _PATIENCE = 10
 
 
-class _State(NamedTuple):
+class _SearchSpace(NamedTuple):
     """Over nodes and ghosts."""
 
     basis: Floats
     """The authorities, the residual, and the last change."""
     images: Floats
-    """M times the first and the last of those. The residual's is in the post."""
+    """M times the first and the last of those. M times the residual arrives in the next round's messages."""
 
 
-class _Figures(NamedTuple):
+class _Products(NamedTuple):
     """Of one block's own nodes, or summed over all."""
 
     gram: Floats
@@ -53,30 +53,38 @@ class _Figures(NamedTuple):
     """The L1 size of the residual, and of the hubs that it makes."""
 
 
-def hits(graph: Built, options: ScoreOptions) -> tuple[Mail, Callable[[Block, Inbox], tuple[Floats, ...]]]:
-    """Kept letters, and how a block gets its authorities and hubs from them."""
-    peak = max(graph.each(_peak).keep().reports()) if graph.options.weighted else min(graph.census.links, 1)
-    first = graph.each(partial(_start, peak=peak or 1)).delivered(len(graph)).keep()
-    with first.about("links").cached() as links, first.about("post").cached() as posts:
-        last = _converge(first, links, posts, len(graph), options) if peak else first
-        final = last.about("state").reduce(len(graph), _finish, links).keep()
+def hits(
+    graph: PartitionedGraph, options: ScoreOptions
+) -> tuple[Messages, Callable[[Block, Inbox], tuple[Floats, ...]]]:
+    """Checkpointed messages, and how a block gets its authorities and hubs from them."""
+    peak = (
+        max(graph.each(_peak).checkpoint().reports())
+        if graph.options.weighted
+        else min(graph.counts.links, 1)
+    )
+    first = graph.each(partial(_start, peak=peak or 1)).shuffled(len(graph)).checkpoint()
+    with first.on_topics("links").cached() as links, first.on_topics("exchange").cached() as exchanges:
+        last = _converge(first, links, exchanges, len(graph), options) if peak else first
+        final = last.on_topics("state").reduce(len(graph), _finish, links).checkpoint()
     totals = np.maximum(final.total(), np.finfo(float).tiny)
-    return final.about("hits"), lambda _, inbox: tuple(inbox["hits"][0] / totals[:, None])
+    return final.on_topics("hits"), lambda _, inbox: tuple(inbox["hits"][0] / totals[:, None])
 
 
-def _converge(first: Mail, links: Mail, posts: Mail, blocks: int, options: ScoreOptions) -> Mail:
-    last, blend, eigenvalue = first, np.array([0.0, 1.0, 0.0]), 0.0
+def _converge(
+    first: Messages, links: Messages, exchanges: Messages, blocks: int, options: ScoreOptions
+) -> Messages:
+    last, mixture, eigenvalue = first, np.array([0.0, 1.0, 0.0]), 0.0
     least, stalled = math.inf, 0
     with progress.task("HITS on Spark") as advance:
         for count in itertools.count():
-            letters = last.about("votes").reduce(blocks, _sum_votes, posts) + last.about("state")
-            following = letters.reduce(blocks, partial(_round, blend, eigenvalue), links).keep()
+            messages = last.on_topics("votes").reduce(blocks, _sum_votes, exchanges) + last.on_topics("state")
+            following = messages.reduce(blocks, partial(_round, mixture, eigenvalue), links).checkpoint()
             if last is not first:
                 last.discard()
-            last, figures = following, _Figures(*following.total())
+            last, products = following, _Products(*following.total())
             advance(1)
             if count:
-                change = 2 * max(figures.changes / [figures.sums[0], figures.hub_sum]) / eigenvalue
+                change = 2 * max(products.changes / [products.sums[0], products.hub_sum]) / eigenvalue
                 log.info("a step changes HITS by %.1e after %d rounds", change, count)
                 least, stalled = (change, 0) if change < least else (least, stalled + 1)
                 is_last = count == options.max_iterations or (
@@ -85,65 +93,70 @@ def _converge(first: Mail, links: Mail, posts: Mail, blocks: int, options: Score
                 if change < options.tol and (is_last or change < max(options.tol / _MARGIN, _NOISE)):
                     break
                 if is_last:
-                    mend = "--max-iterations or --tol" if count == options.max_iterations else "--tol"
+                    mend = "`max_iterations` or `tol`" if count == options.max_iterations else "`tol`"
                     raise NotConvergedError(
                         f"HITS is at {change:.1e} after {count:,} iterations; raise {mend}"
                     )
-            blend, eigenvalue = _best_blend(figures)
+            mixture, eigenvalue = _best_mixture(products)
     return last
 
 
-def _best_blend(figures: _Figures) -> tuple[Floats, float]:
+def _best_mixture(products: _Products) -> tuple[Floats, float]:
     """The unit vector in the span of the basis that M stretches most, and by how much."""
-    lengths = np.sqrt(figures.gram.diagonal())
+    lengths = np.sqrt(products.gram.diagonal())
     scales = np.divide(1, lengths, out=np.zeros(3), where=lengths > 0)
-    spreads, axes = np.linalg.eigh(figures.gram * np.outer(scales, scales))
+    spreads, axes = np.linalg.eigh(products.gram * np.outer(scales, scales))
     solid = spreads > 1e-10
     frame = scales[:, None] * axes[:, solid] / np.sqrt(spreads[solid])
-    values, vectors = np.linalg.eigh(frame.T @ figures.energy @ frame)
-    blend = frame @ vectors[:, -1]
-    return math.copysign(1, blend @ figures.sums) * blend, values[-1]
+    values, vectors = np.linalg.eigh(frame.T @ products.energy @ frame)
+    mixture = frame @ vectors[:, -1]
+    return math.copysign(1, mixture @ products.sums) * mixture, values[-1]
 
 
-def _peak(block: Block) -> Iterator[Letter]:
+def _peak(block: Block) -> Iterator[Message]:
     """Weights are divided by the largest, so that no product overflows."""
     yield report(float(block.graph().inlinks.to_scipy().data.max(initial=0)))
 
 
-def _start(block: Block, peak: float) -> Iterator[Letter]:
+def _start(block: Block, peak: float) -> Iterator[Message]:
     """The first authorities pose as the image of a residual, which the first round makes the residual."""
-    post, links = block.post, block.graph().inlinks
+    exchange, links = block.exchange, block.graph().inlinks
     links = links if links.weights is None else replace(links, weights=links.weights / peak)
-    yield Letter(post.block, "post", post)
-    yield Letter(post.block, "links", (post, links))
-    yield Letter(post.block, "state", _State(np.zeros((3, post.size)), np.zeros((2, post.size))))
-    yield from post.partial_sums("votes", links.to_scipy() @ np.ones(post.size))
+    yield Message(exchange.block, "exchange", exchange)
+    yield Message(exchange.block, "links", (exchange, links))
+    yield Message(
+        exchange.block, "state", _SearchSpace(np.zeros((3, exchange.size)), np.zeros((2, exchange.size)))
+    )
+    yield from exchange.partial_sums("votes", links.to_scipy() @ np.ones(exchange.size))
 
 
-def _sum_votes(_: int, inbox: Inbox) -> Iterator[Letter]:
-    (post,) = inbox["post"]
-    yield from post.to_ghosts("image", post.sums("votes", inbox))
+def _sum_votes(_: int, inbox: Inbox) -> Iterator[Message]:
+    (exchange,) = inbox["exchange"]
+    yield from exchange.to_ghosts("image", exchange.sums("votes", inbox))
 
 
-def _round(blend: Floats, eigenvalue: float, block: int, inbox: Inbox) -> Iterator[Letter]:
-    ((post, links),), ((basis, images),) = inbox["links"], inbox["state"]
-    change = blend[1:] @ basis[1:]
-    change_image = blend[1] * post.from_owners("image", inbox) + blend[2] * images[1]
-    authorities, image = blend[0] * basis[0] + change, blend[0] * images[0] + change_image
-    state = _State(
+def _round(mixture: Floats, eigenvalue: float, block: int, inbox: Inbox) -> Iterator[Message]:
+    ((exchange, links),), ((basis, images),) = inbox["links"], inbox["state"]
+    change = mixture[1:] @ basis[1:]
+    change_image = mixture[1] * exchange.from_owners("image", inbox) + mixture[2] * images[1]
+    authorities, image = mixture[0] * basis[0] + change, mixture[0] * images[0] + change_image
+    state = _SearchSpace(
         np.array([authorities, image - eigenvalue * authorities, change]), np.array([image, change_image])
     )
     matrix = links.to_scipy()
     hubs = matrix.T @ state.basis.T
-    yield Letter(block, "state", state)
-    yield from post.partial_sums("votes", matrix @ hubs[:, 1])
-    own, changes = state.basis[:, post.own], np.abs([state.basis[1, post.own], hubs[post.own, 1]]).sum(axis=1)
-    yield report(_Figures(own @ own.T, hubs.T @ hubs, own.sum(axis=1), hubs[:, 0].sum(), changes))
+    yield Message(block, "state", state)
+    yield from exchange.partial_sums("votes", matrix @ hubs[:, 1])
+    own, changes = (
+        state.basis[:, exchange.own],
+        np.abs([state.basis[1, exchange.own], hubs[exchange.own, 1]]).sum(axis=1),
+    )
+    yield report(_Products(own @ own.T, hubs.T @ hubs, own.sum(axis=1), hubs[:, 0].sum(), changes))
 
 
-def _finish(block: int, inbox: Inbox) -> Iterator[Letter]:
-    ((post, links),), (state,) = inbox["links"], inbox["state"]
+def _finish(block: int, inbox: Inbox) -> Iterator[Message]:
+    ((exchange, links),), (state,) = inbox["links"], inbox["state"]
     authorities = np.maximum(state.basis[0], 0)
-    columns = np.array([authorities, links.to_scipy().T @ authorities])[:, post.own]
-    yield Letter(block, "hits", columns)
+    columns = np.array([authorities, links.to_scipy().T @ authorities])[:, exchange.own]
+    yield Message(block, "hits", columns)
     yield report(columns.sum(axis=1))

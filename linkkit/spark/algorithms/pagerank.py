@@ -3,8 +3,8 @@
 It solves y = v + dPy, where v is the teleport and P drops what pages without links hold; PageRank is y/Σy.
 In each round a block takes what flows in from the others as given, and sweeps its own links until they
 have settled (block Jacobi). Only the flow between blocks is then left to converge, and that is sped up by
-Anderson mixing: the next inflow is the blend of the last few whose errors cancel best. Errors are linear in
-the flows, so the driver finds the blend from small sketches of them, and that takes no stage of its own.
+Anderson mixing: the next inflow is the mixture of the last few whose errors cancel best. Errors are linear in
+the flows, so the driver finds the mixture from small sketches of them, and that takes no stage of its own.
 
 None of this is taken on trust. With r = v + dPy - y, the L1 error is at most (|r| + |Σr|) / (Σy (1 - d)).
 """
@@ -25,14 +25,14 @@ from linkkit.errors import NotConvergedError
 from linkkit.graph import Adjacency
 from linkkit.rank import ScoreOptions
 from linkkit.rank.solvers.transition import rounding_error
-from linkkit.spark.load.blocks import Block, Post
-from linkkit.spark.load.graph import Built
-from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail, report
+from linkkit.spark.load.blocks import Block, GhostExchange
+from linkkit.spark.load.graph import PartitionedGraph
+from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.urls.names import hash_names
 
 log = logging.getLogger(__name__)
 
-Teleport = Callable[[Post], Floats]
+Teleport = Callable[[GhostExchange], Floats]
 """A block's part of a vector that sums to 1."""
 
 _DEPTH = 8
@@ -42,10 +42,10 @@ _SETTLED = 1e-2
 
 
 @dataclass(frozen=True)
-class _Surfer:
+class _Walk:
     """The part of a block that every round needs."""
 
-    post: Post
+    exchange: GhostExchange
     inlinks: Adjacency
     shares: Floats
     """Of each own node's score, what a link of weight 1 carries."""
@@ -56,36 +56,36 @@ class _Surfer:
     """uint16: the cell and the sign in a sketch, of each node and ghost."""
 
     @classmethod
-    def of(cls, block: Block, damping: float, teleport: Teleport) -> "_Surfer":
-        post, links = block.post, block.graph().inlinks
+    def of(cls, block: Block, damping: float, teleport: Teleport) -> "_Walk":
+        exchange, links = block.exchange, block.graph().inlinks
         if links.weights is not None:  # scaled by source, so that no total overflows
-            peaks = np.zeros(post.size)
+            peaks = np.zeros(exchange.size)
             np.maximum.at(peaks, links.indices, links.weights)
             links = replace(links, weights=links.weights / np.where(peaks > 0, peaks, 1)[links.indices])
-        totals = np.bincount(links.indices, links.weights, post.size)[post.own]
+        totals = np.bincount(links.indices, links.weights, exchange.size)[exchange.own]
         shares = np.divide(damping, totals, out=np.zeros(len(totals)), where=totals > 0)
-        border = np.unique(np.concatenate([np.zeros(0, np.int32), *post.mirrored.values()]))
+        border = np.unique(np.concatenate([np.zeros(0, np.int32), *exchange.mirrored.values()]))
         codes = (hash_names(block.names) % (2 * _SKETCH)).astype(np.uint16)
-        return cls(post, links, shares, teleport(post), border, codes)
+        return cls(exchange, links, shares, teleport(exchange), border, codes)
 
     def follower(self, rows: slice | None = None) -> Callable[[Floats], Floats]:
         """From the own nodes' scores to what their links carry to these rows, or to all."""
-        matrix, carried = self.inlinks.to_scipy(rows), np.zeros(self.post.size)
+        matrix, carried = self.inlinks.to_scipy(rows), np.zeros(self.exchange.size)
 
         def follow(scores: Floats) -> Floats:
-            np.multiply(scores, self.shares, out=carried[self.post.own])
+            np.multiply(scores, self.shares, out=carried[self.exchange.own])
             return np.asarray(matrix @ carried)
 
         return follow
 
 
-class _State(NamedTuple):
+class _Iterate(NamedTuple):
     scores: Floats
     inflows: list[Floats]
     """What came to the border in the last few rounds."""
 
 
-class _Figures(NamedTuple):
+class _Progress(NamedTuple):
     """Of one block, or summed over all. The first three are of the scores that the round began with."""
 
     total: float
@@ -96,28 +96,28 @@ class _Figures(NamedTuple):
 
 
 def pagerank(
-    graph: Built, options: ScoreOptions, teleport: Teleport
-) -> tuple[Mail, Callable[[Block, Inbox], Floats]]:
-    """Kept letters, and how a block gets its scores from them."""
+    graph: PartitionedGraph, options: ScoreOptions, teleport: Teleport
+) -> tuple[Messages, Callable[[Block, Inbox], Floats]]:
+    """Checkpointed messages, and how a block gets its scores from them."""
     damping, exact = options.damping, options.iterations is not None
-    floor, nodes = options.tol * (1 - damping) / 8, graph.census.nodes
+    floor, nodes = options.tol * (1 - damping) / 8, graph.counts.nodes
 
-    def start(block: Block) -> Iterator[Letter]:
-        surfer = _Surfer.of(block, damping, teleport)
-        yield Letter(block.post.block, "surfer", surfer)
+    def start(block: Block) -> Iterator[Message]:
+        walk = _Walk.of(block, damping, teleport)
+        yield Message(block.exchange.block, "walk", walk)
         if exact:
-            yield from _stepped(surfer, np.full(block.post.own_count, 1 / nodes))
+            yield from _stepped(walk, np.full(block.exchange.own_count, 1 / nodes))
         else:
-            yield from _swept(surfer, surfer.teleport, [], np.zeros(len(surfer.border)), floor, (0, 0, 0))
+            yield from _swept(walk, walk.teleport, [], np.zeros(len(walk.border)), floor, (0, 0, 0))
 
-    first = graph.each(start).delivered(len(graph)).keep()
-    with first.about("surfer").cached() as surfers, progress.task("PageRank on Spark") as advance:
+    first = graph.each(start).shuffled(len(graph)).checkpoint()
+    with first.on_topics("walk").cached() as walks, progress.task("PageRank on Spark") as advance:
 
-        def advanced(last: Mail, work: Callable[[_Surfer, Inbox], Iterator[Letter]]) -> Mail:
-            letters = last.about("state", "flow")
-            kept = letters.reduce(
-                len(graph), lambda _, inbox: work(inbox["surfer"][0], inbox), surfers
-            ).keep()
+        def advanced(last: Messages, work: Callable[[_Walk, Inbox], Iterator[Message]]) -> Messages:
+            messages = last.on_topics("state", "flow")
+            kept = messages.reduce(
+                len(graph), lambda _, inbox: work(inbox["walk"][0], inbox), walks
+            ).checkpoint()
             advance(1)
             return kept
 
@@ -125,20 +125,20 @@ def pagerank(
             last, total = _converge(first, advanced, options, floor, rounding_error(nodes, damping))
         else:
             last, total = _power_steps(first, advanced, options.iterations), 1.0
-    return last.about("state"), lambda _, inbox: inbox["state"][0].scores / total
+    return last.on_topics("state"), lambda _, inbox: inbox["state"][0].scores / total
 
 
-_Advance = Callable[[Mail, Callable[[_Surfer, Inbox], Iterator[Letter]]], Mail]
+_Advance = Callable[[Messages, Callable[[_Walk, Inbox], Iterator[Message]]], Messages]
 
 
 def _converge(
-    first: Mail, advanced: _Advance, options: ScoreOptions, floor: float, rounding: float
-) -> tuple[Mail, float]:
-    last, sketches = first, [_Figures(*first.total()).sketch]
+    first: Messages, advanced: _Advance, options: ScoreOptions, floor: float, rounding: float
+) -> tuple[Messages, float]:
+    last, sketches = first, [_Progress(*first.total()).sketch]
     least, stalled, depth = math.inf, 0, _DEPTH
     for count in itertools.count(1):
         sketches = sketches[-depth:]
-        following = advanced(last, partial(_round, blend=_blend(sketches), floor=floor))
+        following = advanced(last, partial(_round, mixture=_mixture(sketches), floor=floor))
         total, residual, signed, sketch = following.total()
         error = (residual + abs(signed)) / total / (1 - options.damping) + rounding
         log.info("PageRank is within %.1e after %d rounds", error, count)
@@ -159,7 +159,7 @@ def _converge(
     return last, total
 
 
-def _blend(sketches: list[Floats]) -> Floats:
+def _mixture(sketches: list[Floats]) -> Floats:
     """The weights, summing to 1, under which the errors cancel best."""
     *older, newest = sketches
     changes = np.reshape(older, (-1, _SKETCH)).T - newest[:, None]
@@ -168,44 +168,44 @@ def _blend(sketches: list[Floats]) -> Floats:
     return np.append(weights, 1 - weights.sum())
 
 
-def _round(surfer: _Surfer, inbox: Inbox, blend: Floats, floor: float) -> Iterator[Letter]:
+def _round(walk: _Walk, inbox: Inbox, mixture: Floats, floor: float) -> Iterator[Message]:
     scores, inflows = inbox["state"][0]
-    inflow = surfer.post.sums("flow", inbox)
-    residual = surfer.teleport + surfer.follower(surfer.post.own)(scores) + inflow - scores
-    inflows = [*inflows, inflow[surfer.border]][-len(blend) :]
-    assumed = np.maximum(blend @ np.array(inflows), 0)
+    inflow = walk.exchange.sums("flow", inbox)
+    residual = walk.teleport + walk.follower(walk.exchange.own)(scores) + inflow - scores
+    inflows = [*inflows, inflow[walk.border]][-len(mixture) :]
+    assumed = np.maximum(mixture @ np.array(inflows), 0)
     return _swept(
-        surfer, scores, inflows, assumed, floor, (scores.sum(), np.abs(residual).sum(), residual.sum())
+        walk, scores, inflows, assumed, floor, (scores.sum(), np.abs(residual).sum(), residual.sum())
     )
 
 
 def _swept(
-    surfer: _Surfer,
+    walk: _Walk,
     scores: Floats,
     inflows: list[Floats],
     assumed: Floats,
     floor: float,
     figures: tuple[float, float, float],
-) -> Iterator[Letter]:
-    post, given = surfer.post, surfer.teleport.copy()
-    given[surfer.border] += assumed
-    follow, changes = surfer.follower(post.own), [math.inf]
+) -> Iterator[Message]:
+    exchange, given = walk.exchange, walk.teleport.copy()
+    given[walk.border] += assumed
+    follow, changes = walk.follower(exchange.own), [math.inf]
     while True:
         before, scores = scores, given + follow(scores)
         changes.append(float(np.abs(scores - before).sum()))
         if changes[-1] <= max(_SETTLED * changes[1], floor * scores.sum()) or changes[-1] >= changes[-2]:
             break
-    flows = surfer.follower()(scores)
-    yield Letter(post.block, "state", _State(scores, inflows))
-    flows[post.own] = 0
-    yield from post.to_owners("flow", flows)
+    flows = walk.follower()(scores)
+    yield Message(exchange.block, "state", _Iterate(scores, inflows))
+    flows[exchange.own] = 0
+    yield from exchange.to_owners("flow", flows)
     errors = flows.copy()
-    errors[post.own][surfer.border] = -assumed
-    cells: Array = np.bincount(surfer.codes, errors, 2 * _SKETCH)
-    yield report(_Figures(*figures, cells[:_SKETCH] - cells[_SKETCH:]))
+    errors[exchange.own][walk.border] = -assumed
+    cells: Array = np.bincount(walk.codes, errors, 2 * _SKETCH)
+    yield report(_Progress(*figures, cells[:_SKETCH] - cells[_SKETCH:]))
 
 
-def _power_steps(first: Mail, advanced: _Advance, steps: int) -> Mail:
+def _power_steps(first: Messages, advanced: _Advance, steps: int) -> Messages:
     last = first
     for _ in range(steps):
         following = advanced(last, partial(_step, followed=math.fsum(last.reports())))
@@ -215,12 +215,12 @@ def _power_steps(first: Mail, advanced: _Advance, steps: int) -> Mail:
     return last
 
 
-def _step(surfer: _Surfer, inbox: Inbox, followed: float) -> Iterator[Letter]:
-    return _stepped(surfer, surfer.post.sums("flow", inbox) + (1 - followed) * surfer.teleport)
+def _step(walk: _Walk, inbox: Inbox, followed: float) -> Iterator[Message]:
+    return _stepped(walk, walk.exchange.sums("flow", inbox) + (1 - followed) * walk.teleport)
 
 
-def _stepped(surfer: _Surfer, scores: Floats) -> Iterator[Letter]:
-    flows = surfer.follower()(scores)
-    yield Letter(surfer.post.block, "state", _State(scores, []))
-    yield from surfer.post.partial_sums("flow", flows)
+def _stepped(walk: _Walk, scores: Floats) -> Iterator[Message]:
+    flows = walk.follower()(scores)
+    yield Message(walk.exchange.block, "state", _Iterate(scores, []))
+    yield from walk.exchange.partial_sums("flow", flows)
     yield report(float(flows.sum()))

@@ -1,4 +1,4 @@
-"""Each score as letters from which every block can work out its own nodes' columns."""
+"""Each score as messages from which every block can work out its own nodes' columns."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,12 +16,12 @@ from linkkit.rank.scoring import digits_for, round_digits, teleport_weights, war
 from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.spark.algorithms.hits import hits
 from linkkit.spark.algorithms.pagerank import Teleport, pagerank
-from linkkit.spark.load.blocks import Block, Post
-from linkkit.spark.load.graph import Built
-from linkkit.spark.load.partitioner import Cuts
+from linkkit.spark.load.blocks import Block, GhostExchange
+from linkkit.spark.load.graph import PartitionedGraph
+from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.load.unresolved import widened
 from linkkit.spark.runtime.results import Result
-from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail
+from linkkit.spark.runtime.shuffle import Inbox, Message, Messages
 
 _OF_DOMAINS = ("td-indegree", "linking-domains")
 
@@ -30,12 +30,12 @@ _OF_DOMAINS = ("td-indegree", "linking-domains")
 class Pending:
     """A score whose last step is left to the task that uses it."""
 
-    mail: Mail
+    messages: Messages
     columns: Callable[[Block, Inbox], tuple[Array, ...]]
 
 
 def ranked_scores(
-    graph: Built, name: str, options: ScoreOptions, by: str | None, limit: int | None
+    graph: PartitionedGraph, name: str, options: ScoreOptions, by: str | None, limit: int | None
 ) -> Result:
     pending, names = compute(graph, name, options), SCORES[name].columns
     columns, digits = pending.columns, digits_for(options.tol)
@@ -43,91 +43,95 @@ def ranked_scores(
     def rows(_: int, inbox: Inbox) -> pa.Table:
         (block,) = inbox["block"]
         rounded = [round_digits(column, digits) for column in columns(block, inbox)]
-        return pa.table([block.own_nodes().names, *rounded, block.post.global_ids()], ["node", *names, "id"])
+        return pa.table(
+            [block.own_nodes().names, *rounded, block.exchange.global_ids()], ["node", *names, "id"]
+        )
 
     schema = pa.schema(
         {"node": pa.string(), **dict.fromkeys(names, score_type(graph, name)), "id": pa.int64()}
     )
-    table = pending.mail.tabulate(len(graph), rows, schema, graph.blocks)
+    table = pending.messages.tabulate(len(graph), rows, schema, graph.blocks)
     result = table.ranked(["node", *names], [by or names[0]], ["id"], limit)
-    warn_if_flat(name, graph.census.links > 0, not result.highest, graph.options.weighted)
+    warn_if_flat(name, graph.counts.links > 0, not result.highest, graph.options.weighted)
     return result
 
 
-def score_type(graph: Built, name: str) -> pa.DataType:
+def score_type(graph: PartitionedGraph, name: str) -> pa.DataType:
     is_count = not SCORES[name].iterated and (name == "linking-domains" or not graph.options.weighted)
     return pa.int64() if is_count else pa.float64()
 
 
-def compute(graph: Built, name: str, options: ScoreOptions) -> Pending:
+def compute(graph: PartitionedGraph, name: str, options: ScoreOptions) -> Pending:
     if name in _OF_DOMAINS:
         graph.no_nodes().domains  # noqa: B018  (plain names have none, and it says so)
     if name == "linking-domains":
-        return Pending(graph.each(partial(_linking_domains, graph.cuts)), _sum_linking_domains)
+        return Pending(graph.each(partial(_linking_domains, graph.partitioner)), _sum_linking_domains)
     if not SCORES[name].iterated:
-        sums = graph.each(lambda block: block.post.partial_sums(name, SCORES[name].function(block.graph())))
-        return Pending(sums, lambda block, inbox: (block.post.sums(name, inbox),))
+        sums = graph.each(
+            lambda block: block.exchange.partial_sums(name, SCORES[name].function(block.graph()))
+        )
+        return Pending(sums, lambda block, inbox: (block.exchange.sums(name, inbox),))
     teleport = _teleport(graph, options) if name == "pagerank" else None
-    if len(graph) == 1 or not graph.census.nodes:
-        whole = graph.each(partial(_solve_whole, name, options, teleport)).keep()
+    if len(graph) == 1 or not graph.counts.nodes:
+        whole = graph.each(partial(_solve_whole, name, options, teleport)).checkpoint()
         return Pending(whole, lambda _, inbox: inbox[name][0])
     if teleport is None:
         return Pending(*hits(graph, options))
-    mail, scores = pagerank(graph, options, teleport)
-    return Pending(mail, lambda block, inbox: (scores(block, inbox),))
+    messages, scores = pagerank(graph, options, teleport)
+    return Pending(messages, lambda block, inbox: (scores(block, inbox),))
 
 
 def _solve_whole(
     name: str, options: ScoreOptions, teleport: Teleport | None, block: Block
-) -> Iterator[Letter]:
+) -> Iterator[Message]:
     """A graph of one block needs no rounds."""
     parameters = {key: getattr(options, key) for key in SCORES[name].parameters if key != "root"}
     if teleport and options.seeds is not None:
-        parameters["seeds"] = teleport(block.post)
+        parameters["seeds"] = teleport(block.exchange)
     result = SCORES[name].function(block.graph(), **parameters)
-    yield Letter(block.post.block, name, result if isinstance(result, tuple) else (result,))
+    yield Message(block.exchange.block, name, result if isinstance(result, tuple) else (result,))
 
 
-def _teleport(graph: Built, options: ScoreOptions) -> Teleport:
-    count = graph.census.nodes
+def _teleport(graph: PartitionedGraph, options: ScoreOptions) -> Teleport:
+    count = graph.counts.nodes
     if options.seeds is None:
-        return lambda post: np.ones(post.own_count) / count
+        return lambda exchange: np.ones(exchange.own_count) / count
     seeds = read_entries(options.seeds, "seeds")
     nodes, ids = graph.excerpt(seeds.names)
     weights = teleport_weights(nodes, seeds)
 
-    def teleport(post: Post) -> Floats:
-        own, places = post.among(ids)
-        return widened(weights[own] / weights.sum(), places, post.own_count)
+    def teleport(exchange: GhostExchange) -> Floats:
+        own, places = exchange.among(ids)
+        return widened(weights[own] / weights.sum(), places, exchange.own_count)
 
     return teleport
 
 
-def _linking_domains(cuts: Cuts, block: Block) -> Iterator[Letter]:
+def _linking_domains(partitioner: Partitioner, block: Block) -> Iterator[Message]:
     """A domain that lies in one block is counted there. One that is split is named to the target's owner."""
-    post, graph = block.post, block.graph()
-    links, domains = graph.inlinks.links_in(slice(0, post.size)), graph.nodes.domains
-    linking = np.unique(domains.ids[post.own])
+    exchange, graph = block.exchange, block.graph()
+    links, domains = graph.inlinks.links_in(slice(0, exchange.size)), graph.nodes.domains
+    linking = np.unique(domains.ids[exchange.own])
     is_split = np.zeros(len(domains), bool)
-    is_split[linking] = [cuts.may_split(domain) for domain in domains.names.take(linking).to_pylist()]
+    is_split[linking] = [partitioner.may_split(domain) for domain in domains.names.take(linking).to_pylist()]
     from_split = is_split[domains.ids[links.columns]]
-    whole = assemble([links.take(~from_split)._replace(weights=None)], post.size)
-    yield from post.partial_sums("linking-domains", linking_domains(Graph(graph.nodes, lambda: whole)))
+    whole = assemble([links.take(~from_split)._replace(weights=None)], exchange.size)
+    yield from exchange.partial_sums("linking-domains", linking_domains(Graph(graph.nodes, lambda: whole)))
 
     targets, sources = links.rows[from_split], domains.ids[links.columns[from_split]]
     pairs = np.unique((targets.astype(np.int64) << 32 | sources)[domains.ids[targets] != sources])
     targets, sources = pairs >> 32, pairs.astype(np.int32)
-    for owner, rows in post.rows_by_owner(targets):
-        places = targets[rows] - post.ghosts.get(owner, post.own).start
-        yield Letter(owner, "split domains", (post.block, places, domains.names.take(sources[rows])))
+    for owner, rows in exchange.rows_by_owner(targets):
+        places = targets[rows] - exchange.ghosts.get(owner, exchange.own).start
+        yield Message(owner, "split domains", (exchange.block, places, domains.names.take(sources[rows])))
 
 
 def _sum_linking_domains(block: Block, inbox: Inbox) -> tuple[Array]:
-    post, pairs = block.post, []
+    exchange, pairs = block.exchange, []
     for sender, places, domains in inbox["split domains"]:
-        nodes = places if sender == post.block else post.mirrored[sender][places].astype(np.int64)
+        nodes = places if sender == exchange.block else exchange.mirrored[sender][places].astype(np.int64)
         pairs.append(pa.table({"node": nodes, "domain": domains}))
-    counts = post.sums("linking-domains", inbox)
+    counts = exchange.sums("linking-domains", inbox)
     if pairs:
         distinct = pa.concat_tables(pairs).group_by(["node", "domain"]).aggregate([])
         counts += np.bincount(to_numpy(distinct["node"]), minlength=len(counts))

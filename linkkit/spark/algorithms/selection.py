@@ -30,21 +30,21 @@ from linkkit.selection.candidates import (
     ruled_out_by_state,
 )
 from linkkit.selection.caps import NO_CAP, Cap, caps_for
-from linkkit.selection.order import Ranking, exact_merit, hybrid_merit, iterated_merit, order_keys
+from linkkit.selection.order import Ranking, exact_sort_key, hybrid_sort_key, iterated_sort_key, order_keys
 from linkkit.selection.walk import walk
 from linkkit.spark.algorithms.scores import compute, score_type
 from linkkit.spark.load.blocks import Block
-from linkkit.spark.load.graph import Built, Census
+from linkkit.spark.load.graph import GraphCounts, PartitionedGraph
 from linkkit.spark.runtime.results import Result
-from linkkit.spark.runtime.shuffle import Inbox, Letter, report
+from linkkit.spark.runtime.shuffle import Inbox, Message, report
 from linkkit.urls.names import hash_names
 
 log = logging.getLogger(__name__)
 
-_ORDER = ("merit", "tie", "hash")
+_ORDER = ("sort_key", "tie", "hash")
 
 
-def select(graph: Built, options: SelectOptions) -> Result:
+def select(graph: PartitionedGraph, options: SelectOptions) -> Result:
     """`url, score, domain`, best first. Side files must have been read."""
     options = replace(options, now=options.now or datetime.now(UTC))  # one present for all the executors
     rules = _checked(graph, options)
@@ -53,24 +53,24 @@ def select(graph: Built, options: SelectOptions) -> Result:
     pending = {name: compute(graph, name, options.scoring) for name in names}
     columns, count = {name: score.columns for name, score in pending.items()}, len(graph)
 
-    def first_walk(_: int, inbox: Inbox) -> Iterator[Letter]:
+    def first_walk(_: int, inbox: Inbox) -> Iterator[Message]:
         (block,) = inbox["block"]
         scores = {name: finish(block, inbox)[0] for name, finish in columns.items()}
         return _contenders(block, scores, rules, count)
 
-    mail = reduce(add, (score.mail for score in pending.values()))
-    contenders = mail.reduce(count, first_walk, graph.blocks).keep()
+    messages = reduce(add, (score.messages for score in pending.values()))
+    contenders = messages.reduce(count, first_walk, graph.blocks).checkpoint()
     empty = graph.no_nodes()
     schema = pa.schema(
         {
             "url": pa.string(),
             "score": score_type(graph, "pagerank" if options.policy == "hybrid" else options.policy),
             "domain": pa.string(),
-            "merit": pa.float64(),
+            "sort_key": pa.float64(),
             **dict.fromkeys(("tie", "hash", "id"), pa.int64()),
         }
     )
-    rows = contenders.about("contenders").tabulate(
+    rows = contenders.on_topics("contenders").tabulate(
         count, lambda _, inbox: _second_walk(inbox, empty, options), schema
     )
     result = rows.ranked(schema.names[:3], _ORDER, ["id"], options.n)
@@ -81,17 +81,17 @@ def select(graph: Built, options: SelectOptions) -> Result:
 @dataclass(frozen=True)
 class _Rules:
     options: SelectOptions
-    census: Census
+    counts: GraphCounts
     excluded_ids: Ints
 
     def reasons(self, block: Block, nodes: Nodes) -> Array:
         """As `candidates.rule_out`, but for the facts that only the whole graph can tell."""
         rules = dict(ruled_out_by_state(block.state, self.options))
         excluded = rules[Reason.EXCLUDED] = np.zeros(len(nodes), bool)
-        excluded[block.post.among(self.excluded_ids)[1]] = True
+        excluded[block.exchange.among(self.excluded_ids)[1]] = True
         for listing in self.options.exclude:
             excluded |= on_listed_hosts(nodes, read_entries(listing, "exclude"))
-        if self.census.with_public_source:
+        if self.counts.with_public_source:
             rules[Reason.PRIVATE_ADDRESS] = private_nodes(nodes, self.options.allow_hosts)
         reasons = np.full(len(nodes), Reason.BELOW_CUT, np.uint8)
         for reason in sorted(rules, reverse=True):
@@ -99,12 +99,12 @@ class _Rules:
         return reasons
 
 
-def _checked(graph: Built, options: SelectOptions) -> _Rules:
+def _checked(graph: PartitionedGraph, options: SelectOptions) -> _Rules:
     """Refuse faulty side files before any score is computed, and look up the nodes that they exclude."""
     empty, excluded_ids, host_lists = graph.no_nodes(), [np.zeros(0, np.int64)], []
     _caps(empty, options)
     if options.refetch_after is not None:
-        require_times(graph.census.timed > 0)
+        require_times(graph.counts.timed > 0)
     if empty.kind != "name":
         private_nodes(empty, options.allow_hosts)
     for entries in (read_entries(listing, "exclude") for listing in options.exclude):
@@ -119,7 +119,7 @@ def _checked(graph: Built, options: SelectOptions) -> _Rules:
         host_lists.append(
             Entries(entries.file, entries.names.filter(left), entries.values[left], entries.lines[left])
         )
-    return _Rules(replace(options, exclude=tuple(host_lists)), graph.census, np.concatenate(excluded_ids))
+    return _Rules(replace(options, exclude=tuple(host_lists)), graph.counts, np.concatenate(excluded_ids))
 
 
 def _needed(options: SelectOptions) -> list[str]:
@@ -130,34 +130,34 @@ def _needed(options: SelectOptions) -> list[str]:
     return [options.policy, *(["pagerank"] if breaks_ties else [])]
 
 
-def _contenders(block: Block, scores: dict[str, Array], rules: _Rules, blocks: int) -> Iterator[Letter]:
+def _contenders(block: Block, scores: dict[str, Array], rules: _Rules, blocks: int) -> Iterator[Message]:
     options, nodes = rules.options, block.own_nodes()
     shown, *others = scores.values()
     if options.policy == "hybrid":
-        merit, others = hybrid_merit(others[0], shown, options.td_min), []
+        sort_key, others = hybrid_sort_key(others[0], shown, options.td_min), []
     else:
-        merit = iterated_merit(shown) if SCORES[options.policy].iterated else shown
-    tie = iterated_merit(others[0]) if others else np.zeros(len(nodes), np.uint32)
+        sort_key = iterated_sort_key(shown) if SCORES[options.policy].iterated else shown
+    tie = iterated_sort_key(others[0]) if others else np.zeros(len(nodes), np.uint32)
     table = pa.table(
         {
             "score": round_digits(shown),
-            "merit": merit.astype(float),
+            "sort_key": sort_key.astype(float),
             "tie": tie,
-            "id": block.post.global_ids(),
+            "id": block.exchange.global_ids(),
         }
     )
     reasons, caps = rules.reasons(block, nodes), _caps(nodes, options)
     yield report((np.bincount(reasons, minlength=len(Reason)), bool(shown.any())))
 
     ids = _walk(nodes, table, np.flatnonzero(reasons == Reason.BELOW_CUT), caps, options)
-    rivals = np.full(len(ids), block.post.block)
+    rivals = np.full(len(ids), block.exchange.block)
     for cap in caps:  # the pages that compete meet by domain or, where that has no cap, by host
         groups = cap.groups.ids[ids]
         rivals = np.where(
             cap.limits[groups] < NO_CAP, (hash_names(cap.groups.names) % blocks).astype(int)[groups], rivals
         )
     for rival, rows in zip(*_by_value(rivals), strict=True):
-        yield Letter(
+        yield Message(
             int(rival), "contenders", table.take(ids[rows]).append_column("url", nodes.names.take(ids[rows]))
         )
 
@@ -179,9 +179,9 @@ def _second_walk(inbox: Inbox, empty: Nodes, options: SelectOptions) -> pa.Table
 
 
 def _walk(nodes: Nodes, table: pa.Table, candidates: Ints, caps: list[Cap], options: SelectOptions) -> Ints:
-    merit = exact_merit(to_numpy(table["merit"]))
-    keys = order_keys(merit, to_numpy(table["tie"]).view(np.float32))
-    ranking = Ranking(nodes.names, to_numpy(table["score"]), merit, keys, options.random_seed)
+    sort_key = exact_sort_key(to_numpy(table["sort_key"]))
+    keys = order_keys(sort_key, to_numpy(table["tie"]).view(np.float32))
+    ranking = Ranking(nodes.names, to_numpy(table["score"]), sort_key, keys, options.random_seed)
     return walk(ranking, candidates.astype(np.int32), caps, options.n)
 
 
@@ -191,9 +191,11 @@ def _caps(nodes: Nodes, options: SelectOptions) -> list[Cap]:
     return caps_for(Graph(nodes, lambda: no_links), options)
 
 
-def _warn(graph: Built, options: SelectOptions, score: str, totals: list[Any], selected: int) -> None:
+def _warn(
+    graph: PartitionedGraph, options: SelectOptions, score: str, totals: list[Any], selected: int
+) -> None:
     counts, nonzero = totals
-    warn_if_flat(score, graph.census.links > 0, not nonzero, graph.options.weighted)
+    warn_if_flat(score, graph.counts.links > 0, not nonzero, graph.options.weighted)
     if not selected:
         labels = {reason: reason.name.lower().replace("_", " ") for reason in Reason}
         labels[Reason.BELOW_CUT] = "below cut" if options.n == 0 else "capped"

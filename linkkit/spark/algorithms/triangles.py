@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, run_starts, to_numpy
 from linkkit.spark.load.blocks import Block
-from linkkit.spark.load.graph import Built
+from linkkit.spark.load.graph import PartitionedGraph
 from linkkit.spark.runtime.results import Result
-from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail, report
+from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.structure.triangles import triangle_table
 
 _SCHEMA = pa.schema(
@@ -22,38 +22,40 @@ _SCHEMA = pa.schema(
 )
 
 
-def ranked_triangles(graph: Built, limit: int | None) -> Result:
-    rows = _credits(graph).about("credit").tabulate(len(graph), _rows, _SCHEMA, graph.blocks)
+def ranked_triangles(graph: PartitionedGraph, limit: int | None) -> Result:
+    rows = _credits(graph).on_topics("credit").tabulate(len(graph), _rows, _SCHEMA, graph.blocks)
     return rows.ranked(_SCHEMA.names[:-1], ["triangles"], ["id"], limit)
 
 
-def total_triangles(graph: Built) -> int:
-    return sum(_credits(graph).about("report").keep().reports())
+def total_triangles(graph: PartitionedGraph) -> int:
+    return sum(_credits(graph).on_topics("report").checkpoint().reports())
 
 
-def _credits(graph: Built) -> Mail:
+def _credits(graph: PartitionedGraph) -> Messages:
     count = len(graph)
     degrees = graph.each(_count_ends).reduce(count, _share_degrees)
     edges = degrees.reduce(count, _point_upward, graph.blocks)
     return edges.reduce(count, _ask).reduce(count, _answer).reduce(count, _close)
 
 
-def _count_ends(block: Block) -> Iterator[Letter]:
+def _count_ends(block: Block) -> Iterator[Message]:
     """A pair that links both ways counts twice here. Any order near that of the true degrees will do."""
-    graph, post = block.graph(), block.post
+    graph, exchange = block.graph(), block.exchange
     ends = graph.inlinks.degrees() + graph.out_degrees
-    yield Letter(post.block, "post", post)
-    yield from post.partial_sums("ends", ends)
+    yield Message(exchange.block, "exchange", exchange)
+    yield from exchange.partial_sums("ends", ends)
 
 
-def _share_degrees(_: int, inbox: Inbox) -> Iterator[Letter]:
-    (post,) = inbox["post"]
-    yield from post.to_ghosts("ranks", np.column_stack([post.sums("ends", inbox), post.global_ids()]))
+def _share_degrees(_: int, inbox: Inbox) -> Iterator[Message]:
+    (exchange,) = inbox["exchange"]
+    yield from exchange.to_ghosts(
+        "ranks", np.column_stack([exchange.sums("ends", inbox), exchange.global_ids()])
+    )
 
 
-def _point_upward(_: int, inbox: Inbox) -> Iterator[Letter]:
+def _point_upward(_: int, inbox: Inbox) -> Iterator[Message]:
     (block,) = inbox["block"]
-    degrees, ids = block.post.from_owners("ranks", inbox).T
+    degrees, ids = block.exchange.from_owners("ranks", inbox).T
     links = block.link_arrays()
     first, second = np.sort(np.array(links[:2])[:, links.rows != links.columns], axis=0)
     lower, higher = np.where(degrees[first] <= degrees[second], [first, second], [second, first])
@@ -61,26 +63,26 @@ def _point_upward(_: int, inbox: Inbox) -> Iterator[Letter]:
     return _to_owners("edges", ids[pairs >> 32], ids[pairs.astype(np.int32)])
 
 
-def _ask(block: int, inbox: Inbox) -> Iterator[Letter]:
+def _ask(block: int, inbox: Inbox) -> Iterator[Message]:
     lower, higher = _joined(inbox["edges"])
     order = np.lexsort((higher, lower))
     order = order[run_starts(lower[order], higher[order])]
-    yield Letter(block, "edges", (lower[order], higher[order]))
+    yield Message(block, "edges", (lower[order], higher[order]))
     needed = np.unique(higher[higher >> 32 != block])
     for owner, _, (nodes,) in _to_owners("", needed):
-        yield Letter(owner, "needed", (block, nodes))
+        yield Message(owner, "needed", (block, nodes))
 
 
-def _answer(block: int, inbox: Inbox) -> Iterator[Letter]:
+def _answer(block: int, inbox: Inbox) -> Iterator[Message]:
     for lower, higher in inbox["edges"]:
-        yield Letter(block, "edges", (lower, higher))
+        yield Message(block, "edges", (lower, higher))
         for asker, nodes in inbox["needed"]:
             starts = np.searchsorted(lower, nodes)
             rows = concatenated_ranges(starts, np.searchsorted(lower, nodes, "right") - starts)
-            yield Letter(asker, "edges", (lower[rows], higher[rows]))
+            yield Message(asker, "edges", (lower[rows], higher[rows]))
 
 
-def _close(block: int, inbox: Inbox) -> Iterator[Letter]:
+def _close(block: int, inbox: Inbox) -> Iterator[Message]:
     from linkkit.structure.triangle_kernels import close_wedges
 
     lower, higher = _joined(
@@ -103,20 +105,20 @@ def _close(block: int, inbox: Inbox) -> Iterator[Letter]:
 
 def _rows(_: int, inbox: Inbox) -> pa.Table:
     (block,) = inbox["block"]
-    triangles, degrees = np.zeros((2, block.post.own_count), np.int64)
+    triangles, degrees = np.zeros((2, block.exchange.own_count), np.int64)
     for nodes, more_triangles, more_edges in inbox["credit"]:
         triangles[nodes.astype(np.int32)] += more_triangles
         degrees[nodes.astype(np.int32)] += more_edges
-    ids = block.post.global_ids()
+    ids = block.exchange.global_ids()
     # The table is sorted, so let it carry the ids in the place of the names.
     table = triangle_table(pa.array(ids), triangles, degrees).rename_columns({"node": "id"})
     return table.append_column("node", block.own_nodes().names.take(to_numpy(table["id"]).astype(np.int32)))
 
 
-def _to_owners(topic: str, nodes: Ints, *columns: Ints) -> Iterator[Letter]:
+def _to_owners(topic: str, nodes: Ints, *columns: Ints) -> Iterator[Message]:
     """Rows, by ascending global id, to the blocks that own them."""
     for start, stop in pairwise([*np.flatnonzero(run_starts(nodes >> 32)), len(nodes)]):
-        yield Letter(int(nodes[start] >> 32), topic, [column[start:stop] for column in (nodes, *columns)])
+        yield Message(int(nodes[start] >> 32), topic, [column[start:stop] for column in (nodes, *columns)])
 
 
 def _joined(edges: list[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:

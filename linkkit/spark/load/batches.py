@@ -1,4 +1,4 @@
-"""Sealed facts in parcels small enough to be letters, with what the driver must know to route them."""
+"""Sealed facts in batches small enough to be messages, with what the driver must know to route them."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -11,46 +11,46 @@ from linkkit._runtime.arrays import Ints, to_numpy
 from linkkit.options import NodeKind
 from linkkit.resolve.facts import Facts, Fetches
 from linkkit.resolve.history import Outcome, outcomes
-from linkkit.spark.load.partitioner import Sample
-from linkkit.spark.runtime.shuffle import Letter, Mail, report
+from linkkit.spark.load.partitioner import WorkSample
+from linkkit.spark.runtime.shuffle import Message, Messages, report
 
-_PARCEL_BYTES = 16 << 20
+_BATCH_BYTES = 16 << 20
 _SAMPLED_IN_ALL, _SAMPLE_SIZES = 200_000, (16, 1024)
 
 
-class Label(NamedTuple):
-    """What a parcel holds."""
+class BatchSummary(NamedTuple):
+    """What a batch holds."""
 
-    sample: Sample
+    sample: WorkSample
     has_moves: bool
     has_anchors: bool
 
 
 @dataclass(frozen=True)
-class Parcels:
+class FactBatches:
     """All the facts of a GRAPH."""
 
     kind: NodeKind
-    mail: Mail
-    """Kept. Each letter about `facts` holds the number of an input and some of its facts."""
-    labels: list[Label]
+    messages: Messages
+    """Kept. Each message about `facts` holds the number of an input and some of its facts."""
+    labels: list[BatchSummary]
     repeats: frozenset[int] = frozenset()
     """The inputs that are the same as an earlier one."""
 
 
-def posted(number: int, sealed: Facts, tasks: int) -> Iterator[Letter]:
+def as_messages(number: int, sealed: Facts, tasks: int) -> Iterator[Message]:
     size = int(np.clip(_SAMPLED_IN_ALL // tasks, *_SAMPLE_SIZES))
     has_moves = bool((outcomes(sealed.fetches.status) == Outcome.MOVED).any())
-    yield Letter(0, "facts", (number, sealed))
-    yield report(Label(Sample.of(sealed, size), has_moves, "anchor" in sealed.links.column_names))
+    yield Message(0, "facts", (number, sealed))
+    yield report(BatchSummary(WorkSample.of(sealed, size), has_moves, "anchor" in sealed.links.column_names))
 
 
 def gathered(parts: Iterable[Facts]) -> Iterator[list[Facts]]:
-    """A parcel's worth at a time."""
+    """A batch's worth at a time."""
     group, size = [], 0
     for part in parts:
         group.append(part)
-        if (size := size + part.size) >= _PARCEL_BYTES:
+        if (size := size + part.size) >= _BATCH_BYTES:
             yield group
             group, size = [], 0
     if group:
@@ -58,8 +58,8 @@ def gathered(parts: Iterable[Facts]) -> Iterator[list[Facts]]:
 
 
 def split(sealed: Facts) -> Iterator[Facts]:
-    """Facts of any size as parcels."""
-    count = -(-sealed.size // _PARCEL_BYTES)
+    """Facts of any size as batches."""
+    count = -(-sealed.size // _BATCH_BYTES)
     fetch = to_numpy(sealed.links["fetch"])
     done = np.cumsum(np.bincount(fetch, minlength=len(sealed.fetches.page)) + 1)
     bounds = np.unique([0, *np.searchsorted(done, np.arange(1, count) * done[-1] / count), len(done)])

@@ -15,14 +15,14 @@ from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.crawl import find_nodes
 from linkkit.resolve.facts import link_column
 from linkkit.resolve.graphs import LinkRules
-from linkkit.spark.load.partitioner import Cuts
-from linkkit.spark.load.unresolved import Mark, draft_in, renumbered, widened
-from linkkit.spark.runtime.shuffle import Inbox, Letter
+from linkkit.spark.load.partitioner import Partitioner
+from linkkit.spark.load.unresolved import Mark, renumbered, unresolved_in, widened
+from linkkit.spark.runtime.shuffle import Inbox, Message
 from linkkit.urls.names import sort_distinct
 
 
 @dataclass(frozen=True)
-class Post:
+class GhostExchange:
     """How values pass between a block's ghosts and the nodes that they stand for.
 
     Both ends know the order of the nodes that they have in common, so no ids travel with the values.
@@ -41,13 +41,13 @@ class Post:
     def own_count(self) -> int:
         return int(self.own.stop - self.own.start)
 
-    def to_owners(self, topic: str, values: Array) -> Iterator[Letter]:
+    def to_owners(self, topic: str, values: Array) -> Iterator[Message]:
         """Send the ghosts' values, from an array over nodes and ghosts."""
-        return (Letter(owner, topic, (self.block, values[span])) for owner, span in self.ghosts.items())
+        return (Message(owner, topic, (self.block, values[span])) for owner, span in self.ghosts.items())
 
-    def partial_sums(self, topic: str, values: Array) -> Iterator[Letter]:
+    def partial_sums(self, topic: str, values: Array) -> Iterator[Message]:
         """The same, and the own nodes' values to this block's next task."""
-        yield Letter(self.block, topic, (self.block, values[self.own]))
+        yield Message(self.block, topic, (self.block, values[self.own]))
         yield from self.to_owners(topic, values)
 
     def sums(self, topic: str, inbox: Inbox) -> Array:
@@ -57,11 +57,11 @@ class Post:
             sums[slice(None) if sender == self.block else self.mirrored[sender]] += values
         return sums
 
-    def to_ghosts(self, topic: str, values: Array) -> Iterator[Letter]:
+    def to_ghosts(self, topic: str, values: Array) -> Iterator[Message]:
         """Send the own nodes' values to their ghosts, and to this block's next task."""
-        yield Letter(self.block, topic, (self.block, values))
+        yield Message(self.block, topic, (self.block, values))
         yield from (
-            Letter(other, topic, (self.block, values[places])) for other, places in self.mirrored.items()
+            Message(other, topic, (self.block, values[places])) for other, places in self.mirrored.items()
         )
 
     def from_owners(self, topic: str, inbox: Inbox) -> Array:
@@ -89,7 +89,7 @@ class Post:
 class Block:
     kind: NodeKind
     options: GraphOptions
-    post: Post
+    exchange: GhostExchange
     names: pa.Array
     """Of nodes and ghosts."""
     links: pa.Table
@@ -101,7 +101,7 @@ class Block:
     alias_ends: pa.Array
 
     def own_nodes(self) -> Nodes:
-        return Nodes(self.kind, self.names[self.post.own], self.options.private_suffixes)
+        return Nodes(self.kind, self.names[self.exchange.own], self.options.private_suffixes)
 
     def nodes(self) -> Nodes:
         return Nodes(self.kind, self.names, self.options.private_suffixes)
@@ -116,52 +116,65 @@ class Block:
         return Graph(self.nodes(), lambda: inlinks, options=replace(self.options, undirected=False))
 
 
-def settle(number: int, inbox: Inbox, cuts: Cuts, options: GraphOptions) -> Block:
-    """A draft, and the marks that others have for its pages, to a block."""
+def settle(number: int, inbox: Inbox, partitioner: Partitioner, options: GraphOptions) -> Block:
+    """A unresolved, and the marks that others have for its pages, to a block."""
     told = inbox["marks"]
-    draft, ids = draft_in(inbox, cuts.kind).with_pages([names for _, names, _ in told], cuts.kind)
-    marks, reached = draft.marks, {}
+    unresolved, ids = unresolved_in(inbox, partitioner.kind).with_pages(
+        [names for _, names, _ in told], partitioner.kind
+    )
+    marks, reached = unresolved.marks, {}
     for sender, names, theirs in told:
         pages, ids = np.split(ids, [len(names)])
         marks[pages] |= theirs
         reached[sender] = pages[(theirs & Mark.FOLLOWED) > 0]
     followed, nofollowed, is_end, answered = ((marks & mark) > 0 for mark in Mark)
     is_node, flags = find_nodes(
-        draft.is_page, draft.state, followed, nofollowed, draft.moved, np.flatnonzero(is_end)
+        unresolved.is_page, unresolved.state, followed, nofollowed, unresolved.moved, np.flatnonzero(is_end)
     )
-    state = replace(draft.state, flags=flags | answered * np.uint8(Flag.ANSWERED))
+    state = replace(unresolved.state, flags=flags | answered * np.uint8(Flag.ANSWERED))
 
-    own = cuts.span(draft.pages, number)
+    own = partitioner.span(unresolved.pages, number)
     kept = followed.copy()
     kept[own] = is_node[own]
-    new_ids, names = np.cumsum(kept, dtype=np.int32) - 1, draft.pages.filter(kept)
-    links = renumbered(draft.links.filter(kept[to_numpy(draft.links["source"])]), new_ids)
-    post = _post(number, names, cuts, {sender: new_ids[pages] for sender, pages in reached.items()})
-    redirects = (draft.pages.take(pages) for pages in (draft.moved, draft.locations))
+    new_ids, names = np.cumsum(kept, dtype=np.int32) - 1, unresolved.pages.filter(kept)
+    links = renumbered(unresolved.links.filter(kept[to_numpy(unresolved.links["source"])]), new_ids)
+    exchange = _exchange(
+        number, names, partitioner, {sender: new_ids[pages] for sender, pages in reached.items()}
+    )
+    redirects = (unresolved.pages.take(pages) for pages in (unresolved.moved, unresolved.locations))
     block = Block(
-        cuts.kind, options, post, names, links, state.take(np.flatnonzero(kept)[post.own]), *redirects
+        partitioner.kind,
+        options,
+        exchange,
+        names,
+        links,
+        state.take(np.flatnonzero(kept)[exchange.own]),
+        *redirects,
     )
     return replace(block, links=links.filter(LinkRules(block.nodes(), options).apply(block.link_arrays())[1]))
 
 
-def reverse_links(block: Block) -> Iterator[Letter]:
+def reverse_links(block: Block) -> Iterator[Message]:
     """For an undirected graph: send each link, turned round, to the owner of its new source."""
-    post, links = block.post, block.links.filter(pc.field("source") != pc.field("target")).sort_by("target")
+    exchange, links = (
+        block.exchange,
+        block.links.filter(pc.field("source") != pc.field("target")).sort_by("target"),
+    )
     sources, targets = to_numpy(links["source"]), to_numpy(links["target"])
     turned = links.set_column(0, "source", [targets]).set_column(1, "target", [sources])
-    mirrored = dict(post.mirrored)
-    for owner, rows in post.rows_by_owner(targets):
-        yield Letter(owner, "turned", with_own_names(turned[rows], block.names))
-        if owner != post.block:
-            mirrored[owner] = np.union1d(mirrored.get(owner, sources[:0]), sources[rows] - post.own.start)
-    yield Letter(post.block, "block", replace(block, post=replace(post, mirrored=mirrored)))
+    mirrored = dict(exchange.mirrored)
+    for owner, rows in exchange.rows_by_owner(targets):
+        yield Message(owner, "turned", with_own_names(turned[rows], block.names))
+        if owner != exchange.block:
+            mirrored[owner] = np.union1d(mirrored.get(owner, sources[:0]), sources[rows] - exchange.own.start)
+    yield Message(exchange.block, "block", replace(block, exchange=replace(exchange, mirrored=mirrored)))
 
 
-def with_reversed_links(number: int, inbox: Inbox, cuts: Cuts) -> Block:
+def with_reversed_links(number: int, inbox: Inbox, partitioner: Partitioner) -> Block:
     block: Block = inbox["block"][0]
     names, links = joined_links([(block.names, block.links), *inbox["turned"]], block.kind)
-    post = replace(_post(number, names, cuts, {}), mirrored=block.post.mirrored)
-    return replace(block, post=post, names=names, links=links)
+    exchange = replace(_exchange(number, names, partitioner, {}), mirrored=block.exchange.mirrored)
+    return replace(block, exchange=exchange, names=names, links=links)
 
 
 def with_own_names(links: pa.Table, names: pa.Array) -> tuple[pa.Array, pa.Table]:
@@ -182,10 +195,12 @@ def joined_links(parts: list[tuple[pa.Array, pa.Table]], kind: NodeKind) -> tupl
     return names, pa.concat_tables(filled, promote_options="permissive")
 
 
-def _post(number: int, names: pa.Array, cuts: Cuts, mirrored: dict[int, Ints]) -> Post:
-    own = cuts.span(names, number)
-    ghosts = {owner: span for owner, span in cuts.spans(names) if owner != number}
-    return Post(
+def _exchange(
+    number: int, names: pa.Array, partitioner: Partitioner, mirrored: dict[int, Ints]
+) -> GhostExchange:
+    own = partitioner.span(names, number)
+    ghosts = {owner: span for owner, span in partitioner.spans(names) if owner != number}
+    return GhostExchange(
         number,
         len(names),
         own,

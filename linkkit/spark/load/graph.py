@@ -15,14 +15,14 @@ from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions
 from linkkit.readers.sidefiles.entries import SEPARATED
 from linkkit.spark.load.blocks import Block
-from linkkit.spark.load.partitioner import Cuts
-from linkkit.spark.runtime.shuffle import Letter, Mail, report
+from linkkit.spark.load.partitioner import Partitioner
+from linkkit.spark.runtime.shuffle import Message, Messages, report
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, normalise_names
 from linkkit.urls.normalise import Verdict
 
 
-class Census(NamedTuple):
+class GraphCounts(NamedTuple):
     """Counts over one block, or summed over all."""
 
     nodes: int
@@ -36,35 +36,36 @@ class Census(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Built:
+class PartitionedGraph:
     """A graph in blocks."""
 
-    cuts: Cuts
+    partitioner: Partitioner
     options: GraphOptions
-    blocks: Mail
-    """Delivered and kept."""
-    census: Census
+    blocks: Messages
+    """Shuffled and checkpointed."""
+    counts: GraphCounts
 
     def __len__(self) -> int:
-        return len(self.cuts)
+        return len(self.partitioner)
 
-    def each(self, work: Callable[[Block], Iterable[Letter]]) -> Mail:
-        return self.blocks.map(lambda blocks: (letter for block in blocks for letter in work(block)))
+    def each(self, work: Callable[[Block], Iterable[Message]]) -> Messages:
+        return self.blocks.map(lambda blocks: (message for block in blocks for message in work(block)))
 
     def no_nodes(self) -> Nodes:
         """An empty table of this kind, against which side files and options can be checked."""
-        return Nodes(self.cuts.kind, pa.array([], pa.large_string()), self.options.private_suffixes)
+        return Nodes(self.partitioner.kind, pa.array([], pa.large_string()), self.options.private_suffixes)
 
     def excerpt(self, texts: pa.Array) -> tuple[Nodes, Ints]:
         """A node table in which these names are found as they would be in the whole, and its global ids."""
-        kind, empty = self.cuts.kind, self.no_nodes()
+        kind, empty = self.partitioner.kind, self.no_nodes()
         texts = pa.concat_arrays([texts, pc.replace_substring_regex(texts, SEPARATED, "")]).unique()
         wanted = pa.concat_arrays([empty.normalise(texts).drop_null(), *_stand_ins(texts, empty)])
         aliases = ends = empty.names
-        if self.census.aliases:
+        if self.counts.aliases:
             aliases, ends = self._look_up(wanted, lambda block: (block.aliases, block.alias_ends))
         names, ids = self._look_up(
-            pa.concat_arrays([wanted, ends]), lambda block: (block.own_nodes().names, block.post.global_ids())
+            pa.concat_arrays([wanted, ends]),
+            lambda block: (block.own_nodes().names, block.exchange.global_ids()),
         )
         targets = locate(ends, names, kind)
         nodes = Nodes(
@@ -77,13 +78,15 @@ class Built:
     ) -> tuple[pa.Array, pa.Array]:
         """Those of the wanted names that a table of the blocks holds, in node order, and their values."""
 
-        def search(block: Block) -> list[Letter]:
+        def search(block: Block) -> list[Message]:
             names, values = table(block)
             places = locate(wanted, names, block.kind)
             found = np.unique(places[places >= 0])
-            return [report((block.post.block, names.take(found), pa.array(values).take(found)))]
+            return [report((block.exchange.block, names.take(found), pa.array(values).take(found)))]
 
-        _, names, values = zip(*sorted(self.each(search).keep().reports(), key=itemgetter(0)), strict=True)
+        _, names, values = zip(
+            *sorted(self.each(search).checkpoint().reports(), key=itemgetter(0)), strict=True
+        )
         return pa.concat_arrays(names), pa.concat_arrays(values)
 
 

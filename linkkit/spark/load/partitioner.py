@@ -20,20 +20,20 @@ Key = tuple[int | str, str]
 # Work is counted in links.
 _PAGE_WORK = 4
 _LEAST_WORK, _USUAL_WORK, _MOST_WORK = 200_000, 3_000_000, 24_000_000
-# Letters grow with the square of the number of blocks, so past this many, blocks grow instead.
+# Messages grow with the square of the number of blocks, so past this many, blocks grow instead.
 _MANY_BLOCKS = 2000
 # The share of a block's work by which a cut may move, to fall between two domains.
 _SLACK = 0.2
 
 
-class Sample(NamedTuple):
+class WorkSample(NamedTuple):
     """Names at even steps through some facts, and the work that each stands for."""
 
     names: pa.Array
     work: Floats
 
     @classmethod
-    def of(cls, sealed: Facts, size: int) -> "Sample":
+    def of(cls, sealed: Facts, size: int) -> "WorkSample":
         sources = sealed.fetches.page[to_numpy(sealed.links["fetch"])]
         done = np.cumsum(np.bincount(sources, minlength=len(sealed.pages)) + _PAGE_WORK)
         step = done[-1] / size
@@ -44,7 +44,7 @@ class Sample(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Cuts:
+class Partitioner:
     kind: NodeKind
     starts: list[Key]
     """The `order_key` at which each block but the first begins."""
@@ -54,8 +54,13 @@ class Cuts:
 
     @classmethod
     def choose(
-        cls, samples: Sequence[Sample], kind: NodeKind, private_suffixes: bool, blocks: int | None, cores: int
-    ) -> "Cuts":
+        cls,
+        samples: Sequence[WorkSample],
+        kind: NodeKind,
+        private_suffixes: bool,
+        blocks: int | None,
+        cores: int,
+    ) -> "Partitioner":
         names = pa.concat_arrays([sample.names for sample in samples])
         order = node_order(names, kind)
         names, work = names.take(order), np.concatenate([sample.work for sample in samples])[order]

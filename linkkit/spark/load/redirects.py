@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import Bools, to_numpy
 from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions
-from linkkit.spark.load.partitioner import Cuts
-from linkkit.spark.load.unresolved import Draft, renumbered, widened
-from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail, report
+from linkkit.spark.load.partitioner import Partitioner
+from linkkit.spark.load.unresolved import UnresolvedBlock, renumbered, widened
+from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.urls.names import sort_distinct
 
 _NO_NAMES = pa.array([], pa.large_string())
@@ -33,76 +33,89 @@ class _Moves:
     asked: Bools
 
 
-def drafted(block: int, draft: Draft, cuts: Cuts) -> Iterator[Letter]:
+def drafted(block: int, unresolved: UnresolvedBlock, partitioner: Partitioner) -> Iterator[Message]:
     """What `fold` starts from."""
-    locations = draft.pages.take(draft.locations)
-    moves = _Moves(draft.pages.take(draft.moved), locations, locations, np.zeros(len(locations), bool))
-    yield Letter(block, "draft", draft)
-    yield from _asking(block, moves, cuts)
-    targets = draft.pages.take(np.unique(to_numpy(draft.links["target"])))
-    yield from _questions(block, "targets", targets, cuts)
+    locations = unresolved.pages.take(unresolved.locations)
+    moves = _Moves(
+        unresolved.pages.take(unresolved.moved), locations, locations, np.zeros(len(locations), bool)
+    )
+    yield Message(block, "unresolved", unresolved)
+    yield from _asking(block, moves, partitioner)
+    targets = unresolved.pages.take(np.unique(to_numpy(unresolved.links["target"])))
+    yield from _questions(block, "targets", targets, partitioner)
 
 
-def fold(drafts: Mail, cuts: Cuts, options: GraphOptions) -> Mail:
-    """Kept drafts to announced ones, whose links lead to the ends of the chains."""
-    state, before = drafts, None
+def fold(unresolved: Messages, partitioner: Partitioner, options: GraphOptions) -> Messages:
+    """Kept unresolved to announced ones, whose links lead to the ends of the chains."""
+    state, before = unresolved, None
     while before != 0:
-        answers = state.about("moves", "question").reduce(len(cuts), partial(_answer, "question", cuts))
-        state = answers.reduce(len(cuts), partial(_double, cuts)).keep()
+        answers = state.on_topics("moves", "question").reduce(
+            len(partitioner), partial(_answer, "question", partitioner)
+        )
+        state = answers.reduce(len(partitioner), partial(_double, partitioner)).checkpoint()
         asked = sum(state.reports())
         if asked == before:
-            state, asked = state.about("moves").reduce(len(cuts), partial(_cut_loops, cuts)), None
+            state, asked = (
+                state.on_topics("moves").reduce(len(partitioner), partial(_cut_loops, partitioner)),
+                None,
+            )
         before = asked
-    questions = state.about("moves") + drafts.about("targets")
-    answers = questions.reduce(len(cuts), partial(_answer, "targets", cuts))
-    return (answers + drafts.about("draft")).reduce(len(cuts), partial(_apply, cuts, options))
+    questions = state.on_topics("moves") + unresolved.on_topics("targets")
+    answers = questions.reduce(len(partitioner), partial(_answer, "targets", partitioner))
+    return (answers + unresolved.on_topics("unresolved")).reduce(
+        len(partitioner), partial(_apply, partitioner, options)
+    )
 
 
-def _asking(block: int, moves: _Moves, cuts: Cuts) -> Iterator[Letter]:
-    yield Letter(block, "moves", moves)
-    yield from _questions(block, "question", sort_distinct(moves.far, cuts.kind)[0], cuts)
+def _asking(block: int, moves: _Moves, partitioner: Partitioner) -> Iterator[Message]:
+    yield Message(block, "moves", moves)
+    yield from _questions(block, "question", sort_distinct(moves.far, partitioner.kind)[0], partitioner)
 
 
-def _questions(block: int, topic: str, names: pa.Array, cuts: Cuts) -> Iterator[Letter]:
-    return (Letter(owner, topic, (block, names[span])) for owner, span in cuts.spans(names))
+def _questions(block: int, topic: str, names: pa.Array, partitioner: Partitioner) -> Iterator[Message]:
+    return (Message(owner, topic, (block, names[span])) for owner, span in partitioner.spans(names))
 
 
-def _answer(topic: str, cuts: Cuts, block: int, inbox: Inbox) -> Iterator[Letter]:
+def _answer(topic: str, partitioner: Partitioner, block: int, inbox: Inbox) -> Iterator[Message]:
     for moves in inbox["moves"]:
         places = locate(
-            pa.concat_arrays([_NO_NAMES, *(names for _, names in inbox[topic])]), moves.pages, cuts.kind
+            pa.concat_arrays([_NO_NAMES, *(names for _, names in inbox[topic])]),
+            moves.pages,
+            partitioner.kind,
         )
         asked = widened(np.ones(1, bool), places[places >= 0], len(moves.pages))
-        yield Letter(block, "moves", replace(moves, asked=asked))
+        yield Message(block, "moves", replace(moves, asked=asked))
         for asker, names in inbox[topic]:
             own, places = np.split(places, [len(names)])
             if len(found := own[own >= 0]):
-                yield Letter(asker, "answer", (moves.pages.take(found), moves.far.take(found)))
+                yield Message(asker, "answer", (moves.pages.take(found), moves.far.take(found)))
 
 
-def _double(cuts: Cuts, block: int, inbox: Inbox) -> Iterator[Letter]:
+def _double(partitioner: Partitioner, block: int, inbox: Inbox) -> Iterator[Message]:
     (moves,) = inbox["moves"]
     pages, ends = _answers(inbox)
     far = pc.coalesce(ends.take(pc.index_in(moves.far, value_set=pages)), moves.far)
     yield report(int(moves.asked.sum()))
-    yield from _asking(block, replace(moves, far=far), cuts)
+    yield from _asking(block, replace(moves, far=far), partitioner)
 
 
-def _cut_loops(cuts: Cuts, block: int, inbox: Inbox) -> Iterator[Letter]:
+def _cut_loops(partitioner: Partitioner, block: int, inbox: Inbox) -> Iterator[Message]:
     (moves,) = inbox["moves"]
     pages, first = moves.pages.filter(~moves.asked), moves.first.filter(~moves.asked)
-    return _asking(block, _Moves(pages, first, first, np.zeros(len(pages), bool)), cuts)
+    return _asking(block, _Moves(pages, first, first, np.zeros(len(pages), bool)), partitioner)
 
 
-def _apply(cuts: Cuts, options: GraphOptions, block: int, inbox: Inbox) -> Iterator[Letter]:
+def _apply(partitioner: Partitioner, options: GraphOptions, block: int, inbox: Inbox) -> Iterator[Message]:
     (moves,), (pages, ends) = inbox["moves"], _answers(inbox)
-    draft, ids = inbox["draft"][0].with_pages([moves.pages, moves.far, pages, ends], cuts.kind)
+    unresolved, ids = inbox["unresolved"][0].with_pages(
+        [moves.pages, moves.far, pages, ends], partitioner.kind
+    )
     moved, locations, reached, their_ends = np.split(ids, np.cumsum([len(moves.pages)] * 2 + [len(pages)]))
-    end_of = np.arange(len(draft.pages), dtype=np.int32)
+    end_of = np.arange(len(unresolved.pages), dtype=np.int32)
     end_of[reached] = their_ends
-    links = renumbered(draft.links.filter(~np.isin(to_numpy(draft.links["source"]), moved)), end_of)
-    folded: Draft = replace(draft, links=links, moved=moved, locations=locations)
-    return folded.announced(block, cuts, options)
+    links = renumbered(unresolved.links.filter(~np.isin(to_numpy(unresolved.links["source"]), moved)), end_of)
+    folded: UnresolvedBlock = replace(unresolved, links=links, moved=moved, locations=locations)
+    return folded.announced(block, partitioner, options)
 
 
 def _answers(inbox: Inbox) -> tuple[pa.Array, pa.Array]:

@@ -1,4 +1,4 @@
-"""A task's share of the input, read by the local engine's readers: a file, or a stretch of a plain one."""
+"""A task's split of the input, read by the local engine's readers: a file, or a stretch of a plain one."""
 
 import logging
 import os
@@ -30,7 +30,7 @@ from linkkit.store.manifest import Manifest, RowCounts
 
 
 @dataclass(frozen=True)
-class Share:
+class Split:
     number: int
     """Its file's place among the inputs."""
     name: str
@@ -42,10 +42,10 @@ class Share:
 
 
 @dataclass
-class Tally:
-    """What the driver needs to know of a share, to judge the inputs as a whole."""
+class SplitSummary:
+    """What the driver needs to know of a split, to judge the inputs as a whole."""
 
-    share: Share
+    split: Split
     kind: NodeKind | None = None
     format: str = ""
     unit: str = "line"
@@ -60,38 +60,41 @@ class Tally:
     """Bad input is reported and not raised, which would only make Spark read it again."""
 
 
-def shares_of(number: int, name: str, share_bytes: int, options: ReadOptions) -> list[Share]:
-    """A local file's shares. Only plain delimited text can be entered in the middle."""
-    whole = Share(number, name, os.path.abspath(name), os.path.getsize(name))
-    if whole.size <= share_bytes or (layout := _plain_layout(name, options)) is None:
+def splits_of(number: int, name: str, split_bytes: int, options: ReadOptions) -> list[Split]:
+    """A local file's splits. Only plain delimited text can be entered in the middle."""
+    whole = Split(number, name, os.path.abspath(name), os.path.getsize(name))
+    if whole.size <= split_bytes or (layout := _plain_layout(name, options)) is None:
         return [whole]
-    count = -(-whole.size // share_bytes)
+    count = -(-whole.size // split_bytes)
     bounds = [whole.size * at // count for at in range(count + 1)]
     return [replace(whole, start=start, size=stop - start, layout=layout) for start, stop in pairwise(bounds)]
 
 
-def read_share(tally: Tally, options: ReadOptions) -> Generator[Facts, None, None]:
-    """A share's facts. `tally` brings the kind of node, if that is known, and is filled in meanwhile."""
-    share = tally.share
+def read_split(summary: SplitSummary, options: ReadOptions) -> Generator[Facts, None, None]:
+    """A split's facts. `summary` brings the kind of node, if that is known, and is filled in meanwhile."""
+    split = summary.split
     # The kind is told from a file's first rows, and the others have no say.
-    options = replace(options, nodes=tally.kind) if share.start else options
-    collector = FactCollector(options, Manifest(tally.kind), lambda sealed: sealed)
+    options = replace(options, nodes=summary.kind) if split.start else options
+    collector = FactCollector(options, Manifest(summary.kind), lambda sealed: sealed)
     try:
-        with _warnings_kept(tally.warnings), _opened(share, options) as source:
+        with _warnings_kept(summary.warnings), _opened(split, options) as source:
             reading = collector.begin(source)
             for facts in collector.read(source, reading):
-                tally.kind = collector.kind
+                summary.kind = collector.kind
                 yield facts
-            tally.kind, tally.format, tally.unit = collector.kind, source.format, source.unit
-            tally.digest, tally.counts = source.digest(), reading.counts
+            summary.kind, summary.format, summary.unit = collector.kind, source.format, source.unit
+            summary.digest, summary.counts = source.digest(), reading.counts
     except InputError as error:
-        tally.error = InputError(error.file.replace(share.path, share.name), error.problem, error.line)
+        summary.error = InputError(error.file.replace(split.path, split.name), error.problem, error.line)
     except LinkkitError as error:
-        tally.error = error
+        summary.error = error
     else:
-        tally.flags = [name for name, value in vars(reading).items() if value is True]
-        tally.first_reject, tally.line_count = reading.rejects.table.slice(0, 1), reading.rejects.line_count
-        tally.warnings = [warning.replace(share.path, share.name) for warning in tally.warnings]
+        summary.flags = [name for name, value in vars(reading).items() if value is True]
+        summary.first_reject, summary.line_count = (
+            reading.rejects.table.slice(0, 1),
+            reading.rejects.line_count,
+        )
+        summary.warnings = [warning.replace(split.path, split.name) for warning in summary.warnings]
 
 
 def digest_of(path: str) -> str:
@@ -112,29 +115,29 @@ def _plain_layout(name: str, options: ReadOptions) -> Layout | None:
 
 
 @contextmanager
-def _opened(share: Share, options: ReadOptions) -> Iterator[Input]:
-    if not os.path.exists(share.path):
+def _opened(split: Split, options: ReadOptions) -> Iterator[Input]:
+    if not os.path.exists(split.path):
         raise InputError(
-            share.path, "an executor cannot see it; put it where every machine of the cluster can"
+            split.path, "an executor cannot see it; put it where every machine of the cluster can"
         )
-    if (layout := share.layout) is None:
-        with open_input(share.path, options) as source:
+    if (layout := split.layout) is None:
+        with open_input(split.path, options) as source:
             yield source
         return
-    with open(share.path, "rb") as file:
+    with open(split.path, "rb") as file:
         start, stop = (
-            _record_start(file, place, layout) for place in (share.start, share.start + share.size)
+            _record_start(file, place, layout) for place in (split.start, split.start + split.size)
         )
         file.seek(start)
-        stream = ByteStream(share.path, lambda view: file.readinto(view[: max(0, stop - file.tell())]))
+        stream = ByteStream(split.path, lambda view: file.readinto(view[: max(0, stop - file.tell())]))
         pieces = text_pieces(
             stream, lambda text, first: interned.parse(layout, text, first and not start), layout.cut
         )
-        yield Input(share.path, "delimited", pieces, str)
+        yield Input(split.path, "delimited", pieces, str)
 
 
 def _record_start(file: BinaryIO, place: int, layout: Layout) -> int:
-    """Where the record that holds this byte starts. The shares on both sides of it find the same."""
+    """Where the record that holds this byte starts. The splits on both sides of it find the same."""
     if place == os.fstat(file.fileno()).st_size:
         return place
     reach = 2 * MAX_QUOTED_BYTES

@@ -1,4 +1,4 @@
-"""A store's segments to parcels of facts. Each executor verifies the checksums of what it reads."""
+"""A store's segments to batches of facts. Each executor verifies the checksums of what it reads."""
 
 import tempfile
 from collections.abc import Iterator
@@ -9,18 +9,18 @@ import pyarrow as pa
 
 from linkkit.errors import InputError, LinkkitError
 from linkkit.resolve.facts import Facts, Fetches
-from linkkit.spark.load.batches import Parcels, posted, split
+from linkkit.spark.load.batches import FactBatches, as_messages, split
 from linkkit.spark.runtime.cluster import Cluster
-from linkkit.spark.runtime.shuffle import Inbox, Letter, Mail, report
+from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.store.manifest import FACTS, MANIFEST, TABLES, Manifest, damaged, read_manifest, table_file
 from linkkit.store.parquet import decode_table
 from linkkit.store.snapshot import Snapshot, map_file
 
 
-def read_local_store(cluster: Cluster, store: str, manifest: Manifest) -> Parcels:
+def read_local_store(cluster: Cluster, store: str, manifest: Manifest) -> FactBatches:
     folder = Path(store).absolute() / FACTS
 
-    def read(segment: str) -> Iterator[Letter]:
+    def read(segment: str) -> Iterator[Message]:
         found = {}
         for name in (table_file(segment, table) for table in TABLES):
             with suppress(FileNotFoundError):
@@ -35,7 +35,9 @@ def read_local_store(cluster: Cluster, store: str, manifest: Manifest) -> Parcel
 
 
 def remote_manifest(cluster: Cluster, store: str) -> Manifest:
-    reports = cluster.download([f"{store}/{MANIFEST}"], lambda _, content: [report(content)]).keep().reports()
+    reports = (
+        cluster.download([f"{store}/{MANIFEST}"], lambda _, content: [report(content)]).checkpoint().reports()
+    )
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, MANIFEST).write_bytes(b"".join(reports))
         try:
@@ -44,30 +46,30 @@ def remote_manifest(cluster: Cluster, store: str) -> Manifest:
             raise type(error)(str(error).replace(folder, store)) from None
 
 
-def read_remote_store(cluster: Cluster, store: str, manifest: Manifest, sizes: dict[str, int]) -> Parcels:
+def read_remote_store(cluster: Cluster, store: str, manifest: Manifest, sizes: dict[str, int]) -> FactBatches:
     names = [table_file(segment, table) for segment in manifest.segments for table in TABLES]
     urls = [f"{store}/{FACTS}/{name}" for name in names]
     if missing := next((url for url in urls if not sizes.get(url)), None):
         raise damaged(missing, "missing or empty")  # type: ignore[arg-type]
 
-    def address(at: int, content: bytes) -> list[Letter]:
-        return [Letter(at // len(TABLES), "file", (names[at], content))]
+    def address(at: int, content: bytes) -> list[Message]:
+        return [Message(at // len(TABLES), "file", (names[at], content))]
 
-    def read(number: int, inbox: Inbox) -> Iterator[Letter]:
+    def read(number: int, inbox: Inbox) -> Iterator[Message]:
         found = {name: pa.py_buffer(content) for name, content in inbox["file"]}
         return _unpacked(store, manifest, manifest.segments[number], found)
 
     return _kept(cluster.download(urls, address).reduce(len(manifest.segments), read), manifest)
 
 
-def _unpacked(store: str, manifest: Manifest, segment: str, found: dict[str, pa.Buffer]) -> Iterator[Letter]:
+def _unpacked(store: str, manifest: Manifest, segment: str, found: dict[str, pa.Buffer]) -> Iterator[Message]:
     snapshot = Snapshot(Path(store), manifest, found)
     pages, fetches, links = (decode_table(snapshot.read(table_file(segment, table))) for table in TABLES)
-    for parcel in split(Facts(pages["name"].combine_chunks(), Fetches.from_table(fetches), links)):
-        yield from posted(0, parcel, len(manifest.segments))
+    for batch in split(Facts(pages["name"].combine_chunks(), Fetches.from_table(fetches), links)):
+        yield from as_messages(0, batch, len(manifest.segments))
 
 
-def _kept(mail: Mail, manifest: Manifest) -> Parcels:
+def _kept(messages: Messages, manifest: Manifest) -> FactBatches:
     assert manifest.kind is not None
-    kept = mail.keep()
-    return Parcels(manifest.kind, kept, kept.reports())
+    kept = messages.checkpoint()
+    return FactBatches(manifest.kind, kept, kept.reports())

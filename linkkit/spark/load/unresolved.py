@@ -16,8 +16,8 @@ from linkkit.resolve.history import answered_as_respelled, resolve_fetches, resp
 from linkkit.resolve.redirects import choose_locations
 from linkkit.resolve.seal import seal
 from linkkit.spark.load.batches import gathered, part_of
-from linkkit.spark.load.partitioner import Cuts
-from linkkit.spark.runtime.shuffle import Inbox, Letter
+from linkkit.spark.load.partitioner import Partitioner
+from linkkit.spark.runtime.shuffle import Inbox, Message
 from linkkit.urls.names import sort_distinct
 
 _NO_IDS = np.zeros(0, np.int32)
@@ -41,7 +41,7 @@ class Mark(IntFlag):
 
 
 @dataclass(frozen=True)
-class Draft:
+class UnresolvedBlock:
     pages: pa.Array
     """In node order: the block's own sources, and all that their links name."""
     is_page: Bools
@@ -55,7 +55,7 @@ class Draft:
     """Where each leads: one step at first, and all the way once they are folded."""
 
     @classmethod
-    def of(cls, parts: list[Facts], kind: NodeKind) -> "Draft":
+    def of(cls, parts: list[Facts], kind: NodeKind) -> "UnresolvedBlock":
         facts = seal(parts or [_NO_FACTS], kind)
         fetches, pages = facts.fetches, facts.pages.cast(pa.large_string())
         history = resolve_fetches(fetches, len(pages))
@@ -69,18 +69,18 @@ class Draft:
         marks[answered_as_respelled(pages, history.state)] = Mark.ANSWERED
         return cls(pages, history.is_page, history.state, links, marks, moved, locations)
 
-    def with_pages(self, names: Iterable[pa.Array], kind: NodeKind) -> tuple["Draft", Ints]:
-        """The same draft with room for more pages, and their ids."""
+    def with_pages(self, names: Iterable[pa.Array], kind: NodeKind) -> tuple["UnresolvedBlock", Ints]:
+        """The same unresolved with room for more pages, and their ids."""
         pages, ids = sort_distinct(pa.concat_arrays([self.pages, *names]), kind)
         old, new = np.split(ids, [len(self.pages)])
         is_page, marks = (widened(column, old, len(pages)) for column in (self.is_page, self.marks))
         state, links = widened_state(self.state, old, len(pages)), renumbered(self.links, old)
-        return Draft(pages, is_page, state, links, marks, old[self.moved], old[self.locations]), new
+        return UnresolvedBlock(pages, is_page, state, links, marks, old[self.moved], old[self.locations]), new
 
-    def unfolded(self) -> "Draft":
+    def unfolded(self) -> "UnresolvedBlock":
         return replace(self, moved=_NO_IDS, locations=_NO_IDS)
 
-    def announced(self, block: int, cuts: Cuts, options: GraphOptions) -> Iterator[Letter]:
+    def announced(self, block: int, partitioner: Partitioner, options: GraphOptions) -> Iterator[Message]:
         """Tell each owner what the links reach. The nofollow links have then done their part."""
         links, marks = self.links, self.marks.copy()
         if "nofollow" in links.column_names:
@@ -90,50 +90,50 @@ class Draft:
             links = links.drop_columns("nofollow")
         marks[to_numpy(links["target"])] |= np.uint8(Mark.FOLLOWED)
         marks[self.locations] |= np.uint8(Mark.END)
-        yield Letter(block, "draft", replace(self, links=links, marks=marks))
+        yield Message(block, "unresolved", replace(self, links=links, marks=marks))
         names, marks = self.pages.filter(marks > 0), marks[marks > 0]
-        for owner, span in cuts.spans(names):
+        for owner, span in partitioner.spans(names):
             if owner != block:
-                yield Letter(owner, "marks", (block, names[span], marks[span]))
+                yield Message(owner, "marks", (block, names[span], marks[span]))
 
 
-def draft_in(inbox: Inbox, kind: NodeKind) -> Draft:
+def unresolved_in(inbox: Inbox, kind: NodeKind) -> UnresolvedBlock:
     """A block whose pages are only linked to has had no facts."""
-    return inbox["draft"][0] if inbox["draft"] else Draft.of([], kind)
+    return inbox["unresolved"][0] if inbox["unresolved"] else UnresolvedBlock.of([], kind)
 
 
-def route(parcels: Iterable[Facts], cuts: Cuts, columns: list[str]) -> Iterator[Letter]:
+def route(batches: Iterable[Facts], partitioner: Partitioner, columns: list[str]) -> Iterator[Message]:
     """Send each fetch, with its links and these optional columns of theirs, to the owner of its source."""
     used = {"fetch", "target", "nofollow", *columns}
-    for group in gathered(parcels):
+    for group in gathered(batches):
         lean = [
             replace(part, links=part.links.drop_columns([*{*part.links.column_names} - used]))
             for part in group
         ]
-        sealed = lean[0] if len(lean) == 1 else seal(lean, cuts.kind)
+        sealed = lean[0] if len(lean) == 1 else seal(lean, partitioner.kind)
         fetch = to_numpy(sealed.links["fetch"])
         sources, firsts = np.unique(sealed.fetches.page, return_index=True)
         firsts = np.append(firsts, len(sealed.fetches.page))
         names = sealed.pages.take(sources)
-        for block, span in cuts.spans(names):
-            yield Letter(
+        for block, span in partitioner.spans(names):
+            yield Message(
                 block, "facts", part_of(sealed, fetch, slice(int(firsts[span.start]), int(firsts[span.stop])))
             )
-        yield from _respellings(sealed, sources, cuts)
+        yield from _respellings(sealed, sources, partitioner)
 
 
-def _respellings(sealed: Facts, sources: Ints, cuts: Cuts) -> Iterator[Letter]:
+def _respellings(sealed: Facts, sources: Ints, partitioner: Partitioner) -> Iterator[Message]:
     """Spellings of one URL must meet, so copies of their fetches go to the owner of the escaped one."""
     pages, spellings = respelled(
         sealed.pages, widened(np.ones(len(sources), bool), sources, len(sealed.pages))
     )
     differs = to_numpy(pc.not_equal(sealed.pages.take(pages), spellings))
-    distinct, places = sort_distinct(spellings.filter(differs), cuts.kind)
-    for block, span in cuts.spans(distinct):
+    distinct, places = sort_distinct(spellings.filter(differs), partitioner.kind)
+    for block, span in partitioner.spans(distinct):
         guests = np.sort(pages[differs][(places >= span.start) & (places < span.stop)])
         fetches = sealed.fetches.take(np.isin(sealed.fetches.page, guests))
         fetches = fetches._replace(page=np.searchsorted(guests, fetches.page))
-        yield Letter(block, "facts", Facts(sealed.pages.take(guests), fetches, _NO_LINKS))
+        yield Message(block, "facts", Facts(sealed.pages.take(guests), fetches, _NO_LINKS))
 
 
 def renumbered(links: pa.Table, ids: Ints) -> pa.Table:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from linkkit.errors import UsageError
 from linkkit.spark.runtime.paths import default_is_local, hadoop_path, literal
 from linkkit.spark.runtime.session import check_master, is_local, spark_session
-from linkkit.spark.runtime.shuffle import Batches, Letter, Mail
+from linkkit.spark.runtime.shuffle import Batches, Message, Messages
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -68,28 +68,28 @@ class Cluster:
         """How many partitions the results are summed and sorted in, unless the user has said."""
         self.session.conf.set(_SHUFFLE_PARTITIONS, self._conf.get(_SHUFFLE_PARTITIONS, str(partitions)))
 
-    def spread(self, items: Sequence[T], work: Callable[[T], Iterable[Letter]]) -> Mail:
+    def spread(self, items: Sequence[T], work: Callable[[T], Iterable[Message]]) -> Messages:
         """A task for each item."""
 
-        def letters(batches: Batches) -> Iterator[Letter]:
+        def messages(batches: Batches) -> Iterator[Message]:
             for batch in batches:
                 for number in batch["id"].to_pylist():
                     yield from work(items[number])
 
-        return Mail.from_rows(self.session.range(len(items), numPartitions=len(items)), letters)
+        return Messages.from_rows(self.session.range(len(items), numPartitions=len(items)), messages)
 
-    def download(self, urls: Sequence[str], work: Callable[[int, bytes], Iterable[Letter]]) -> Mail:
+    def download(self, urls: Sequence[str], work: Callable[[int, bytes], Iterable[Message]]) -> Messages:
         """Work on the bytes of each file that is not empty, fetched by Spark, and its place in the list."""
         numbers = {hadoop_path(self.session, url)[1].toUri().toString(): at for at, url in enumerate(urls)}
         reader = self.session.read.format("binaryFile").option("recursiveFileLookup", True)
         files = reader.load([literal(url) for url in urls]).select("_metadata.file_path", "content")
 
-        def letters(batches: Batches) -> Iterator[Letter]:
+        def messages(batches: Batches) -> Iterator[Message]:
             for batch in batches:
                 for url, content in zip(*batch.columns, strict=True):
                     yield from work(numbers[url.as_py()], content.as_py())
 
-        return Mail.from_rows(files, letters)
+        return Messages.from_rows(files, messages)
 
     def _set_checkpoint_folder(self, session: "SparkSession") -> None:
         """It must outlive any executor, and all of them must see it."""

@@ -23,11 +23,11 @@ _OF_A_RESULT = re.compile(r"part-.*\.parquet|_SUCCESS|\..*\.crc")
 
 
 @dataclass(frozen=True)
-class Rows:
+class DistributedRows:
     frame: "DataFrame"
     schema: pa.Schema
 
-    def summed(self, column: str) -> "Rows":
+    def summed(self, column: str) -> "DistributedRows":
         """One row for each combination of the other columns."""
         others = [name for name in self.schema.names if name != column]
         sums = self.frame.groupBy(*others).sum(column)

@@ -1,6 +1,6 @@
-"""MapReduce over blocks: a DataFrame of letters, each a batch of arrays addressed to a block.
+"""MapReduce over blocks: a DataFrame of messages, each a batch of arrays addressed to a block.
 
-A letter holds all that one task has for one block, so every shuffle is combined on the map side, and the
+A message holds all that one task has for one block, so every shuffle is combined on the map side, and the
 JVM moves a few large rows instead of one for each link. Spark schedules, shuffles and retries.
 """
 
@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit.spark.runtime.failures import installation, on_driver, on_executor
-from linkkit.spark.runtime.results import Rows
+from linkkit.spark.runtime.results import DistributedRows
 from linkkit.writers import BATCH_ROWS
 
 if TYPE_CHECKING:
@@ -32,73 +32,75 @@ _BATCH_BYTES = 4 << 20
 Batches = Iterator[pa.RecordBatch]
 
 
-class Letter(NamedTuple):
+class Message(NamedTuple):
     block: int
     topic: str
     value: Any
 
 
 Inbox = defaultdict[str, list[Any]]
-"""One block's letters by topic, in no particular order."""
-Reducer = Callable[[int, Inbox], Iterable[Letter]]
+"""One block's messages by topic, in no particular order."""
+Reducer = Callable[[int, Inbox], Iterable[Message]]
 
 
-def report(value: Any) -> Letter:
-    return Letter(DRIVER, "report", value)
+def report(value: Any) -> Message:
+    return Message(DRIVER, "report", value)
 
 
 @dataclass(frozen=True)
-class Mail:
-    """Letters yet to be made. Nothing runs until they are kept or tabulated."""
+class Messages:
+    """Messages yet to be made. Nothing runs until they are kept or tabulated."""
 
     frame: "DataFrame"
-    is_delivered: bool = False
+    is_shuffled: bool = False
 
     @classmethod
-    def from_rows(cls, rows: "DataFrame", work: Callable[[Batches], Iterable[Letter]]) -> "Mail":
+    def from_rows(cls, rows: "DataFrame", work: Callable[[Batches], Iterable[Message]]) -> "Messages":
         return cls(rows.mapInArrow(_task(lambda batches: _packed(work(batches))), _COLUMNS))
 
-    def __add__(self, other: "Mail") -> "Mail":
-        return Mail(self.frame.union(other.frame))
+    def __add__(self, other: "Messages") -> "Messages":
+        return Messages(self.frame.union(other.frame))
 
-    def about(self, *topics: str) -> "Mail":
+    def on_topics(self, *topics: str) -> "Messages":
         return replace(self, frame=self.frame.where(f"topic in ({str(list(topics))[1:-1]})"))
 
-    def map(self, work: Callable[[Iterator[Any]], Iterable[Letter]]) -> "Mail":
+    def map(self, work: Callable[[Iterator[Any]], Iterable[Message]]) -> "Messages":
         """Work on the values where they lie, whatever their address."""
-        return Mail.from_rows(self.frame, lambda batches: work(letter.value for letter in _opened(batches)))
+        return Messages.from_rows(
+            self.frame, lambda batches: work(message.value for message in _opened(batches))
+        )
 
-    def delivered(self, blocks: int) -> "Mail":
-        """Each block's letters in a partition of their own. Once kept so, they need never move again."""
-        return self if self.is_delivered else Mail(self.frame.repartitionById(blocks, "block"), True)
+    def shuffled(self, blocks: int) -> "Messages":
+        """Each block's messages in a partition of their own. Once kept so, they need never move again."""
+        return self if self.is_shuffled else Messages(self.frame.repartitionById(blocks, "block"), True)
 
-    def reduce(self, blocks: int, work: Reducer, beside: "Mail | None" = None) -> "Mail":
-        """One task for each block that has letters, here or among those `beside`, which were delivered."""
-        return Mail(self._reduced(blocks, lambda *given: _packed(work(*given)), beside, _COLUMNS))
+    def reduce(self, blocks: int, work: Reducer, beside: "Messages | None" = None) -> "Messages":
+        """One task for each block that has messages, here or among those `beside`, which were shuffled."""
+        return Messages(self._reduced(blocks, lambda *given: _packed(work(*given)), beside, _COLUMNS))
 
     def tabulate(
         self,
         blocks: int,
         work: Callable[[int, Inbox], pa.Table],
         schema: pa.Schema,
-        beside: "Mail | None" = None,
-    ) -> "Rows":
+        beside: "Messages | None" = None,
+    ) -> "DistributedRows":
         """The same, but each task makes ordinary rows."""
         from pyspark.sql.pandas.types import from_arrow_schema
 
         def batches(block: int, inbox: Inbox) -> Batches:
             yield from work(block, inbox).select(schema.names).cast(schema).to_batches(BATCH_ROWS)
 
-        return Rows(self._reduced(blocks, batches, beside, from_arrow_schema(schema)), schema)
+        return DistributedRows(self._reduced(blocks, batches, beside, from_arrow_schema(schema)), schema)
 
     @on_driver()
-    def keep(self) -> "Mail":
-        """Make the letters now, and cut their lineage: they go to the checkpoint folder, not to executors."""
+    def checkpoint(self) -> "Messages":
+        """Make the messages now, and cut their lineage: they go to the checkpoint folder, not to executors."""
         return replace(self, frame=self.frame.checkpoint())
 
     @on_driver()
     def reports(self) -> list[Any]:
-        """What kept mail has for the driver, in an order that does not depend on which task ended first."""
+        """What checkpointed messages has for the driver, in an order that does not depend on which task ended first."""
         rows = self.frame.where(f"block = {DRIVER}").collect()
         return [pickle.loads(body) for body in sorted(row["body"] for row in rows)]
 
@@ -107,15 +109,15 @@ class Mail:
         return [sum(field) for field in zip(*self.reports(), strict=True)]
 
     def discard(self) -> None:
-        """Delete kept mail that nothing will read again."""
+        """Delete checkpointed messages that nothing will read again."""
         context = self.frame.sparkSession.sparkContext
         file = self.frame._jdf.queryExecution().logical().rdd().getCheckpointFile().get()
         path = context._jvm.org.apache.hadoop.fs.Path(file)  # type: ignore[union-attr]
         path.getFileSystem(context._jsc.hadoopConfiguration()).delete(path, True)
 
     @contextmanager
-    def cached(self) -> Iterator["Mail"]:
-        """Kept mail, held by the executors meanwhile. What a lost one held is read from the folder again."""
+    def cached(self) -> Iterator["Messages"]:
+        """Checkpointed messages, held by the executors meanwhile. What a lost one held is read from the folder again."""
         self.frame.persist()
         try:
             yield self
@@ -123,7 +125,7 @@ class Mail:
             self.frame.unpersist()
 
     def _reduced(
-        self, blocks: int, work: Callable[[int, Inbox], Batches], beside: "Mail | None", schema: Any
+        self, blocks: int, work: Callable[[int, Inbox], Batches], beside: "Messages | None", schema: Any
     ) -> "DataFrame":
         def run(batches: Batches) -> Batches:
             inbox, block = Inbox(list), None
@@ -132,7 +134,7 @@ class Mail:
             if block is not None:
                 yield from work(block, inbox)
 
-        task, arrived = _task(run), self.delivered(blocks).frame
+        task, arrived = _task(run), self.shuffled(blocks).frame
         if beside is None:
             return arrived.mapInArrow(task, schema)
 
@@ -166,9 +168,9 @@ def pickled(value: Any) -> bytes:
     return sink.getvalue()
 
 
-def _packed(letters: Iterable[Letter]) -> Batches:
+def _packed(messages: Iterable[Message]) -> Batches:
     rows, size = [], 0
-    for block, topic, value in letters:
+    for block, topic, value in messages:
         rows.append({"block": block, "topic": topic, "body": (body := pickled(value))})
         if (size := size + len(body)) >= _BATCH_BYTES:
             yield pa.RecordBatch.from_pylist(rows, _SCHEMA)
@@ -177,7 +179,7 @@ def _packed(letters: Iterable[Letter]) -> Batches:
         yield pa.RecordBatch.from_pylist(rows, _SCHEMA)
 
 
-def _opened(batches: Batches) -> Iterator[Letter]:
+def _opened(batches: Batches) -> Iterator[Message]:
     for batch in batches:
         for block, topic, body in zip(*batch.columns, strict=True):
-            yield Letter(block.as_py(), topic.as_py(), pickle.loads(body.as_buffer()))
+            yield Message(block.as_py(), topic.as_py(), pickle.loads(body.as_buffer()))

@@ -1,6 +1,6 @@
 """A cluster in this process, so that the work of the tasks can be checked on hundreds of graphs.
 
-Letters are pickled and arrive in any order, as on Spark. `test_conformance` runs on Spark itself.
+Messages are pickled and arrive in any order, as on Spark. `test_conformance` runs on Spark itself.
 """
 
 import pickle
@@ -11,18 +11,18 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.spark.runtime.shuffle import DRIVER, Mail, pickled
+from linkkit.spark.runtime.shuffle import DRIVER, Messages, pickled
 from linkkit.writers import Stream
 
 
-class PretendCluster:
+class InProcessCluster:
     cores = 2
 
     def __init__(self, blocks):
         self.blocks = blocks
 
     def spread(self, items, work):
-        return PretendMail.of(letter for item in items for letter in work(item))
+        return InProcessMessages.of(message for item in items for message in work(item))
 
     def is_elsewhere(self, path):
         return False
@@ -31,40 +31,40 @@ class PretendCluster:
         pass
 
 
-class PretendMail:
-    total = Mail.total
+class InProcessMessages:
+    total = Messages.total
 
-    def __init__(self, letters):
-        self.letters = letters
+    def __init__(self, messages):
+        self.messages = messages
 
     @classmethod
-    def of(cls, letters):
-        packed = [(block, topic, pickled(value)) for block, topic, value in letters]
+    def of(cls, messages):
+        packed = [(block, topic, pickled(value)) for block, topic, value in messages]
         random.Random(len(packed)).shuffle(packed)
         return cls(packed)
 
     def __add__(self, other):
-        return PretendMail(self.letters + other.letters)
+        return InProcessMessages(self.messages + other.messages)
 
-    def about(self, *topics):
-        return PretendMail([letter for letter in self.letters if letter[1] in topics])
+    def on_topics(self, *topics):
+        return InProcessMessages([message for message in self.messages if message[1] in topics])
 
     def map(self, work):
-        return self.of(letter for *_, body in self.letters for letter in work(iter([pickle.loads(body)])))
+        return self.of(message for *_, body in self.messages for message in work(iter([pickle.loads(body)])))
 
     def reduce(self, blocks, work, beside=None):
-        return self.of(letter for task in self._inboxes(blocks, beside) for letter in work(*task))
+        return self.of(message for task in self._inboxes(blocks, beside) for message in work(*task))
 
     def tabulate(self, blocks, work, schema, beside=None):
         tables = [work(*task).select(schema.names).cast(schema) for task in self._inboxes(blocks, beside)]
-        return PretendRows(pa.concat_tables([schema.empty_table(), *tables]))
+        return InProcessRows(pa.concat_tables([schema.empty_table(), *tables]))
 
     def reports(self):
-        return [pickle.loads(body) for block, _, body in self.letters if block == DRIVER]
+        return [pickle.loads(body) for block, _, body in self.messages if block == DRIVER]
 
     def _inboxes(self, blocks, beside):
         inboxes = defaultdict(lambda: defaultdict(list))
-        for block, topic, body in self.letters + (beside.letters if beside else []):
+        for block, topic, body in self.messages + (beside.messages if beside else []):
             assert 0 <= block < blocks
             inboxes[block][topic].append(pickle.loads(body))
         return inboxes.items()
@@ -72,24 +72,24 @@ class PretendMail:
     def _itself(self, *_):
         return self
 
-    delivered = keep = cached = discard = __enter__ = _itself
+    shuffled = checkpoint = cached = discard = __enter__ = _itself
 
     def __exit__(self, *_):
         pass
 
 
 @dataclass
-class PretendRows:
+class InProcessRows:
     table: pa.Table
     highest: float | None = None
 
     def summed(self, column):
         sums = self.table.group_by([name for name in self.table.column_names if name != column])
-        return PretendRows(sums.aggregate([(column, "sum")]).rename_columns({f"{column}_sum": column}))
+        return InProcessRows(sums.aggregate([(column, "sum")]).rename_columns({f"{column}_sum": column}))
 
     def ranked(self, shown, falling, rising, limit):
         order = [(name, "descending") for name in falling] + [(name, "ascending") for name in rising]
-        return PretendRows(
+        return InProcessRows(
             self.table.sort_by(order).select(shown)[:limit], pc.max(self.table[falling[0]]).as_py()
         )
 
