@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ from linkkit.api.selection import with_files_read
 from linkkit.errors import UsageError
 from linkkit.evaluate import JudgeOptions
 from linkkit.evaluate.compare import compare
-from linkkit.evaluate.evidence import labels, read_evidence
+from linkkit.evaluate.evidence import read_evidence, selection_names
 from linkkit.evaluate.learn import load_scorer
 from linkkit.evaluate.simulate import Plan
 from linkkit.evaluate.simulate.crawler import check_shared
@@ -42,8 +43,8 @@ def evaluate(
     With judgments, each row after the first has its difference from the first, and a bootstrap interval.
     """
     selections = [selections] if isinstance(selections, str) else selections
-    judge, pages = read_evidence(options or JudgeOptions(), graph, reading or ReadOptions(), selections)
-    return compare(judge, labels(selections), pages, random_seed)
+    evaluator, pages = read_evidence(options or JudgeOptions(), graph, reading or ReadOptions(), selections)
+    return compare(evaluator, selection_names(selections), pages, random_seed)
 
 
 def stability(
@@ -55,8 +56,8 @@ def stability(
     """How a series of selections, oldest first, overlap. A graph serves to fold redirects."""
     if not selections:
         raise UsageError("stability needs at least one selection")
-    judge, pages = read_evidence(options or JudgeOptions(), graph, reading or ReadOptions(), selections)
-    return Stability.of(judge, labels(selections), pages)
+    evaluator, pages = read_evidence(options or JudgeOptions(), graph, reading or ReadOptions(), selections)
+    return Stability.of(evaluator, selection_names(selections), pages)
 
 
 def simulate(
@@ -80,8 +81,8 @@ def simulate(
     if choice.model is not None and not callable(choice.model):
         choice = replace(choice, model=load_scorer(choice.model, choice.features, reading).for_parts_of(web))
     plan = replace(plan, seeds=read_entries(plan.seeds, "seeds", reading))
-    judge, _ = read_evidence(options, web, reading)
-    return run_study(web, plan, with_files_read(choice, reading), judge)
+    evaluator, _ = read_evidence(options, web, reading)
+    return run_study(web, plan, with_files_read(choice, reading), evaluator)
 
 
 def save_rounds(study: Study, folder: StrPath) -> None:
@@ -96,6 +97,11 @@ def save_rounds(study: Study, folder: StrPath) -> None:
                 Path(folder, f"{run.policy}-n{run.n}{cap}-round{number:0{width}}.txt")
             ) as sink:
                 write_fetch_list(urls, sink, "urls")
+
+
+def require_plots() -> None:
+    """Fail now, rather than after a long simulation, if `study_page` would lack the `plot` extra."""
+    import_module("linkkit.report.page")
 
 
 def study_page(study: Study, title: str) -> str:

@@ -41,7 +41,7 @@ gains_option = judging_option(
     help=f"The gain of each grade from 0. Default: {','.join(f'{gain:g}' for gain in GAINS)}.",
 )
 judge_options = bundle(
-    "valued",
+    "labels",
     JudgeOptions,
     judgments_option,
     judging_option("--clicks", type=FILE, help="A page and its clicks on each line."),
@@ -50,7 +50,7 @@ judge_options = bundle(
     ),
     gains_option,
 )
-"""Passes a `JudgeOptions` as `valued`."""
+"""Passes a `JudgeOptions` as `labels`."""
 
 
 def optional_graph(source: GraphSource) -> "Graph | None":

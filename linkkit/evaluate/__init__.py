@@ -1,4 +1,4 @@
-"""Judging selections by what users valued and by how they change. Only the options are imported here."""
+"""Judging selections by clicks, judgments and stability. Only the options are imported here."""
 
 import math
 from collections.abc import Iterable
@@ -26,8 +26,8 @@ class JudgeOptions:
 
     def check(self) -> None:
         if self.k < 1:
-            raise UsageError(f"-k must be at least 1, not {self.k}")
+            raise UsageError(f"`k` must be at least 1, not {self.k}")
         if not any(self.gains) or not all(0 <= gain < math.inf for gain in self.gains):
-            raise UsageError("--gains must be finite and not negative, and one must be above 0")
+            raise UsageError("`gains` must be finite and not negative, and one must be above 0")
         if self.judgments is None and (self.k, tuple(self.gains)) != (DEPTH, GAINS):
-            raise UsageError("-k and --gains are used only with --judgments FILE")
+            raise UsageError("`k` and `gains` are used only with `judgments=FILE`")

@@ -25,14 +25,18 @@ SCHEMA = pa.schema(
 )
 
 
-def compare(judge: Evaluator, names: Sequence[str], selections: Sequence[Ints], random_seed: int) -> pa.Table:
+def compare(
+    evaluator: Evaluator, names: Sequence[str], selections: Sequence[Ints], random_seed: int
+) -> pa.Table:
     """A row for each selection. The differences are from the first."""
     rows = [
-        {"selection": name, **judge.measure(pages), **_unmatched(judge, pages)}
+        {"selection": name, **evaluator.measure(pages), **_unmatched(evaluator, pages)}
         for name, pages in zip(names, selections, strict=True)
     ]
-    if judge.relevance is not None and selections:
-        first, *others = (judge.relevance.max_ndcg(as_mask(pages, judge.page_count)) for pages in selections)
+    if evaluator.relevance is not None and selections:
+        first, *others = (
+            evaluator.relevance.max_ndcg(as_mask(pages, evaluator.page_count)) for pages in selections
+        )
         for row, by_query in zip(rows[1:], others, strict=True):
             differences = by_query - first
             interval = bootstrap_interval(differences, random_seed) if len(differences) > 1 else ()
@@ -50,6 +54,8 @@ def bootstrap_interval(values: Floats, random_seed: int) -> tuple[float, float]:
     return low, high
 
 
-def _unmatched(judge: Evaluator, pages: Ints) -> dict[str, int | None]:
-    selected = None if judge.graph is None else int(np.count_nonzero(pages >= judge.graph.node_count))
-    return dict(zip(_UNMATCHED, (selected, judge.unmatched_judged, judge.unmatched_clicked), strict=True))
+def _unmatched(evaluator: Evaluator, pages: Ints) -> dict[str, int | None]:
+    selected = None if evaluator.graph is None else int(np.count_nonzero(pages >= evaluator.graph.node_count))
+    return dict(
+        zip(_UNMATCHED, (selected, evaluator.unmatched_judged, evaluator.unmatched_clicked), strict=True)
+    )

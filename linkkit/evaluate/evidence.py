@@ -22,38 +22,40 @@ log = logging.getLogger(__name__)
 def read_evidence(
     options: JudgeOptions, graph: Graph | None, reading: ReadOptions, selections: Sequence[Listing] = ()
 ) -> tuple[Evaluator, list[Ints]]:
-    """A judge, and the distinct pages of each selection in its numbering."""
+    """An evaluator, and the distinct pages of each selection in its numbering."""
     options.check()
     lists = [read_entries(selection, "selection", reading) for selection in selections]
-    valued: dict[str, Entries] = {}
+    labels: dict[str, Entries] = {}
     if options.judgments is not None:
         judgments = read_judgments(options.judgments, options.gains, reading)
-        valued["judged"] = judgments.pages
+        labels["judged"] = judgments.pages
     if options.clicks is not None:
-        valued["clicked"] = _read_clicks(options.clicks, reading)
+        labels["clicked"] = _read_clicks(options.clicks, reading)
 
-    rows, page_count = number_pages([*lists, *valued.values()], graph.nodes if graph else None, reading.nodes)
-    chosen, ids = rows[: len(lists)], dict(zip(valued, rows[len(lists) :], strict=True))
-    for noun, entries in valued.items():
+    rows, page_count = number_pages([*lists, *labels.values()], graph.nodes if graph else None, reading.nodes)
+    chosen, ids = rows[: len(lists)], dict(zip(labels, rows[len(lists) :], strict=True))
+    for noun, entries in labels.items():
         _check_overlap(entries, ids[noun], noun, chosen, page_count, graph)
     unmatched = {}
     if graph is not None:
         for entries, pages in zip(lists, chosen, strict=True):
             count_outside(entries, pages, graph.nodes, "pages")
         unmatched = {
-            noun: count_outside(valued[noun], ids[noun], graph.nodes, f"{noun} pages") for noun in ids
+            noun: count_outside(labels[noun], ids[noun], graph.nodes, f"{noun} pages") for noun in ids
         }
 
     relevance = clicks = None
     if "judged" in ids:
-        relevance = Relevance.of(judgments.queries, ids["judged"], valued["judged"].values, options.k)
+        relevance = Relevance.of(judgments.queries, ids["judged"], labels["judged"].values, options.k)
     if "clicked" in ids:
-        clicks = _totals(ids["clicked"], valued["clicked"].values, page_count)
-    judge = Evaluator(page_count, relevance, clicks, graph, unmatched.get("judged"), unmatched.get("clicked"))
-    return judge, [np.flatnonzero(as_mask(pages, page_count)) for pages in chosen]
+        clicks = _totals(ids["clicked"], labels["clicked"].values, page_count)
+    evaluator = Evaluator(
+        page_count, relevance, clicks, graph, unmatched.get("judged"), unmatched.get("clicked")
+    )
+    return evaluator, [np.flatnonzero(as_mask(pages, page_count)) for pages in chosen]
 
 
-def labels(selections: Sequence[Listing]) -> list[str]:
+def selection_names(selections: Sequence[Listing]) -> list[str]:
     """What results call each selection: its file or, if it is not one, its place."""
     return [
         os.fsencode(selection).decode(errors="backslashreplace")
@@ -77,8 +79,8 @@ def _check_overlap(
     """Pages that match nothing would score every selection 0, and are likelier spelled in another way."""
     if graph is not None and (ids < graph.node_count).any():
         return
-    valued = as_mask(ids, page_count)
-    if any(valued[pages].any() for pages in chosen):
+    is_labelled = as_mask(ids, page_count)
+    if any(is_labelled[pages].any() for pages in chosen):
         return
     problem = f"none of its {noun} pages, such as '{entries.names[0].as_py()}', matches a page of"
     if graph is not None:

@@ -44,7 +44,7 @@ def read_judgments(listing: JudgmentListing, gains: tuple[float, ...], reading: 
     if (unknown := (grades != np.floor(grades)) | (grades >= len(gains))).any():
         row = int(np.argmax(unknown))
         problem = f"grade {grades[row]:g} is unknown; use whole numbers up to {len(gains) - 1}"
-        raise InputError(file, f"{problem}, or give a gain for each grade with --gains", int(lines[row]))
+        raise InputError(file, f"{problem}, or give a gain for each grade with `gains`", int(lines[row]))
     row_gains = np.array(gains, float)[np.maximum(grades, 0).astype(int)]
     if not row_gains.any():
         raise InputError(

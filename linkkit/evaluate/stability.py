@@ -48,10 +48,10 @@ class Stability:
     """The same for the pages that are relevant to some query."""
 
     @classmethod
-    def of(cls, judge: Evaluator, names: Sequence[str], series: Sequence[Ints]) -> Self:
-        count, relevant = judge.page_count, None
-        if judge.relevance is not None:
-            is_relevant = as_mask(judge.relevance.pages, count)
+    def of(cls, evaluator: Evaluator, names: Sequence[str], series: Sequence[Ints]) -> Self:
+        count, relevant = evaluator.page_count, None
+        if evaluator.relevance is not None:
+            is_relevant = as_mask(evaluator.relevance.pages, count)
             relevant = Fates.of([pages[is_relevant[pages]] for pages in series], count)
         sizes = [len(pages) for pages in series]
         return cls(list(names), sizes, jaccard_matrix(series, count), Fates.of(series, count), relevant)

@@ -13,7 +13,7 @@ from linkkit.evaluate.simulate.study import Study
 from linkkit.report import plots
 from linkkit.writers.text import visible
 
-with needs_extra("plot", "--report"):
+with needs_extra("plot", "`report`"):
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -71,12 +71,18 @@ def _body(study: Study) -> Iterator[str]:
     yield _section("Where each policy ends", f"{last}, with {budget} and {cap}.", _table(ends))
 
     sizes = f"{last} of each budget" if len(plan.budgets) > 1 else f"The first pages of {last.lower()}"
-    caps = "" if len(plan.domain_caps) > 1 else " Repeat --domain-cap to compare caps."
     series = f"Over rounds 1 to {plan.rounds}" if plan.rounds else "In round 0"
     histories = "in all (stable), came and stayed (increase), left for good (decrease), or other (churn)"
+    points = {  # how many each plot would have
+        plots.by_size: len(plan.budgets) if len(plan.budgets) > 1 else len(focal.rounds[-1]),
+        plots.by_cap: len(plan.domain_caps),
+        plots.by_round: plan.rounds + 1,
+        plots.overlap: len(plan.policies),
+        plots.fates: plan.rounds,
+    }
     for name, caption, plot in (
         ("Quality against crawl size", f"{sizes}, with {cap}.", plots.by_size),
-        ("The effect of caps", f"{last}, with {budget}.{caps}", plots.by_cap),
+        ("The effect of caps", f"{last}, with {budget}.", plots.by_cap),
         ("Quality and Jaccard by round", f"With {budget} and {cap}.", plots.by_round),
         ("Jaccard between policies", f"{last}, with {budget} and {cap}.", plots.overlap),
         (
@@ -85,7 +91,8 @@ def _body(study: Study) -> Iterator[str]:
             plots.fates,
         ),
     ):
-        yield _section(name, caption, _svg(plot(study), name))
+        if points[plot] > 1:
+            yield _section(name, caption, _svg(plot(study), name))
 
     counts = [{**vars(run), **asdict(study.fates(run)), "rounds": None} for run in study.runs]
     yield _section("Every run", f"{series}: what became of its pages.", _table(counts))

@@ -11,7 +11,7 @@ from linkkit.evaluate.simulate.study import Run, Study
 from linkkit.evaluate.stability import jaccard_matrix
 from linkkit.selection import POLICIES
 
-with needs_extra("plot", "--report"):
+with needs_extra("plot", "`report`"):
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, StrMethodFormatter
@@ -42,9 +42,11 @@ def by_size(study: Study) -> Figure:
         pages = focal.rounds[-1]
         if len(study.plan.budgets) == 1:
             sizes = np.unique(np.linspace(0, len(pages), _PREFIXES + 1).round().astype(int))
-            return [(size, study.judge.measure(pages[:size])) for size in sizes if size]
+            return [(size, study.evaluator.measure(pages[:size])) for size in sizes if size]
         runs = (run for run in study.runs if (run.policy, run.domain_cap) == (focal.policy, focal.domain_cap))
-        return [(run.n, study.judge.measure(run.rounds[-1])) for run in sorted(runs, key=lambda run: run.n)]
+        return [
+            (run.n, study.evaluator.measure(run.rounds[-1])) for run in sorted(runs, key=lambda run: run.n)
+        ]
 
     return _lines(study, points, _qualities(study), "pages crawled")
 
@@ -54,7 +56,7 @@ def by_cap(study: Study) -> Figure:
 
     def points(focal: Run) -> Iterable[Point]:
         runs = {run.domain_cap: run for run in study.runs if (run.policy, run.n) == (focal.policy, focal.n)}
-        return [(place, study.judge.measure(runs[cap].rounds[-1])) for place, cap in enumerate(caps)]
+        return [(place, study.evaluator.measure(runs[cap].rounds[-1])) for place, cap in enumerate(caps)]
 
     figure = _lines(study, points, _qualities(study), "domain cap")
     for axes in figure.axes:
@@ -63,7 +65,9 @@ def by_cap(study: Study) -> Figure:
 
 
 def by_round(study: Study) -> Figure:
-    panels = {**_qualities(study), "jaccard": "Jaccard with the round before"}
+    panels = _qualities(study)
+    if study.plan.rounds > 1:  # round 0 has no round before it
+        panels["jaccard"] = "Jaccard with the round before"
     return _lines(study, lambda run: enumerate(study.rows(run)), panels, "round")
 
 

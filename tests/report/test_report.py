@@ -28,8 +28,8 @@ class Page(HTMLParser):
 @pytest.fixture(scope="module")
 def study():
     plan = Plan(SAMPLES / "seeds.txt", (400, 100), 2, ("bfs", "pagerank"), (None, 20))
-    valued = JudgeOptions(SAMPLES / "judgments.tsv", SAMPLES / "clicks.tsv")
-    return simulate(api.load(SAMPLES / "crawl.tsv.gz"), plan, options=valued)
+    labels = JudgeOptions(SAMPLES / "judgments.tsv", SAMPLES / "clicks.tsv")
+    return simulate(api.load(SAMPLES / "crawl.tsv.gz"), plan, options=labels)
 
 
 def test_the_page_is_whole_and_loads_nothing(study):
@@ -81,8 +81,14 @@ def test_a_file_name_stays_text_and_the_bytes_repeat(tiny):
 
 @pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 def test_empty_rounds_can_be_drawn(tiny):
-    tiny("--domain-cap", 0)
+    tiny("--domain-cap", 0, "--domain-cap", 1, "-n", 1, "--policy", "indegree")
     assert Page(Path("r.html").read_text()).tags.count("svg") == 5
+
+
+def test_plots_of_one_point_are_left_out(tiny):
+    tiny("--rounds", 0)
+    page = Page(Path("r.html").read_text())
+    assert page.tags.count("svg") == 1 and "Quality against crawl size" in page.texts
 
 
 def test_names_the_missing_extra(tiny, monkeypatch):

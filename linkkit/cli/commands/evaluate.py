@@ -17,7 +17,7 @@ from linkkit.evaluate import JudgeOptions
 @json_option
 def command(
     selections: tuple[str, ...],
-    valued: JudgeOptions,
+    labels: JudgeOptions,
     random_seed: int,
     source: GraphSource,
     out: Output,
@@ -35,8 +35,8 @@ def command(
     """
     from linkkit.api.judging import evaluate
 
-    valued.check()
-    read_stdin_once([*selections, valued.judgments, valued.clicks, source.graph])
+    labels.check()
+    read_stdin_once([*selections, labels.judgments, labels.clicks, source.graph])
     show_results(
-        evaluate(selections, valued, optional_graph(source), source.reading, random_seed), out, as_json
+        evaluate(selections, labels, optional_graph(source), source.reading, random_seed), out, as_json
     )

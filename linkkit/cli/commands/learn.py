@@ -42,7 +42,7 @@ _learn_options = bundle(
 )
 @json_option
 def command(
-    source: GraphSource, valued: JudgeOptions, learning: LearnOptions, model: str, out: Output, as_json: bool
+    source: GraphSource, labels: JudgeOptions, learning: LearnOptions, model: str, out: Output, as_json: bool
 ) -> None:
     """Fit a policy to clicks or to judgments.
 
@@ -57,11 +57,11 @@ def command(
     from linkkit.api.learning import learn, save_model
 
     learning.check()
-    read_stdin_once([source.path, valued.judgments, valued.clicks, learning.features])
-    lesson = learn(source.load(), valued, learning, source.reading)
+    read_stdin_once([source.path, labels.judgments, labels.clicks, learning.features])
+    training = learn(source.load(), labels, learning, source.reading)
     if model != "-":
-        save_model(lesson, model)
+        save_model(training, model)
     if as_json or model == "-":
-        out.json(lesson.as_json())
+        out.json(training.as_json())
     else:
-        show_results(lesson.to_table(), out, False)
+        show_results(training.to_table(), out, False)

@@ -1,5 +1,3 @@
-from contextlib import ExitStack
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,6 +44,7 @@ _plan_options = bundle(
         metavar="R",
         help=f"After round 0. Default: {ROUNDS}.",
     ),
+    _crawl("--keep-unfetched", is_flag=True, help="Also pick pages that GRAPH never fetched."),
     policy_option(
         "--policy",
         "policies",
@@ -81,7 +80,7 @@ _plan_options = bundle(
 def command(
     source: GraphSource,
     plan: Plan,
-    valued: JudgeOptions,
+    labels: JudgeOptions,
     choice: SelectOptions,
     out: Output,
     as_json: bool,
@@ -91,8 +90,9 @@ def command(
     """Try policies and caps, with GRAPH as the web.
 
     Round 0 is breadth first from the seeds. Each later round sees only the links out of the pages of the
-    round before, and selects N. Prints policy, round, size, max_ndcg, click_utility, rank_mass,
-    top_coverage, jaccard with the round before, unfetched_share, n, domain_cap.
+    round before, and selects N of the pages that GRAPH fetched. Prints policy, round, size,
+    max_ndcg, click_utility, rank_mass, top_coverage, jaccard with the round before, unfetched_share,
+    n, domain_cap.
 
     \b
     Example:
@@ -102,14 +102,13 @@ def command(
     from linkkit.api import judging
 
     plan.check()
-    read_stdin_once([source.path, plan.seeds, valued.judgments, valued.clicks])
-    with ExitStack() as stack:
-        if report:  # a missing extra or folder should show before the work, not after
-            import_module("linkkit.report.page")
-            sink = stack.enter_context(Output(report).open())
-        study = judging.simulate(source.load(), plan, choice, valued, source.reading)
-        if report:
-            title = "standard input" if source.path == STDIN else Path(source.path).name
+    read_stdin_once([source.path, plan.seeds, labels.judgments, labels.clicks])
+    if report:
+        judging.require_plots()
+    study = judging.simulate(source.load(), plan, choice, labels, source.reading)
+    if report:
+        title = "standard input" if source.path == STDIN else Path(source.path).name
+        with Output(report).open() as sink:
             sink.write(judging.study_page(study, title).encode(errors="backslashreplace"))
     if save:
         judging.save_rounds(study, save)

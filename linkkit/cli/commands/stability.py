@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.command("stability", cls=Command)
 @click.argument("selections", type=FILE, nargs=-1, required=True, metavar="SELECTION...")
 @judging_option("--max-change", type=SHARE, help="Exit with 1 if 1 - Jaccard of the last two is over this.")
-@bundle("valued", JudgeOptions, judgments_option, gains_option)
+@bundle("labels", JudgeOptions, judgments_option, gains_option)
 @graph_source(
     judging_option("--graph", type=FILE, metavar="GRAPH", help="Fold redirects as this graph does.")
 )
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 def command(
     selections: tuple[str, ...],
     max_change: float | None,
-    valued: JudgeOptions,
+    labels: JudgeOptions,
     source: GraphSource,
     out: Output,
     as_json: bool,
@@ -51,8 +51,8 @@ def command(
 
     if max_change is not None and len(selections) < 2:
         raise UsageError("--max-change compares the last two selections, and only one is given")
-    read_stdin_once([*selections, valued.judgments, source.graph])
-    result = stability(selections, valued, optional_graph(source), source.reading)
+    read_stdin_once([*selections, labels.judgments, source.graph])
+    result = stability(selections, labels, optional_graph(source), source.reading)
     if as_json:
         out.json(result.as_json())
     elif out.is_for_eyes:

@@ -1,17 +1,16 @@
-"""A policy fitted to what users valued: a weighted sum of signals. Only the options are imported here."""
+"""A policy fitted to clicks or judgments: a weighted sum of signals. Only the options are imported here."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from linkkit.errors import UsageError
 from linkkit.options import ReadOptions, StrPath
-from linkkit.rank import SCORES
 
 if TYPE_CHECKING:
-    from linkkit.evaluate.learn.model import Scorer
+    from linkkit.evaluate.learn.model import SavedPolicy
 
 URL_DEPTH = "url-depth"
-BUILT_IN = (*SCORES, URL_DEPTH)
+BUILT_IN = ("pagerank", "hits", "indegree", "td-indegree", "linking-domains", "harmonic", URL_DEPTH)
 HOLDOUT = 0.3
 
 
@@ -31,13 +30,13 @@ class LearnOptions:
         if unknown := [name for name in self.signals if name not in BUILT_IN]:
             raise UsageError(f"there is no signal '{unknown[0]}'; choose from {', '.join(BUILT_IN)}")
         if not 0 <= self.holdout < 1:
-            raise UsageError("--holdout must leave some pages to learn from; give a share under 100%")
+            raise UsageError("`holdout` must leave some pages to learn from; give a share under 100%")
         if self.n is not None and self.n < 1:
-            raise UsageError("-n must be at least 1")
+            raise UsageError("`n` must be at least 1")
 
 
-def load_scorer(model: StrPath, features: StrPath | None, reading: ReadOptions) -> "Scorer":
+def load_scorer(model: StrPath, features: StrPath | None, reading: ReadOptions) -> "SavedPolicy":
     """A saved model as a function from a graph to its nodes' scores."""
-    from linkkit.evaluate.learn.model import Scorer
+    from linkkit.evaluate.learn.model import SavedPolicy
 
-    return Scorer.load(model, features, reading)
+    return SavedPolicy.load(model, features, reading)

@@ -21,15 +21,15 @@ _DECIMALS = 4
 
 def fit(signals: Mapping[str, Floats], worth: Floats, pages: Ints) -> Model:
     """Learn from these pages alone. A signal that does not vary among them is left out."""
-    valued, unvalued = pages[worth[pages] > 0], pages[worth[pages] == 0]
+    labels, unvalued = pages[worth[pages] > 0], pages[worth[pages] == 0]
     scales = {name: scale for name, values in signals.items() if (scale := _scale(values[pages]))}
     if not scales:
         return {}
     sample = np.random.default_rng(0).choice(unvalued, min(len(unvalued), MAX_UNVALUED), replace=False)
-    rows = np.concatenate([valued, sample])
-    stands_for = np.repeat([1, len(unvalued) / max(1, len(sample))], [len(valued), len(sample)])
+    rows = np.concatenate([labels, sample])
+    stands_for = np.repeat([1, len(unvalued) / max(1, len(sample))], [len(labels), len(sample)])
     matrix = np.array([scale.of(signals[name][rows]) for name, scale in scales.items()])
-    weights = _minimise(matrix, worth[rows] / worth[rows].sum(), stands_for, _RIDGE / len(valued))
+    weights = _minimise(matrix, worth[rows] / worth[rows].sum(), stands_for, _RIDGE / len(labels))
     return {
         name: Term(round(float(weight), _DECIMALS) + 0.0, scale.mean, scale.deviation)
         for (name, scale), weight in zip(scales.items(), weights, strict=True)

@@ -86,7 +86,7 @@ def _numbers(path: StrPath, content: dict[str, Any], key: str) -> dict[str, floa
 
 
 @dataclass(frozen=True)
-class Scorer:
+class SavedPolicy:
     """A model with the columns that it needs. Link scores come from the graph that it is given."""
 
     file: str
@@ -103,7 +103,7 @@ class Scorer:
             mend = (
                 f"{features_path} has no such column; add it, or learn a model without it"
                 if features
-                else f"it is none of {', '.join(BUILT_IN)}; give the file that has it with --features"
+                else f"it is none of {', '.join(BUILT_IN)}; give the file that has it with `features`"
             )
             raise InputError(path, f"the model needs the feature '{missing[0]}', and {mend}")
         return cls(os.fspath(path), model, features if wanted else None)

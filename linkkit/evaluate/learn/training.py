@@ -30,7 +30,9 @@ _DEFAULT_BUDGET_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Training:
+    """A fitted model, and how it did on the held-out pages."""
+
     model: Model
     """Fitted without the held-out pages."""
     measure: str
@@ -64,44 +66,44 @@ def held_out(nodes: Nodes, share: float, random_seed: int) -> Bools:
     return np.asarray(hash_nodes(nodes.names, np.arange(len(nodes)), ~random_seed) / 2.0**64 < share)
 
 
-def learn(graph: Graph, judge: Evaluator, features: Features | None, options: LearnOptions) -> Lesson:
+def learn(graph: Graph, evaluator: Evaluator, features: Features | None, options: LearnOptions) -> Training:
     is_test = held_out(graph.nodes, options.holdout, options.random_seed)
     training, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
-    worth = _worth(_among(judge, training))
-    if not worth.any():
+    values = _page_values(_among(evaluator, training))
+    if not values.any():
         mend = (
-            "lower --holdout, or change --random-seed"
-            if _worth(_among(judge, test)).any()
+            "lower `holdout`, or change `random_seed`"
+            if _page_values(_among(evaluator, test)).any()
             else "check the file"
         )
         raise LinkkitError(f"none of the pages left to learn from was clicked or judged relevant; {mend}")
     signals = _signals(graph, features, options)
-    model = fit(signals, worth, training)
+    model = fit(signals, values, training)
     if not model:
-        raise LinkkitError("no signal tells the pages apart, so there is nothing to learn; add --features")
+        raise LinkkitError("no signal tells the pages apart, so there is nothing to learn; add `features`")
 
-    measure, examiner = "click_utility" if judge.relevance is None else "max_ndcg", _among(judge, test)
+    measure, on_test = "click_utility" if evaluator.relevance is None else "max_ndcg", _among(evaluator, test)
     share = _DEFAULT_BUDGET_SHARE if options.n is None else min(1, options.n / graph.node_count)
     budget = min(len(test), max(1, round(share * len(test))))
     quality = {}
-    if _worth(examiner).any():
-        for name, policy in _contenders(model, signals, worth[: graph.node_count]):
+    if _page_values(on_test).any():
+        for name, policy in _orderings(model, signals, values[: graph.node_count]):
             ranking = rank_by_policy(graph, replace(policy, random_seed=options.random_seed))
-            quality[name] = examiner.measure(ranking.sort(test)[:budget])[measure] or 0.0
+            quality[name] = on_test.measure(ranking.sort(test)[:budget])[measure] or 0.0
     elif options.holdout:
         log.warning("no held-out page was clicked or judged relevant, so the model is untested")
-    return Lesson(model, measure, len(test), budget, quality)
+    return Training(model, measure, len(test), budget, quality)
 
 
-def _among(judge: Evaluator, pages: Ints) -> Evaluator:
-    return replace(judge.among(as_mask(pages, judge.page_count)), graph=None)
+def _among(evaluator: Evaluator, pages: Ints) -> Evaluator:
+    return replace(evaluator.among(as_mask(pages, evaluator.page_count)), graph=None)
 
 
-def _worth(judge: Evaluator) -> Floats:
-    if judge.relevance is not None:
-        return judge.relevance.worth(judge.page_count)
-    assert judge.clicks is not None
-    return judge.clicks
+def _page_values(evaluator: Evaluator) -> Floats:
+    if evaluator.relevance is not None:
+        return evaluator.relevance.worth(evaluator.page_count)
+    assert evaluator.clicks is not None
+    return evaluator.clicks
 
 
 def _signals(graph: Graph, features: Features | None, options: LearnOptions) -> dict[str, Floats]:
@@ -121,19 +123,19 @@ def _signals(graph: Graph, features: Features | None, options: LearnOptions) -> 
     return built_in | own
 
 
-def _contenders(
-    model: Model, signals: Mapping[str, Floats], worth: Floats
+def _orderings(
+    model: Model, signals: Mapping[str, Floats], values: Floats
 ) -> Iterator[tuple[str, SelectOptions]]:
     """The blend, PageRank, and each signal alone: best first for a link score, else as it did in training."""
 
     def by(scores: Floats) -> SelectOptions:
         return SelectOptions("learned", model=lambda _graph: scores)
 
-    yield "learned", by(blend(model, signals.__getitem__, len(worth)))
+    yield "learned", by(blend(model, signals.__getitem__, len(values)))
     for name in dict.fromkeys(["pagerank", *model]):
         if name in SCORES:
             yield name, SelectOptions(name)
         else:
             standard = replace(model[name], weight=1).of(signals[name])
-            direction = -1 if (standard * worth).sum() < 0 else 1
+            direction = -1 if (standard * values).sum() < 0 else 1
             yield name, by(np.where(np.isnan(signals[name]), -np.inf, direction * standard))

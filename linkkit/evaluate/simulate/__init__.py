@@ -1,4 +1,4 @@
-"""A crawl sandbox: policies crawl a graph that stands for the web. Only the options are imported here."""
+"""Simulated crawls: policies crawl a graph that stands for the web. Only the options are imported here."""
 
 from dataclasses import dataclass
 
@@ -20,9 +20,11 @@ class Plan:
     """With none, those of Fetterly, Craswell and Vinay's study that suit the graph."""
     domain_caps: tuple[int | None, ...] = ()
     """None among them is no cap."""
+    keep_unfetched: bool = False
+    """Let policies pick pages that the graph never fetched, although their links are unknown."""
 
     def check(self) -> None:
         if not self.budgets or min(self.budgets) < 1:
-            raise UsageError("a simulation needs -n N, of at least 1")
+            raise UsageError("a simulation needs `budgets` of at least 1")
         if self.rounds < 0:
-            raise UsageError("--rounds cannot be negative")
+            raise UsageError("`rounds` cannot be negative")

@@ -1,4 +1,4 @@
-"""One step of a simulated crawl: `select`, run on what is in sight."""
+"""One step of a simulated crawl: `select`, run on the graph that the crawler has observed."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -7,13 +7,13 @@ import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools, Ints
 from linkkit.errors import InputError, UsageError
-from linkkit.evaluate.simulate.observed_graph import Sight
-from linkkit.graph import Graph
+from linkkit.evaluate.simulate.observed_graph import ObservedGraph
+from linkkit.graph import Flag, Graph
 from linkkit.rank import ScoreOptions
 from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.selection import SelectOptions
-from linkkit.selection.caps import caps_for
-from linkkit.selection.order import exact_merit
+from linkkit.selection.caps import domain_limits
+from linkkit.selection.order import exact_sort_key
 from linkkit.selection.policies import given_scores
 from linkkit.selection.selection import select
 
@@ -34,7 +34,7 @@ def options_for(shared: SelectOptions, policy: str, n: int, domain_cap: int | No
 
 def check_shared(shared: SelectOptions, policies: tuple[str, ...], n: int) -> None:
     """Refuse what a run would refuse, and what no run would use."""
-    if shared.unfetched or shared.refetch_after is not None or shared.scoring.seeds is not None:
+    if shared.is_fetch_list or shared.scoring.seeds is not None:
         raise UsageError("a simulation fetches every round afresh, and takes its seeds from the plan")
     for policy in policies:
         options_for(shared, policy, n, None).check()
@@ -47,9 +47,10 @@ def check_shared(shared: SelectOptions, policies: tuple[str, ...], n: int) -> No
 
 
 class Crawler:
-    """Side files are checked against the web: it is no error if one names none of the pages in sight."""
+    """Side files are checked against the web, so it is no error if one names no page observed so far."""
 
-    def __init__(self, web: Graph, seeds: Entries, shared: SelectOptions) -> None:
+    def __init__(self, web: Graph, seeds: Entries, shared: SelectOptions, keep_unfetched: bool) -> None:
+        self._can_pick = web.state.has(Flag.FETCHED) | keep_unfetched
         self._web, self._shared, self._seeds_file = web, shared, seeds.file
         self._seeds, _ = seeds.find(web.nodes)
 
@@ -59,19 +60,21 @@ class Crawler:
             "bfs",
             n,
             ScoreOptions(seeds=self._web.nodes.names.take(self._seeds).to_pylist()),
+            include=self._shared.include,
             exclude=self._shared.exclude,
             allow_hosts=self._shared.allow_hosts,
         )
-        pages = select(self._web, options).ids
+        pages = select(self._web, options, among=self._can_pick).ids
         if not len(pages):
             raise InputError(
-                self._seeds_file, "all that its seeds reach is gone, private or excluded; add a seed"
+                self._seeds_file,
+                "all that its seeds reach is gone, private or excluded, or was never fetched; add a seed",
             )
         return pages
 
-    def next_round(self, sight: Sight, previous: Ints, options: SelectOptions) -> Ints:
+    def next_round(self, observed: ObservedGraph, previous: Ints, options: SelectOptions) -> Ints:
         """The pages that a policy selects, best first, by their ids in the web."""
-        names, members = sight.graph.nodes.names, sight.members
+        names, members = observed.graph.nodes.names, observed.members
         if options.policy == "bfs":
             seeds = self._seeds[np.isin(self._seeds, members)]
             starts = self._web.nodes.names.take(seeds if len(seeds) else previous[:1])
@@ -82,15 +85,14 @@ class Crawler:
         if options.cap_by == "clicked-urls" and not self._in_clicked_domain[members].any():
             floor = min(cap for cap in (options.cap_floor, options.domain_cap) if cap is not None)
             options = replace(options, cap_by=None, clicks=None, domain_cap=floor)
-        return members[select(sight.graph, options).ids].astype(np.int32)
+        return members[select(observed.graph, options, among=self._can_pick[members]).ids].astype(np.int32)
 
     @cached_property
     def _score_ranks(self) -> Array:
         assert self._shared.scores is not None
-        return exact_merit(given_scores(self._web.nodes, read_entries(self._shared.scores, "scores")))
+        return exact_sort_key(given_scores(self._web.nodes, read_entries(self._shared.scores, "scores")))
 
     @cached_property
     def _in_clicked_domain(self) -> Bools:
         counting = SelectOptions(cap_by="clicked-urls", clicks=self._shared.clicks, cap_floor=0)
-        (cap,) = caps_for(self._web, counting)
-        return (cap.limits > 0)[cap.groups.ids]
+        return (domain_limits(self._web, counting) > 0)[self._web.nodes.domains.ids]

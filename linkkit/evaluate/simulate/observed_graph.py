@@ -8,19 +8,19 @@ import numpy as np
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Floats, Ints, Spool, offsets_from, spans, spooled
 from linkkit.evaluate.pages import as_mask
-from linkkit.graph import NO_TIME, Adjacency, FetchState, Graph, Groups, Nodes
+from linkkit.graph import Adjacency, FetchState, Graph, Groups, Nodes
 from linkkit.graph.adjacency import BLOCK_LINKS
 
 
 @dataclass(frozen=True)
-class Sight:
+class ObservedGraph:
     graph: Graph
     """The fetched pages, the links out of them, and the pages that those lead to. It has its own cache."""
     members: Ints
     """The id in the web of each of its nodes, ascending."""
 
 
-def sight_from(web: Graph, pages: Ints) -> Sight:
+def observe(web: Graph, pages: Ints) -> ObservedGraph:
     """One pass over the web's inlinks. Ids keep their order, so nothing needs sorting."""
     fetched = as_mask(pages, web.node_count)
     degrees, sources, weights = _links_from(web.inlinks, fetched)
@@ -33,7 +33,7 @@ def sight_from(web: Graph, pages: Ints) -> Sight:
     options = replace(web.options, undirected=False)
     graph = Graph(_known_nodes(web.nodes, known, new_ids), lambda: inlinks, lambda: state, options)
     graph.out_degrees = (web.out_degrees * fetched)[members]
-    return Sight(graph, members)
+    return ObservedGraph(graph, members)
 
 
 def _links_from(inlinks: Adjacency, fetched: Bools) -> tuple[Ints, Ints, Floats | None]:
@@ -55,8 +55,8 @@ def _links_from(inlinks: Adjacency, fetched: Bools) -> tuple[Ints, Ints, Floats 
 
 def _known_state(state: FetchState, fetched: Bools) -> FetchState:
     """That a page is gone shows only by fetching it."""
-    last_tried = np.where(fetched, state.last_tried, NO_TIME)
-    return FetchState(state.flags * fetched, state.tries * fetched, last_tried)
+    ids = np.flatnonzero(fetched)
+    return state.take(ids).scatter(ids, len(state))
 
 
 def _known_nodes(nodes: Nodes, known: Bools, new_ids: Ints) -> Nodes:
@@ -64,11 +64,11 @@ def _known_nodes(nodes: Nodes, known: Bools, new_ids: Ints) -> Nodes:
     kept = known[nodes.alias_targets]
     aliases, targets = nodes.aliases.filter(kept), new_ids[nodes.alias_targets[kept]]
     names = nodes.names.filter(known)
-    return _SomeNodes(nodes.kind, names, nodes.private_suffixes, aliases, targets, whole=nodes, known=known)
+    return _NodeSubset(nodes.kind, names, nodes.private_suffixes, aliases, targets, whole=nodes, known=known)
 
 
 @dataclass(frozen=True, kw_only=True)
-class _SomeNodes(Nodes):
+class _NodeSubset(Nodes):
     """Some of a table's nodes, which need not parse their names again to find their hosts and domains."""
 
     whole: Nodes

@@ -16,7 +16,7 @@ from linkkit._runtime.arrays import Ints
 from linkkit.evaluate.measures import FIELDS, Evaluator, tidy
 from linkkit.evaluate.simulate import Plan
 from linkkit.evaluate.simulate.crawler import Crawler, options_for
-from linkkit.evaluate.simulate.observed_graph import Sight, sight_from
+from linkkit.evaluate.simulate.observed_graph import ObservedGraph, observe
 from linkkit.evaluate.stability import Fates, jaccard_matrix
 from linkkit.graph import Flag, Graph
 from linkkit.rank import scoring
@@ -55,7 +55,7 @@ class Run:
 class Study:
     web: Graph
     plan: Plan
-    judge: Evaluator
+    evaluator: Evaluator
     runs: list[Run]
 
     @cached_property
@@ -80,7 +80,7 @@ class Study:
             yield {
                 "policy": run.policy,
                 "round": number,
-                **self.judge.measure(pages),
+                **self.evaluator.measure(pages),
                 "jaccard": jaccard_matrix(pair, self.web.node_count)[0, 1] if number else None,
                 "unfetched_share": tidy(unfetched[pages].mean()) if len(pages) else None,
                 "n": run.n,
@@ -88,32 +88,37 @@ class Study:
             }
 
 
-def run_study(web: Graph, plan: Plan, shared: SelectOptions, judge: Evaluator) -> Study:
+def run_study(web: Graph, plan: Plan, shared: SelectOptions, evaluator: Evaluator) -> Study:
     """`shared` holds what is the same in every run, with its side files read."""
     plan = _completed(plan, web, shared)
     settings = list(product(plan.domain_caps, plan.policies))
     size = sum(min(n, web.node_count) for n in plan.budgets)
     resources.require_memory(4 * size * len(settings) * plan.rounds, "keeping the pages of every round")
-    crawler = Crawler(web, read_entries(plan.seeds, "seeds"), shared)
+    crawler = Crawler(web, read_entries(plan.seeds, "seeds"), shared, plan.keep_unfetched)
     breadth_first = crawler.first_round(max(plan.budgets))
     runs = []
     with _each_warning_once(), progress.task("Simulating", len(plan.budgets) * len(settings)) as advance:
         for n in plan.budgets:
             start = breadth_first[:n]
-            first_sight = sight_from(web, start)  # shared, and so are the scores computed on it
+            first_observed = observe(web, start)  # shared, and so are the scores computed on it
             for cap, policy in settings:
                 rounds = _crawl(
-                    crawler, web, start, first_sight, options_for(shared, policy, n, cap), plan.rounds
+                    crawler, web, start, first_observed, options_for(shared, policy, n, cap), plan.rounds
                 )
                 runs.append(Run(policy, n, cap, rounds))
                 advance(1)
     if any(not len(run.rounds[-1]) for run in runs):
-        log.warning("some rounds are empty: the caps leave no page to select")
-    return Study(web, plan, judge, runs)
+        log.warning("some rounds are empty: the caps and rules leave no page to select")
+    return Study(web, plan, evaluator, runs)
 
 
 def _crawl(
-    crawler: Crawler, web: Graph, start: Ints, first_sight: Sight, options: SelectOptions, count: int
+    crawler: Crawler,
+    web: Graph,
+    start: Ints,
+    first_observed: ObservedGraph,
+    options: SelectOptions,
+    count: int,
 ) -> list[Ints]:
     rounds = [start]
     for number in range(1, count + 1):
@@ -122,8 +127,8 @@ def _crawl(
             rounds.append(previous)  # the same pages lead to the same choice
             continue
         log.info("%s, round %s", options.policy, number)
-        sight = first_sight if number == 1 else sight_from(web, previous)
-        rounds.append(crawler.next_round(sight, previous, options))
+        observed = first_observed if number == 1 else observe(web, previous)
+        rounds.append(crawler.next_round(observed, previous, options))
     return rounds
 
 
@@ -147,7 +152,7 @@ def _each_warning_once() -> Iterator[None]:
         message = record.getMessage()
         repeated = message in said
         said.add(message)
-        record.msg = f"in some rounds, going by what is in sight, {record.msg}"
+        record.msg = f"in some rounds, going by the links observed, {record.msg}"
         return not repeated
 
     scoring.log.addFilter(is_new)

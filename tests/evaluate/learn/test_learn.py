@@ -62,12 +62,12 @@ def test_held_out_clicks_and_features_do_not_reach_the_model(graph, tested):
 
 
 def test_held_out_judgments_do_not_reach_the_model(graph, tested):
-    def lesson(grade_of_tested):
+    def training(grade_of_tested):
         grades = {page: grade_of_tested if page in tested else int(5 * MATCH[page] ** 4) for page in PAGES}
         judgments = [(f"q{place % 11}", page, grades[page]) for place, page in enumerate(PAGES)]
         return learn(graph, JudgeOptions(judgments), LearnOptions("features"))
 
-    low, high = lesson(1), lesson(4)
+    low, high = training(1), training(4)
     assert low.model == high.model and low.model["match"].weight > 1 and low.measure == "max_ndcg"
 
 
@@ -81,8 +81,8 @@ def test_held_out_quality_is_that_of_select_among_the_held_out_pages(linkkit, gr
 
 
 def test_shallow_pages_can_be_the_better(graph):
-    lesson = learn(graph, JudgeOptions(clicks={page: 1 for page in PAGES if "x/" not in page}))
-    assert lesson.model["url-depth"].weight < -1 and lesson.quality["url-depth"] == lesson.selected
+    training = learn(graph, JudgeOptions(clicks={page: 1 for page in PAGES if "x/" not in page}))
+    assert training.model["url-depth"].weight < -1 and training.quality["url-depth"] == training.selected
 
 
 @pytest.mark.parametrize("sample", [10**6, 8000])

@@ -12,7 +12,14 @@ from linkkit.evaluate.learn import BUILT_IN
 from linkkit.rank import SCORES
 from tests.graphs import SAMPLES, url, url_edges
 
-POLICIES = (*SCORES, "hybrid", "random", "learned", "scores", "bfs")
+POLICIES = (
+    *(name for name, score in SCORES.items() if score.is_policy),
+    "hybrid",
+    "random",
+    "learned",
+    "scores",
+    "bfs",
+)
 PAGES = [f"http://h{page % 2}.d{page % 7}.example/{'x/' * (page % 3)}{page}" for page in range(90)]
 
 
@@ -100,9 +107,25 @@ def test_a_dead_end_is_unfetched_and_a_gone_page_shows_only_once_fetched(linkkit
     rows = [("a", "b", 200), ("a", "g", 200), ("b", "g", 200), ("b", "u", 200)]
     text = "".join(f"{url(source)}\t{url(target)}\t{status}\n" for source, target, status in rows)
     web = api.load(write("web", f"source\ttarget\tfetch_status\n{text}{url('g')}\t\t404\n"))
-    study = simulate(web, Plan([url("a")], (9,), 2, ("pagerank",)))
+    study = simulate(web, Plan([url("a")], (9,), 2, ("pagerank",), keep_unfetched=True))
     assert [url("g") in pages for pages in rounds_of(study)["pagerank"]] == [False, True, False]
     assert study.table["unfetched_share"][0].as_py() == approx(1 / 3)
+
+
+def test_by_default_only_fetched_pages_are_picked(linkkit):
+    plan = ("--seeds", SAMPLES / "seeds.txt", "-n", 250, "--rounds", 1, "--policy", "td-indegree")
+    command = (
+        "simulate",
+        SAMPLES / "crawl.tsv.gz",
+        *plan,
+        "--judgments",
+        SAMPLES / "judgments.tsv",
+        "--json",
+    )
+    fetched, any_page = linkkit(*command).json, linkkit(*command, "--keep-unfetched").json
+    assert [(row["size"], row["unfetched_share"]) for row in fetched] == [(250, 0)] * 2
+    assert any_page[1]["unfetched_share"] > 0.9
+    assert fetched[1]["max_ndcg"] > any_page[1]["max_ndcg"] + 0.1
 
 
 def test_every_budget_cap_and_policy(linkkit):
@@ -132,7 +155,11 @@ def test_exclusions_hold_in_every_round_and_through_redirects(linkkit):
     rows = [("a", "r", 200), ("a", "b", 200), ("b", "r", 200), ("r", "t", 301)]
     text = "".join(f"{url(source)}\t{url(target)}\t{status}\n" for source, target, status in rows)
     web = api.load(write("web", f"source\ttarget\tfetch_status\n{text}"))
-    study = simulate(web, Plan([url("a")], (9,), 2, ("pagerank",)), api.SelectOptions(exclude=([url("r")],)))
+    study = simulate(
+        web,
+        Plan([url("a")], (9,), 2, ("pagerank",), keep_unfetched=True),
+        api.SelectOptions(exclude=([url("r")],)),
+    )
     assert [sorted(pages) for pages in rounds_of(study)["pagerank"]] == [[url("a"), url("b")]] * 3
 
 
