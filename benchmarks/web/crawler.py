@@ -1,0 +1,73 @@
+"""Two ways to crawl a made-up web for a night: the real recipe, and a quick imitation of it."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from benchmarks.web.site import Response
+from linkkit import api
+from linkkit.selection import SelectOptions
+
+RECIPE = Path(__file__).parents[2] / "docs/nightly.sh"
+
+
+def run_recipe(
+    folder: Path, environment: dict[str, str], options: Sequence[str] = (), recipe: Path = RECIPE
+) -> subprocess.CompletedProcess[str]:
+    """One night of nightly.sh, with the `linkkit` of this Python and no waits."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
+    environment = {"WAIT": "0", **environment, "PATH": path}
+    return subprocess.run([recipe, folder, *options], env=environment, capture_output=True, text=True)
+
+
+class QuickCrawler:
+    """The recipe's steps in this process, with no wget or sockets, and with a clock of its own."""
+
+    def __init__(self, folder: Path, get: Callable[[str], Response], seeds: Iterable[str]) -> None:
+        self.folder, self.store, self.get = folder, folder / "crawl.lk", get
+        self.now = datetime.fromisoformat("2025-03-01T01:00:00Z")
+        (folder / "seeds.txt").write_text("".join(f"{url}\n" for url in seeds))
+        api.ingest(self.store, [], seeds=[folder / "seeds.txt"])
+
+    def night(self, **options: object) -> int:
+        """Crawl for a night, and return the length of its list. The options override the recipe's."""
+        start, asked = self.now, set()
+        defaults = {"policy": "td-pagerank", "unfetched": True, "n": 50_000, "domain_cap": 100}
+        defaults |= {"interleave": True, "require_robots": True, "retry_after": timedelta(hours=12)}
+        while True:
+            choice = SelectOptions(**defaults | options, now=self.now)
+            selection = api.select(api.load(self.store), choice)
+            if not (robots := [url for url in selection.robots_urls.to_pylist() if url not in asked]):
+                break
+            asked.update(robots)
+            self._fetch(robots)
+        urls = selection.urls.to_pylist()
+        if urls:
+            self._fetch(urls)
+        self.now = start + timedelta(days=1)
+        return len(urls)
+
+    def _fetch(self, urls: list[str]) -> None:
+        tried, warc = self.folder / "tried.txt", self.folder / "fetched.warc"
+        tried.write_text("".join(f"{url}\n" for url in urls))
+        os.utime(tried, (self.now.timestamp(),) * 2)
+        with warc.open("wb") as sink:
+            for url in urls:
+                self.now += timedelta(milliseconds=100)
+                if (response := self.get(url)).status:
+                    sink.write(_record(url, self.now, response))
+        self.now += timedelta(seconds=2)
+        api.ingest(self.store, [warc] if warc.stat().st_size else [], attempted=[tried])
+
+
+def _record(url: str, time: datetime, response: Response) -> bytes:
+    headers = "".join(f"{name}: {value}\r\n" for name, value in response.headers.items())
+    block = f"HTTP/1.1 {response.status} \r\n{headers}\r\n".encode() + response.body
+    head = (
+        f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: {url}\r\nWARC-Date: {time:%Y-%m-%dT%H:%M:%SZ}\r\n"
+        f"Content-Type: application/http;msgtype=response\r\nContent-Length: {len(block)}\r\n\r\n"
+    )
+    return head.encode() + block + b"\r\n\r\n"
