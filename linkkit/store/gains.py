@@ -27,7 +27,9 @@ def gains(snapshot: Snapshot) -> dict[int, dict[str, int]]:
     if manifest.kind is None:
         return counts
     groups = [manifest.merged_segments, *(ingest.segments for ingest in recent)]
-    pages, domains = zip(*(_fetched(snapshot.segments(group), manifest.kind) for group in groups), strict=True)
+    pages, domains = zip(
+        *(_fetched(snapshot.segments(group), manifest.kind) for group in groups), strict=True
+    )
     for ingest, new_pages, new_domains in zip(recent, _firsts(pages)[1:], _firsts(domains)[1:], strict=True):
         counts[ingest.id] = {"new_pages": new_pages, "new_domains": new_domains}
     return counts

@@ -18,6 +18,8 @@ from linkkit._runtime.arrays import Array, Bools, Ints, run_starts
 SKETCH_SIZE = 16
 NO_HASH = 0xFFFFFFFF
 """Fills the sketch of a text that has too few shingles."""
+MIN_SHINGLES = 20
+"""A page with fewer shingles than this has next to no text."""
 MAX_CHARACTERS = 1_000_000
 """Only `digest` looks past this many characters of a text."""
 
