@@ -23,9 +23,11 @@ class NightlySpider(scrapy.Spider):
         "ROBOTSTXT_OBEY": True,
         "AUTOTHROTTLE_ENABLED": True,
         "AUTOTHROTTLE_START_DELAY": 1,
+        "CONCURRENT_REQUESTS_PER_DOMAIN": 1,
         "COOKIES_ENABLED": False,
         "DOWNLOAD_MAXSIZE": 64 << 20,
         "DOWNLOAD_TIMEOUT": 60,
+        "REMOTE_CONTROL_ENABLED": False,
         "RETRY_ENABLED": False,  # linkkit lists a failed URL again when it is due
         "TELNETCONSOLE_ENABLED": False,
         "URLLENGTH_LIMIT": 0,
