@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import tuning
-from linkkit._runtime.arrays import Array, Ints, read_only, string_buffers, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, read_only, string_buffers, to_numpy
 from linkkit.options import NodeKind
 from linkkit.urls.domains import authorities_of, bare_hosts
 from linkkit.urls.normalise import MAX_URL_BYTES, Verdict, normalise_urls
@@ -87,6 +87,29 @@ def sort_distinct(names: pa.Array, kind: NodeKind) -> tuple[pa.Array, Ints]:
     places = np.empty(len(names), np.int32)
     places[order] = np.cumsum(is_new, dtype=np.int32) - 1
     return names.take(order[is_new]), places
+
+
+def insertion_points(urls: pa.Array, wanted: pa.Array, beside: Ints) -> Ints:
+    """Where each wanted URL is or belongs among `urls`, which are in node order.
+
+    `beside` gives the place of a URL with the same origin. The URLs of an origin lie together and in order of
+    their bytes, so one binary search can run for all of them at once with no hosts to reverse.
+    """
+    origin = r"^([^/]*//[^/]*)/.*"
+    first, past = (pc.replace_substring_regex(wanted, origin, rf"\1{mark}") for mark in "/0")  # "0" follows "/"
+    low, high = np.zeros(len(wanted), np.int64), np.full(len(wanted), len(urls))
+    for _ in range(len(urls).bit_length()):
+        middle = np.minimum((low + high) // 2, len(urls) - 1)
+        probes = urls.take(middle)
+        same_origin = to_numpy(pc.and_(pc.greater_equal(probes, first), pc.less(probes, past)))
+        before = np.where(same_origin, to_numpy(pc.less(probes, wanted)), middle < beside)
+        low, high = np.where(before, middle + 1, low), np.where(before, high, middle)
+    return low
+
+
+def matches(names: pa.Array, pattern: str) -> Bools:
+    """In which names a regular expression is found. It is found in no null."""
+    return to_numpy(pc.match_substring_regex(names, pattern).fill_null(False))
 
 
 def hash_names(names: pa.Array, seed: int = 0) -> Array:

@@ -50,6 +50,11 @@ class Parameters:
     def names(self) -> pa.Array:
         return pc.list_element(pc.split_pattern(self.settings, "=", max_splits=1), 0)
 
+    @cached_property
+    def values(self) -> pa.Array:
+        """Empty for a parameter that has no `=`."""
+        return pc.replace_substring_regex(self.settings, r"^[^=]*=?", "", max_replacements=1)
+
     def repeated(self, urls: Ints) -> "Parameters":
         """The parts of these URLs, which may be named more than once."""
         lengths = np.diff(self.offsets)[urls]

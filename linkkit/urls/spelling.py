@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Ints, spans, string_buffers, strings_from, to_numpy
 from linkkit.urls.domains import domains_of
-from linkkit.urls.names import hosts_of
+from linkkit.urls.names import hosts_of, matches
 from linkkit.urls.parameters import HAS_PARAMETERS, Parameters
 
 TRACKING_PARAMETERS = (
@@ -71,7 +71,7 @@ class Spelling:
         """The places of the URLs that are not clean, and their clean spellings. The work is on the pool."""
 
         def respell(block: slice) -> tuple[Ints, pa.Array]:
-            places = np.flatnonzero(_matches(urls[block], r"[%?;(]")) + block.start
+            places = np.flatnonzero(matches(urls[block], r"[%?;(]")) + block.start
             before = urls.take(places).cast(pa.large_string())
             after = self.apply(before)
             changed = to_numpy(pc.not_equal(before, after))
@@ -92,14 +92,11 @@ class Spelling:
         hosts = hosts_of(urls, "url")
         domains = domains_of(hosts.dictionary, self.private_suffixes).take(hosts.indices)
         domains = domains.take(parameters.owners)
-        # A rule for any value is keyed "domain name", and a rule for one value "domain name =value".
-        values = _joined("", "=", self.learned["value"])
-        keys = _joined(" ", self.learned["domain"], self.learned["parameter"])
-        keys = pc.coalesce(_joined(" ", keys, values), keys).combine_chunks()
-        by_name = _joined(" ", domains, parameters.names)
-        by_value = _joined(
-            " ", domains, pc.replace_substring(parameters.settings, "=", " =", max_replacements=1)
-        )
+        # A rule for any value is keyed "domain name", and a rule for one value "domain name value".
+        keys = _joined(self.learned["domain"], self.learned["parameter"])
+        keys = pc.coalesce(_joined(keys, self.learned["value"]), keys).combine_chunks()
+        by_name = _joined(domains, parameters.names)
+        by_value = _joined(by_name, parameters.values)
         return to_numpy(pc.coalesce(pc.index_in(by_name, keys), pc.index_in(by_value, keys)).fill_null(-1))
 
     def _apply_fixed(self, urls: pa.Array) -> pa.Array:
@@ -110,7 +107,7 @@ class Spelling:
 
         def drop(some: pa.Array) -> pa.Array:
             parameters = Parameters.of(some)
-            return parameters.without(_matches(parameters.settings, f"^{setting}"))
+            return parameters.without(matches(parameters.settings, f"^{setting}"))
 
         urls = _rewrite(urls, _UNUSUAL_ESCAPE, normalise_escapes)
         urls = _rewrite(
@@ -154,17 +151,9 @@ def _name_pattern(name: str, escaped: bool = False) -> str:
 
 def _rewrite(urls: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
     """Apply `change` to just the URLs in which the pattern is found, which are usually few."""
-    found = _matches(urls, pattern)
+    found = matches(urls, pattern)
     return pc.replace_with_mask(urls, found, change(urls.filter(found))) if found.any() else urls
 
 
-def _matches(texts: pa.Array, pattern: str) -> Bools:
-    return to_numpy(pc.match_substring_regex(texts, pattern).fill_null(False))
-
-
-def _joined(separator: str, *columns: pa.Array | pa.ChunkedArray | str) -> pa.Array:
-    texts = [
-        pa.scalar(text, pa.large_string()) if isinstance(text, str) else text
-        for text in (*columns, separator)
-    ]
-    return pc.binary_join_element_wise(*texts)
+def _joined(*columns: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return pc.binary_join_element_wise(*columns, pa.scalar(" ", pa.large_string()))

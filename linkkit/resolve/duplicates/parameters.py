@@ -1,0 +1,197 @@
+"""Learning which URL parameters make no difference on a domain, from pairs of its own pages.
+
+This is the idea of DustBuster (Bar-Yossef, Keidar and Schonfeld, "Do not crawl in the DUST", 2007), for one
+kind of rule. Once a parameter is dropped, the URLs that could disprove the rule are no longer fetched. So the
+evidence must be of a kind that a parameter which selects content cannot give by chance.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Array, Bools, Ints, concatenated_ranges, run_starts, spans, to_numpy
+from linkkit.resolve.duplicates.texts import NO_DIGEST, Likeness, Texts
+from linkkit.urls.names import hash_names, matches
+from linkkit.urls.parameters import HAS_PARAMETERS, Parameters
+from linkkit.urls.spelling import LEARNED_SCHEMA, Spelling
+
+MIN_PAIRS = 5
+# The pages past the end of one list, or the missing items of one shop, all have the same text.
+_MIN_PAGES = 3
+# These number a page or name an item. That page 1 is the list itself says nothing about page 2.
+_SELECTS_CONTENT = r"(?i)^(?:id|p|pg|q|s|start|offset|skip|from|query|search|(?:.*[_-])?page(?:d|_?n.*|_?id)?)$"
+# A session shows in its name, or in a value that is a long mix of letters and digits.
+_SESSION_NAME = r"(?i)sess|sid$|token|track"
+_TOKEN_LENGTH = 8
+# Over a longer time a page may change, so two of its URLs may differ whatever their parameters.
+_SAME_VISIT_MS = 3_600_000
+_PAIRS_PER_CHANGE = 10
+# Work grows with the square of a URL's parameters, and with each round.
+_MOST_PARTS, _MOST_ROUNDS = 64, 3
+_BLOCK = 1 << 14
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The fetched pages of whole domains. Each array has an entry for each row of `texts`."""
+
+    urls: pa.Array
+    """With the fixed spelling rules applied, so one may occur more than once."""
+    texts: Texts
+    domain_names: pa.Array
+    """What `texts.domains` indexes."""
+    stable_digests: Array
+    fetched_at: Ints
+    changing: Bools
+    """The page has been seen to change between two fetches."""
+
+
+def learn_parameters(evidence: Evidence, private_suffixes: bool = False) -> pa.Table:
+    """The parameters to drop, by domain and name, as a table of `LEARNED_SCHEMA` with `urls` at 0."""
+    learned = LEARNED_SCHEMA.empty_table()
+    for _ in range(_MOST_ROUNDS):
+        found = _learn_once(evidence)
+        if not len(found):
+            break
+        # URLs that differed in a session id and in something else may now differ only in that.
+        learned = pa.concat_tables([learned, found])
+        evidence = replace(evidence, urls=Spelling((), found, private_suffixes).drop_learned(evidence.urls))
+    return learned.sort_by([(name, "ascending") for name in ("domain", "parameter", "value")])
+
+
+@dataclass(frozen=True)
+class _Variants:
+    """URLs that differ only in one parameter form a set. Its entries lie together, in order of fetch time."""
+
+    rows: Ints
+    rules: Ints
+    """A number for the pair of domain and parameter."""
+    sets: Ints
+    names: pa.Array
+    values: pa.Array
+    """Null for the URL that lacks the parameter."""
+
+
+def _learn_once(evidence: Evidence) -> pa.Table:
+    variants = _find_variants(evidence)
+    rows, rules, sets = variants.rows, variants.rules, variants.sets
+    is_bare = to_numpy(variants.values.is_null())
+
+    def per_rule(entries: Ints, key: Ints | None = None) -> Ints:
+        """How many of these entries each rule has, or how many distinct keys among them."""
+        if key is not None:
+            entries = entries[np.unique(rules[entries] << 32 | key[entries], return_index=True)[1]]
+        return np.bincount(rules[entries], minlength=int(rules.max(initial=-1)) + 1)
+
+    # A pair is an entry and the one before it in its set.
+    pairs = np.flatnonzero(~run_starts(sets))
+    earlier, later = rows[pairs - 1], rows[pairs]
+    likeness = evidence.texts.compare(earlier, later)
+    is_token, selects_content = _are_tokens(variants), matches(variants.names, _SELECTS_CONTENT)
+    of_tokens = (is_token | is_bare)[pairs] & (is_token | is_bare)[pairs - 1]
+    stable = evidence.stable_digests
+    # A page may print the time or its session id.
+    restamped = (stable[earlier] == stable[later]) & (stable[later] != NO_DIGEST) & of_tokens
+    likeness[restamped & (likeness >= Likeness.UNSURE)] = Likeness.NEAR_COPY
+    likeness[(likeness == Likeness.NEAR_COPY) & selects_content[pairs] & ~of_tokens] = Likeness.DIFFERENT
+
+    # A refetch goes to the URL without the parameter, while the others keep their old texts.
+    apart = evidence.fetched_at[later] - evidence.fetched_at[earlier] > _SAME_VISIT_MS
+    changed = apart & (evidence.changing[earlier] | evidence.changing[later] | is_bare[pairs])
+    differing = (likeness >= Likeness.UNSURE) & ~changed
+    maybe_changed = differing & apart & of_tokens
+    differing &= ~maybe_changed
+
+    near_copies = per_rule(pairs[likeness == Likeness.NEAR_COPY], sets)
+    support = per_rule(pairs[likeness == Likeness.SAME]) + near_copies
+    holds = (support >= MIN_PAIRS) & (per_rule(pairs[differing & (likeness == Likeness.DIFFERENT)]) == 0)
+    # Where copies are known to vary a little, some must be too short for their sketches to show it.
+    holds &= 2 * per_rule(pairs[differing], sets) <= near_copies
+    holds &= _PAIRS_PER_CHANGE * per_rule(pairs[maybe_changed]) <= support
+
+    alike = pairs[(likeness == Likeness.SAME) | (likeness == Likeness.NEAR_COPY)]
+    seen = np.union1d(alike, alike - 1)
+    seen = seen[~is_bare[seen]]
+    value_ids = to_numpy(variants.values.dictionary_encode().indices.fill_null(0))
+    varied = (per_rule(seen, value_ids) > 1) & (per_rule(seen, sets) >= _MIN_PAGES)
+    any_value = (varied & (per_rule(seen[selects_content[seen]]) == 0)) | (per_rule(seen[~is_token[seen]]) == 0)
+
+    def table(entries: Ints, values: pa.Array, counts: Ints) -> pa.Table:
+        domains = evidence.domain_names.take(evidence.texts.domains[rows[entries]])
+        columns = [domains, variants.names.take(entries), values, counts, np.zeros(len(entries), np.int32)]
+        return pa.table(columns, LEARNED_SCHEMA.names).cast(LEARNED_SCHEMA)
+
+    seen = seen[holds[rules[seen]]]
+    general = seen[any_value[rules[seen]] & run_starts(rules[seen])]
+    # Otherwise only the values are dropped that were shown to be the same as no value, such as `page=1`.
+    single = seen[~any_value[rules[seen]] & np.isin(sets[seen], sets[is_bare])]
+    _, firsts, counts = np.unique(rules[single] << 32 | value_ids[single], return_index=True, return_counts=True)
+    single, counts = single[firsts[counts >= MIN_PAIRS]], counts[counts >= MIN_PAIRS]
+    return pa.concat_tables(
+        [
+            table(general, pa.nulls(len(general)), support[rules[general]]),
+            table(single, variants.values.take(single), counts),
+        ]
+    )
+
+
+def _find_variants(evidence: Evidence) -> _Variants:
+    """Every set of two or more fetched URLs that differ only in one parameter."""
+    urls, domains = evidence.urls, evidence.texts.domains
+    has_digest = evidence.texts.digests != NO_DIGEST
+    has_parameters = has_digest & matches(urls, HAS_PARAMETERS)
+    rows = np.flatnonzero(has_digest & np.isin(domains, domains[has_parameters]))
+    # URLs are compared by their 64-bit hashes. Of several fetches of one URL, the newest stands.
+    hashes = hash_names(urls.take(rows))
+    order = np.lexsort((-evidence.fetched_at[rows], hashes))
+    order = order[run_starts(hashes[order])]
+    rows, hashes = rows[order], hashes[order]
+
+    varying = np.sort(rows[has_parameters[rows]])
+    blocks = [varying[block] for block in (slice(0), *spans(len(varying), _BLOCK))]
+    entries = pa.concat_tables(resources.imap(lambda block: _entries(urls, block), blocks)).combine_chunks()
+    own_rows, rests = to_numpy(entries["row"]), to_numpy(entries["rest"])
+    names, values = entries["name"].combine_chunks(), entries["value"].combine_chunks()
+    keys = domains[own_rows].astype(np.int64) << 32 | to_numpy(names.dictionary_encode().indices)
+    rules = np.unique(keys, return_inverse=True)[1]
+
+    # Each set gains the URL without the parameter, if that was fetched.
+    order = np.lexsort((rests, rules))
+    firsts = order[run_starts(rules[order], rests[order])]
+    places = np.minimum(np.searchsorted(hashes, rests[firsts]), len(hashes) - 1)
+    found = hashes[places] == rests[firsts]
+    entry = np.concatenate([np.arange(len(rules)), firsts[found]])
+    all_rows = np.concatenate([own_rows, rows[places[found]]])
+    order = np.lexsort((all_rows, evidence.fetched_at[all_rows], rests[entry], rules[entry]))
+    sets = np.cumsum(run_starts(rules[entry[order]], rests[entry[order]])) - 1
+    shared = np.bincount(sets)[sets] > 1
+    order, sets = order[shared], sets[shared]
+    entry = entry[order]
+    values = values.take(pa.array(entry, mask=order >= len(rules)))
+    return _Variants(all_rows[order], rules[entry], sets, names.take(entry), values)
+
+
+def _entries(urls: pa.Array, rows: Ints) -> pa.Table:
+    """For each parameter of these URLs: the row, its name and value, and a hash of the rest of the URL."""
+    parameters = Parameters.of(urls.take(rows))
+    sizes = np.diff(parameters.offsets)
+    named = to_numpy(pc.not_equal(parameters.names, "").fill_null(False))
+    parts = np.flatnonzero(named & (sizes <= _MOST_PARTS)[parameters.owners])
+    name_ids = to_numpy(parameters.names.dictionary_encode().indices.fill_null(-1))
+    # A name that a URL repeats is one parameter.
+    parts = parts[np.unique(parameters.owners[parts] << 32 | name_ids[parts], return_index=True)[1]]
+    owners = parameters.owners[parts]
+    others = name_ids[concatenated_ranges(parameters.offsets[owners], sizes[owners])]
+    rests = parameters.repeated(owners).without(others == np.repeat(name_ids[parts], sizes[owners]))
+    names, values = parameters.names.take(parts), parameters.values.take(parts)
+    return pa.table({"row": rows[owners], "name": names, "value": values, "rest": hash_names(rests)})
+
+
+def _are_tokens(variants: _Variants) -> Bools:
+    values = variants.values
+    mixed = matches(values, rf"^[0-9A-Za-z]{{{_TOKEN_LENGTH},}}(?:[-_.%][\w.%-]*)?$")
+    mixed &= matches(values, r"[0-9][A-Za-z]+[0-9]|[A-Za-z][0-9]+[A-Za-z]")
+    return mixed | matches(variants.names, _SESSION_NAME)

@@ -1,0 +1,154 @@
+"""What is known of the text of fetched pages, and how two texts compare.
+
+Equal digests prove that two texts are the same. Sketches can only estimate, and a site's template makes all
+its pages look alike, so they are compared on the hashes that are not part of the template.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, to_numpy
+from linkkit.urls.sketches import NO_HASH
+
+NO_DIGEST = 0
+MIN_SHINGLES = 20
+"""A page with fewer shingles than this has next to no text."""
+# A shingle that more texts than this share belongs to the template. A page may have a few near copies.
+_MOST_COPIES = 3
+# With fewer texts than this, a domain's template cannot be told from the pages' own text.
+_TEXTS_THAT_SHOW_A_TEMPLATE = 8
+# A near copy shares this many hashes of its own text, and this many for each one that it does not share.
+_MIN_SHARED, _SHARED_PER_UNSHARED = 4, 8
+# Fewer unshared hashes than this may be the shingles in which the text meets the template.
+_MIN_UNSHARED = 3
+_BLOCK = 1 << 16
+
+
+class Likeness(IntEnum):
+    """How two pages' texts compare. From UNSURE on, they are known to differ."""
+
+    UNKNOWN = 0
+    """One text is unknown, or both pages have next to none."""
+    SAME = 1
+    NEAR_COPY = 2
+    """They differ only in the template or in a few words, as a page and its print copy do."""
+    UNSURE = 3
+    """They differ, and the sketches do not show whether by much."""
+    DIFFERENT = 4
+
+
+@dataclass(frozen=True)
+class Texts:
+    """A row for each page whose newest fetch told of its text. The pages of a domain must all be here."""
+
+    domains: Ints
+    digests: Array
+    """uint64, or NO_DIGEST."""
+    sketches: Array
+    """A row of hashes for each page; all NO_HASH if it has no sketch."""
+    shingles: Ints
+    """-1 if unknown, as where a table gave the digest."""
+
+    def take(self, rows: Ints) -> "Texts":
+        return Texts(self.domains[rows], self.digests[rows], self.sketches[rows], self.shingles[rows])
+
+    @cached_property
+    def classes(self) -> Ints:
+        """For each row, the first row of its domain with the same digest; itself if it has no digest."""
+        classes = np.arange(len(self.digests))
+        # Most digests occur once, and a plain sort finds the others much faster than a sort of rows would.
+        ascending = np.sort(self.digests)
+        repeated = ascending[~run_starts(ascending) & (ascending != NO_DIGEST)]
+        rows = np.flatnonzero(to_numpy(pc.is_in(pa.array(self.digests), pa.array(repeated))))
+        rows = rows[np.lexsort((self.digests[rows], self.domains[rows]))]
+        starts = run_starts(self.domains[rows], self.digests[rows])
+        classes[rows] = rows[starts][np.cumsum(starts) - 1]
+        return classes
+
+    def compare(self, first: Ints, second: Ints) -> Array:
+        """The `Likeness` of each pair of rows. Both rows of a pair are on one domain."""
+        likeness = np.full(len(first), Likeness.UNKNOWN, np.uint8)
+        known = (self.digests[first] != NO_DIGEST) & (self.digests[second] != NO_DIGEST)
+        equal = known & (self.digests[first] == self.digests[second])
+        likeness[equal] = np.where(self.have_substance(first[equal]), Likeness.SAME, Likeness.UNKNOWN)
+        likeness[known & ~equal] = Likeness.DIFFERENT
+        shingles = np.minimum(self.shingles[first], self.shingles[second])
+        sketched = known & ~equal & (shingles >= MIN_SHINGLES)
+        likeness[sketched] = self._compare_sketches(first[sketched], second[sketched])
+        return likeness
+
+    def have_substance(self, rows: Ints) -> Bools:
+        """False for pages with next to no text, and for those with next to none besides the template."""
+        shingles = self.shingles[rows]
+        substantial = (shingles < 0) | (shingles >= MIN_SHINGLES)
+        # A sketch can miss a little text in a large template. But a page that is only the template is
+        # also about the shortest of its domain, and shorter than most.
+        shortest, median = self._sizes(self.domains[rows])
+        short = (shingles >= MIN_SHINGLES) & (shingles < shortest + MIN_SHINGLES)
+        short &= shingles <= median - MIN_SHINGLES
+        own_share = (self._sharers(rows[short]) < _MOST_COPIES).mean(axis=1)
+        substantial[short] = own_share * shingles[short] >= MIN_SHINGLES
+        return np.asarray(substantial)
+
+    def _compare_sketches(self, first: Ints, second: Ints) -> Array:
+        likeness = np.empty(len(first), np.uint8)
+        own = np.split(self._sharers(np.concatenate([first, second])) <= _MOST_COPIES, 2)
+        template_known = np.bincount(self.domains[self._distinct], minlength=self._domain_count)
+        template_known = template_known >= _TEXTS_THAT_SHOW_A_TEMPLATE
+        for block in spans(len(first), _BLOCK):
+            ours, theirs = self.sketches[first[block]], self.sketches[second[block]]
+            # Each sketch holds all of its text's hashes up to its last, and says nothing of higher ones.
+            limit = np.minimum(ours[:, -1:], theirs[:, -1:])
+            our_own, their_own = own[0][block] & (ours <= limit), own[1][block] & (theirs <= limit)
+            shared = (our_own & (ours[:, :, None] == theirs[:, None, :]).any(axis=2)).sum(axis=1)
+            unshared = our_own.sum(axis=1) + their_own.sum(axis=1) - 2 * shared
+            near = shared >= np.maximum(_MIN_SHARED, _SHARED_PER_UNSHARED * unshared)
+            likeness[block] = np.select(
+                [
+                    near & template_known[self.domains[first[block]]],
+                    (unshared >= _MIN_UNSHARED) & (unshared > shared),
+                ],
+                [Likeness.NEAR_COPY, Likeness.DIFFERENT],
+                Likeness.UNSURE,
+            )
+        return likeness
+
+    def _sharers(self, rows: Ints) -> Ints:
+        """For each hash in these rows' sketches, how many distinct texts of the domain have it in theirs."""
+        wanted = pa.array(self._keys(rows).ravel()).dictionary_encode()
+        others = self._distinct_on(self.domains[rows])
+        places = pc.index_in(pa.array(self._keys(others).ravel()), wanted.dictionary).drop_null()
+        counts = np.bincount(to_numpy(places), minlength=len(wanted.dictionary))[to_numpy(wanted.indices)]
+        sketches = self.sketches[rows]
+        return np.where(sketches == NO_HASH, len(self.digests) + _MOST_COPIES, counts.reshape(sketches.shape))
+
+    def _sizes(self, domains: Ints) -> tuple[Ints, Ints]:
+        """The least and the median shingle count of the distinct texts of each of these domains."""
+        rows = self._distinct_on(domains)
+        rows = rows[self.shingles[rows] >= MIN_SHINGLES]
+        keys = np.sort(self.domains[rows].astype(np.int64) << 32 | self.shingles[rows])
+        starts, stops = (np.searchsorted(keys >> 32, domains, side) for side in ("left", "right"))
+        sizes = np.append(keys.astype(np.int32), 0)  # the spare entry is for a last domain with no such text
+        return sizes[starts], sizes[(starts + stops) // 2]
+
+    def _keys(self, rows: Ints) -> Ints:
+        return np.asarray(self.domains[rows, None].astype(np.int64) << 32 | self.sketches[rows])
+
+    def _distinct_on(self, domains: Ints) -> Ints:
+        wanted = np.zeros(self._domain_count, bool)
+        wanted[domains] = True
+        return self._distinct[wanted[self.domains[self._distinct]]]
+
+    @cached_property
+    def _distinct(self) -> Ints:
+        """One row for each distinct text of each domain."""
+        return np.flatnonzero((self.classes == np.arange(len(self.digests))) & (self.digests != NO_DIGEST))
+
+    @cached_property
+    def _domain_count(self) -> int:
+        return int(self.domains.max(initial=-1)) + 1
