@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from linkkit._runtime import progress
 from linkkit._runtime.arrays import Ints, offsets_from, spans
@@ -14,9 +15,9 @@ from linkkit.errors import UsageError
 from linkkit.graph.adjacency import BLOCK_LINKS, Adjacency, Links, row_blocks
 from linkkit.graph.assemble import assemble, transpose
 from linkkit.graph.cache import Arrays, Cache
-from linkkit.graph.nodes import Nodes, as_strings, new_ids
+from linkkit.graph.nodes import Merge, Nodes, as_strings, new_ids
 from linkkit.graph.state import FetchState
-from linkkit.graph.tables import SCHEMAS, Fetched, Tables, renumbered
+from linkkit.graph.tables import Fetched, Tables, renumbered, table_of
 from linkkit.options import GraphOptions
 
 if TYPE_CHECKING:
@@ -104,35 +105,36 @@ class Graph(Tabular):
         """Every URL that was tried, whether or not it is a node."""
         return Fetched.of(self.nodes, self.state, self.tables)
 
+    @cached_property
+    def fetched_aliases(self) -> Fetched:
+        """The rows of `fetched` that are no nodes themselves. This copies no names of nodes, so it is cheap."""
+        stored = Fetched.stored(self.tables)
+        return stored.take((stored.merged != Merge.NONE) | (stored.nodes < 0))
+
     @property
     def has_texts(self) -> bool:
         """Whether the text of any page is known, by a digest or a sketch."""
-        return "new_text" in self.tables
+        return "texts" in self.tables
 
     @property
     def parameters(self) -> pa.Table:
         """The URL parameters that were learned to make no difference on a domain."""
-        return self._table("parameters")
+        return table_of(self.tables, "parameters")
 
     @property
     def redirects(self) -> pa.Table:
         """Each URL whose newest fetch is a redirect, folded or not, with its location."""
-        return self._table("redirects")
-
-    @property
-    def unlinked(self) -> pa.Table:
-        """The URLs that were never tried and are no nodes, because the last link to them left its page."""
-        return self._table("unlinked")
+        return table_of(self.tables, "redirects")
 
     @property
     def robots(self) -> pa.Table:
         """The newest outcome of fetching each origin's robots.txt."""
-        return self._table("robots")
+        return table_of(self.tables, "robots")
 
     @property
     def sitemaps(self) -> pa.Table:
         """The known sitemaps, and what came of fetching them."""
-        return self._table("sitemaps")
+        return table_of(self.tables, "sitemaps")
 
     def subgraph(self, nodes: Iterable[object]) -> "Graph":
         """The graph among some nodes, given as names in any spelling, or as a boolean for each node.
@@ -168,14 +170,17 @@ class Graph(Tabular):
         )
         batches = (self.inlinks.links_of(some).renumbered(places) for some in rows)
         inlinks = assemble(batches, len(members), self.inlinks.weights is not None)
-        # URLs that are no nodes are outside any subgraph, so nothing lists them for fetching.
-        tables = {name: table for name, table in self.tables.items() if name not in ("unlinked", "sitemaps")}
+        # URLs that count for no node are outside any subgraph, so its fetch lists leave them out.
+        tables = {
+            name: table for name, table in renumbered(self.tables, places).items() if name != "sitemaps"
+        }
+        tables["tried"] = table_of(tables, "tried").filter(pc.field("node") >= 0)
         graph = Graph(
             self.nodes.take(members),
             lambda: inlinks,
             lambda: self.state.take(members),
             self.options,
-            renumbered(tables, places),
+            tables,
         )
         graph.inputs = self.inputs
         return graph
@@ -194,9 +199,6 @@ class Graph(Tabular):
     def to_scipy(self) -> "csr_array":
         """The adjacency matrix: entry (i, j) is the weight of the link from i to j, or 1."""
         return self.outlinks.to_scipy()
-
-    def _table(self, name: str) -> pa.Table:
-        return self.tables[name] if name in self.tables else SCHEMAS[name].empty_table()
 
     def _preview(self, rows: int) -> Preview:
         # The first inlinks are at hand, where the first outlinks would take a transpose.

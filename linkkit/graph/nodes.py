@@ -129,14 +129,10 @@ class Nodes:
         if len(missing) and self.kind == "host":
             ids[missing] = self._find_by_url(as_strings(texts).take(missing))
         elif len(missing) and self.spelling is not None:
-            places, cleaned = self.spelling.changes(names.take(missing))
-            respelled = missing[places]
-            ids[respelled] = self._find_as_spelled(cleaned)[0]
-            by_fixed_rules = to_numpy(
-                pc.equal(Spelling(self.spelling.strip_params).apply(names.take(respelled)), cleaned)
-            )
-            reasons[respelled] = np.where(by_fixed_rules, Merge.SPELLING, Merge.PARAMETER) * (
-                ids[respelled] >= 0
+            places, cleaned, by_learned_rule = self.spelling.changes(names.take(missing))
+            found = ids[missing[places]] = self._find_as_spelled(cleaned)[0]
+            reasons[missing[places]] = np.where(by_learned_rule, Merge.PARAMETER, Merge.SPELLING) * (
+                found >= 0
             )
         return ids, reasons
 

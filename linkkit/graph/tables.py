@@ -4,16 +4,19 @@ They are Arrow tables by name. A column called `node` holds node ids, or -1, and
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
 from linkkit.graph.cache import Arrays
 from linkkit.graph.nodes import Merge, Nodes
+from linkkit.graph.site_files import ROBOTS_SCHEMA, SITEMAPS_SCHEMA
 from linkkit.graph.state import FetchState, Flag
+from linkkit.urls.sketches import NO_HASH, SKETCH_SIZE
 from linkkit.urls.spelling import LEARNED_SCHEMA
 
 Tables = Mapping[str, pa.Table]
@@ -21,26 +24,48 @@ Tables = Mapping[str, pa.Table]
 SCHEMAS = {
     "parameters": LEARNED_SCHEMA,
     "redirects": pa.schema(
-        [
-            ("url", pa.large_string()),
-            ("location", pa.large_string()),  # one step, as the server gave it
-            ("status", pa.int16()),
-            ("loop", pa.bool_()),
-            ("folded", pa.bool_()),
-            ("node", pa.int32()),  # what a link to `url` counts for
-            ("last_tried", pa.int64()),
-        ]
+        {
+            "url": pa.large_string(),
+            "location": pa.large_string(),  # one step, as the server gave it
+            "status": pa.int16(),
+            "loop": pa.bool_(),
+            "folded": pa.bool_(),
+            "node": pa.int32(),  # what a link to `url` counts for
+            "last_tried": pa.int64(),
+        }
     ),
-    "unlinked": pa.schema([("url", pa.large_string()), ("unlinked_at", pa.int64())]),
-    "robots": pa.schema([]),
-    "sitemaps": pa.schema([]),
+    "robots": ROBOTS_SCHEMA,
+    "sitemaps": SITEMAPS_SCHEMA,
+    # The next three are read through `Fetched`. Most tried URLs are nodes that have no aliases, which the
+    # graph describes already, so `tried` holds only the others. It has the columns of `FetchState` too.
+    "tried": pa.schema(
+        {
+            "url": pa.large_string(),
+            "node": pa.int32(),
+            "merged": pa.uint8(),
+            "text": pa.int32(),  # a row of `texts`, or -1
+            "flags": pa.uint16(),
+        }
+    ),
+    "node_texts": pa.schema({"node": pa.int32(), "text": pa.int32()}),
+    "texts": pa.schema(
+        {
+            "new_text": pa.float32(),
+            "shingles": pa.int32(),
+            "sketch": pa.list_(pa.uint32(), SKETCH_SIZE),
+            "unseen": pa.list_(pa.bool_(), SKETCH_SIZE),
+        }
+    ),
 }
 _PREFIX = "table-"
 
 
 @dataclass(frozen=True)
 class Fetched:
-    """A row for each URL that was tried, including those that were merged away or are no pages."""
+    """A row for each URL that was tried, even if it was merged away or is no page.
+
+    URLs that were never tried are here too if they are no nodes and `state.is_pending()`.
+    """
 
     names: pa.Array
     nodes: Ints
@@ -49,37 +74,94 @@ class Fetched:
     """uint8, of `Merge`."""
     state: FetchState
     """The URL's own, where a node's covers all its spellings."""
-    new_text: Array
-    """float32: about how many of its shingles were new to the domain when it was first fetched, or NaN."""
+    _text_rows: Ints
+    _texts: pa.Table
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def to_table(self) -> pa.Table:
-        columns = {"url": self.names, "node": self.nodes, "merged": self.merged, "new_text": self.new_text}
-        return pa.table(columns | vars(self.state))
+    @cached_property
+    def new_text(self) -> Array:
+        """About how many of its shingles were new to the domain when it was first fetched; NaN if unknown."""
+        return self._of_text("new_text", np.nan)
+
+    @cached_property
+    def shingles(self) -> Ints:
+        """-1 if unknown."""
+        return self._of_text("shingles", -1)
+
+    @cached_property
+    def sketches(self) -> Array:
+        """A row of hashes for each URL."""
+        return self._of_text("sketch", NO_HASH)
+
+    @cached_property
+    def unseen(self) -> Bools:
+        """Which hashes of `sketches` no earlier page of the domain has."""
+        return self._of_text("unseen", False)
+
+    def take(self, which: Bools) -> "Fetched":
+        columns = (self.nodes[which], self.merged[which], self.state.take(which), self._text_rows[which])
+        return Fetched(self.names.filter(which), *columns, self._texts)
 
     @classmethod
-    def from_table(cls, table: pa.Table) -> Self:
-        state = FetchState(**{field.name: to_numpy(table[field.name]) for field in fields(FetchState)})
-        nodes, merged, new_text = (to_numpy(table[name]) for name in ("node", "merged", "new_text"))
-        return cls(table["url"].combine_chunks(), nodes, merged, state, new_text)
+    def stored(cls, tables: Tables) -> Self:
+        """The rows of the table `tried`."""
+        tried = table_of(tables, "tried")
+        columns = {name: to_numpy(tried[name]) for name in tried.column_names if name != "url"}
+        nodes, merged, text_rows = (columns.pop(name) for name in ("node", "merged", "text"))
+        return cls(
+            tried["url"].combine_chunks(),
+            nodes,
+            merged,
+            FetchState(**columns),
+            text_rows,
+            table_of(tables, "texts"),
+        )
 
     @classmethod
     def of(cls, nodes: Nodes, state: FetchState, tables: Tables) -> Self:
-        """Most tried URLs are nodes with no aliases, so the stored table `tried` holds only the rest."""
+        """First the tried nodes that have no aliases, in node order, and then the rest."""
+        rest, node_texts = cls.stored(tables), table_of(tables, "node_texts")
         plain = np.append(state.has(Flag.TRIED), False)  # the spare entry takes node -1
-        new_text = np.full(len(plain), np.nan, np.float32)
-        if "new_text" in tables:
-            new_text[to_numpy(tables["new_text"]["node"])] = to_numpy(tables["new_text"]["new_text"])
-        if "tried" in tables:
-            plain[to_numpy(tables["tried"]["node"])] = False
+        plain[rest.nodes] = False
         ids = np.flatnonzero(plain).astype(np.int32)
-        merged = np.full(len(ids), Merge.NONE, np.uint8)
-        own = cls(nodes.names.take(ids), ids, merged, state.take(ids), new_text[ids])
-        if not len(tables.get("tried", ())):
-            return own
-        return cls.from_table(pa.concat_tables([own.to_table(), tables["tried"]]))
+        text_of = np.full(len(nodes), -1, np.int32)
+        text_of[to_numpy(node_texts["node"])] = to_numpy(node_texts["text"])
+        return cls(
+            pa.concat_arrays([nodes.names.take(ids).cast(rest.names.type), rest.names]),
+            np.append(ids, rest.nodes),
+            np.append(np.full(len(ids), Merge.NONE, np.uint8), rest.merged),
+            FetchState.concatenate([state.take(ids), rest.state]),
+            np.append(text_of[ids], rest._text_rows),
+            rest._texts,
+        )
+
+    def _of_text(self, name: str, unknown: float) -> Array:
+        column = self._texts[name].combine_chunks()
+        is_list = pa.types.is_fixed_size_list(column.type)
+        values = to_numpy(column.flatten()).reshape(-1, SKETCH_SIZE) if is_list else to_numpy(column)
+        known = self._text_rows >= 0
+        result = np.full((len(self), *values.shape[1:]), unknown, values.dtype)
+        result[known] = values[self._text_rows[known]]
+        return result
+
+
+def table_of(tables: Tables, name: str) -> pa.Table:
+    """A table by its name, with no rows if nothing is known."""
+    return tables[name] if name in tables else SCHEMAS[name].empty_table()
+
+
+def tried_table(urls: pa.Array, nodes: Ints, merged: Array, text_rows: Ints, state: FetchState) -> pa.Table:
+    columns = dict(sorted(state.arrays.items()))
+    return pa.table({"url": urls, "node": nodes, "merged": merged, "text": text_rows, **columns})
+
+
+def texts_table(new_text: Array, shingles: Ints, sketches: Array, unseen: Bools) -> pa.Table:
+    lists = (pa.FixedSizeListArray.from_arrays(rows.ravel(), SKETCH_SIZE) for rows in (sketches, unseen))
+    return pa.table(
+        [new_text.astype(np.float32), np.ascontiguousarray(shingles), *lists], schema=SCHEMAS["texts"]
+    )
 
 
 def renumbered(tables: Tables, new_ids: Ints) -> dict[str, pa.Table]:

@@ -1,4 +1,4 @@
-"""Segments as one crawl: which pages are nodes, and which links are in force."""
+"""Segments as one crawl, and that crawl as nodes and the links in force between them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,26 +7,32 @@ from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from linkkit._runtime import progress, resources, tuning
+from linkkit._runtime import resources, tuning
 from linkkit._runtime.arrays import (
     SECONDS_SAVED_PER_KEY,
-    Array,
-    Bools,
     Ints,
     offsets_from,
     spans,
     spooled_strings,
     to_numpy,
 )
-from linkkit.graph import FetchState, Flag, Links, Nodes
+from linkkit.graph import NO_TIME, FetchState, Flag, Links, Merge, Nodes
 from linkkit.graph.tables import Tables
 from linkkit.options import GraphOptions, NodeKind
-from linkkit.resolve.facts import BlockReader, Fetches, Segment, link_column
-from linkkit.resolve.history import History, answered_as_respelled, resolve_fetches
+from linkkit.resolve.crawl_history import CrawlHistory, read_history
+from linkkit.resolve.duplicates.content import Content
+from linkkit.resolve.duplicates.spellings import SpellingGroups, learn_spelling
+from linkkit.resolve.facts import BlockReader, Segment, link_column
+from linkkit.resolve.fetches import Fetches
+from linkkit.resolve.link_history import link_reader
 from linkkit.resolve.merge import merge_pages
-from linkkit.resolve.redirects import chain_ends, choose_locations
-from linkkit.urls.spelling import Spelling
+from linkkit.resolve.outcomes import is_success
+from linkkit.resolve.page_nodes import choose_nodes
+from linkkit.resolve.reach import find_reach, nofollow_of
+from linkkit.resolve.steps import Steps
+from linkkit.urls.names import insertion_points, sort_distinct
 
 _BYTES_PER_PAGE, _BYTES_PER_FETCH = 48, 56
 _SPILLED_PER_LINK = {False: 12, True: 36}  # by whether links have weights
@@ -54,9 +60,40 @@ class Crawl:
         held += _BYTES_PER_PAGE * len(pages) + _BYTES_PER_FETCH * bounds[-1]
         resources.require_memory(held, f"a graph of {len(pages):,} pages")
         fetches = Fetches.concatenate(
-            [part._replace(page=ids[part.page]) for part, ids in zip(parts, page_ids, strict=True)]
+            [part.renumbered(ids) for part, ids in zip(parts, page_ids, strict=True)]
         )
         return cls(segments, pages, page_ids, fetches, [slice(*pair) for pair in pairwise(bounds)])
+
+    def with_pages(self, urls: pa.Array, beside: Ints) -> tuple["Crawl", Ints | None, Ints]:
+        """A crawl that has these URLs as pages too, the new ids of the old pages if any moved, and the URLs' ids.
+
+        `beside` gives a page with the same origin as each URL.
+        """
+        distinct, places = sort_distinct(urls, "url")
+        neighbours = np.empty(len(distinct), np.int64)
+        neighbours[places] = beside
+        points = insertion_points(self.pages, distinct, neighbours)
+        is_new = to_numpy(pc.not_equal(self.pages.take(np.minimum(points, len(self.pages) - 1)), distinct))
+        if not is_new.any():
+            return self, None, points[places]
+        added, before = distinct.filter(is_new), points[is_new]
+        count = len(self.pages)
+        old_ids = (np.arange(count) + np.cumsum(np.bincount(before, minlength=count + 1))[:count]).astype(
+            np.int32
+        )
+
+        def block(span: slice) -> pa.Array:
+            start, stop = np.searchsorted(before, [span.start, span.stop]).tolist()
+            old = self.pages[span]
+            order = np.insert(
+                np.arange(len(old)), before[start:stop] - span.start, len(old) + np.arange(stop - start)
+            )
+            return pa.concat_arrays([old, added[start:stop]]).take(order)
+
+        pages = spooled_strings(resources.imap(block, spans(count + 1, 1 << 16)))
+        page_ids = [old_ids[ids] for ids in self.page_ids]
+        crawl = replace(self, pages=pages, page_ids=page_ids, fetches=self.fetches.renumbered(old_ids))
+        return crawl, old_ids, (points + np.cumsum(is_new) - is_new)[places]
 
     def link_blocks(self) -> Iterator[tuple[BlockReader, slice, Ints]]:
         """Each block of links, with what its `fetch` and `target` columns index."""
@@ -88,88 +125,84 @@ class PageGraph:
 def page_graph(
     segments: Sequence[Segment], kind: NodeKind, options: GraphOptions, anchors: bool = False
 ) -> PageGraph:
-    """Apply the fetch rules, redirects and nofollow."""
+    """Apply the fetch rules, merge duplicates, fold redirects, and leave out nofollow links."""
     link_count = sum(segment.link_count for segment in segments) * (2 if options.undirected else 1)
     resources.require_scratch(
         link_count * _SPILLED_PER_LINK[options.weighted], f"sorting {link_count:,} links"
     )
     tuning.foresee(2 * link_count * SECONDS_SAVED_PER_KEY)
     crawl = Crawl.merge(segments, kind)
-    history = resolve_fetches(crawl.fetches, len(crawl.pages))
-    reach = _Reach(crawl, history, options)
-    is_node, flags = find_nodes(
-        history.is_page, history.state, reach.followed, reach.nofollowed, reach.folded, reach.ends
-    )
+    history = read_history(crawl.pages, kind, crawl.fetches, link_reader(crawl.link_blocks()))
+    content = Content.of(crawl.pages, history, options.private_suffixes) if kind == "url" else None
 
-    node_of = np.where(is_node, np.cumsum(is_node, dtype=np.int32) - 1, -1)
-    source_of = np.where(history.current, node_of[crawl.fetches.page], -1)
-    node_of[reach.folded] = node_of[reach.ends]
-    aliases = reach.folded[is_node[reach.ends]]
-    names = _filter(crawl.pages, is_node)
-    spelling = Spelling(options.strip_params) if kind == "url" and not options.keep_duplicates else None
+    spelling, respelled = None, Steps.none()
+    if merging := kind == "url" and not options.keep_duplicates:
+        spelling = learn_spelling(crawl.pages, history.state, content, options)
+        unclean, cleaned, by_learned_rule = spelling.changes(crawl.pages)
+        # A clean spelling need not be in any row, so it may have to become a page.
+        crawl, new_ids, cleans = crawl.with_pages(cleaned, unclean)
+        if new_ids is not None:
+            unclean, history = new_ids[unclean], _renumbered(history, new_ids, len(crawl.pages))
+            content = content and content.renumbered(new_ids)
+        respelled = Steps(
+            unclean, cleans, np.where(by_learned_rule, Merge.PARAMETER, Merge.SPELLING).astype(np.uint8)
+        )
+
+    history = _supersede(crawl, history, *SpellingGroups(respelled, history.state).superseded())
+    reach = find_reach(crawl.link_blocks(), crawl.fetches, history, options)
+    groups = SpellingGroups(respelled, history.state)
+    spellings = groups.merge(reach.redirects, history.is_page, fold=not options.keep_redirects)
+    chosen = choose_nodes(crawl.pages, spellings, content if merging else None, reach)
+
+    aliases = chosen.merged.take(chosen.node_of[chosen.merged.sources] >= 0)
     nodes = Nodes(
-        kind, names, options.private_suffixes, crawl.pages.take(aliases), node_of[aliases], spelling=spelling
+        kind,
+        chosen.names(crawl.pages),
+        options.private_suffixes,
+        crawl.pages.take(aliases.sources),
+        chosen.node_of[aliases.sources],
+        alias_reasons=aliases.reasons,
+        spelling=spelling,
     )
+    tables = {
+        "robots": history.robots,
+        "sitemaps": history.sitemaps,
+        "redirects": chosen.redirects_table(crawl.pages, reach.redirects, history.state),
+        **chosen.fetched_tables(crawl.pages, history.state, content),
+    }
+    if spelling is not None:
+        tables["parameters"] = spelling.counted(nodes.aliases.filter(aliases.reasons == Merge.PARAMETER))
 
-    flags[answered_as_respelled(crawl.pages, history.state)] |= np.uint8(Flag.ANSWERED)
-    state = replace(history.state, flags=flags).take(is_node)
-
+    # A merged page's links count for the node that it joins, but the link of a folded redirect is no link.
+    folded = chosen.merged.sources[chosen.merged.reasons == Merge.REDIRECT]
+    in_force = history.current & ~np.isin(crawl.fetches.page, folded, kind="table")
+    source_of = np.where(in_force, chosen.node_of[crawl.fetches.page], -1)
     blocks: list[LinkBlock] = [
-        partial(_read_links, block, source_of[span], page_ids, node_of, options, anchors)
+        partial(_read_links, block, source_of[span], page_ids, chosen.node_of, options, anchors)
         for block, span, page_ids in crawl.link_blocks()
     ]
-    return PageGraph(nodes, state, blocks)
+    return PageGraph(nodes, chosen.state.take(chosen.is_node), blocks, tables)
 
 
-def find_nodes(
-    is_page: Bools, state: FetchState, followed: Bools, nofollowed: Bools, folded: Ints, ends: Ints
-) -> tuple[Bools, Array]:
-    """Which pages are nodes, and their flags, given what links reach and where folded redirects end."""
-    fetched = state.has(Flag.FETCHED)
-    # A redirect's end is worth fetching, unless it was fetched and is no page.
-    is_node = is_page | followed | nofollowed
-    is_node[ends] |= ~fetched[ends]
-    is_node[folded] = False
-    return is_node, state.flags | (nofollowed & ~followed & ~fetched) * np.uint8(Flag.NOFOLLOW_ONLY)
+def _renumbered(history: CrawlHistory, new_ids: Ints, page_count: int) -> CrawlHistory:
+    is_page = np.zeros(page_count, bool)
+    is_page[new_ids] = history.is_page
+    state, content = history.state.scatter(new_ids, page_count), history.content.renumbered(new_ids)
+    return replace(history, is_page=is_page, state=state, content=content)
 
 
-class _Reach:
-    """What the links in force lead to, once permanent redirects are folded."""
-
-    def __init__(self, crawl: Crawl, history: History, options: GraphOptions) -> None:
-        self._history, self._options = history, options
-        self.followed, self.nofollowed = np.zeros((2, len(crawl.pages)), bool)
-        blocks = list(crawl.link_blocks())
-        moves = [np.zeros((2, 0), np.int64)]
-        with progress.task("Finding nodes", len(blocks)) as advance:
-            for found in resources.imap(lambda block: self._mark(*block), blocks):
-                moves.append(found)
-                advance(1)
-        rows, locations = np.concatenate(moves, axis=1)
-        sources = crawl.fetches.page[rows]
-        moved, targets = choose_locations(sources, crawl.fetches.time[rows], locations)
-        ends = moved if options.keep_redirects else chain_ends(moved, targets)
-        self.folded, self.ends = moved[ends != moved], ends[ends != moved]
-        self.followed[locations[~np.isin(sources, self.folded)]] = True
-        for reached in (self.followed, self.nofollowed):
-            reached[self.ends[reached[self.folded]]] = True
-
-    def _mark(self, block: BlockReader, span: slice, page_ids: Ints) -> Ints:
-        """Mark what a block's links reach, but for permanent redirects: return their rows and targets."""
-        links = block()
-        fetch, target = to_numpy(links["fetch"]), to_numpy(links["target"])
-        current, moved = self._history.current[span], self._history.moved[span]
-        plain = current & ~moved
-        in_force: Array | slice = slice(None) if plain.all() else plain[fetch]
-        nofollow = _nofollow(links, self._options)
-        # Threads only ever set these marks, so they need no lock.
-        if nofollow is None:
-            self.followed[page_ids[target[in_force]]] = True
-        else:
-            self.followed[page_ids[target[in_force][~nofollow[in_force]]]] = True
-            self.nofollowed[page_ids[target[in_force][nofollow[in_force]]]] = True
-        redirects = moved[fetch] if moved.any() else slice(0)
-        return np.array([fetch[redirects].astype(np.int64) + span.start, page_ids[target[redirects]]])
+def _supersede(crawl: Crawl, history: CrawlHistory, pages: Ints, times: Ints) -> CrawlHistory:
+    """The history once the links of these pages are out of force, as they have been since these times."""
+    if not len(pages):
+        return history
+    rows, state = crawl.fetches, history.state
+    ended = history.current & np.isin(rows.page, pages, kind="table")
+    unlinked_at = state.unlinked_at.copy()
+    for sources, targets in link_reader(crawl.link_blocks())(ended & is_success(rows.status)):
+        np.maximum.at(unlinked_at, targets, times[np.searchsorted(pages, rows.page[sources])])
+    unlinked_at[state.has(Flag.TRIED)] = NO_TIME
+    state = replace(state, unlinked_at=unlinked_at)
+    return replace(history, current=history.current & ~ended, moved=history.moved & ~ended, state=state)
 
 
 def _read_links(
@@ -183,20 +216,8 @@ def _read_links(
         links = links._replace(weights=weights, repeats=repeats)
     texts = link_column(table, "anchor") if anchors and "anchor" in table.column_names else None
     keep = sources >= 0
-    if (nofollow := _nofollow(table, options)) is not None:
+    if (nofollow := nofollow_of(table, options)) is not None:
         keep &= ~nofollow
     if keep.all():
         return links, texts
     return links.take(keep), None if texts is None else texts.filter(keep)
-
-
-def _nofollow(links: pa.Table, options: GraphOptions) -> Bools | None:
-    if options.keep_nofollow or "nofollow" not in links.column_names:
-        return None
-    return to_numpy(links["nofollow"])
-
-
-def _filter(names: pa.LargeStringArray, keep: Bools) -> pa.LargeStringArray:
-    if keep.all():
-        return names
-    return spooled_strings(names[span].filter(keep[span]) for span in spans(len(names), 1 << 18))

@@ -1,7 +1,7 @@
 """A `PageGraph` to a `Graph`: the level, the link filters, and the CSR."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,12 +9,12 @@ import numpy as np
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Bools, Ints, string_buffers, strings_from
 from linkkit.errors import UsageError
-from linkkit.graph import NO_TIME, Adjacency, Cache, FetchState, Flag, Graph, Groups, Links, Nodes
+from linkkit.graph import Adjacency, Cache, FetchState, Graph, Groups, Links, Nodes
 from linkkit.graph.assemble import assemble
 from linkkit.graph.cache import Arrays
 from linkkit.graph.graph import flatten
 from linkkit.graph.nodes import locate
-from linkkit.graph.tables import SCHEMAS, tables_from_arrays, tables_to_arrays
+from linkkit.graph.tables import table_of, tables_from_arrays, tables_to_arrays
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.crawl import LinkBlock, PageGraph
 from linkkit.resolve.sites import on_sites
@@ -22,7 +22,7 @@ from linkkit.urls.names import hosts_of, sort_distinct
 from linkkit.urls.spelling import Spelling
 
 # These tables describe single pages, so a graph of hosts or domains has no use for them.
-_PAGE_TABLES = ("tried", "new_text", "redirects", "unlinked", "sitemaps")
+_PAGE_TABLES = ("tried", "texts", "node_texts", "redirects", "sitemaps")
 
 
 def build_graph(pages: Callable[[], PageGraph], kind: NodeKind, options: GraphOptions, cache: Cache) -> Graph:
@@ -30,7 +30,7 @@ def build_graph(pages: Callable[[], PageGraph], kind: NodeKind, options: GraphOp
     arrays = cache.get("graph", lambda: _build(pages(), options))
     tables = tables_from_arrays(arrays)
     kind = kind if options.level == "page" else "host"
-    learned = tables.get("parameters", SCHEMAS["parameters"].empty_table())
+    learned = table_of(tables, "parameters")
     nodes = Nodes(
         kind,
         strings_from(arrays["name_offsets"], arrays["name_text"]),
@@ -44,7 +44,7 @@ def build_graph(pages: Callable[[], PageGraph], kind: NodeKind, options: GraphOp
         else None,
     )
     inlinks = Adjacency(arrays["offsets"], arrays["indices"], arrays.get("weights"))
-    state = FetchState(**{field.name: arrays[field.name] for field in fields(FetchState)})
+    state = FetchState(**{name: arrays[name] for name in FetchState.specs() if name in arrays})
     return Graph(nodes, lambda: inlinks, lambda: state, options, tables, cache)
 
 
@@ -106,7 +106,7 @@ def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
     rules = LinkRules(pages.nodes, options)
     nodes, state, tables = pages.nodes, pages.state, pages.tables
     if rules.groups is not None:
-        nodes, state = merge_nodes(nodes, rules.groups), merge_state(state, rules.groups)
+        nodes, state = merge_nodes(nodes, rules.groups), state.merged(rules.groups.ids, len(rules.groups))
         tables = {name: table for name, table in tables.items() if name not in _PAGE_TABLES}
 
     def read(block: LinkBlock) -> Links:
@@ -128,7 +128,7 @@ def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
         "alias_targets": nodes.alias_targets,
         "alias_reasons": nodes.alias_reasons,
         **flatten(inlinks),
-        **vars(state),
+        **state.arrays,
         **tables_to_arrays(tables),
     }
 
@@ -146,14 +146,3 @@ def merge_nodes(nodes: Nodes, groups: Groups) -> Nodes:
         alias_targets=targets,
         alias_reasons=nodes.alias_reasons[firsts[moved]],
     )
-
-
-def merge_state(state: FetchState, groups: Groups) -> FetchState:
-    """A group is fetched, tried or answered if any page of it is, and ruled out only if all are."""
-    of_all = np.uint8(Flag.GONE | Flag.NOFOLLOW_ONLY)
-    flags, tries = np.zeros((2, len(groups)), np.uint8)
-    last_tried = np.full(len(groups), NO_TIME)
-    np.bitwise_or.at(flags, groups.ids, state.flags ^ of_all)
-    np.maximum.at(tries, groups.ids, state.tries)
-    np.maximum.at(last_tried, groups.ids, state.last_tried)
-    return FetchState(flags ^ of_all, tries, last_tried)

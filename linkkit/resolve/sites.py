@@ -30,7 +30,7 @@ def on_sites(pages: PageGraph, sites: Sequence[str]) -> PageGraph:
     ids = new_ids(members, len(pages.nodes))
 
     def rows_on_sites(table: pa.Table) -> pa.Table:
-        if "url" not in table.column_names:
+        if "url" not in table.column_names or "origin" in table.column_names:  # a robots.txt may be elsewhere
             return table
         hosts = hosts_of(table["url"].combine_chunks(), pages.nodes.kind)
         return table.filter(are_on_sites(hosts.dictionary, sites)[to_numpy(hosts.indices)])

@@ -96,7 +96,9 @@ def insertion_points(urls: pa.Array, wanted: pa.Array, beside: Ints) -> Ints:
     their bytes, so one binary search can run for all of them at once with no hosts to reverse.
     """
     origin = r"^([^/]*//[^/]*)/.*"
-    first, past = (pc.replace_substring_regex(wanted, origin, rf"\1{mark}") for mark in "/0")  # "0" follows "/"
+    first, past = (
+        pc.replace_substring_regex(wanted, origin, rf"\1{mark}") for mark in "/0"
+    )  # "0" follows "/"
     low, high = np.zeros(len(wanted), np.int64), np.full(len(wanted), len(urls))
     for _ in range(len(urls).bit_length()):
         middle = np.minimum((low + high) // 2, len(urls) - 1)

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Ints, spans, string_buffers, strings_from, to_numpy
+from linkkit._runtime.arrays import Bools, Ints, run_starts, spans, string_buffers, strings_from, to_numpy
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, matches
 from linkkit.urls.parameters import HAS_PARAMETERS, Parameters
@@ -50,7 +50,7 @@ _UNRESERVED = np.isin(np.arange(256), list((string.ascii_letters + string.digits
 _HEX_VALUES = np.array([int(chr(byte), 16) if chr(byte) in string.hexdigits else -1 for byte in range(256)])
 _HEX_DIGITS = np.frombuffer(b"0123456789ABCDEF", np.uint8)
 _UNUSUAL_ESCAPE = r"%(?:[a-f][0-9A-Fa-f]|[0-9A-F][a-f]|2[DE]|3[0-9]|[46][1-9A-F]|[57][0-9A]|5F|7E)"
-_BLOCK = 1 << 16
+_BLOCK = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -64,30 +64,46 @@ class Spelling:
     private_suffixes: bool = False
 
     def apply(self, urls: pa.Array) -> pa.Array:
-        """The clean spelling of each URL, with all the rules. Nulls stay null."""
+        """The clean spelling of each URL. Nulls stay null."""
         return self.drop_learned(self._apply_fixed(urls.cast(pa.large_string())))
 
-    def changes(self, urls: pa.Array) -> tuple[Ints, pa.Array]:
-        """The places of the URLs that are not clean, and their clean spellings. The work is on the pool."""
+    def changes(self, urls: pa.Array) -> tuple[Ints, pa.Array, Bools]:
+        """The places of the URLs that are not clean, their clean spellings, and which a learned rule changed."""
 
-        def respell(block: slice) -> tuple[Ints, pa.Array]:
-            places = np.flatnonzero(matches(urls[block], r"[%?;(]")) + block.start
+        def respell(block: slice) -> tuple[Ints, pa.Array, Bools]:
+            offsets, text = string_buffers(urls[block])
+            marks = np.flatnonzero(
+                (text == ord("?")) | (text == ord("%")) | (text == ord(";")) | (text == ord("("))
+            )
+            places = np.searchsorted(offsets, marks, "right") - 1
+            places = places[run_starts(places)] + block.start
             before = urls.take(places).cast(pa.large_string())
-            after = self.apply(before)
+            fixed = self._apply_fixed(before)
+            after = self.drop_learned(fixed)
             changed = to_numpy(pc.not_equal(before, after))
-            return places[changed], after.filter(changed)
+            return places[changed], after.filter(changed), to_numpy(pc.not_equal(fixed, after))[changed]
 
-        places, cleaned = zip(*resources.imap(respell, [slice(0, 0), *spans(len(urls), _BLOCK)]), strict=True)
-        return np.concatenate(places), pa.concat_arrays(cleaned)
+        blocks = [slice(0, 0), *spans(len(urls), _BLOCK)]
+        places, cleaned, learned = zip(*resources.imap(respell, blocks), strict=True)
+        return np.concatenate(places), pa.concat_arrays(cleaned), np.concatenate(learned)
+
+    def counted(self, urls: pa.Array) -> pa.Table:
+        """The table `learned`, in which the column `urls` counts those of these that each rule changes."""
+        counts = np.zeros(len(self.learned), np.int32)
+        for block in spans(len(urls), _BLOCK):
+            fixed = self._apply_fixed(urls[block])
+            rules = self._learned_rules(fixed, Parameters.of(fixed))
+            np.add.at(counts, rules[rules >= 0], 1)
+        return self.learned.set_column(LEARNED_SCHEMA.get_field_index("urls"), "urls", [counts])
 
     def drop_learned(self, urls: pa.Array) -> pa.Array:
         def drop(some: pa.Array) -> pa.Array:
             parameters = Parameters.of(some)
-            return parameters.without(self.learned_rules(some, parameters) >= 0)
+            return parameters.without(self._learned_rules(some, parameters) >= 0)
 
         return _rewrite(urls, HAS_PARAMETERS, drop) if len(self.learned) else urls
 
-    def learned_rules(self, urls: pa.Array, parameters: Parameters) -> Ints:
+    def _learned_rules(self, urls: pa.Array, parameters: Parameters) -> Ints:
         """For each part of these URLs, the row of `learned` that drops it, or -1."""
         hosts = hosts_of(urls, "url")
         domains = domains_of(hosts.dictionary, self.private_suffixes).take(hosts.indices)

@@ -22,7 +22,7 @@ class Copies:
     urls: pa.Array
     texts: Texts
     canonicals: Ints
-    """The row that each page names as its canonical, or -1."""
+    """The row on the same domain that each page names as its canonical, or -1."""
     noindex: Bools
 
 
@@ -30,7 +30,6 @@ def join_canonicals(pages: Copies) -> Ints:
     """The row that each page joins for its canonical; its own if none."""
     texts, joined = pages.texts, np.arange(len(pages.urls))
     sources = np.flatnonzero((pages.canonicals >= 0) & (pages.canonicals != joined))
-    sources = sources[texts.domains[sources] == texts.domains[pages.canonicals[sources]]]
     targets = pages.canonicals[sources]
     likeness = texts.compare(sources, targets)
     trusted = likeness < Likeness.UNSURE

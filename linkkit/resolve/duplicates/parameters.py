@@ -19,10 +19,12 @@ from linkkit.urls.parameters import HAS_PARAMETERS, Parameters
 from linkkit.urls.spelling import LEARNED_SCHEMA, Spelling
 
 MIN_PAIRS = 5
-# The pages past the end of one list, or the missing items of one shop, all have the same text.
-_MIN_PAGES = 3
+# The pages past the end of a list, a shop's missing items and a host's error notices all have one text.
+_MIN_TEXTS = 3
 # These number a page or name an item. That page 1 is the list itself says nothing about page 2.
-_SELECTS_CONTENT = r"(?i)^(?:id|p|pg|q|s|start|offset|skip|from|query|search|(?:.*[_-])?page(?:d|_?n.*|_?id)?)$"
+_SELECTS_CONTENT = (
+    r"(?i)^(?:id|p|pg|q|s|start|offset|skip|from|query|search|(?:.*[_-])?page(?:d|_?n.*|_?id)?)$"
+)
 # A session shows in its name, or in a value that is a long mix of letters and digits.
 _SESSION_NAME = r"(?i)sess|sid$|token|track"
 _TOKEN_LENGTH = 8
@@ -116,8 +118,10 @@ def _learn_once(evidence: Evidence) -> pa.Table:
     seen = np.union1d(alike, alike - 1)
     seen = seen[~is_bare[seen]]
     value_ids = to_numpy(variants.values.dictionary_encode().indices.fill_null(0))
-    varied = (per_rule(seen, value_ids) > 1) & (per_rule(seen, sets) >= _MIN_PAGES)
-    any_value = (varied & (per_rule(seen[selects_content[seen]]) == 0)) | (per_rule(seen[~is_token[seen]]) == 0)
+    varied = (per_rule(seen, value_ids) > 1) & (per_rule(seen, evidence.texts.classes[rows]) >= _MIN_TEXTS)
+    any_value = (varied & (per_rule(seen[selects_content[seen]]) == 0)) | (
+        per_rule(seen[~is_token[seen]]) == 0
+    )
 
     def table(entries: Ints, values: pa.Array, counts: Ints) -> pa.Table:
         domains = evidence.domain_names.take(evidence.texts.domains[rows[entries]])
@@ -128,7 +132,12 @@ def _learn_once(evidence: Evidence) -> pa.Table:
     general = seen[any_value[rules[seen]] & run_starts(rules[seen])]
     # Otherwise only the values are dropped that were shown to be the same as no value, such as `page=1`.
     single = seen[~any_value[rules[seen]] & np.isin(sets[seen], sets[is_bare])]
-    _, firsts, counts = np.unique(rules[single] << 32 | value_ids[single], return_index=True, return_counts=True)
+    keys = (evidence.texts.classes[rows[single]], value_ids[single], rules[single])
+    order = np.lexsort(keys)
+    single = single[order[run_starts(*(key[order] for key in keys))]]
+    _, firsts, counts = np.unique(
+        rules[single] << 32 | value_ids[single], return_index=True, return_counts=True
+    )
     single, counts = single[firsts[counts >= MIN_PAIRS]], counts[counts >= MIN_PAIRS]
     return pa.concat_tables(
         [

@@ -1,0 +1,142 @@
+"""Which pages are nodes, and which node each of the others counts for."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import Array, Bools, Ints, spans, spooled_strings, to_numpy
+from linkkit.graph import NO_TIME, FetchState, Flag, Merge
+from linkkit.graph.tables import SCHEMAS, tried_table
+from linkkit.resolve.duplicates.content import Content
+from linkkit.resolve.duplicates.spellings import MergedSpellings, with_rows
+from linkkit.resolve.reach import Reach, Redirects
+from linkkit.resolve.steps import Steps
+
+_DECLARED = np.uint16(Flag.SEED | Flag.IN_SITEMAP)
+# Browsers give up after about this many redirects.
+_LONGEST_CHAIN = 20
+
+
+@dataclass(frozen=True)
+class PageNodes:
+    """Arrays have an entry for each page."""
+
+    is_node: Bools
+    node_of: Ints
+    """The node that a link to the page counts for, or -1."""
+    state: FetchState
+    merged: Steps
+    """From each merged page that the crawl still knows of to the end of its chain."""
+    loops: Ints
+
+    def names(self, pages: pa.LargeStringArray) -> pa.LargeStringArray:
+        if self.is_node.all():
+            return pages
+        return spooled_strings(pages[span].filter(self.is_node[span]) for span in spans(len(pages), 1 << 18))
+
+    def redirects_table(self, pages: pa.Array, redirects: Redirects, own: FetchState) -> pa.Table:
+        sources = redirects.sources
+        columns = {
+            "url": pages.take(sources),
+            "location": pages.take(redirects.locations),
+            "status": redirects.status,
+            "loop": np.isin(sources, self.loops),
+            "folded": self.merged.reason_for(sources) == Merge.REDIRECT,
+            "node": self.node_of[sources],
+            "last_tried": own.last_tried[sources],
+        }
+        return pa.table(columns, SCHEMAS["redirects"])
+
+    def fetched_tables(
+        self, pages: pa.Array, own: FetchState, content: Content | None
+    ) -> dict[str, pa.Table]:
+        """The tables behind `graph.fetched`. `own` is each page's state before any were merged."""
+        plain = self.is_node.copy()
+        plain[self.merged.targets] = False
+        unlinked = ~self.is_node & (self.state.unlinked_at != NO_TIME)
+        unlinked[self.merged.sources] = False
+        rows = np.flatnonzero(own.has(Flag.TRIED) & ~plain | unlinked)
+        state = FetchState.lean(**own.take(rows).arrays | {"unlinked_at": self.state.unlinked_at[rows]})
+        tables, text_of = {}, np.broadcast_to(np.int32(-1), len(plain))
+        if content is not None:
+            with_text = content.facts.page
+            text_of = text_of.copy()
+            text_of[with_text] = np.arange(len(with_text))
+            with_text = with_text[plain[with_text]]
+            tables["texts"] = content.novelty(own)
+            tables["node_texts"] = pa.table({"node": self.node_of[with_text], "text": text_of[with_text]})
+        reasons = self.merged.reason_for(rows)
+        return tables | {
+            "tried": tried_table(pages.take(rows), self.node_of[rows], reasons, text_of[rows], state)
+        }
+
+
+def choose_nodes(
+    pages: pa.Array, spellings: MergedSpellings, content: Content | None, reach: Reach
+) -> PageNodes:
+    """Merge the copies in `content`, if it is given, and keep the pages that were fetched or are linked to."""
+    steps, state, is_page = spellings.steps, spellings.state, spellings.is_page
+    if content is not None:
+        copies = content.copies(pages, state, spellings.stand_ins.follow(content.facts.page), steps.to_ends())
+        steps, state = Steps.combine(steps, copies), _credit_mirrors(pages, state, copies)
+    merged = steps.to_ends()
+
+    flags = state.flags.copy()
+    np.bitwise_or.at(flags, merged.targets, flags[merged.sources] & _DECLARED)
+    flags[merged.follow(spellings.loops)] |= np.uint16(Flag.LOOP)
+    state = replace(state, flags=flags)
+
+    followed, nofollowed = reach.followed, reach.nofollowed
+    sources, locations = reach.deferred[:, merged.reason_for(reach.deferred[0]) != Merge.REDIRECT]
+    for hops in range(_LONGEST_CHAIN + 2):
+        wanted = (is_page | followed | nofollowed)[merged.sources]
+        for reached in (followed, nofollowed):
+            reached[merged.targets[reached[merged.sources]]] = True
+        is_node, flags = find_nodes(
+            is_page, state, followed, nofollowed, merged.sources, merged.targets[wanted]
+        )
+        newly = ~followed[locations] & (is_node[merged.follow(sources)] | (hops == _LONGEST_CHAIN))
+        if not newly.any():
+            break
+        followed[locations[newly]] = True
+
+    node_of = np.where(is_node, np.cumsum(is_node, dtype=np.int32) - 1, -1)
+    node_of[merged.sources] = node_of[merged.targets]
+    # A spelling that only a superseded fetch linked to is gone after compaction, so it must not show before.
+    known = wanted | state.has(Flag.TRIED)[merged.sources] | ~is_node[merged.targets]
+    return PageNodes(is_node, node_of, replace(state, flags=flags), merged.take(known), spellings.loops)
+
+
+def find_nodes(
+    is_page: Bools, state: FetchState, followed: Bools, nofollowed: Bools, merged: Ints, ends: Ints
+) -> tuple[Bools, Array]:
+    """Which pages are nodes, and their flags, given what links reach and where the merged pages end up."""
+    fetched = state.has(Flag.FETCHED)
+    # A redirect's end is worth fetching, unless it was fetched and is no page.
+    is_node = is_page | followed | nofollowed
+    is_node[ends] |= ~fetched[ends]
+    is_node[merged] = False
+    nofollow_only = nofollowed & ~followed & ~state.has(Flag.FETCHED | Flag.SEED | Flag.IN_SITEMAP)
+    return is_node, state.flags | nofollow_only * np.uint16(Flag.NOFOLLOW_ONLY)
+
+
+def _credit_mirrors(pages: pa.Array, state: FetchState, copies: Steps) -> FetchState:
+    """Count a page's fetch for its untried canonical, if the two differ only in their scheme or in `www`.
+
+    Any other canonical is fetched, since it may turn out to have another text.
+    """
+    copies = copies.take(~state.has(Flag.TRIED)[copies.targets])
+    ours, theirs = (
+        pc.replace_substring_regex(pages.take(ids), r"^https?://(?:www\.)?", "")
+        for ids in (copies.sources, copies.targets)
+    )
+    copies = copies.take(to_numpy(pc.equal(ours, theirs)))
+    canonicals, groups = np.unique(copies.targets, return_inverse=True)
+    credited = state.take(copies.sources).merged(groups, len(canonicals))
+    flags = credited.flags | state.flags[canonicals] & _DECLARED
+    modified_at = np.maximum(credited.modified_at, state.modified_at[canonicals])
+    return with_rows(
+        state, canonicals, FetchState.lean(**credited.arrays | {"flags": flags, "modified_at": modified_at})
+    )

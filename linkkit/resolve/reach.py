@@ -1,0 +1,95 @@
+"""One pass over the links in force, to find which pages they reach and where the redirects lead."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
+from linkkit.graph import Flag, Merge
+from linkkit.options import GraphOptions
+from linkkit.resolve.facts import BlockReader
+from linkkit.resolve.fetches import Fetches
+from linkkit.resolve.history import History
+from linkkit.resolve.outcomes import is_redirect
+from linkkit.resolve.steps import Steps
+
+
+class Redirects(NamedTuple):
+    """One entry for each page whose newest fetch is a redirect, in the order of pages."""
+
+    sources: Ints
+    locations: Ints
+    status: Ints
+    permanent: Bools
+
+    def steps(self, which: Bools | slice = slice(None)) -> Steps:
+        return Steps.of(self.sources[which], self.locations[which], Merge.REDIRECT)
+
+
+@dataclass(frozen=True)
+class Reach:
+    followed: Bools
+    """For each page, whether a link that counts leads to it."""
+    nofollowed: Bools
+    redirects: Redirects
+    deferred: Ints
+    """The sources and the targets of the links that reach their targets only if their sources are nodes.
+
+    They are permanent redirects, which may be folded, and the redirects of images and the like.
+    """
+
+
+def find_reach(
+    link_blocks: Iterable[tuple[BlockReader, slice, Ints]],
+    rows: Fetches,
+    history: History,
+    options: GraphOptions,
+) -> Reach:
+    """Each block of links comes with the span of `rows` and the page ids that its columns index."""
+    followed, nofollowed = np.zeros((2, len(history.is_page)), bool)
+    redirecting = history.current & is_redirect(rows.status)
+    redirecting[redirecting] = history.state.has(Flag.REDIRECT)[rows.page[redirecting]]
+    deferred = history.moved | (redirecting & ~rows.is_page)
+    plain = history.current & ~deferred
+
+    def mark(block: tuple[BlockReader, slice, Ints]) -> Ints:
+        """Mark what a block's links reach, and return the rows and the targets of its redirects."""
+        read, span, page_ids = block
+        links = read()
+        fetch, target = to_numpy(links["fetch"]), to_numpy(links["target"])
+        in_force: Array | slice = slice(None) if plain[span].all() else plain[span][fetch]
+        nofollow = nofollow_of(links, options)
+        # Threads only ever set these marks, so they need no lock.
+        if nofollow is None:
+            followed[page_ids[target[in_force]]] = True
+        else:
+            followed[page_ids[target[in_force][~nofollow[in_force]]]] = True
+            nofollowed[page_ids[target[in_force][nofollow[in_force]]]] = True
+        found = redirecting[span][fetch] if redirecting[span].any() else slice(0)
+        return np.array([fetch[found].astype(np.int64) + span.start, page_ids[target[found]]])
+
+    blocks, parts = list(link_blocks), [np.zeros((2, 0), np.int64)]
+    with progress.task("Finding nodes", len(blocks)) as advance:
+        for part in resources.imap(mark, blocks):
+            parts.append(part)
+            advance(1)
+    found, locations = np.concatenate(parts, axis=1)
+    sources = rows.page[found]
+    # Of a page's several locations the newest stands, and of those the first in node order.
+    order = np.lexsort((rows.status[found], locations, -rows.time[found], sources))
+    chosen = order[run_starts(sources[order])]
+    redirects = Redirects(
+        sources[chosen], locations[chosen], rows.status[found[chosen]], history.moved[found[chosen]]
+    )
+    return Reach(followed, nofollowed, redirects, np.array([sources, locations])[:, deferred[found]])
+
+
+def nofollow_of(links: pa.Table, options: GraphOptions) -> Bools | None:
+    """Which links are nofollow; None if none can be."""
+    if options.keep_nofollow or "nofollow" not in links.column_names:
+        return None
+    return to_numpy(links["nofollow"])
