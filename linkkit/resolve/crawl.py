@@ -34,7 +34,7 @@ from linkkit.resolve.reach import find_reach, nofollow_of
 from linkkit.resolve.steps import Steps
 from linkkit.urls.names import insertion_points, sort_distinct
 
-_BYTES_PER_PAGE, _BYTES_PER_FETCH = 48, 56
+_BYTES_PER_PAGE, _BYTES_PER_FETCH = 48, 24  # besides the fetch rows, which are held twice
 _SPILLED_PER_LINK = {False: 12, True: 36}  # by whether links have weights
 
 
@@ -58,6 +58,7 @@ class Crawl:
         parts = list(resources.imap(Segment.read_fetches, segments))
         bounds = offsets_from(np.array([len(part.page) for part in parts])).tolist()
         held += _BYTES_PER_PAGE * len(pages) + _BYTES_PER_FETCH * bounds[-1]
+        held += 2 * sum(part.nbytes for part in parts)
         resources.require_memory(held, f"a graph of {len(pages):,} pages")
         fetches = Fetches.concatenate(
             [part.renumbered(ids) for part, ids in zip(parts, page_ids, strict=True)]
@@ -65,7 +66,7 @@ class Crawl:
         return cls(segments, pages, page_ids, fetches, [slice(*pair) for pair in pairwise(bounds)])
 
     def with_pages(self, urls: pa.Array, beside: Ints) -> tuple["Crawl", Ints | None, Ints]:
-        """A crawl that has these URLs as pages too, the new ids of the old pages if any moved, and the URLs' ids.
+        """A crawl with these URLs as pages too, the old pages' new ids if any moved, and the URLs' ids.
 
         `beside` gives a page with the same origin as each URL.
         """

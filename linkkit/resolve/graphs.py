@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from linkkit._runtime import progress, resources
-from linkkit._runtime.arrays import Bools, Ints, string_buffers, strings_from
+from linkkit._runtime.arrays import Bools, string_buffers, strings_from
 from linkkit.errors import UsageError
 from linkkit.graph import Adjacency, Cache, FetchState, Graph, Groups, Links, Nodes
 from linkkit.graph.assemble import assemble
@@ -56,11 +56,6 @@ def from_adjacency(nodes: Nodes, outlinks: Adjacency, state: FetchState | None =
 
     blocks: list[LinkBlock] = [partial(read, block) for block in outlinks.blocks()]
     return PageGraph(nodes, state or FetchState.untimed(outlinks.degrees() > 0), blocks)
-
-
-def induced(graph: Graph, members: Ints) -> Graph:
-    """The graph among some nodes, given in ascending order."""
-    return graph.take(members)
 
 
 def domain_graph(graph: Graph) -> Graph:

@@ -76,7 +76,7 @@ class PageNodes:
 def choose_nodes(
     pages: pa.Array, spellings: MergedSpellings, content: Content | None, reach: Reach
 ) -> PageNodes:
-    """Merge the copies in `content`, if it is given, and keep the pages that were fetched or are linked to."""
+    """Merge the copies in `content`, if it is given, and keep the pages that were tried or are linked to."""
     steps, state, is_page = spellings.steps, spellings.state, spellings.is_page
     if content is not None:
         copies = content.copies(pages, state, spellings.stand_ins.follow(content.facts.page), steps.to_ends())

@@ -68,7 +68,7 @@ class Spelling:
         return self.drop_learned(self._apply_fixed(urls.cast(pa.large_string())))
 
     def changes(self, urls: pa.Array) -> tuple[Ints, pa.Array, Bools]:
-        """The places of the URLs that are not clean, their clean spellings, and which a learned rule changed."""
+        """The places of the unclean URLs, their clean spellings, and which of them a learned rule changed."""
 
         def respell(block: slice) -> tuple[Ints, pa.Array, Bools]:
             offsets, text = string_buffers(urls[block])

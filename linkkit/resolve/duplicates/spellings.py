@@ -79,7 +79,7 @@ class SpellingGroups:
         return self._pages[self._superseded], self._newest[self._superseded]
 
     def merge(self, redirects: Redirects, is_page: Bools, fold: bool) -> MergedSpellings:
-        """Merge each group into its clean spelling and, with `fold`, each permanent redirect into its location."""
+        """Merge each group into its clean spelling. With `fold`, fold the permanent redirects too."""
         pages, groups, is_clean = self._pages, self._groups, self._is_clean
         all_redirects, moves = redirects.steps(), redirects.steps(redirects.permanent & fold)
         locations = all_redirects.follow(pages)

@@ -13,11 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, to_numpy
-from linkkit.urls.sketches import NO_HASH
+from linkkit.urls.sketches import MIN_SHINGLES, NO_HASH
 
 NO_DIGEST = 0
-MIN_SHINGLES = 20
-"""A page with fewer shingles than this has next to no text."""
 # A shingle that more texts than this share belongs to the template. A page may have a few near copies.
 _MOST_COPIES = 3
 # With fewer texts than this, a domain's template cannot be told from the pages' own text.
@@ -98,8 +96,8 @@ class Texts:
     def _compare_sketches(self, first: Ints, second: Ints) -> Array:
         likeness = np.empty(len(first), np.uint8)
         own = np.split(self._sharers(np.concatenate([first, second])) <= _MOST_COPIES, 2)
-        template_known = np.bincount(self.domains[self._distinct], minlength=self._domain_count)
-        template_known = template_known >= _TEXTS_THAT_SHOW_A_TEMPLATE
+        text_counts = np.bincount(self.domains[self._distinct], minlength=self._domain_count)
+        template_known = text_counts >= _TEXTS_THAT_SHOW_A_TEMPLATE
         for block in spans(len(first), _BLOCK):
             ours, theirs = self.sketches[first[block]], self.sketches[second[block]]
             # Each sketch holds all of its text's hashes up to its last, and says nothing of higher ones.
