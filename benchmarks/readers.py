@@ -1,14 +1,18 @@
 """Reading the same links as TSV, quoted CSV, JSON Lines and Parquet, and taking links out of a WARC file.
 
-Usage: python -m benchmarks.readers
+Usage: python -m benchmarks.readers [--warc-against FOLDER]
+
+With `--warc-against`, it only compares reading the WARC file with the linkkit that is checked out in FOLDER.
+Against the first release, that is the cost of canonicals, digests and sketches.
 """
 
+import argparse
 import filecmp
 import gzip
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -83,13 +87,14 @@ def write_warc(file: BinaryIO) -> None:
         file.write(gzip.compress(header.encode() + block + b"\r\n\r\n", 6, mtime=0))
 
 
-def ingest(path: Path, store: Path) -> Measure:
+def ingest(path: Path, store: Path, linkkit: Sequence[object] = LINKKIT) -> Measure:
     shutil.rmtree(store, ignore_errors=True)
-    return time_process([*LINKKIT, "ingest", path, "--into", store, "-q"])
+    return time_process([*linkkit, "ingest", path, "--into", store, "-q"])
 
 
 def exported(graph: Path) -> Path:
-    time_process([*LINKKIT, "export", graph, "-q"], stdout=(links := graph.with_suffix(".links")))
+    command = [*LINKKIT, "export", graph, "--keep-duplicates", "--keep-redirects", "-q"]
+    time_process(command, stdout=(links := graph.with_suffix(".links")))
     return links
 
 
@@ -139,8 +144,28 @@ def compare_warc(scratch: Path) -> None:
         report(job, {name: measures[name] for name in ("linkkit", peer)})
 
 
+def compare_versions(scratch: Path, other: Path) -> None:
+    archive = made_once("docs-crawl.warc.gz", write_warc)
+    # `python -m` finds the package in the working folder before the installed one.
+    theirs = ["env", "-C", other, sys.executable, "-m", "linkkit"]
+    measures = medians(
+        {
+            "this linkkit": partial(ingest, archive.resolve(), scratch / "ours"),
+            "the other linkkit": partial(ingest, archive.resolve(), scratch.resolve() / "theirs", theirs),
+        }
+    )
+    ours, others = measures.values()
+    report(f"ingest a WARC file ({ours.seconds / others.seconds - 1:+.0%} against {other})", measures)
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--warc-against", type=Path, metavar="FOLDER")
+    other = parser.parse_args().warc_against
     WORK.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=WORK) as folder:
-        compare_formats(Path(folder))
-        compare_warc(Path(folder))
+        if other:
+            compare_versions(Path(folder), other)
+        else:
+            compare_formats(Path(folder))
+            compare_warc(Path(folder))

@@ -1,0 +1,87 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from linkkit.cli.base import Command
+from linkkit.cli.inputs import GraphSource, graph_source
+from linkkit.cli.output import Output, file_option, json_option, keep_outputs, output_option
+from linkkit.cli.selecting import select_options
+from linkkit.cli.values import FILE, SHARE
+from linkkit.errors import LinkkitError
+from linkkit.selection import SelectOptions
+
+if TYPE_CHECKING:
+    from linkkit.api import Status
+
+_SHOWN_ROWS = 10
+
+
+@click.command("status", cls=Command)
+@graph_source(click.argument("graph", metavar="STORE", type=FILE))
+@click.option(
+    "--last", type=click.IntRange(1), default=30, metavar="N", help="How many ingests. Default: 30."
+)
+@click.option("--max-failed", type=SHARE, help="Exit 1 if more than this share of the last tries failed.")
+@select_options
+@output_option("--report", type=FILE, help="Write one HTML page, with plots of the ingests.")
+@file_option
+@json_option
+def command(
+    source: GraphSource,
+    last: int,
+    max_failed: float | None,
+    choice: SelectOptions,
+    report: str | None,
+    output: str | None,
+    as_json: bool,
+) -> None:
+    """Show how a crawl is going, and what it has learned.
+
+    For each recent ingest it counts the tries by outcome, and the new pages and domains. Then it gives
+    the size of the frontier, the hosts that are being slowed, and the URL patterns and parameters that
+    have been learned. It takes select's options, which decide what is in the frontier. -o writes JSON.
+
+    \b
+    Examples:
+      linkkit status crawl.lk
+      linkkit status crawl.lk --max-failed 50% --report status.html
+    """
+    from linkkit import api
+
+    status = api.status(source.path, choice, source.options, source.reading, last)
+    if report:
+        Output(report).html(status.to_html())
+    if as_json or output:
+        Output(output).json(status.to_dict())
+    else:
+        _show(status)
+    if max_failed is not None and status.failed_share > max_failed and (ingest := status.last_tries):
+        keep_outputs()
+        raise LinkkitError(
+            f"{status.store}: {ingest['failed']:,} of the {ingest['tries']:,} tries in ingest {ingest['id']} "
+            f"failed, which is over --max-failed {max_failed * 100:g}%"
+        )
+
+
+def _show(status: "Status") -> None:
+    import pyarrow.compute as pc
+
+    from linkkit.cli.terminal import show_whole
+
+    ingests = status.ingests
+    if len(ingests):
+        # The date alone leaves room for every column in 80 characters.
+        show_whole(ingests.set_column(1, "date", pc.utf8_slice_codeunits(ingests["time"], 0, 10)))
+    else:
+        click.echo("No ingest has fetched a page yet.")
+    click.echo(f"\nURLs in the frontier: {status.frontier:,}")
+    for heading, table in (
+        ("Hosts being slowed", status.slowed_hosts),
+        ("Patterns held back", status.patterns),
+        ("Parameters learned", status.parameters),
+    ):
+        click.echo(f"\n{heading}: {len(table):,}")
+        if len(table):
+            show_whole(table.slice(0, _SHOWN_ROWS))
+        if len(table) > _SHOWN_ROWS:
+            click.echo(f"… and {len(table) - _SHOWN_ROWS:,} more, which --json lists")

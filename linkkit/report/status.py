@@ -1,0 +1,139 @@
+"""A crawl's status as one HTML page. It has no script, and its policy forbids loading anything.
+
+The bars are drawn in CSS, so the page needs no plotting library and fits any width.
+"""
+
+from collections.abc import Mapping, Sequence
+from html import escape
+from typing import Any
+
+from linkkit import __version__
+from linkkit.writers.text import visible
+
+Row = Mapping[str, Any]
+
+_MAX_ROWS = 500
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+_OUTCOMES = {
+    "ok": "#0072b2",
+    "redirect": "#56b4e9",
+    "gone": "#999",
+    "refused": "#e69f00",
+    "failed": "#d55e00",
+}
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem;
+  margin: 2rem auto; padding: 0 1rem; }
+h1 { overflow-wrap: anywhere; line-height: 1.2; }
+h2 { margin: 2.5rem 0 0; font-size: 1.2rem; }
+p { color: #555; margin: .3rem 0 1rem; }
+.figures { display: flex; flex-wrap: wrap; gap: 1rem 3rem; color: #555; }
+.figures b { display: block; font-size: 1.8rem; color: #222; }
+.legend, .plot, .ends, table { font-size: 14px; font-variant-numeric: tabular-nums; }
+.legend span { white-space: nowrap; margin-right: 1rem; }
+.legend i { display: inline-block; width: .8em; height: .8em; margin-right: .3em; }
+.plot { display: flex; gap: 0 .3%; height: 11rem; margin: 1.5rem 0 0 4rem; position: relative;
+  border-top: 1px solid #e4e4e4; border-bottom: 1px solid #888; }
+.plot > span { position: absolute; right: 100%; padding-right: .4rem;
+  transform: translateY(-50%); color: #555; }
+.plot > div { flex: 1; display: flex; flex-direction: column-reverse; align-items: center; }
+.plot > div:hover { background: #f2f2f2; }
+.plot i { width: 100%; max-width: 4rem; }
+.ends { display: flex; justify-content: space-between; margin-left: 4rem; color: #555; }
+.table { overflow-x: auto; }
+table { border-collapse: collapse; width: 100%; }
+th, td { padding: .2rem .6rem; text-align: left; border-bottom: 1px solid #e4e4e4; }
+td { overflow-wrap: anywhere; min-width: 9rem; }
+.number { text-align: right; white-space: nowrap; min-width: 0; }
+</style>"""
+
+
+def render(status: Row) -> str:
+    """`status` is what `Status.to_dict` gives."""
+    title, ingests = _text(f"Crawl status of {status['store']}"), status["ingests"]
+    figures = {
+        "URLs in the frontier": f"{status['frontier']:,}",
+        "new pages in the last ingest": f"{ingests[-1]['new_pages'] if ingests else 0:,}",
+        "of the last tries failed": f"{status['failed_share']:.1%}",
+    }
+    sections = (
+        ("Tries", "A bar for each ingest that fetched pages.", _plot(ingests, _OUTCOMES)),
+        (
+            "New pages",
+            "URLs fetched with success for the first time.",
+            _plot(ingests, {"new_pages": "#009e73"}),
+        ),
+        ("New domains", "Domains that gave their first page.", _plot(ingests, {"new_domains": "#cc79a7"})),
+        (
+            "Hosts being slowed",
+            "They get a smaller share until they recover.",
+            _table(status["slowed_hosts"]),
+        ),
+        (
+            "Patterns held back",
+            "They brought little new text, and get only probes.",
+            _table(status["patterns"]),
+        ),
+        ("Parameters learned", "They make no difference, and are dropped.", _table(status["parameters"])),
+        ("Ingests", "The newest first.", _table(ingests[::-1])),
+    )
+    boxes = "".join(f"<div><b>{value}</b>{name}</div>" for name, value in figures.items())
+    return "\n".join(
+        [
+            _HEAD,
+            f'<title>{title}</title>\n<h1>{title}</h1>\n<div class="figures">{boxes}</div>',
+            *(f"<h2>{heading}</h2>\n<p>{caption}</p>\n{content}" for heading, caption, content in sections),
+            f"<p><br>Made by linkkit {__version__}.</p>\n</html>\n",
+        ]
+    )
+
+
+def _plot(ingests: Sequence[Row], colours: Mapping[str, str]) -> str:
+    """A stacked bar for each ingest, with a part for each column that has a colour."""
+    if not ingests:
+        return "<p>None.</p>"
+    top = max(1, *(sum(row[name] for name in colours) for row in ingests))
+    bars = []
+    for row in ingests:
+        counts = ", ".join(f"{row[name]:,} {name.replace('_', ' ')}" for name in colours)
+        parts = (
+            f'<i style="height:{row[name] / top:.2%};background:{colour}"></i>'
+            for name, colour in colours.items()
+        )
+        bars.append(f'<div title="Ingest {row["id"]}, {_text(row["time"])}: {counts}">{"".join(parts)}</div>')
+    keys = "".join(
+        f'<span><i style="background:{colour}"></i>{name}</span> ' for name, colour in colours.items()
+    )
+    ends = dict.fromkeys(f"{row['time'][:10]} (ingest {row['id']})" for row in (ingests[0], ingests[-1]))
+    return (
+        (f'<div class="legend">{keys}</div>' if len(colours) > 1 else "")
+        + '<div class="plot" role="img" aria-label="A bar chart of the numbers in the table of ingests">'
+        + f'<span>{top:,}</span><span style="top:100%">0</span>{"".join(bars)}</div>'
+        + f'<div class="ends">{"".join(f"<span>{_text(end)}</span>" for end in ends)}</div>'
+    )
+
+
+def _table(rows: Sequence[Row]) -> str:
+    if not rows:
+        return "<p>None.</p>"
+    head = "".join(_cell("th", value, name.replace("_", " ").capitalize()) for name, value in rows[0].items())
+    body = ("".join(_cell("td", value) for value in row.values()) for row in rows[:_MAX_ROWS])
+    lines = "".join(f"<tr>{line}</tr>\n" for line in (head, *body))
+    more = f"<p>And {len(rows) - _MAX_ROWS:,} more.</p>" if len(rows) > _MAX_ROWS else ""
+    return f'<div class="table"><table>\n{lines}</table></div>{more}'
+
+
+def _cell(tag: str, value: object, heading: str | None = None) -> str:
+    """A cell that is aligned to suit `value`, and shows it or else the heading."""
+    if isinstance(value, int | float):
+        return f'<{tag} class="number">{heading or f"{value:,}"}</{tag}>'
+    return f"<{tag}>{heading or _text('' if value is None else str(value))}</{tag}>"
+
+
+def _text(text: str) -> str:
+    return escape(visible(text))

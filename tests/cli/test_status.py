@@ -1,0 +1,107 @@
+import shutil
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from linkkit.api import Status
+from tests.readers.reading import response
+
+COUNTS = ("tries", "ok", "redirect", "gone", "refused", "failed", "new_pages", "new_domains")
+FORMAT_1 = Path(__file__).parents[1] / "store/format-1/store"
+
+
+def night(linkkit, day, *rows):
+    lines = [
+        f"http://{source},{target},{status},2024-05-{day:02}T01:00:00Z" for source, target, status in rows
+    ]
+    Path("night.csv").write_text("\n".join(["source,target,fetch_status,fetched_at", *lines]))
+    linkkit("ingest", "night.csv", "--into", "store")
+
+
+def counts(linkkit, *options):
+    ingests = linkkit("status", "store", "--json", *options).json["ingests"]
+    return [tuple(ingest[name] for name in COUNTS) for ingest in ingests]
+
+
+@pytest.fixture
+def crawl(linkkit):
+    night(
+        linkkit,
+        1,
+        ("a.com/", "/1", 200),
+        ("a.com/", "/2", 200),
+        ("www.a.com/x", "", 200),
+        ("b.com/", "", 503),
+    )
+    night(
+        linkkit, 2, ("a.com/", "/1", 200), ("a.com/", "/2", 200), ("b.com/", "/3", 200),
+        ("a.com/4", "/", 301), ("a.com/5", "", 404), ("a.com/6", "", 403),
+        ("c.com/1", "", 0), ("c.com/2", "", 500), ("c.com/3", "", 503),
+    )  # fmt: skip
+
+
+def test_tries_and_gains(linkkit, crawl):
+    assert counts(linkkit) == [(3, 2, 0, 0, 0, 1, 2, 1), (8, 2, 1, 1, 1, 3, 1, 1)]
+    assert counts(linkkit, "--last", 1) == counts(linkkit)[1:]
+    linkkit("undo", "store", 1)
+    assert counts(linkkit) == [(8, 2, 1, 1, 1, 3, 2, 2)]
+
+
+def test_the_frontier_follows_selects_options_and_its_config(linkkit, crawl):
+    Path("out.txt").write_text("a.com\n")
+    Path("linkkit.toml").write_text('[select]\nexclude = ["out.txt"]\nn = 1\nunfetched = true\n')
+    status = linkkit("status", "store", "--json").json
+    assert status["frontier"] == len(linkkit("select", "store", "--unfetched").lines)
+    assert "c.com" in [row["host"] for row in status["slowed_hosts"]]
+    configured = linkkit("--config", "linkkit.toml", "status", "store", "--json").json["frontier"]
+    assert configured == len(linkkit("select", "store", "--unfetched", "--exclude", "out.txt").lines)
+    assert 1 < configured < status["frontier"]
+
+
+def test_max_failed_looks_at_the_last_tries_and_keeps_the_report(linkkit, crawl):
+    Path("robots.warc").write_bytes(response("http://a.com/robots.txt", media="text/plain"))
+    linkkit("ingest", "robots.warc", "--into", "store")
+    assert "URLs in the frontier" in linkkit("status", "store", "--max-failed", "37.5%").out
+    failed = linkkit("status", "store", "--max-failed", "37%", "--report", "r.html", status=1)
+    assert "3 of the 8 tries in ingest 2 failed" in failed.err
+    assert "37.5%" in Path("r.html").read_text()
+
+
+def test_compact_changes_nothing(linkkit):
+    for day in range(1, 12):
+        # The front page is gone by the time that its first fetch is merged, and comes back later.
+        front = ("a.com/", "", 200 if day in (1, 10) else 404)
+        night(linkkit, day, front, (f"d{day // 2}.com/{day}", "/next", 200))
+    before = linkkit("status", "store", "--json").json
+    linkkit("compact", "store")
+    assert linkkit("status", "store", "--json").json == before
+    assert [ingest["new_pages"] for ingest in before["ingests"]] == [2] + [1] * 10
+
+
+def test_a_format_1_store(linkkit):
+    shutil.copytree(FORMAT_1, "store")
+    before = counts(linkkit)
+    assert sum(row[0] for row in before) > 0
+    night(linkkit, 1, ("new.example/", "", 200))
+    linkkit("compact", "store")
+    assert counts(linkkit) == [*before, (1, 1, 0, 0, 0, 0, 1, 1)]
+
+
+def test_a_file_is_no_store(linkkit):
+    Path("links.tsv").write_text("a\tb\n")
+    assert "not a store" in linkkit("status", "links.tsv", status=1).err
+
+
+def test_crawled_text_stays_text_in_the_report():
+    class Tags(HTMLParser):
+        def handle_starttag(self, tag, attrs):
+            found.update([tag, *(name for name, _ in attrs)])
+
+    found, hostile = set(), '"><script src=x></script><img onerror=x>'
+    table = pa.table({"pattern": [hostile], "fetches": [12]})
+    page = Status(hostile, pa.table({}), 0, table, table, table).to_html()
+    Tags().feed(page)
+    assert found.isdisjoint(["script", "img", "src", "href", "onerror"])
+    assert page.count("&lt;script") == 5
