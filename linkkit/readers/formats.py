@@ -38,15 +38,19 @@ _HEAD_BYTES = 1 << 14
 # What may come before text: a byte-order mark, blank lines, comments and a Markdown fence.
 _TEXT = rb"(?:\xef\xbb\xbf)?(?:\s|(?:#|//|```)[^\r\n]*)*+"
 _TITLES = rb"(?:[^\r\n]*+[\r\n]++){0,29}?"
-_XML = _TEXT + rb"(?s:(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>]*>|\s)*+)"
-_ZIP_MEMBER = rb"(?s)(?=PK\x03\x04).*?PK\x03\x04.{26}"
+_XML = _TEXT + rb"(?s:(?:\s|<\?.*?\?>|<!--.*?-->|<![^<>]*+>?|\]\s*>)*+)"
+_ZIP_MEMBER = rb"(?=PK\x03\x04)(?s:.*?PK\x03\x04.{26})"
+_WARC_OR_WACZ = (
+    rb"\s*WARC/\d+\.\d+\r?\n|" + _ZIP_MEMBER + rb"(?:archive/|indexes/|pages/|datapackage|[!-~]*?\.warc)"
+)
 _JSON_OBJECT = rb'(?:\[\s*)?\{\s*(?:"(?:[^"\\\n]|\\.)*"\s*:|\})'
 _HERITRIX_LINE = rb"\d{4}-\d\d-\d\dT[\d:.]+Z +-?\d+ +(?:\d+|-) +\S+ +\S+ +\S+ +\S+ +(?:#\d+|-) "
 
 DELIMITED = Format("delimited", "delimited.links", b"", aliases=("tsv", "csv", "screamingfrog"))
 FORMATS = (
     Format("parquet", "records.parquet", rb"PAR1[\x00-\x1f]", is_binary=True, unit="row"),
-    Format("warc", "warc.archive", rb"\s*WARC/\d+\.\d+\r?\n", True, "url", "record", aliases=("wat",)),
+    Format("warc", "warc.archive", _WARC_OR_WACZ, True, "url", "record", aliases=("wat", "wacz")),
+    Format("sitemap", "sitemaps", _XML + rb"<(?:\w+:)?(?:urlset|sitemapindex)\b", True, "url", "entry"),
     Format("mtx", "exports.mtx", _TEXT + rb"%%?(?i:MatrixMarket)"),
     Format("jsonl", "records.jsonl", _TEXT + _JSON_OBJECT),
     Format("nutch", "exports.nutch", _TEXT + rb"[^\t\r\n]+\tInlinks:", kind="url"),

@@ -25,7 +25,7 @@ def table_input(table: pa.Table, options: ReadOptions, name: str = "the table") 
     A table of two columns, or of columns that are only numbered, may have any names.
     """
     try:
-        roles = _roles(table, options)
+        roles = table_roles(table, options)
     except ColumnError as error:
         raise InputError(name, str(error)) from None
     table = table.select(list(roles.values())).rename_columns(list(roles))
@@ -36,7 +36,7 @@ def table_input(table: pa.Table, options: ReadOptions, name: str = "the table") 
     return Input(name, "table", pieces, lambda: digest, "name" if of_ids else None, "row")
 
 
-def _roles(table: pa.Table, options: ReadOptions) -> dict[str, int]:
+def table_roles(table: pa.Table, options: ReadOptions) -> dict[str, int]:
     names = table.column_names
     is_numbered = all(name.removeprefix("column_").isdecimal() for name in names)
     if is_numbered and len(names) == 3 and not (options.source_column or options.target_column):

@@ -24,7 +24,9 @@ log = logging.getLogger(__name__)
 
 SEPARATED, _NUMBER_OR_REMARK = r"[,; ].*", r"^[^,; ]*(?:[,; ] *[\d.]+$| +[#(])"
 
-Role = Literal["seeds", "root", "scores", "clicks", "caps", "exclude", "allow-host", "selection"]
+Role = Literal[
+    "seeds", "root", "scores", "clicks", "caps", "exclude", "include", "rule", "allow-host", "selection"
+]
 _NUMBERS: dict[Role, Column] = {
     "seeds": Column("weight", ("score", "priority"), numeric=True, required=False),
     "scores": Column("score", ("value", "pagerank", "authority", "priority", "weight"), numeric=True),
