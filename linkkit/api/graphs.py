@@ -9,21 +9,21 @@ import pyarrow as pa
 
 from linkkit._runtime import files, resources
 from linkkit.api import structure
-from linkkit.api.sources import Source, open_source
-from linkkit.graph import Flag, Graph
+from linkkit.api.sources import Loadable, Source, open_source
+from linkkit.graph import Flag, Graph, Merge
 from linkkit.options import GraphOptions, ReadOptions, StrPath
 from linkkit.writers import BATCH_ROWS, Stream, write_table
 
 log = logging.getLogger(__name__)
 
 
-def load(path: StrPath, options: GraphOptions | None = None, reading: ReadOptions | None = None) -> Graph:
-    """The graph of a store, an input file, a compressed graph, or `-` for standard input."""
+def load(path: Loadable, options: GraphOptions | None = None, reading: ReadOptions | None = None) -> Graph:
+    """The graph of a store, an input file, a compressed graph, `-`, or an object in memory."""
     return open_source(path, reading, once=True).graph(options)
 
 
 def build(graph: Graph) -> None:
-    """Derive now what commands would derive when they first need it. A store keeps it."""
+    """Build now the arrays that commands would otherwise build on first use. A store keeps them."""
     counts = {"links": graph.outlinks.link_count, **_group_counts(graph)}
     log.info(
         "built %s nodes, %s",
@@ -42,7 +42,8 @@ def info(source: Source, options: GraphOptions | None = None, components: bool =
         )
         facts["fetched"] = int(graph.state.has(Flag.FETCHED).sum())
         facts["gone"] = int(graph.state.has(Flag.GONE).sum())
-        facts["redirects_folded"] = len(graph.nodes.aliases)
+        facts["redirects_folded"] = graph.nodes.count_merged(Merge.REDIRECT)
+        facts["duplicates_merged"] = len(graph.nodes.aliases) - facts["redirects_folded"]
         if components:
             facts.update(structure.components(graph))
     return {**facts, **source.rows.as_facts(), "ingests": source.ingest_table().to_pylist()}
@@ -50,14 +51,10 @@ def info(source: Source, options: GraphOptions | None = None, components: bool =
 
 def export(graph: Graph) -> Stream:
     """`source` and `target` in node order, with `weight` if the graph is weighted."""
-    links, names = graph.outlinks, graph.nodes.names
+    links = graph.outlinks
 
     def batch(block: slice) -> pa.RecordBatch:
-        part = links.links_in(block)
-        weights = {} if part.weights is None else {"weight": part.weights}
-        return pa.record_batch(
-            {"source": names.take(part.rows), "target": names.take(part.columns), **weights}
-        )
+        return graph.named(links.links_in(block))
 
     batches = resources.imap(batch, links.blocks(BATCH_ROWS))
     return Stream(batch(slice(0, 0)).schema, batches, links.link_count)

@@ -1,28 +1,40 @@
-"""What a GRAPH argument can be: a store, an input file, or a compressed graph."""
+"""Where a graph's links come from: a store, an input file, a compressed graph, or an object in memory."""
 
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from linkkit._runtime.arrays import to_numpy
+from linkkit.api.memory import LinkTable, link_table
 from linkkit.compress import is_compressed, read_compressed
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Cache, Graph
 from linkkit.ingest import rejects
 from linkkit.ingest.naming import names_for, renamed
-from linkkit.ingest.run import ingest_in_memory
+from linkkit.ingest.numbered import are_ids, are_weights, numbered_pages
+from linkkit.ingest.run import Ingested, ingest_in_memory
 from linkkit.options import STDIN, GraphOptions, NodeKind, ReadOptions, StrPath
+from linkkit.readers import table_input
+from linkkit.readers.records.memory import table_roles
 from linkkit.resolve.crawl import PageGraph, page_graph
 from linkkit.resolve.graphs import build_graph, from_adjacency
 from linkkit.store.derived import StoredCache
 from linkkit.store.manifest import Ingest, RowCounts, is_store
 from linkkit.store.snapshot import Snapshot
 
+Loadable = StrPath | Any
+"""A path; a pandas, Polars or Arrow table; (source, target) pairs; a scipy matrix; or a networkx graph."""
+
 # These bear on side files too, or only relax a check, so they do no harm where no rows are read.
-_HARMLESS_OPTIONS = ("encoding", "decimal", "max_bad", "salvage", "anchors")
+_HARMLESS_OPTIONS = ("encoding", "decimal", "day_first", "max_bad", "salvage", "anchors")
+_FILE_OPTIONS = ("input_format", "delimiter", "input_header", "vertices")
 
 
 class Source(ABC):
@@ -31,19 +43,27 @@ class Source(ABC):
     kind: NodeKind | None
     rows: RowCounts
     ingests: Sequence[Ingest] = ()
+    inputs: tuple[str, ...] = ()
+    """The paths or globs that it was read from."""
+    defaults = GraphOptions()
+    """The options that the data itself implies, such as a matrix's weights."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
     def graph(self, options: GraphOptions | None = None) -> Graph:
-        chosen = options or GraphOptions()
         if self.kind is None:
             raise InputError(self.name, "the store is empty; add links with 'linkkit ingest'")
-        return build_graph(lambda: self.pages(chosen), self.kind, chosen, self._cache(chosen))
+        chosen = options or self.defaults
+        if self.defaults.undirected:  # the data has no directions to keep or to reverse
+            chosen = replace(chosen, undirected=True, reverse=False)
+        graph = build_graph(lambda: self.pages(chosen), self.kind, chosen, self._cache(chosen))
+        graph.inputs = self.inputs
+        return graph
 
     @abstractmethod
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
-        """The nodes, and the links in force one by one."""
+        """The nodes, and each link of their newest fetches, with repeats."""
 
     def rejects(self) -> pa.Table:
         """The bad rows: `file`, `line`, `reason` and `text`."""
@@ -70,14 +90,6 @@ class Source(ABC):
         return Cache()
 
 
-def refuse_reading_options(name: str, kind: NodeKind | None, reading: ReadOptions) -> None:
-    for field in fields(reading):
-        value = getattr(reading, field.name)
-        if value != field.default and field.name not in _HARMLESS_OPTIONS and value != kind:
-            option = field.name.replace("_", "-")
-            raise UsageError(f"--{option} is for input files, and {name} has been read already")
-
-
 class StoreSource(Source):
     def __init__(self, name: str, reading: ReadOptions) -> None:
         super().__init__(name)
@@ -97,11 +109,13 @@ class StoreSource(Source):
         return StoredCache(self.snapshot.path, self.snapshot.manifest, options)
 
 
-class FileSource(Source):
-    def __init__(self, name: str, reading: ReadOptions, once: bool) -> None:
+class RowSource(Source):
+    """The rows of a file or a table, held in memory as a store would hold them."""
+
+    def __init__(self, name: str, ingested: Ingested, once: bool) -> None:
         super().__init__(name)
-        self._ingested, self._once = ingest_in_memory([name], reading), once
-        self.kind, self.rows = self._ingested.kind, self._ingested.rows
+        self._ingested, self._once = ingested, once
+        self.kind, self.rows = ingested.kind, ingested.rows
 
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
         pages = page_graph(self._ingested.segments, self._ingested.kind, options, anchors)
@@ -111,6 +125,21 @@ class FileSource(Source):
 
     def _rejects(self) -> list[pa.Table]:
         return self._ingested.rejects
+
+
+class NumberedSource(Source):
+    """A table that holds nothing but integer ids and sound weights, so that no row needs checking."""
+
+    def __init__(self, name: str, links: pa.Table, nodes: pa.Array | None) -> None:
+        super().__init__(name)
+        self._links, self._nodes = links, np.zeros(0, np.int64) if nodes is None else to_numpy(nodes)
+        self.kind, self.rows = "name", RowCounts(kept=len(links))
+
+    def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
+        links, weights = self._links, None
+        if options.weighted and "weight" in links.column_names:
+            weights = to_numpy(links["weight"]).astype(np.float64, copy=False)
+        return numbered_pages(to_numpy(links["source"]), to_numpy(links["target"]), weights, self._nodes)
 
 
 class CompressedSource(Source):
@@ -131,14 +160,64 @@ class CompressedSource(Source):
         return pages if self._names is None else renamed(pages, self.kind, self._names)
 
 
-def open_source(path: StrPath, reading: ReadOptions | None = None, *, once: bool = False) -> Source:
-    """Open a store or a compressed graph, or read an input file, a glob or `-`.
+def open_source(path: Loadable, reading: ReadOptions | None = None, *, once: bool = False) -> Source:
+    """Open a store or a compressed graph, or read an input file, a glob, `-` or an object in memory.
 
-    `once` promises that only one graph will be asked of it, so that its rows are let go as that is built.
+    `once` promises that only one graph will be asked of it, so that its rows are freed as that is built.
     """
-    name, reading = os.fspath(path), reading or ReadOptions()
+    reading = reading or ReadOptions()
+    if not isinstance(path, str | os.PathLike):
+        return _in_memory(link_table(path), reading, once)
+    name, source = os.fspath(path), None
     if name != STDIN and is_store(Path(name)):
-        return StoreSource(name, reading)
-    if name != STDIN and reading.input_format is None and is_compressed(name):
-        return CompressedSource(name, reading)
-    return FileSource(name, reading, once)
+        source = StoreSource(name, reading)
+    elif name != STDIN and reading.input_format is None and is_compressed(name):
+        source = CompressedSource(name, reading)
+    else:
+        source = RowSource(name, ingest_in_memory([name], reading), once)
+    source.inputs = tuple(os.path.abspath(given) for given in (name, *reading.vertices) if given != STDIN)
+    return source
+
+
+def refuse_reading_options(name: str, kind: NodeKind | None, reading: ReadOptions) -> None:
+    for field in fields(reading):
+        value = getattr(reading, field.name)
+        if value != field.default and field.name not in _HARMLESS_OPTIONS and value != kind:
+            raise UsageError(f"`{field.name}` is for input files, and {name} has been read already")
+
+
+def _in_memory(data: LinkTable, reading: ReadOptions, once: bool) -> Source:
+    for option in _FILE_OPTIONS:
+        if getattr(reading, option) != getattr(ReadOptions(), option):
+            raise UsageError(f"`{option}` is for input files, and {data.name} is in memory")
+    source: Source
+    if (links := _numbered_links(data, reading)) is not None:
+        source = NumberedSource(data.name, links, data.nodes)
+    else:
+        rows = table_input(_with_isolated_nodes(data), reading, data.name)
+        source = RowSource(data.name, ingest_in_memory(rows, reading), once)
+    source.defaults = GraphOptions(weighted=data.weighted, undirected=data.undirected)
+    return source
+
+
+def _numbered_links(data: LinkTable, reading: ReadOptions) -> pa.Table | None:
+    """The table's `source`, `target` and any `weight`, if a `NumberedSource` can take them."""
+    if reading.nodes not in (None, "name") or reading.fetched_at is not None:
+        return None
+    try:
+        roles = table_roles(data.table, reading)
+    except ValueError:  # the reader will say what is wrong
+        return None
+    links = data.table.select(list(roles.values())).rename_columns(list(roles))
+    checks = {"source": are_ids, "target": are_ids, "weight": are_weights}
+    is_plain = all(role in checks and checks[role](links[role]) for role in roles)
+    return links if is_plain and (len(links) > 0 if data.nodes is None else are_ids(data.nodes)) else None
+
+
+def _with_isolated_nodes(data: LinkTable) -> pa.Table:
+    """A row with no target makes its source a node."""
+    if data.nodes is None:
+        return data.table
+    ends = pa.chunked_array([*data.table["source"].chunks, *data.table["target"].chunks], data.nodes.type)
+    isolated = data.nodes.filter(pc.invert(pc.is_in(data.nodes, ends)))
+    return pa.concat_tables([data.table, pa.table({"source": isolated})], promote_options="default")

@@ -1,0 +1,131 @@
+"""Links that are already in memory: data frames, pairs, scipy matrices and networkx graphs.
+
+Each becomes an Arrow table. The libraries are recognised by their objects' methods, so none is imported.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit._runtime.arrays import Floats
+from linkkit._runtime.tabular import Tabular
+from linkkit.errors import InputError, UsageError
+
+_LINK_COLUMNS = ("source", "target", "weight")
+_ACCEPTED = (
+    "a path, a pandas, Polars or Arrow table, (source, target) pairs, a scipy sparse matrix "
+    "or a networkx graph"
+)
+
+
+@dataclass(frozen=True)
+class LinkTable:
+    """A row for each link, and what the object said of itself beyond that."""
+
+    name: str
+    """What messages call it."""
+    table: pa.Table
+    nodes: pa.Array | None = None
+    """Every node, for objects that can hold nodes with no links."""
+    weighted: bool = False
+    """Its weights count unless the caller says otherwise, as they do in scipy and networkx."""
+    undirected: bool = False
+
+
+def link_table(data: Any) -> LinkTable:
+    if isinstance(data, Tabular):
+        raise UsageError(f"this is linkkit's own {type(data).__name__}; pass the data that it was made from")
+    if hasattr(data, "tocoo"):
+        return _from_scipy(data)
+    if hasattr(data, "is_directed") and hasattr(data, "adj"):
+        return _from_networkx(data)
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        return LinkTable("the table", _from_pandas(data))
+    if hasattr(data, "collect_schema") and hasattr(data, "lazy"):  # Polars, whether lazy or not
+        return LinkTable("the table", data.lazy().collect().to_arrow())
+    if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
+        return LinkTable("the table", pa.table(data))
+    if isinstance(data, np.ndarray):
+        return LinkTable("the array", _from_numpy(data))
+    if isinstance(data, Iterable) and not isinstance(data, Mapping | bytes):
+        return LinkTable("the pairs", _from_pairs(list(data)))
+    raise UsageError(f"cannot load an object of type {type(data).__name__}; pass {_ACCEPTED}")
+
+
+def _from_scipy(matrix: Any) -> LinkTable:
+    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind == "c":
+        shape = " by ".join(f"{size:,}" for size in matrix.shape)
+        raise InputError("the matrix", f"it is {shape} of {matrix.dtype}; a graph's is square and real")
+    entries = matrix.tocoo()
+    is_link = entries.data != 0  # a matrix may store zeros
+    sources, targets, weights = (column[is_link] for column in (entries.row, entries.col, entries.data))
+    nodes = pa.array(np.arange(matrix.shape[0], dtype=sources.dtype))
+    return _whole_graph("the matrix", nodes, sources, targets, weights.astype(np.float64))
+
+
+def _from_networkx(graph: Any) -> LinkTable:
+    name = "the networkx graph"
+    nodes, places = _column(list(graph)), {node: place for place, node in enumerate(graph)}
+    if len(nodes.unique()) < len(nodes):
+        raise InputError(name, "two of its nodes have the same name as text, such as 1 and '1'; relabel them")
+    links = ((places[u], places[v], weight) for u, v, weight in graph.edges(data="weight", default=1))
+    try:
+        rows = np.fromiter(links, [("source", np.int64), ("target", np.int64), ("weight", np.float64)])
+    except (TypeError, ValueError):
+        raise InputError(name, "an edge has a weight that is not a number") from None
+    whole = _whole_graph(name, nodes, nodes.take(rows["source"]), nodes.take(rows["target"]), rows["weight"])
+    # Parallel edges add up, as they do in networkx's own algorithms.
+    return replace(
+        whole, weighted=whole.weighted or graph.is_multigraph(), undirected=not graph.is_directed()
+    )
+
+
+def _whole_graph(name: str, nodes: pa.Array, sources: Any, targets: Any, weights: Floats) -> LinkTable:
+    """A file may have a few bad rows, but a graph with some of its links left out is another graph."""
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError(name, "a link's weight is negative or not finite; use weights of 0 or more")
+    table = pa.table([sources, targets, weights], _LINK_COLUMNS)
+    return LinkTable(name, table, nodes, weighted=bool((weights != 1).any()))
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()  # as after groupby(["source", "target"])
+    columns = [_column(frame.iloc[:, place]) for place in range(frame.shape[1])]
+    return pa.table(columns, [str(name) for name in frame.columns])
+
+
+def _from_numpy(array: np.ndarray) -> pa.Table:
+    if array.dtype.names:
+        return pa.table({name: _column(array[name]) for name in array.dtype.names})
+    if array.ndim != 2 or array.shape[1] not in (2, 3):
+        raise InputError(
+            "the array",
+            f"its shape is {array.shape}, and links need a row of source, target and perhaps weight for "
+            "each; pass an adjacency matrix as scipy.sparse.csr_array(array)",
+        )
+    return pa.table([_column(column) for column in np.asarray(array).T], _LINK_COLUMNS[: array.shape[1]])
+
+
+def _from_pairs(rows: list[Any]) -> pa.Table:
+    if not rows:
+        return pa.table([pa.array([], pa.string())] * 2, _LINK_COLUMNS[:2])
+    types = set(map(type, rows))
+    are_sequences = all(issubclass(kind, tuple | list | np.ndarray) for kind in types)
+    if not are_sequences or (widths := set(map(len, rows))) not in ({2}, {3}):
+        raise InputError("the pairs", "all must be (source, target), or all (source, target, weight)")
+    return pa.table([_column(column) for column in zip(*rows, strict=True)], _LINK_COLUMNS[: max(widths)])
+
+
+def _column(values: Sequence[Any] | np.ndarray) -> pa.Array:
+    """Values as Arrow has them. Those of mixed or unknown types, and tuples, are named by their text."""
+    try:
+        if not isinstance(next(iter(values), None), tuple):
+            return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        pass
+    # Only NaN differs from itself.
+    return pa.array([None if v is None or (isinstance(v, float) and v != v) else str(v) for v in values])

@@ -1,0 +1,164 @@
+"""The functions of `linkkit` itself. Each turns keyword arguments into option objects and calls the API."""
+
+import difflib
+import os
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from linkkit.api import scores, selection
+from linkkit.api.scores import Scores
+from linkkit.api.selection import Selection
+from linkkit.api.sources import Loadable, open_source
+from linkkit.errors import UsageError
+from linkkit.graph import Graph
+from linkkit.options import GraphOptions, Listing, ReadOptions
+from linkkit.rank import DAMPING, TOLERANCE, ScoreOptions
+from linkkit.selection import SelectOptions
+
+_TIME_TYPES = {"retry_after": timedelta, "refetch_after": timedelta, "now": datetime}
+# The command line repeats these flags, so their fields are plural. Either name may be used.
+_PLURALS = {"site": "sites", "strip_param": "strip_params", "allow_host": "allow_hosts"}
+
+
+def load(data: Loadable, **options: Any) -> Graph:
+    """The graph of a path, a pandas, Polars or Arrow table, pairs, a scipy matrix or a networkx graph.
+
+    The options are the fields of `api.GraphOptions` (such as `weighted`, `undirected`, `level` and `sites`)
+    and of `api.ReadOptions` (such as `source_column`, `target_column` and `nodes`).
+    The weights of a matrix or a networkx graph count unless `weighted=False`.
+    """
+    chosen, reading = _sorted_into((GraphOptions, ReadOptions), options, "load")
+    if "vertices" in reading:
+        reading["vertices"] = tuple(map(os.fspath, _one_or_many(reading["vertices"])))
+    source = open_source(data, ReadOptions(**reading), once=True)
+    return source.graph(replace(source.defaults, **chosen))
+
+
+def pagerank(
+    graph: Graph,
+    *,
+    damping: float = DAMPING,
+    seeds: Listing | None = None,
+    tol: float = TOLERANCE,
+    iterations: int | None = None,
+    max_iterations: int | None = None,
+) -> Scores:
+    """PageRank. The scores sum to 1, and their errors sum to less than `tol`.
+
+    `seeds` gives personalised PageRank: a list of nodes, a dict or Series of their weights, or a file.
+    `iterations` runs exactly that many power steps instead.
+    """
+    options = ScoreOptions(
+        damping=damping, seeds=seeds, tol=tol, iterations=iterations, max_iterations=max_iterations
+    )
+    return _score(graph, "pagerank", options)
+
+
+def td_pagerank(
+    graph: Graph,
+    *,
+    damping: float = DAMPING,
+    tol: float = TOLERANCE,
+    iterations: int | None = None,
+    max_iterations: int | None = None,
+) -> Scores:
+    """PageRank whose teleport favours the pages that other domains link to."""
+    options = ScoreOptions(damping=damping, tol=tol, iterations=iterations, max_iterations=max_iterations)
+    return _score(graph, "td-pagerank", options)
+
+
+def spam_mass(
+    graph: Graph,
+    *,
+    seeds: Listing,
+    damping: float = DAMPING,
+    tol: float = TOLERANCE,
+    max_iterations: int | None = None,
+) -> Scores:
+    """The share of each node's PageRank that does not come from `seeds`, which are known to be good."""
+    options = ScoreOptions(seeds=seeds, damping=damping, tol=tol, max_iterations=max_iterations)
+    return _score(graph, "spam-mass", options)
+
+
+def hits(
+    graph: Graph, *, root: Listing | None = None, tol: float = TOLERANCE, max_iterations: int | None = None
+) -> Scores:
+    """Kleinberg's authority and hub scores. With `root`, only the base set around those nodes is ranked."""
+    return _score(graph, "hits", ScoreOptions(root=root, tol=tol, max_iterations=max_iterations))
+
+
+def indegree(graph: Graph) -> Scores:
+    """How many nodes link to each node."""
+    return _score(graph, "indegree")
+
+
+def td_indegree(graph: Graph) -> Scores:
+    """How many pages in other domains link to each node."""
+    return _score(graph, "td-indegree")
+
+
+def linking_domains(graph: Graph) -> Scores:
+    """How many other domains link to each node."""
+    return _score(graph, "linking-domains")
+
+
+def harmonic(graph: Graph) -> Scores:
+    """Harmonic centrality: the sum of 1/distance from every other node."""
+    return _score(graph, "harmonic")
+
+
+def select(graph: Graph, **options: Any) -> Selection:
+    """Choose what to fetch next, as `linkkit select` does.
+
+    The options are the fields of `api.SelectOptions` (such as `policy`, `n`, `domain_cap` and `unfetched`)
+    and of `api.ScoreOptions` (such as `damping` and `seeds`). `include` and `exclude` take a list of rules,
+    or the path of a file of them.
+    """
+    chosen, scoring = _sorted_into((SelectOptions, ScoreOptions), options, "select")
+    for name in chosen.keys() & {"include", "exclude"}:
+        chosen[name] = _listings(chosen[name])
+    if "allow_hosts" in chosen:
+        chosen["allow_hosts"] = _one_or_many(chosen["allow_hosts"])
+    for name, kind in _TIME_TYPES.items():
+        if name in chosen and not isinstance(chosen[name], kind):
+            raise UsageError(f"`{name}` takes a datetime.{kind.__name__}, not {chosen[name]!r}")
+    chosen["scoring"] = replace(chosen.get("scoring", ScoreOptions()), **scoring)
+    return selection.select(_as_graph(graph), SelectOptions(**chosen))
+
+
+def _score(graph: Graph, name: str, options: ScoreOptions | None = None) -> Scores:
+    return scores.score(_as_graph(graph), name, options)
+
+
+def _as_graph(graph: Graph | Loadable) -> Graph:
+    return graph if isinstance(graph, Graph) else load(graph)
+
+
+def _sorted_into(
+    classes: tuple[type, ...], options: Mapping[str, Any], function: str
+) -> list[dict[str, Any]]:
+    """For each dataclass, the options that are its fields. None leaves a field at its default."""
+    given = {_PLURALS.get(name, name): value for name, value in options.items()}
+    names = [[field.name for field in fields(cls)] for cls in classes]
+    known = [name for own in names for name in own]
+    for name in given:
+        if name not in known:
+            close = difflib.get_close_matches(name, known, 1)
+            hint = f"did you mean `{close[0]}`?" if close else f"it takes {', '.join(known)}"
+            raise UsageError(f"{function} has no option `{name}`; {hint}")
+    return [{name: given[name] for name in own if given.get(name) is not None} for own in names]
+
+
+def _one_or_many(value: Any) -> tuple[Any, ...]:
+    return (value,) if isinstance(value, str | os.PathLike) else tuple(value)
+
+
+def _listings(value: Any) -> tuple[Listing, ...]:
+    """A file or a list of rules, or several. In a list, a string is a rule and a `Path` is a file."""
+    if not isinstance(value, list | tuple):
+        return (value,)
+    rules = [item for item in value if isinstance(item, str | int)]
+    others = tuple(item for item in value if not isinstance(item, str | int))
+    return ([*map(str, rules)], *others) if rules or not others else others
