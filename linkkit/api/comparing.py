@@ -1,0 +1,134 @@
+"""Comparing two crawls, or two rankings."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import to_numpy
+from linkkit.api import scores
+from linkkit.api.graphs import load
+from linkkit.api.scores import Scores
+from linkkit.compress import is_compressed
+from linkkit.errors import InputError, UsageError
+from linkkit.graph import Graph
+from linkkit.options import STDIN, GraphOptions, ReadOptions, StrPath
+from linkkit.rank import ScoreOptions
+from linkkit.rank.comparison import Comparison, ScoredNames, compare_rankings
+from linkkit.rank.scoring import round_digits
+from linkkit.readers import NODE, Column, read_table
+from linkkit.readers.sidefiles.tables import table_parts
+from linkkit.store.manifest import is_store
+from linkkit.urls.names import normalise_names, sort_distinct
+from linkkit.urls.normalise import Verdict
+
+log = logging.getLogger(__name__)
+
+Comparable = Graph | Scores | StrPath
+Contents = Literal["graphs", "scores"]
+TOP = 100
+_SCORE = Column("score", ("pagerank", "authority", "mass", "value", "priority"), numeric=True)
+
+
+def compare(
+    before: Comparable,
+    after: Comparable,
+    score: str | None = None,
+    *,
+    top: int = TOP,
+    read_as: Contents | None = None,
+    scoring: ScoreOptions | None = None,
+    options: GraphOptions | None = None,
+    reading: ReadOptions | None = None,
+) -> Comparison:
+    """Compare two rankings. Each is `Scores`, a `Graph`, or the path of a graph or of a file of scores.
+
+    A graph is ranked by `score`, which is PageRank by default. `read_as` says what the files hold, where
+    their shape leaves it in doubt.
+    """
+    if top < 1:
+        raise UsageError(f"`top` must be at least 1, not {top}")
+    if read_as not in (None, *get_args(Contents)):
+        raise UsageError(f"`read_as` is 'graphs' or 'scores', not {read_as!r}")
+    if before == after == STDIN:
+        raise UsageError("standard input (-) can be read only once")
+    sides, reading = (before, after), reading or ReadOptions()
+    known = [_contents(side, read_as, reading) for side in sides]
+    # A pipe cannot be read twice, so it is taken to hold what the other side holds.
+    fallback = known[0] or known[1] or ("graphs" if score else "scores")
+    contents = [found or fallback for found in known]
+    for_graphs = (
+        score or (scoring or ScoreOptions()) != ScoreOptions() or options not in (None, GraphOptions())
+    )
+    if for_graphs and "graphs" not in contents:
+        raise UsageError("both sides are scores already, so `score` and the options for graphs do not apply")
+
+    def ranking(side: Comparable, holds: Contents) -> ScoredNames:
+        if not isinstance(side, Graph | Scores):
+            if holds == "scores":
+                return _read_scores(os.fspath(side), reading)
+            side = load(side, options, reading)
+        if isinstance(side, Graph):
+            side = scores.score(side, score or "pagerank", scoring, reading)
+        return ScoredNames(side.nodes.names, round_digits(side.values, side.digits).astype(np.float64))
+
+    comparison = compare_rankings(*map(ranking, sides, contents), top=top)  # type: ignore[call-overload]
+    if not comparison.shared:
+        log.warning("the two rankings have no node in common")
+    return comparison
+
+
+def _contents(side: Comparable, read_as: Contents | None, reading: ReadOptions) -> Contents | None:
+    """What one side holds; None for a pipe."""
+    if isinstance(side, Graph | Scores):
+        return "graphs" if isinstance(side, Graph) else "scores"
+    path = os.fspath(side)
+    if read_as:
+        return read_as
+    if path == STDIN or Path(path).is_fifo():
+        return None
+    is_graph = is_store(Path(path)) or is_compressed(path) or reading.input_format or reading.source_column
+    return "graphs" if is_graph or not _looks_like_scores(path, reading) else "scores"
+
+
+def _looks_like_scores(path: str, reading: ReadOptions) -> bool:
+    """Whether the first rows are names with numbers, which cannot be links between numbered nodes."""
+
+    def first_rows(*columns: Column) -> pa.Table | None:
+        try:
+            return next((part for part in table_parts(path, columns, reading) if len(part)), None)
+        except InputError:
+            return None
+
+    if (rows := first_rows(NODE, _SCORE)) is None:
+        return False
+    names, values = rows[NODE.name], to_numpy(rows[_SCORE.name])
+    if (values % 1).any() or not pc.all(pc.match_substring_regex(names, r"^-?\d+$")).as_py():
+        return True
+    if len(names.unique()) < len(names):
+        return False
+    # Whole numbers beside distinct ids are scores if a header says so, in which case the order in which the
+    # columns are asked for does not matter, or if they fall from row to row as in linkkit's own output.
+    swapped = first_rows(_SCORE, NODE)
+    has_header = swapped is not None and swapped[NODE.name].equals(names)
+    return has_header or bool(values[0] > values[-1] and (np.diff(values) <= 0).all())
+
+
+def _read_scores(path: str, reading: ReadOptions) -> ScoredNames:
+    table = read_table(path, [NODE, _SCORE], reading)
+    if not len(table):
+        raise InputError(path, "it has no scores")
+    written = table[NODE.name].combine_chunks().cast(pa.large_string())
+    urls, verdicts = normalise_names(written, "url")
+    is_url = verdicts == Verdict.VALID
+    names, places = sort_distinct(pc.if_else(is_url, urls, written), "url" if is_url.all() else "name")
+    values = np.empty(len(names))
+    values[places] = given = to_numpy(table[_SCORE.name])
+    if (conflicts := np.flatnonzero(values[places] != given)).size:
+        row = table.slice(conflicts[0], 1).to_pylist()[0]
+        raise InputError(path, f"'{row[NODE.name]}' has another score further on; keep one", row["line"])
+    return ScoredNames(names, values)
