@@ -5,10 +5,12 @@
 >>> api.score(graph, "pagerank").to_table(limit=1)["node"].to_pylist()
 ['http://a.example/']
 
-Nothing here prints or exits: failures raise `LinkkitError`, and warnings go to the `linkkit` logger.
+Nothing here exits. Failures raise `LinkkitError`, and warnings go to the `linkkit` logger.
 """
 
 from linkkit._runtime.resources import limits
+from linkkit.api.auditing import Audit, Finding, Pages, audit, pages
+from linkkit.api.comparing import compare
 from linkkit.api.compression import CompressOptions, compress
 from linkkit.api.generating import generate
 from linkkit.api.graphs import build, export, info, load, save_matrix
@@ -18,14 +20,16 @@ from linkkit.api.judging import (
     Stability,
     Study,
     evaluate,
+    require_plots,
     save_rounds,
     simulate,
     stability,
     study_page,
 )
-from linkkit.api.learning import LearnOptions, Lesson, learn, save_model
+from linkkit.api.learning import LearnOptions, Training, learn, save_model
 from linkkit.api.private import private_demo, private_hits, private_keygen, private_pagerank
 from linkkit.api.queries import LinkIndex, links
+from linkkit.api.responses import read_response
 from linkkit.api.scores import Scores, score
 from linkkit.api.selection import (
     Explanation,
@@ -47,20 +51,34 @@ from linkkit.api.structure import (
     total_triangles,
     triangles,
 )
-from linkkit.errors import LinkkitError
-from linkkit.graph import Graph
+from linkkit.errors import (
+    InputError,
+    LinkkitError,
+    NoRowsError,
+    NotConvergedError,
+    StoreBusyError,
+    StoreDamagedError,
+    UsageError,
+)
+from linkkit.generate import GeneratedCrawl
+from linkkit.graph import Adjacency, Fetched, FetchState, Flag, Graph, Groups, Merge, Nodes
 from linkkit.options import GraphOptions, ReadOptions
 from linkkit.rank import ScoreOptions
+from linkkit.rank.comparison import Comparison
 from linkkit.selection import SelectOptions
+from linkkit.store.manifest import Ingest
+from linkkit.writers import Stream
 
 __all__ = [
-    "CompressOptions", "Explanation", "Graph", "GraphOptions", "JudgeOptions", "LearnOptions", "Lesson",
-    "LinkIndex", "LinkkitError", "Plan", "PowerLaw", "ReadOptions", "ScoreOptions", "Scores",
-    "SelectOptions", "Selection", "Source", "Stability", "Study", "build", "compact", "components",
-    "compress", "degrees", "domain_table", "evaluate", "explain", "export", "fit_degrees", "generate",
-    "info", "ingest", "learn", "limits", "links", "load", "open_source", "plot_degrees",
-    "private_demo", "private_hits", "private_keygen", "private_pagerank", "report",
-    "save_matrix", "save_model", "save_rounds", "score", "select", "simulate", "stability", "study_page",
-    "total_triangles", "triangles", "undo", "verify",
-    "with_files_read",
+    "Adjacency", "Audit", "Comparison", "CompressOptions", "Explanation", "FetchState", "Fetched", "Finding",
+    "Flag", "GeneratedCrawl", "Graph", "GraphOptions", "Groups", "Ingest", "InputError", "JudgeOptions",
+    "LearnOptions", "LinkIndex", "LinkkitError", "Merge", "NoRowsError", "Nodes", "NotConvergedError",
+    "Pages", "Plan", "PowerLaw", "ReadOptions", "ScoreOptions", "Scores", "SelectOptions", "Selection",
+    "Source", "Stability", "StoreBusyError", "StoreDamagedError", "Stream", "Study", "Training", "UsageError",
+    "audit", "build", "compact", "compare", "components", "compress", "degrees", "domain_table", "evaluate",
+    "explain", "export", "fit_degrees", "generate", "info", "ingest", "learn", "limits", "links", "load",
+    "open_source", "pages", "plot_degrees", "private_demo", "private_hits", "private_keygen",
+    "private_pagerank", "read_response", "report", "require_plots", "save_matrix", "save_model",
+    "save_rounds", "score", "select", "simulate", "stability", "study_page", "total_triangles", "triangles",
+    "undo", "verify", "with_files_read",
 ]  # fmt: skip

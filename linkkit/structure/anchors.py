@@ -30,7 +30,7 @@ _NOT_A_WORD = r"[^\pL\pM\pN_]+"
 
 def check_options(options: GraphOptions) -> None:
     if options.undirected:
-        raise UsageError("--undirected does not go with anchors: a link's text is about its target")
+        raise UsageError("`undirected` does not go with anchors: a link's text is about its target")
 
 
 def no_anchors(graph: str) -> InputError:
@@ -67,6 +67,11 @@ def count_anchors(batches: Iterable[Anchored], weighted: bool, words: bool) -> p
     )
 
 
+def tidy_anchors(texts: pa.Array) -> pa.Array:
+    """Each run of white space as one space, and none at either end."""
+    return pc.utf8_trim(pc.replace_substring_regex(texts, _SPACES, " "), " ")
+
+
 def _gathered(batches: Iterable[Anchored]) -> tuple[Links, Ints, pa.Array]:
     """All the links, and each one's place among the distinct texts, which are tidied and sorted."""
     parts: list[Links] = []
@@ -75,7 +80,7 @@ def _gathered(batches: Iterable[Anchored]) -> tuple[Links, Ints, pa.Array]:
         encoded = raw.cast(pa.large_string()).dictionary_encode()
         parts.append(links)
         codes.append(to_numpy(encoded.indices) + sum(map(len, texts)))
-        texts.append(pc.utf8_trim(pc.replace_substring_regex(encoded.dictionary, _SPACES, " "), " "))
+        texts.append(tidy_anchors(encoded.dictionary))
         count = sum(map(len, codes))
         resources.require_memory(_BYTES_PER_LINK * count, f"the anchor text of {count:,} links or more")
     columns = zip(*parts or [Links(codes[0], codes[0])], strict=True)

@@ -1,0 +1,87 @@
+"""Auditing a site: its table of pages, and what is wrong with its links."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+from linkkit.api import scores
+from linkkit.api.sources import Loadable, Source, open_source
+from linkkit.audit.checks import audit_site
+from linkkit.audit.findings import Finding
+from linkkit.audit.pages import Pages, by_pagerank, click_depths, find_home, page_table
+from linkkit.audit.result import Audit
+from linkkit.errors import InputError, UsageError
+from linkkit.graph import Graph, Merge
+from linkkit.options import GraphOptions, ReadOptions, StrPath
+from linkkit.readers import expand_paths
+from linkkit.readers.sitemaps import read_sitemap
+
+__all__ = ["Audit", "Finding", "Pages", "audit", "pages"]
+
+Sitemaps = StrPath | Sequence[StrPath]
+# Each of these would change what a link or a page is, and so make the findings untrue of the site.
+_NOT_FOR_AUDITS = ("level", "undirected", "reverse", "cross_domain_only", "keep_redirects")
+
+
+def pages(
+    crawl: Source | Loadable,
+    home: str | None = None,
+    sitemap: Sitemaps = (),
+    options: GraphOptions | None = None,
+    reading: ReadOptions | None = None,
+) -> Pages:
+    """A row for each URL of a crawl, with its status, its depth from `home`, its links and its PageRank."""
+    listed = _read_sitemaps(sitemap)
+    source = crawl if isinstance(crawl, Source) else open_source(crawl, reading)
+    graph, unfolded = _graphs(source, options or source.defaults)
+    if listed and graph.nodes.kind != "url":
+        raise UsageError("`sitemap` lists URLs, and this graph's nodes are not URLs")
+    depths = None if home is None else click_depths(unfolded, find_home(unfolded, str(home)))
+    return Pages(by_pagerank(page_table(graph, unfolded, scores.score(graph).values, depths, listed)))
+
+
+def audit(
+    crawl: Source | Loadable,
+    home: str,
+    sitemap: Sitemaps = (),
+    options: GraphOptions | None = None,
+    reading: ReadOptions | None = None,
+) -> Audit:
+    """Audit the site of the page `home`. The option `sites` names other hosts that are part of it."""
+    options = options or GraphOptions()
+    for name in _NOT_FOR_AUDITS:
+        if getattr(options, name) != getattr(GraphOptions(), name):
+            raise UsageError(f"`{name}` does not go with an audit, which looks at each page's own links")
+    listed = _read_sitemaps(sitemap)
+    reading = replace(reading or ReadOptions(), anchors=True)
+    source = crawl if isinstance(crawl, Source) else open_source(crawl, reading)
+    if source.kind not in ("url", None):
+        raise InputError(source.name, "an audit needs links between URLs, such as https://example.com/")
+    whole = replace(options, sites=())  # links to other sites are audited too
+    graph, unfolded = _graphs(source, whole)
+    every_link = source.pages(replace(whole, keep_redirects=True, keep_nofollow=True), anchors=True)
+    return audit_site(graph, unfolded, every_link, home, options.sites, listed)
+
+
+def _graphs(source: Source, options: GraphOptions) -> tuple[Graph, Graph]:
+    """The graph under these options, and the same with its redirects kept as links."""
+    graph = source.graph(options)
+    has_redirects = graph.nodes.count_merged(Merge.REDIRECT) or len(graph.redirects)
+    if options.level != "page" or options.keep_redirects or not has_redirects:
+        return graph, graph
+    return graph, source.graph(replace(options, keep_redirects=True))
+
+
+def _read_sitemaps(paths: Sitemaps) -> list[str]:
+    urls: list[str] = []
+    indexes = []
+    patterns = [paths] if isinstance(paths, str | os.PathLike) else paths
+    for path in expand_paths(patterns) if patterns else ():
+        sitemap = read_sitemap(path)
+        if sitemap.is_index:
+            indexes.append(path)
+        else:
+            urls += sitemap.urls
+    if indexes and not urls:
+        raise InputError(indexes[0], "it is an index; download the sitemaps that it lists, and pass those")
+    return urls

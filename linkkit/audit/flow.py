@@ -1,0 +1,120 @@
+"""Where a site's PageRank goes: between its sections, and out to other sites, errors and noindex pages.
+
+A page passes its PageRank on in equal parts along its links, or in proportion to their weights. A link's
+flow is its part, and it counts for the URL at the end of any redirects.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import Bools, Floats, Ints, to_numpy
+from linkkit.audit.site import are_errors
+from linkkit.graph import Flag, Graph
+from linkkit.rank.pagerank import pagerank
+from linkkit.rank.scoring import best_first
+from linkkit.resolve.redirects import chain_ends
+
+LEAKS = {"other_sites": "other sites", "errors": "errors", "noindex": "noindex pages"}
+OTHER_SECTIONS = "all others"
+_MOST_SECTIONS = 8
+# A folder that holds more of the site's pages than this, such as /en/, is split into its own folders.
+_DOMINANT_SHARE = 0.8
+_DEEPEST_FOLDER = 3
+
+
+@dataclass(frozen=True)
+class RankFlow:
+    sections: list[str]
+    """The folders and subdomains with the most PageRank, and then one for all the rest."""
+    pages: Ints
+    pagerank: Floats
+    """Each section's share of the PageRank that the site's pages hold."""
+    flows: Floats
+    """A row for each section, with a column for each section and then for each of LEAKS. They sum to 1."""
+
+    def leaks(self) -> dict[str, float]:
+        shares = self.flows[:, len(self.sections) :].sum(axis=0)
+        return dict(zip(LEAKS, shares.round(9).tolist(), strict=True))
+
+    def as_records(self) -> list[dict[str, object]]:
+        """For JSON. `flows` are shares of what the whole site passes on."""
+        ends = [*self.sections, *LEAKS]
+        return [
+            {
+                "section": section,
+                "pages": int(self.pages[row]),
+                "pagerank": round(float(self.pagerank[row]), 9),
+                "flows": dict(zip(ends, self.flows[row].round(9).tolist(), strict=True)),
+            }
+            for row, section in enumerate(self.sections)
+        ]
+
+
+def site_pagerank(graph: Graph, is_on_site: Bools) -> Floats:
+    """PageRank with the teleport on the site, scaled so that the site's URLs sum to 1."""
+    scores = pagerank(graph, seeds=is_on_site.astype(np.float64))
+    return np.asarray(scores / scores[is_on_site].sum())
+
+
+def rank_flow(graph: Graph, scores: Floats, is_on_site: Bools, is_page: Bools, home: str) -> RankFlow:
+    """`is_page` marks the site's URLs that are neither errors nor redirects."""
+    targets, sources, weights, _ = graph.inlinks.links_in(slice(0, graph.node_count))
+    weights = np.ones(len(sources)) if weights is None else weights
+    totals = np.bincount(sources, weights, graph.node_count)
+    flow = weights * np.divide(scores, totals, out=np.zeros(len(scores)), where=totals > 0)[sources]
+
+    is_redirect, end = graph.state.has(Flag.REDIRECT), np.arange(graph.node_count)
+    redirects, firsts = np.unique(sources[is_redirect[sources]], return_index=True)
+    end[redirects] = chain_ends(redirects, targets[is_redirect[sources]][firsts])
+
+    section = np.zeros(graph.node_count, np.int64)
+    names, section[is_on_site] = _sections(
+        graph.nodes.names.filter(is_on_site), scores[is_on_site], is_page[is_on_site], home
+    )
+    is_lost = are_errors(graph.state.status) | graph.state.has(Flag.LOOP)
+    leaks = [~is_on_site, is_lost, graph.state.has(Flag.NOINDEX)]
+    column = np.select(leaks, len(names) + np.arange(len(LEAKS)), section)[end]
+
+    counted, width = (is_on_site & ~is_redirect)[sources], len(names) + len(LEAKS)
+    cells = section[sources[counted]] * width + column[targets[counted]]
+    flows = np.bincount(cells, flow[counted], len(names) * width).reshape(len(names), width)
+    held = np.bincount(section[is_page], scores[is_page], len(names))
+    pages = np.bincount(section[is_page], minlength=len(names))
+    return RankFlow(names, pages, held / (held.sum() or 1), flows / (flows.sum() or 1))
+
+
+def _sections(urls: pa.Array, scores: Floats, is_page: Bools, home: str) -> tuple[list[str], Ints]:
+    """The names of the sections, and each URL's section."""
+    places = pc.replace_substring_regex(urls, r"^https?://(?:www\.)?|\?.*", "")
+    folders = _folders(places, 1, is_page)
+    for level in range(2, _DEEPEST_FOLDER + 1):
+        ids = to_numpy(folders.dictionary_encode().indices)
+        sizes = np.bincount(ids, is_page)
+        if sizes.max() <= _DOMINANT_SHARE * is_page.sum():
+            break
+        folders = pc.if_else(ids == sizes.argmax(), _folders(places, level, is_page), folders)
+    encoded = folders.dictionary_encode()
+    ids = to_numpy(encoded.indices)
+    held = np.bincount(ids, scores * is_page)
+    shown = best_first(held, min(np.count_nonzero(np.bincount(ids, is_page)), _MOST_SECTIONS))
+    place = np.full(len(held), len(shown))
+    place[shown] = np.arange(len(shown))
+    host = home.split("/")[2].removeprefix("www.")
+    names = [re.sub(f"^{re.escape(host)}/", "/", name) for name in encoded.dictionary.take(shown).to_pylist()]
+    return [*names, OTHER_SECTIONS][: place.max() + 1], place[ids]
+
+
+def _folders(places: pa.Array, level: int, is_page: Bools) -> pa.Array:
+    """Each URL's folder, at most `level` deep. A folder of a single page belongs to the one above it."""
+
+    def cut(paths: pa.Array, depth: int) -> pa.Array:
+        return pc.replace_substring_regex(paths, rf"^((?:[^/]*/){{1,{depth + 1}}}).*", r"\1")
+
+    # The slash puts the page /blog in the folder /blog/.
+    folders = cut(pc.replace_substring_regex(places, r"([^/])$", r"\1/"), level)
+    ids = to_numpy(folders.dictionary_encode().indices)
+    return pc.if_else(np.bincount(ids, is_page)[ids] > 1, folders, cut(places, level - 1))

@@ -1,0 +1,129 @@
+"""The table of pages: a row for each URL, with its status, its depth, its links and its PageRank."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import Array, Floats, Ints, to_numpy
+from linkkit._runtime.tabular import Preview, Tabular
+from linkkit.errors import LinkkitError
+from linkkit.graph import Flag, Graph
+from linkkit.graph.nodes import locate
+from linkkit.graph.state import NO_STATUS
+from linkkit.rank.scoring import best_first, round_digits
+from linkkit.structure.components import component_numbers
+
+NO_PATH = -1
+
+
+@dataclass(frozen=True, repr=False)
+class Pages(Tabular):
+    """A row for each URL, highest PageRank first."""
+
+    table: pa.Table
+
+    def to_table(self, limit: int | None = None) -> pa.Table:
+        return self.table.slice(0, limit)
+
+    def _preview(self, rows: int) -> Preview:
+        return Preview(f"Table of {len(self.table):,} pages", self.to_table(rows), len(self.table))
+
+
+def page_table(
+    graph: Graph, unfolded: Graph, pagerank: Floats, depths: Ints | None, sitemap: Sequence[str]
+) -> pa.Table:
+    """The graph's nodes in node order, then the redirects that it folded, then URLs only in the sitemap.
+
+    `unfolded` is the same graph with its redirects kept as links, and `depths` are those of its nodes.
+    """
+    kind = graph.nodes.kind
+    redirects = np.flatnonzero(unfolded.state.has(Flag.REDIRECT))
+    folded = redirects[locate(unfolded.nodes.names.take(redirects), graph.nodes.names, kind) < 0]
+    listed = pc.unique(unfolded.nodes.normalise(sitemap).drop_null()).cast(pa.large_string())
+    listed_ids = unfolded.nodes.find(listed)
+
+    # Each row's node in `unfolded`. The arrays below have a spare last entry, for rows that have none.
+    own = np.arange(graph.node_count) if unfolded is graph else unfolded.nodes.find(graph.nodes.names)
+    ids = np.concatenate([own, folded, listed_ids[listed_ids < 0]])
+    urls = pa.concat_arrays(
+        [graph.nodes.names, unfolded.nodes.names.take(folded), listed.filter(listed_ids < 0)]
+    )
+
+    def of_unfolded(values: Array, default: int) -> Array:
+        return np.append(values, np.array(default, values.dtype))[ids]
+
+    def of_graph(values: Array, of_folded: Array | int = 0, default: int = 0) -> Array:
+        column = np.full(len(ids), default, values.dtype)
+        column[: len(own)], column[len(own) : len(own) + len(folded)] = values, of_folded
+        return column
+
+    def components(connection: str) -> pa.Array:
+        numbers = of_graph(component_numbers(graph, connection), -1, -1)
+        return pa.array(numbers, mask=numbers < 0)
+
+    in_sitemap = np.append(unfolded.state.has(Flag.IN_SITEMAP), False)
+    in_sitemap[listed_ids] = True
+    status = of_unfolded(unfolded.state.status, NO_STATUS)
+    depth = np.full(len(ids), NO_PATH) if depths is None else of_unfolded(depths, NO_PATH)
+    locations = unfolded.redirects["location"].take(pc.index_in(urls, unfolded.redirects["url"]))
+    return pa.table(
+        {
+            "url": urls,
+            # A host has many pages, and so no one status.
+            "status": pa.array(status, mask=(status == NO_STATUS) | (graph.options.level != "page")),
+            "depth": pa.array(depth, mask=depth == NO_PATH),
+            "inlinks": of_graph(graph.inlinks.degrees(), unfolded.inlinks.degrees()[folded]),
+            "outlinks": of_graph(graph.out_degrees.astype(np.int64), unfolded.out_degrees[folded]),
+            "pagerank": of_graph(round_digits(pagerank)),
+            "component": components("weak"),
+            "strong_component": components("strong"),
+            "noindex": of_unfolded(unfolded.state.has(Flag.NOINDEX), False),
+            "in_sitemap": in_sitemap[ids],
+            "redirects_to": locations,
+        }
+    )
+
+
+def by_pagerank(table: pa.Table) -> pa.Table:
+    return table.take(best_first(to_numpy(table["pagerank"])))
+
+
+def click_depths(unfolded: Graph, home: int) -> Ints:
+    """The fewest clicks from `home` to each node, or NO_PATH. A redirect is no click."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import dijkstra
+
+    links = unfolded.outlinks
+    # scipy takes a stored zero for a link of no length.
+    clicks = np.where(unfolded.state.has(Flag.REDIRECT), 0.0, 1.0)
+    matrix = csr_array(
+        (np.repeat(clicks, links.degrees()), links.indices, links.offsets.astype(np.int32)),
+        shape=(links.node_count,) * 2,
+    )
+    distances = dijkstra(matrix, indices=home)
+    return np.where(np.isfinite(distances), distances, NO_PATH).astype(np.int64)
+
+
+def find_home(graph: Graph, home: str) -> int:
+    """The home page's node. If it is written with no scheme, either scheme will do, with or without `www`."""
+    spellings = [home]
+    if graph.nodes.kind == "url" and "://" not in home:
+        spellings = [f"{scheme}://{www}{home}" for www in ("", "www.") for scheme in ("https", "http")]
+    ids = graph.nodes.find(spellings)
+    if (ids >= 0).any():
+        return int(ids[np.argmax(ids >= 0)])
+    raise LinkkitError(f"`home` is not in the graph{_suggestion(graph)}")
+
+
+def _suggestion(graph: Graph) -> str:
+    """The shortest URL on the host with the most links, which is most likely the home page."""
+    if graph.nodes.kind != "url" or not graph.link_count:
+        return ""
+    hosts = graph.nodes.hosts
+    members = np.flatnonzero(hosts.ids == np.bincount(hosts.ids, graph.out_degrees).argmax())
+    names = graph.nodes.names.take(members)
+    is_quiet = graph.out_degrees[members] == 0
+    return f"; did you mean {names[np.lexsort((to_numpy(pc.binary_length(names)), is_quiet))[0]].as_py()}?"

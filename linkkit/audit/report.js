@@ -1,0 +1,108 @@
+"use strict";
+// Sorts, filters and pages through the report's tables. Only a screenful of rows is ever in the document,
+// and crawled text enters it only as text nodes.
+(() => {
+  const PAGE_ROWS = 15;
+  const data = JSON.parse(document.getElementById("data").textContent);
+  const count = (number) => number.toLocaleString("en");
+  const FORMATS = {
+    code: (value) => (value === 0 ? "no answer" : String(value)),
+    count,
+    flag: (value) => (value ? "yes" : ""),
+    share: (value) => `${(100 * value).toLocaleString("en", { maximumSignificantDigits: 3 })}%`,
+  };
+
+  function element(tag, properties, ...children) {
+    const made = Object.assign(document.createElement(tag), properties);
+    made.append(...children);
+    return made;
+  }
+
+  function link(text) {
+    const url = text.startsWith("/") ? data.origin + text : text;
+    return /^https?:\/\//.test(url) ? element("a", { href: url }, text) : text;
+  }
+
+  function cell(column, row) {
+    const value = column.values[row];
+    let content = [];
+    if (column.kind === "chain") {
+      content = column.texts[value].split(" ").flatMap((step, place) => [place ? " → " : "", link(step)]);
+    } else if (column.texts) {
+      content = [column.kind === "url" ? link(column.texts[value]) : column.texts[value]];
+    } else if (value !== null) {
+      content = [FORMATS[column.kind](value)];
+    }
+    return element("td", { className: column.kind }, ...content);
+  }
+
+  // Empty cells come last in either direction.
+  function sorted(rows, column, direction) {
+    const keys = column.values.map((value) => (column.texts ? column.texts[value].toLowerCase() || null : value));
+    return rows.slice().sort((a, b) => {
+      if (keys[a] === null || keys[b] === null) return (keys[a] === null) - (keys[b] === null);
+      return direction * ((keys[a] > keys[b]) - (keys[a] < keys[b]));
+    });
+  }
+
+  function matching(rows, columns, query) {
+    const wanted = query.trim().toLowerCase().replace(data.origin, "");
+    if (!wanted) return rows;
+    const tests = columns.map((column) => {
+      if (!column.texts) return (row) => column.kind === "code" && String(column.values[row]) === wanted;
+      const matches = column.texts.map((text) => text.toLowerCase().includes(wanted));
+      return (row) => matches[column.values[row]];
+    });
+    return rows.filter((row) => tests.some((test) => test(row)));
+  }
+
+  function show(section, { total, columns }) {
+    let ordered = columns[0].values.map((_, row) => row);
+    let rows = ordered;
+    let first = 0;
+
+    const body = element("tbody", {});
+    const position = element("span", { role: "status" });
+    const filter = element("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter the rows" });
+    const turn = (pages) => () => draw(first + pages * PAGE_ROWS);
+    const previous = element("button", { onclick: turn(-1) }, "Previous");
+    const next = element("button", { onclick: turn(1) }, "Next");
+    const headings = columns.map((column) => {
+      const heading = element("th", { className: column.kind, scope: "col" });
+      heading.append(element("button", { onclick: () => sortBy(column, heading) }, column.heading));
+      return heading;
+    });
+
+    function draw(from) {
+      first = from;
+      const shown = rows.slice(first, first + PAGE_ROWS);
+      body.replaceChildren(...shown.map((row) => element("tr", {}, ...columns.map((one) => cell(one, row)))));
+      const range = shown.length ? `${count(first + 1)}–${count(first + shown.length)}` : "0";
+      const cut = total > ordered.length ? `, among the first ${count(ordered.length)} of ${count(total)}` : "";
+      position.textContent = `${range} of ${count(rows.length)}${cut}`;
+      previous.disabled = first === 0;
+      next.disabled = first + PAGE_ROWS >= rows.length;
+    }
+
+    function refilter() {
+      rows = matching(ordered, columns, filter.value);
+      draw(0);
+    }
+
+    function sortBy(column, heading) {
+      const ascending = heading.ariaSort ? heading.ariaSort === "descending" : Boolean(column.texts);
+      for (const other of headings) other.ariaSort = null;
+      heading.ariaSort = ascending ? "ascending" : "descending";
+      ordered = sorted(ordered, column, ascending ? 1 : -1);
+      refilter();
+    }
+
+    filter.oninput = refilter;
+    if (total > PAGE_ROWS) section.append(element("div", { className: "tools" }, filter, position, previous, next));
+    const table = element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body);
+    section.append(element("div", { className: "scroll" }, table));
+    draw(0);
+  }
+
+  for (const [name, table] of Object.entries(data.tables)) show(document.getElementById(name), table);
+})();

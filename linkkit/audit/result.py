@@ -1,0 +1,106 @@
+"""What an audit found."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit._runtime.arrays import to_numpy
+from linkkit._runtime.tabular import Preview, Tabular
+from linkkit.audit import LISTS
+from linkkit.audit.findings import Finding, counted, findings_of, percent
+from linkkit.audit.flow import LEAKS, RankFlow
+from linkkit.audit.links import flat_chains
+from linkkit.errors import UsageError
+
+
+@dataclass(frozen=True, repr=False)
+class Audit(Tabular):
+    """The lists are Arrow tables, worst first. Those of pages have the columns of `linkkit pages`."""
+
+    home: str
+    """The home page, after any redirects."""
+    sites: tuple[str, ...]
+    crawled_on: date | None
+    """The day of the last fetch, if the input has times."""
+    pages: pa.Table
+    """The site's URLs that are neither errors nor redirects. Their PageRank is a share of the site's."""
+    broken: pa.Table
+    """`source`, `target`, `status`, `anchor`, and `via` if the link reaches `target` by a redirect."""
+    unanswered: pa.Table
+    redirects: pa.Table
+    """`chain`, `loop`, `inlinks`, `status` and `final_status`."""
+    redirected_links: pa.Table
+    """`source`, `target`, `anchor` and `final`."""
+    orphans: pa.Table
+    dead_ends: pa.Table
+    deep: pa.Table
+    noindex: pa.Table
+    sitemap_faults: pa.Table
+    flow: RankFlow
+    leaks: dict[str, float | None]
+    """The shares of the PageRank that the site's pages pass on; None where the input cannot tell."""
+    notes: tuple[str, ...]
+    """What the input could not tell."""
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The kinds of fault that the site has, worst first."""
+        return findings_of(self)
+
+    @property
+    def title(self) -> str:
+        return f"Audit of {self.home}: {counted(len(self.pages), 'page')}"
+
+    @property
+    def pages_by_depth(self) -> list[int]:
+        """How many pages are 0, 1, 2 and so on clicks from the home page."""
+        return list(np.bincount(to_numpy(self.pages["depth"].drop_null())).tolist())
+
+    def to_table(self, name: str | None = None) -> pa.Table:
+        """The list of this name, with no nested columns; or else a row for each finding."""
+        if name is None:
+            columns = {"severity": pa.string(), "count": pa.int64(), "finding": pa.string()}
+            rows = [(finding.severity, finding.count, finding.headline) for finding in self.findings]
+            return pa.Table.from_pylist(
+                [dict(zip(columns, row, strict=True)) for row in rows], pa.schema(columns)
+            )
+        if name not in LISTS:
+            raise UsageError(f"there is no list {name!r}; choose from {', '.join(LISTS)}")
+        return flat_chains(self.redirects) if name == "redirects" else getattr(self, name)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The audit as `linkkit audit --json` prints it."""
+        of_links = ("broken", "unanswered", "redirects")
+        of_pages = ("orphans", "dead_ends", "deep", "noindex", "sitemap_faults")
+        return {
+            "home": self.home,
+            "sites": list(self.sites),
+            "pages": len(self.pages),
+            **{name: getattr(self, name).to_pylist() for name in of_links},
+            **{name: getattr(self, name)["url"].to_pylist() for name in of_pages},
+            "pages_by_depth": self.pages_by_depth,
+            "leaks": self.leaks,
+            "sections": self.flow.as_records(),
+            "notes": list(self.notes),
+        }
+
+    def leak_summary(self) -> str:
+        """The leaks that are known, as a sentence."""
+        shares = (
+            f"{percent(share)} to {LEAKS[name]}" for name, share in self.leaks.items() if share is not None
+        )
+        return f"PageRank leaks: {', '.join(shares)}."
+
+    def to_html(self) -> str:
+        """The report: one page that loads nothing else."""
+        from linkkit.audit.report import render
+
+        return render(self)
+
+    def _preview(self, rows: int) -> Preview:
+        caption = " ".join([f"{self.title}.", self.leak_summary(), *self.notes])
+        return Preview(caption, self.to_table().slice(0, rows), len(self.findings))
