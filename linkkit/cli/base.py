@@ -7,13 +7,16 @@ from typing import Any
 
 import click
 
-from linkkit._runtime import resources
+from linkkit._runtime import files, resources
 from linkkit._runtime.no_pandas import hide_pandas_from_arrow
 from linkkit.cli import messages
 from linkkit.cli.values import SIZE
+from linkkit.options import STDIN
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
+OUTPUT_SECTION = "Output"
+"""A path option under this heading is an output. Every other path parameter is an input."""
 RUNNING = "linkkit.running"
 """The key in `Context.meta` of the context of the command that is running."""
 
@@ -27,7 +30,7 @@ class Option(click.Option):
 
 
 class Command(click.Command):
-    """A command that takes the run options, and runs under them."""
+    """A command that takes the run options, and whose outputs are guarded and committed together."""
 
     def __init__(self, *args: Any, **settings: Any) -> None:
         super().__init__(*args, **settings)
@@ -38,11 +41,24 @@ class Command(click.Command):
         given = ctx.meta.get
         if not ctx.params.get("master"):  # Spark is the one user of pandas
             hide_pandas_from_arrow()
+        inputs, outputs = self._paths(ctx)
         with (
             messages.showing(ctx, bool(given("verbose")), bool(given("quiet"))),
             resources.limits(given("threads"), given("memory")),
+            files.transaction(inputs),
         ):
+            files.check_outputs(outputs)
             return super().invoke(ctx)
+
+    def _paths(self, ctx: click.Context) -> tuple[list[str], list[str]]:
+        """The inputs and the outputs that the command line names. `-` is a standard stream."""
+        inputs, outputs = [STDIN], []
+        for parameter in self.params:
+            if isinstance(parameter.type, click.Path):
+                value = ctx.params.get(str(parameter.name)) or ("-" if "-o" in parameter.opts else ())
+                is_output = getattr(parameter, "section", None) == OUTPUT_SECTION
+                (outputs if is_output else inputs).extend([value] if isinstance(value, str) else value)
+        return inputs, outputs
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Options": []}

@@ -83,9 +83,8 @@ def run(arguments: Sequence[str]) -> int:
         command = error.ctx.command_path if error.ctx else "linkkit"
         return _fail(f"{' '.join(error.format_message().split())} See '{command} --help'.", 2)
     except errors.LinkkitError as error:
-        return _fail(
-            with_flags(str(error), context.meta.get(RUNNING, context)), _STATUS_OF.get(type(error), 1)
-        )
+        status = next((status for kind, status in _STATUS_OF.items() if isinstance(error, kind)), 1)
+        return _fail(with_flags(str(error), context.meta.get(RUNNING, context)), status)
     except BrokenPipeError:
         return _SIGNALLED + signal.SIGPIPE
     except KeyboardInterrupt:

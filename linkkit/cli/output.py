@@ -6,26 +6,22 @@ import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO, cast, get_args
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
-from linkkit.cli.base import bundle, section
+from linkkit._runtime import files
+from linkkit._runtime.files.formats import TABLE_FORMATS as TABLE_FORMATS
+from linkkit._runtime.files.formats import extension_of, format_of
+from linkkit.cli.base import OUTPUT_SECTION, Decorator, bundle, section, stack
 from linkkit.cli.values import COUNT, FILE
-from linkkit.options import TableFormat
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
     from linkkit.writers import Stream
 
-TABLE_FORMATS = get_args(TableFormat)
-_EXTENSIONS = {
-    ".tsv": "tsv", ".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl",
-    ".parquet": "parquet",
-}  # fmt: skip
-_CODECS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bz2"}
+_BINARY_FORMATS = ("parquet", "xlsx")
 
 
 @dataclass(frozen=True)
@@ -42,32 +38,34 @@ class Output:
         return None if self.output == "-" else self.output
 
     @property
+    def extension(self) -> str:
+        """The file's extension, such as `.html`, without that of its compression."""
+        return extension_of(self.file or "")
+
+    @property
     def chosen_format(self) -> str | None:
-        """The format that the user asked for, by name or by the file's extension."""
-        name = Path((self.file or "").lower())
-        return self.format or _EXTENSIONS.get(
-            Path(name.stem).suffix if name.suffix in _CODECS else name.suffix
-        )
+        """The table format that the user asked for, by name or by the file's extension."""
+        return self.format or self.named_format(*TABLE_FORMATS)
+
+    def named_format(self, *formats: str) -> str | None:
+        """Which of these the file's extension names. The extension of any other format is refused."""
+        return format_of(self.file or "", formats)
 
     @property
     def is_for_eyes(self) -> bool:
+        """Whether a person is reading, who would like an aligned table better than TSV."""
         return self.file is None and self.format is None and sys.stdout.isatty()
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
-        """Standard output, or a file that appears only once it is whole."""
-        import pyarrow as pa
-
-        from linkkit._runtime import files
+        """Standard output, or a file that appears once the command has succeeded."""
+        from linkkit.writers import open_output
 
         if self.file is None:
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
-        elif codec := _CODECS.get(Path(self.file).suffix.lower()):
-            with files.replacing(self.file) as sink, pa.CompressedOutputStream(sink, codec) as packed:
-                yield packed
         else:
-            with files.replacing(self.file) as sink:
+            with open_output(self.file) as sink:
                 yield sink
 
     def table(self, table: "pa.Table | Stream") -> None:
@@ -79,17 +77,21 @@ class Output:
 
             show_table(rows, self.limit)
             return
-        format = cast(TableFormat, self.chosen_format or "tsv")
-        if format == "parquet" and self.file is None and sys.stdout.isatty():
-            raise click.UsageError(
-                "Parquet is not for a terminal; give -o FILE.", click.get_current_context()
-            )
+        format = self.chosen_format or "tsv"
+        if format in _BINARY_FORMATS and self.file is None and sys.stdout.isatty():
+            raise click.UsageError(f"A terminal cannot show {format}; give -o FILE.")
         with self.open() as sink:
             write_table(rows.head(self.limit), sink, format, self.header)
 
     def json(self, value: object) -> None:
+        self.named_format("json")
         with self.open() as sink:
             sink.write(json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")
+
+    def html(self, page: str) -> None:
+        self.named_format("html")
+        with self.open() as sink:
+            sink.write(page.encode(errors="backslashreplace"))
 
     def summary(self, facts: Mapping[str, object], as_json: bool) -> None:
         """A few named values: a JSON object, or a `name, value` row for each."""
@@ -106,13 +108,36 @@ class Output:
             self.table(pa.table({"name": list(facts), "value": pa.array(values, pa.string())}))
 
 
-output_option = section("Output")
-file_option = output_option("-o", "--output", type=FILE, help="Write here; it is replaced only once whole.")
+def keep_outputs() -> None:
+    """Put the outputs in place now, for a command that is about to fail because of what they say."""
+    files.commit()
+
+
+output_option = section(OUTPUT_SECTION)
+file_option = output_option("-o", "--output", type=FILE, help="Write to this file, if the command succeeds.")
 header_option = output_option("--header", is_flag=True, help="Name the columns in TSV and CSV.")
-format_option = output_option(
-    "--format", type=click.Choice(TABLE_FORMATS), help="Default: by the extension of -o, else tsv."
-)
 limit_option = output_option("-n", "limit", type=COUNT, metavar="N", help="Keep the first N rows.")
+
+
+def format_option(*formats: str) -> Decorator:
+    return output_option(
+        "--format",
+        type=click.Choice(formats),
+        metavar="FORMAT",
+        help=f"{', '.join(formats)}. Default: by the extension of -o, else tsv.",
+    )
+
+
+def _checking_extension(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Refuse the extension of a format that is no table's before the work is done, not after."""
+
+    @functools.wraps(command)
+    def checked(out: Output, **arguments: object) -> Any:
+        if not out.format:
+            out.named_format(*TABLE_FORMATS)
+        return command(out=out, **arguments)
+
+    return checked
 
 
 def json_option(command: Callable[..., None]) -> Callable[..., None]:
@@ -121,7 +146,7 @@ def json_option(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def deciding(as_json: bool, **arguments: object) -> None:
         given = click.get_current_context().params
-        by_extension = not given.get("format") and str(given.get("output")).lower().endswith(".json")
+        by_extension = not given.get("format") and Output(given.get("output")).extension == ".json"
         command(as_json=as_json or by_extension, **arguments)
 
     declared: Callable[..., None] = output_option("--json", "as_json", is_flag=True, help="Print JSON.")(
@@ -130,7 +155,9 @@ def json_option(command: Callable[..., None]) -> Callable[..., None]:
     return declared
 
 
-table_output = bundle("out", Output, limit_option, file_option, format_option, header_option)
-"""Passes an `Output` as `out`."""
-whole_table_output = bundle("out", Output, file_option, format_option, header_option)
-"""The same without `-n`, for commands in which it means something else."""
+whole_table_output = stack(
+    bundle("out", Output, file_option, format_option(*TABLE_FORMATS), header_option), _checking_extension
+)
+"""Passes an `Output` as `out`. It has no `-n`, for commands in which that means something else."""
+table_output = stack(limit_option, whole_table_output)
+"""The same with `-n`."""

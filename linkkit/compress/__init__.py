@@ -1,6 +1,6 @@
 """Compressed graphs: WebGraph's BVGraph, and the smaller archive form, `.lkz`.
 
-Every GRAPH is put to `is_compressed`, so numba is imported only once there is something to decode.
+`is_compressed` is called on every GRAPH, so numba is imported only once there is something to decode.
 """
 
 import os
@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from linkkit.graph import Adjacency, FetchState, Nodes
 
-__all__ = ["Compressed", "is_compressed", "read_bvgraph", "read_compressed"]
+__all__ = ["Compressed", "files_of", "is_compressed", "read_bvgraph", "read_compressed"]
 
+TRANSPOSE, NAMES = "-t", ".names.parquet"
 _NOT_IN_TEXT = re.compile(rb"[\x00-\x08\x0e-\x19]")
 
 
@@ -38,6 +39,16 @@ def is_compressed(path: str) -> bool:
 
 def basename_of(path: str) -> str:
     return path.removesuffix(".graph")
+
+
+def files_of(path: str) -> list[str]:
+    """Every file that belongs to the compressed graph at `path`."""
+    if is_archive(path):
+        return [path]
+    basename = basename_of(path)
+    suffixes = (".graph", ".offsets", ".properties")
+    parts = [stem + suffix for stem in (basename, basename + TRANSPOSE) for suffix in suffixes]
+    return [part for part in (*parts, basename + NAMES) if os.path.exists(part)]
 
 
 def read_bvgraph(basename: str) -> Adjacency:

@@ -34,7 +34,11 @@ def write_archive(graph: Graph, path: str) -> dict[str, int]:
     """Returns the bytes that the links and the names take."""
     links, names = graph.outlinks, Names.of(graph)
     blocks, body, index = links.blocks(_BLOCK_LINKS), Spool(np.uint8), []
-    with files.replacing(path) as sink, progress.task("Compressing links", links.node_count) as advance:
+    with (
+        files.transaction(graph.inputs),
+        files.replacing(path) as sink,
+        progress.task("Compressing links", links.node_count) as advance,
+    ):
         for block, data in zip(blocks, resources.imap(lambda b: _encode(links, b), blocks), strict=True):
             body.append(np.frombuffer(data, np.uint8))
             index.append(

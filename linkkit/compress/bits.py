@@ -5,10 +5,9 @@ its array: a code that is too long, or is not there, reads as INVALID, which fai
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from linkkit._runtime.arrays import Array
-from linkkit._runtime.jit import leaf
+from linkkit._runtime.jit import leading_zeros, leaf
 
 WORD = 56
 """The most bits that one read or write takes."""

@@ -1,12 +1,11 @@
 """The files of one compressed graph: a BVGraph, its transpose, and the names.
 
-They cannot all be replaced at one stroke, so each `.properties` holds the checksums of the files that
-belong with it, and a set that mixes two runs is refused.
+A crash can come between the replacing of one and the next, so each `.properties` holds the checksums of the
+files that belong with it, and a set that mixes two runs is refused.
 """
 
 import logging
 import os
-from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from linkkit._runtime import files
-from linkkit.compress import is_compressed
+from linkkit.compress import NAMES, TRANSPOSE, files_of, is_compressed
 from linkkit.compress.bvgraph import MEND, BVGraph, mapped
 from linkkit.compress.names import Names, are_numbers
 from linkkit.compress.properties import format_properties
@@ -23,10 +22,8 @@ from linkkit.compress.writer import EncodedGraph, encode_bvgraph
 from linkkit.errors import InputError
 from linkkit.graph import Graph
 
-TRANSPOSE = "-t"
-NAMES = ".names.parquet"
 _SAMPLE = 200
-_STRANGER = "would be replaced, and is no part of a compressed graph; move it, or choose another -o"
+_UNRELATED = "would be replaced, and is no part of a compressed graph; move it, or choose another name"
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +34,7 @@ class FileSet:
         # Our own transposes can be opened too: they share the names of the graph that they turn round.
         self._is_transpose = self.forward.properties.get("linkkit.direction") == "in"
         self._stem = basename.removesuffix(TRANSPOSE) if self._is_transpose else basename
+        files.protect(*files_of(self._stem))
 
     @cached_property
     def names(self) -> Names | None:
@@ -59,20 +57,20 @@ class FileSet:
         if not present or basename == self.forward.basename:
             return None
         backward = BVGraph(basename)
-        if not self._is_turned_round_by(backward):
+        if not self._is_transposed_by(backward):
             problem = f"is not the transpose of {self.forward.basename}.graph; delete it, or {MEND}"
             raise InputError(f"{basename}.graph", problem)
         return backward
 
-    def _are_stamped(self, backward: BVGraph) -> bool:
+    def _have_checksums(self, backward: BVGraph) -> bool:
         return "linkkit.transpose" in self.forward.properties and "linkkit.graph" in backward.properties
 
-    def _is_turned_round_by(self, backward: BVGraph) -> bool:
+    def _is_transposed_by(self, backward: BVGraph) -> bool:
         """Other tools' files have no checksums, so they are judged by their sizes and a sample of links."""
         layout = self.forward.layout
         if (backward.layout.nodes, backward.layout.arcs) != (layout.nodes, layout.arcs):
             return False
-        if self._are_stamped(backward):
+        if self._have_checksums(backward):
             return self.forward.properties["linkkit.transpose"] == backward.properties["linkkit.graph"]
         sources, outlinks = self.forward.rows(np.arange(0, layout.nodes, layout.nodes // _SAMPLE + 1))
         rows = np.flatnonzero(outlinks.degrees())[:: len(sources) // _SAMPLE + 1]
@@ -84,7 +82,7 @@ class FileSet:
 
 def write_fileset(graph: Graph, basename: str, settings: Settings) -> dict[str, int]:
     """Returns the bytes that each part takes. No file is replaced until all are written."""
-    _refuse_to_replace_strangers(basename)
+    _refuse_to_replace_other_files(basename)
     names = Names.of(graph)
     if not names.numbered and are_numbers(graph.nodes):
         _log.warning(
@@ -92,22 +90,21 @@ def write_fileset(graph: Graph, basename: str, settings: Settings) -> dict[str, 
             f"from 0 in the same order, as {basename}{NAMES} lists them"
         )
     table = names.to_parquet()
-    stamps = {} if names.is_counting else {"linkkit.names": files.checksum(table)}
+    checksums = {} if names.is_counting else {"linkkit.names": files.checksum(table)}
     forward = encode_bvgraph(names.spread(graph.outlinks), settings)
     backward = forward if graph.options.undirected else encode_bvgraph(names.spread(graph.inlinks), settings)
     contents = {
-        **_bvgraph_files(basename, forward, backward, settings, stamps | {"linkkit.direction": "out"}),
+        **_bvgraph_files(basename, forward, backward, settings, checksums | {"linkkit.direction": "out"}),
         **_bvgraph_files(
-            basename + TRANSPOSE, backward, forward, settings, stamps | {"linkkit.direction": "in"}
+            basename + TRANSPOSE, backward, forward, settings, checksums | {"linkkit.direction": "in"}
         ),
         basename + NAMES: table,
     }
-    with ExitStack() as stack:
-        # They appear in reverse. The properties must come first, since they are what gives a mixed set away.
-        for path in sorted(contents, key=lambda path: path.endswith(".properties")):
-            sink = stack.enter_context(files.replacing(path))
-            sink.write(contents[path])
-            sink.flush()
+    with files.transaction(graph.inputs):
+        # The properties come first: if a crash interrupts the commit, their checksums expose the mixed set.
+        for path in sorted(contents, key=lambda path: not path.endswith(".properties")):
+            with files.replacing(path) as sink:
+                sink.write(contents[path])
     return {
         "graph_bytes": len(forward.graph),
         "offsets_bytes": len(forward.offsets),
@@ -117,23 +114,23 @@ def write_fileset(graph: Graph, basename: str, settings: Settings) -> dict[str, 
     }
 
 
-def _refuse_to_replace_strangers(basename: str) -> None:
+def _refuse_to_replace_other_files(basename: str) -> None:
     """The user named a basename, not these files, which could be the input or a crawler's settings."""
     for stem in (basename, basename + TRANSPOSE):
         graph, properties = Path(f"{stem}.graph"), Path(f"{stem}.properties")
         if properties.is_file() and properties.stat().st_size and b"BVGraph" not in properties.read_bytes():
-            raise InputError(properties, _STRANGER)
+            raise InputError(properties, _UNRELATED)
         if graph.is_file() and graph.stat().st_size and not is_compressed(str(graph)):
-            raise InputError(graph, _STRANGER)
+            raise InputError(graph, _UNRELATED)
 
 
 def _bvgraph_files(
-    basename: str, own: EncodedGraph, transpose: EncodedGraph, settings: Settings, stamps: dict[str, str]
+    basename: str, own: EncodedGraph, transpose: EncodedGraph, settings: Settings, checksums: dict[str, str]
 ) -> dict[str, Any]:
     parts = {"graph": own.graph, "offsets": own.offsets, "transpose": transpose.graph}
-    stamps = stamps | {f"linkkit.{part}": files.checksum(data) for part, data in parts.items()}
+    checksums = checksums | {f"linkkit.{part}": files.checksum(data) for part, data in parts.items()}
     return {
         f"{basename}.graph": own.graph.data,
         f"{basename}.offsets": own.offsets.data,
-        f"{basename}.properties": format_properties(own.layout, settings.max_ref_count, own.bits, stamps),
+        f"{basename}.properties": format_properties(own.layout, settings.max_ref_count, own.bits, checksums),
     }

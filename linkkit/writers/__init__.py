@@ -1,14 +1,17 @@
-"""Tables out: as TSV, CSV, JSON Lines or Parquet, with users' text kept as text."""
+"""Writing tables as TSV, CSV, JSON, Parquet or Excel. In every format, users' text stays text."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO, Self
 
 import pyarrow as pa
 
-from linkkit._runtime import resources
-from linkkit.options import TableFormat
-from linkkit.writers.text import LINE_FORMATS
+from linkkit._runtime import files, resources
+from linkkit._runtime.files.formats import TABLE_FORMATS, codec_of
+from linkkit.errors import UsageError
+from linkkit.options import StrPath
+from linkkit.writers.text import LINE_FORMATS, json_items
 
 BATCH_ROWS = 1 << 16
 
@@ -44,17 +47,48 @@ class Stream:
         return pa.Table.from_batches(self.batches, self.schema)
 
 
-def write_table(table: Stream, sink: BinaryIO, format: TableFormat, header: bool = False) -> None:
-    """`header` applies to TSV and CSV; the other formats name their columns anyway."""
-    if format == "parquet":
+@contextmanager
+def open_output(path: StrPath) -> Iterator[BinaryIO]:
+    """`files.replacing`, with the compression that the file's extension names."""
+    with files.replacing(path) as sink:
+        if codec := codec_of(path):
+            with pa.CompressedOutputStream(sink, codec) as compressed:
+                yield compressed
+        else:
+            yield sink
+
+
+def write_table(table: Stream, sink: BinaryIO, format: str, header: bool = False) -> None:
+    """`header` applies to TSV and CSV; the other formats always name their columns."""
+    if format in LINE_FORMATS:
+        _write_lines(table, sink, format, header)
+    elif format == "json":
+        _write_json_array(table, sink)
+    elif format == "parquet":
         import pyarrow.parquet as pq
 
         with pq.ParquetWriter(sink, table.schema, compression="zstd") as writer:
             for batch in table.batches:
                 writer.write_batch(batch)
-        return
+    elif format == "xlsx":
+        from linkkit.writers import excel
+
+        excel.check_row_count(table.row_count or 0)
+        excel.write_workbook(table.schema, table.batches, sink)
+    else:
+        raise UsageError(f"`format` cannot be {format!r}; choose from {', '.join(TABLE_FORMATS)}")
+
+
+def _write_lines(table: Stream, sink: BinaryIO, format: str, header: bool) -> None:
     lines = LINE_FORMATS[format]
     if header and format != "jsonl":
         sink.write(lines(pa.record_batch({name: [name] for name in table.schema.names})))
     for text in resources.imap(lines, table.batches):
         sink.write(text)
+
+
+def _write_json_array(table: Stream, sink: BinaryIO) -> None:
+    sink.write(b"[")
+    for number, text in enumerate(resources.imap(json_items, filter(len, table.batches))):
+        sink.write(text if number else text[1:])  # no comma comes before the first item
+    sink.write(b"\n]\n")

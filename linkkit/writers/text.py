@@ -1,4 +1,4 @@
-"""Batches to lines of text, a column at a time."""
+"""Turning record batches into lines of text. Arrow does the work, a whole column at a time."""
 
 import json
 import re
@@ -13,13 +13,15 @@ _TEXT = pa.large_string()
 # C0 and C1 controls, which terminals obey; separators, at which some readers split lines; and the
 # marks that reorder text on screen.
 _UNSAFE = "[\\x00-\\x1f\\x7f-\\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]"
+_NOT_IN_XML = "[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\ufffe\uffff]"
+_XML_REFERENCES = {"&": "&amp;", "<": "&lt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
 _FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
 _PLAIN_NUMBER = r"^[+\-]\d+(?:\.\d+)?$"
 
 
 def visible(text: str) -> str:
     r"""Text with its control characters spelled out, as `\t`, `\n` or `\x1b`."""
-    return re.sub(_UNSAFE, lambda match: match[0].encode("unicode_escape").decode(), text)
+    return re.sub(_UNSAFE, _spelled_out, text)
 
 
 def tsv_lines(batch: pa.RecordBatch) -> memoryview:
@@ -31,14 +33,40 @@ def csv_lines(batch: pa.RecordBatch) -> memoryview:
 
 
 def jsonl_lines(batch: pa.RecordBatch) -> memoryview:
+    return joined_lines(_json_objects(batch))
+
+
+def json_items(batch: pa.RecordBatch) -> memoryview:
+    """The rows as items of a JSON array, each after a comma and a line end."""
+    return string_buffers(_join(",\n", _json_objects(batch)))[1].data
+
+
+def joined_lines(*parts: pa.Array | str) -> memoryview:
+    """A line for each row, made of these columns and constants."""
+    return string_buffers(_join(*parts, "\n"))[1].data
+
+
+def xml_text(column: pa.Array) -> pa.Array:
+    """Values that can stand in XML's double quotes. Characters that XML cannot hold are spelled out."""
+    texts = _rewrite(column.cast(_TEXT), _NOT_IN_XML, lambda text: re.sub(_NOT_IN_XML, _spelled_out, text))
+    for character, reference in _XML_REFERENCES.items():
+        texts = pc.replace_substring(texts, character, reference)
+    return texts
+
+
+LINE_FORMATS = {"tsv": tsv_lines, "csv": csv_lines, "jsonl": jsonl_lines}
+
+
+def _spelled_out(match: re.Match[str]) -> str:
+    return match[0].encode("unicode_escape").decode()
+
+
+def _json_objects(batch: pa.RecordBatch) -> pa.Array:
     members = [
         _join(f"{json.dumps(name)}: ", _cells(_finite(column), _json_text, "null"))
         for name, column in zip(batch.schema.names, batch.columns, strict=True)
     ]
-    return _lines([_join("{", _join(*members, separator=", "), "}")], "")
-
-
-LINE_FORMATS = {"tsv": tsv_lines, "csv": csv_lines, "jsonl": jsonl_lines}
+    return _join("{", _join(*members, separator=", "), "}")
 
 
 def _tsv_text(texts: pa.Array) -> pa.Array:
@@ -47,7 +75,7 @@ def _tsv_text(texts: pa.Array) -> pa.Array:
 
 def _csv_text(texts: pa.Array) -> pa.Array:
     def quote(text: str) -> str:
-        # Tabs and line ends are at home inside quotes; other controls are not.
+        # Tabs and line ends may stand inside quotes. Other control characters are spelled out.
         kept = re.sub(r"[^\t\n\r]+", lambda match: visible(match[0]), text)
         return '"' + kept.replace('"', '""') + '"'
 

@@ -186,7 +186,7 @@ def test_small_graphs_never_load_numba():
 def test_shell_completion():
     words = {
         "_LINKKIT_COMPLETE": "bash_complete",
-        "COMP_WORDS": "linkkit select --policy td",
+        "COMP_WORDS": "linkkit select --policy td-i",
         "COMP_CWORD": "3",
     }
     done = subprocess.run(LINKKIT, env={**os.environ, **words}, capture_output=True, text=True, check=True)

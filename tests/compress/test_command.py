@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
-from linkkit._runtime import files
+from linkkit._runtime.files import durable
 from linkkit.compress import read_bvgraph
 from tests.compress import plain
 from tests.graphs import edges, url
@@ -132,8 +132,8 @@ def test_another_tools_transpose_is_used_only_if_it_fits(linkkit):
     assert "g-t.graph: is not the transpose" in linkkit("links", "g.graph", 2, "--in", status=1).err
 
 
-def test_a_failure_at_any_step_leaves_the_old_graph_the_new_one_or_an_error(linkkit, monkeypatch):
-    old, new, sync = edges("ab bc ca"), edges("ac cd da"), files.sync
+def test_a_failure_at_any_step_leaves_the_old_graph(linkkit, monkeypatch):
+    old, new, sync = edges("ab bc ca"), edges("ac cd da"), durable.sync
     for failing in itertools.count():
         linkkit("compress", "-o", "g", stdin=old)
         calls = itertools.count(-failing)
@@ -144,12 +144,12 @@ def test_a_failure_at_any_step_leaves_the_old_graph_the_new_one_or_an_error(link
             sync(descriptor)
 
         with monkeypatch.context() as patch:
-            patch.setattr(files, "sync", fail)
+            patch.setattr(durable, "sync", fail)
             if linkkit("compress", "-o", "g", stdin=new, status=None).status == 0:
                 break
         assert listing() == SET
-        assert linkkit("export", "g.graph", status=None).out in (old, new, "")
-        assert linkkit("links", "g.graph", "a", "--in", status=None).out in (edges("ac"), edges("ad"), "")
+        assert linkkit("export", "g.graph", status=None).out == old
+        assert linkkit("links", "g.graph", "a", "--in", status=None).out == edges("ac")
     assert failing >= len(SET)
 
 
@@ -163,7 +163,7 @@ def test_it_does_not_replace_a_file_of_another_kind(linkkit, file, text):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("-o g --weighted", "cannot hold weights"), ("-o -", "needs a name"), ("-o graphs/", "needs a name"),
+        ("-o g --weighted", "cannot hold weights"), ("-o -", "give a name"), ("-o graphs/", "give a name"),
         ("-o g.graph --best", "--best"), ("-o g --best --window 3", "settings"),
         ("-o g --zeta-k 0", "--zeta-k"), ("-o g --min-interval-length 1", "at least 2"), ("", "-o"),
     ],

@@ -4,13 +4,18 @@ import click
 
 from linkkit.cli.base import Command
 from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.output import output_option
+from linkkit.cli.output import Output, output_option
 from linkkit.cli.values import FILE
 
 
 @click.command("build", cls=Command)
 @graph_argument
-@output_option("-o", "--output", type=FILE, help="Save NAME.npz for scipy, with NAME.nodes.tsv beside it.")
+@output_option(
+    "-o",
+    "--output",
+    type=FILE,
+    help="Save NAME.npz and NAME.nodes.tsv for scipy, or NAME.graphml.",
+)
 def command(source: GraphSource, output: str | None) -> None:
     """Build the CSR matrices ahead of time, or save them.
 
@@ -23,15 +28,19 @@ def command(source: GraphSource, output: str | None) -> None:
       linkkit build crawl.lk --weighted -o crawl.npz
     """
     from linkkit import api
+    from linkkit.api.outputs import save_graphml
 
     if output == "-":
         raise click.UsageError(
             "-o needs a file's name, since two files are written.", click.get_current_context()
         )
+    format = Output(output).named_format("npz", "graphml")
     opened = api.open_source(source.path, source.reading)
     graph = opened.graph(source.options)
     api.build(graph)
-    if output:
+    if output and format == "graphml":
+        save_graphml(graph, output)
+    elif output:
         api.save_matrix(graph, output)
     elif not opened.ingests:
         logging.getLogger(__name__).warning(

@@ -5,7 +5,7 @@ import click
 
 from linkkit.cli.base import Command
 from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.output import Output, json_option, table_output
+from linkkit.cli.output import Output, json_option, output_option, table_output
 from linkkit.cli.values import FILE
 
 
@@ -13,7 +13,7 @@ from linkkit.cli.values import FILE
 @graph_argument
 @click.option("--in/--out", "inward", default=True, help="Count links in, or links out. Default: --in.")
 @click.option("--fit", is_flag=True, help="Print the power law that best fits the tail, not the counts.")
-@click.option("--plot", type=FILE, metavar="FILE", help="Also draw it log-log, as .png, .svg or .pdf.")
+@output_option("--plot", type=FILE, metavar="FILE", help="Also draw it log-log, as .png, .svg or .pdf.")
 @table_output
 @json_option
 def command(

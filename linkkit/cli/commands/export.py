@@ -1,22 +1,31 @@
 import click
 
-from linkkit.cli.base import Command
+from linkkit.cli.base import Command, bundle
 from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.output import Output, table_output
+from linkkit.cli.output import TABLE_FORMATS, Output, file_option, format_option, header_option, limit_option
+
+_FORMATS = (*TABLE_FORMATS, "graphml")
 
 
 @click.command("export", cls=Command)
 @graph_argument
-@table_output
+@bundle("out", Output, limit_option, file_option, format_option(*_FORMATS), header_option)
 def command(source: GraphSource, out: Output) -> None:
     """Print the graph's links.
 
-    Prints source, target in node order, and weight under --weighted.
+    Prints source, target in node order, and weight under --weighted. GraphML, for Gephi and other graph
+    tools, also has the nodes that have no links.
 
     \b
-    Example:
+    Examples:
       linkkit export crawl.lk --level domain --weighted -o domains.parquet
+      linkkit export crawl.lk --level host -o hosts.graphml
     """
     from linkkit import api
+    from linkkit.api.outputs import write_graphml
 
-    out.table(api.export(source.load()))
+    if (out.format or out.named_format(*_FORMATS)) == "graphml":
+        with out.open() as sink:
+            write_graphml(source.load(), sink, out.limit)
+    else:
+        out.table(api.export(source.load()))

@@ -59,7 +59,7 @@ def command(
         return
     batches = _waiting_names(cast(io.BufferedReader, sys.stdin.buffer))
     answers = (index.query(names, mark_ends=mark_ends, strict=False) for names in batches)
-    if out.file or out.chosen_format == "parquet":
+    if out.file or out.chosen_format not in (None, "tsv", "csv", "jsonl"):
         out.table(Stream(index.schema, chain.from_iterable(answer.batches for answer in answers)))
     else:
         _serve(chain([index.query([])] if out.header else [], answers), out)

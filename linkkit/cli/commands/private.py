@@ -5,7 +5,7 @@ import click
 
 from linkkit.cli.base import Command, run_options, section, stack
 from linkkit.cli.inputs import graph_options, read_options
-from linkkit.cli.output import Output, table_output
+from linkkit.cli.output import Output, output_option, table_output
 from linkkit.cli.values import DURATION, FILE, FiniteRange
 from linkkit.private import HITS_ROUNDS, HITS_TOLERANCE, MAX_DAMPING, MAX_NODES, TIMEOUT_SECONDS
 from linkkit.rank import DAMPING
@@ -55,7 +55,7 @@ def command() -> None:
 
 @command.command("keygen", cls=Command)
 @click.argument("name")
-@click.option(
+@output_option(
     "--out", type=FILE, default=".", metavar="DIR", help="The folder to write to. Default: this one."
 )
 def keygen(name: str, out: str) -> None:
