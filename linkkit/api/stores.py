@@ -17,14 +17,16 @@ def ingest(
     reading: ReadOptions | None = None,
     *,
     attempted: StrPath | Sequence[StrPath] = (),
+    seeds: StrPath | Sequence[StrPath] = (),
     wait: bool = False,
 ) -> Ingest | None:
     """Add files, globs or `-` to a store, made if need be: all of them, or on any failure none.
 
-    `attempted` are fetch lists that the crawler was given. Returns None if nothing was new.
+    `attempted` are fetch lists that the crawler was given. `seeds` are lists of URLs that are candidates
+    though nothing links to them. Returns None if nothing was new.
     """
-    paths, lists = _names(inputs), _names(attempted)
-    if not paths and not lists:
+    paths, lists, seed_lists = _names(inputs), _names(attempted), _names(seeds)
+    if not (paths or lists or seed_lists):
         raise UsageError("there is nothing to ingest; name a file")
     for path in paths:
         if path != STDIN and (is_store(Path(path)) or is_compressed(path)):
@@ -41,9 +43,9 @@ def undo(store: StrPath, ingest_id: int, *, wait: bool = False) -> None:
 
 def compact(store: StrPath, *, wait: bool = False) -> int:
     """Merge all but the last 7 ingests and drop their superseded rows. Returns how many were merged."""
-    from linkkit.store import maintenance
+    from linkkit.store import compaction
 
-    return maintenance.compact(Path(store), wait)
+    return compaction.compact(Path(store), wait)
 
 
 def verify(store: StrPath) -> None:
@@ -51,6 +53,15 @@ def verify(store: StrPath) -> None:
     from linkkit.store import maintenance
 
     maintenance.verify(Path(store))
+
+
+def repair(store: StrPath, *, wait: bool = False) -> list[Ingest]:
+    """Rebuild a lost or outdated manifest from the store's files, then verify. Returns the ingests."""
+    from linkkit.store import repair
+
+    ingests = repair.repair(Path(store), wait).ingests
+    verify(store)
+    return ingests
 
 
 def _names(paths: StrPath | Sequence[StrPath]) -> list[str]:

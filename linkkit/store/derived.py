@@ -1,7 +1,7 @@
 """Derived files: arrays that can always be built again, kept so that they need not be.
 
-A bundle is a folder of raw arrays and their checksums, published by one rename. Its path names
-everything that it depends on, so it is never stale; one that fails its checks is built again.
+A bundle is a folder of raw arrays and their checksums, published by one rename. Its path is a hash of the
+facts, the graph options and the algorithm, so it is never stale. One that fails its checks is built again.
 """
 
 import json
@@ -17,16 +17,18 @@ import numpy as np
 from linkkit import __version__
 from linkkit._runtime import files, resources
 from linkkit._runtime.arrays import Array
+from linkkit._runtime.files import durable
+from linkkit.errors import LinkkitError
 from linkkit.graph.cache import Arrays, Cache
 from linkkit.options import GraphOptions
-from linkkit.store.manifest import DERIVED, Manifest
+from linkkit.store.manifest import DERIVED, Manifest, read_manifest, store_permissions
 from linkkit.store.snapshot import map_file
 from linkkit.urls.domains import suffix_list_version
 
 log = logging.getLogger(__name__)
 
 # Raise this when any derived array would come out differently.
-ALGORITHM = 1
+ALGORITHM = 2
 _INDEX = "index.json"
 
 
@@ -35,7 +37,7 @@ class StoredCache(Cache):
 
     def __init__(self, store: Path, manifest: Manifest, options: GraphOptions) -> None:
         super().__init__()
-        self._store = store
+        self._store, self._manifest = store, manifest
         self._folder = current_folder(store, manifest) / files.checksum(repr(options).encode())[:16]
 
     def _fetch(self, name: str, compute: Callable[[], Arrays]) -> Arrays:
@@ -52,23 +54,28 @@ class StoredCache(Cache):
             return arrays
 
     def _publish(self, arrays: Arrays, folder: Path) -> Arrays:
-        """Write a bundle, and hand back its mapped files so that the memory can go."""
-        with files.workspace(self._store) as workspace:
+        """Write a bundle, and return the arrays mapped from its files, so that their memory is freed."""
+        like = store_permissions(self._store)
+        with files.workspace(self._store, like) as workspace:
             draft = workspace / "bundle"
-            draft.mkdir()
+            durable.make_folder(draft, like)
 
             def write(name: str) -> tuple[str, str]:
                 array = np.ascontiguousarray(arrays[name])
                 # No sync: what a crash leaves half written fails its checksum.
-                files.create(draft / name, array.view(np.uint8).data, durable=False)
+                files.create(draft / name, array.view(np.uint8).data, durable=False, like=like)
                 return array.dtype.str, _checksum(array)
 
             index = dict(zip(arrays, resources.imap(write, arrays), strict=True))
-            files.create(draft / _INDEX, json.dumps(index).encode(), durable=False)
+            files.create(draft / _INDEX, json.dumps(index).encode(), durable=False, like=like)
             mapped = {name: np.frombuffer(map_file(draft / name), arrays[name].dtype) for name in arrays}
-            folder.parent.mkdir(parents=True, exist_ok=True)
+            durable.make_folder(folder.parent, like)
             shutil.rmtree(folder, ignore_errors=True)
-            files.rename(draft, folder)
+            durable.rename(draft, folder)
+        # If a writer has committed meanwhile, these arrays may hold URLs that it was told to forget.
+        with suppress(LinkkitError):
+            if read_manifest(self._store).facts_key != self._manifest.facts_key:
+                shutil.rmtree(self._folder.parent, ignore_errors=True)
         return mapped
 
 

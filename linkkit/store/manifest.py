@@ -1,4 +1,4 @@
-"""The manifest: the one file that says what a store holds. Replacing it is what commits."""
+"""The manifest: the one file that says what a store holds. Replacing it is what commits a change."""
 
 import json
 import os
@@ -7,11 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from linkkit._runtime import files
+from linkkit._runtime.files.durable import Permissions
+from linkkit._runtime.files.guard import FACTS as FACTS
+from linkkit._runtime.files.guard import LOCK as LOCK
+from linkkit._runtime.files.guard import MANIFEST as MANIFEST
+from linkkit._runtime.files.guard import is_store as is_store
 from linkkit.errors import StoreDamagedError
 from linkkit.options import NodeKind
 
-FORMAT_VERSION = 1
-MANIFEST, LOCK, FACTS, DERIVED = "manifest.json", "lock", "facts", "derived"
+FORMAT_VERSION = 2
+DERIVED = "derived"
+PENDING = "manifest.pending.json"
+"""The next manifest, while its files are being moved into `facts/`."""
 TABLES = ("pages", "fetches", "links")
 
 
@@ -60,6 +67,10 @@ class Ingest:
     rejects: str | None
     merged: bool = False
     """Its facts now lie in the manifest's `merged_segments`, so it cannot be undone."""
+    tries: dict[str, int] = field(default_factory=dict)
+    """How many of its tries had each outcome. Format 1 did not record them."""
+    gains: dict[str, int] = field(default_factory=dict)
+    """Its `new_pages` and `new_domains`, which compaction records when it merges the ingest."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,15 @@ class Manifest:
     ingests: list[Ingest] = field(default_factory=list)
     merged_segments: list[str] = field(default_factory=list)
     files: dict[str, tuple[int, str]] = field(default_factory=dict)
-    """The size and checksum of each file in `facts/`."""
+    """The size and checksum of each Parquet file in `facts/`."""
+    commit: int = 0
+    """The number of this commit. It is 0 in a new store, and in format 1."""
+    copy: str | None = None
+    """The name of this manifest's copy in `facts/`, from which it can be restored."""
+    added: list[str] = field(default_factory=list)
+    """The files in `facts/` that this commit wrote. They are deleted if it does not take place."""
+    dropped: list[str] = field(default_factory=list)
+    """The files in `facts/` that this commit made needless. No other committed file is ever deleted."""
 
     @property
     def segments(self) -> list[str]:
@@ -81,8 +100,13 @@ class Manifest:
         return tables + [ingest.rejects for ingest in self.ingests if ingest.rejects]
 
     @property
+    def own_files(self) -> set[str]:
+        """Every file in `facts/` that belongs to this commit."""
+        return {*self.files, self.copy} if self.copy else set(self.files)
+
+    @property
     def facts_key(self) -> str:
-        """A name for exactly these facts."""
+        """A hash that identifies exactly these facts."""
         checksums = (self.files[table_file(name, table)][1] for name in self.segments for table in TABLES)
         return files.checksum(" ".join([str(self.kind), *checksums]).encode())
 
@@ -92,37 +116,53 @@ class Manifest:
         return f'{text[:-1]}, "checksum": "{files.checksum(text.encode())}"}}\n'.encode()
 
 
+class NewerFormatError(StoreDamagedError):
+    """The store is sound, but a later version of linkkit wrote it."""
+
+
 def table_file(segment: str, table: str) -> str:
     return f"{segment}.{table}.parquet"
 
 
-def is_store(path: Path) -> bool:
-    """Two of a store's three fixed names are enough, so that one with a part missing is still known."""
-    return path.is_dir() and len({MANIFEST, LOCK, FACTS}.intersection(os.listdir(path))) >= 2
+def damaged(path: Path, problem: str, other_advice: str = "") -> StoreDamagedError:
+    """The error for a file of facts that is missing or damaged."""
+    return StoreDamagedError(f"{path}: {problem}; restore only this from a backup{other_advice}")
 
 
-def damaged(path: Path, problem: str) -> StoreDamagedError:
-    return StoreDamagedError(f"{path}: {problem}; restore it from a backup, or ingest into a new store")
+def needs_repair(store: Path, path: Path, problem: str) -> StoreDamagedError:
+    """The error for a manifest, or its copy, that is lost, damaged or out of date."""
+    return StoreDamagedError(f"{path}: {problem}; 'linkkit repair {store}' rebuilds it from what is on disk")
 
 
-def read_manifest(store: Path) -> Manifest:
-    path = store / MANIFEST
+def read_manifest(store: Path, name: str = MANIFEST) -> Manifest:
+    """Read a manifest of format 1 or 2, in which the fields that format 1 lacks have their defaults."""
+    path = store / name
     try:
         body = json.loads(path.read_bytes())
-        if body["format_version"] > FORMAT_VERSION:
-            raise StoreDamagedError(
-                f"{path}: the store has format {body['format_version']}, which is newer than this "
-                f"linkkit's {FORMAT_VERSION}; upgrade linkkit"
+        if (version := body["format_version"]) > FORMAT_VERSION:
+            raise NewerFormatError(
+                f"{path}: the store has format {version}, which is newer than this linkkit's "
+                f"{FORMAT_VERSION}; upgrade linkkit"
             )
         if body.pop("checksum") != files.checksum(json.dumps(body).encode()):
-            raise damaged(path, "damaged, its checksum does not match")
+            raise needs_repair(store, path, "damaged, its checksum does not match")
     except FileNotFoundError:
-        raise damaged(path, "missing") from None
+        raise needs_repair(store, path, "missing") from None
     except (ValueError, LookupError, TypeError):
-        raise damaged(path, "damaged, it does not parse") from None
-    sizes_and_checksums = {name: (size, checksum) for name, (size, checksum) in body["files"].items()}
-    ingests = [_ingest(**ingest) for ingest in body["ingests"]]
-    return Manifest(body["kind"], body["next_id"], ingests, body["merged_segments"], sizes_and_checksums)
+        raise needs_repair(store, path, "damaged, it does not parse") from None
+    del body["format_version"]
+    body["files"] = {name: (size, checksum) for name, (size, checksum) in body["files"].items()}
+    body["ingests"] = [_ingest(**ingest) for ingest in body["ingests"]]
+    return Manifest(**body)
+
+
+def store_permissions(store: Path) -> Permissions:
+    """In another user's store, new files take the owner and mode of the manifest, whatever our umask."""
+    if (store / MANIFEST).exists():
+        status = (store / MANIFEST).stat()
+        return None if status.st_uid == os.geteuid() else status
+    status = store.stat()
+    return status if os.geteuid() == 0 != status.st_uid else None
 
 
 def _ingest(inputs: list[dict[str, Any]], rows: dict[str, int], **rest: Any) -> Ingest:

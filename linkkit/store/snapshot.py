@@ -7,9 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from linkkit._runtime import files, resources
-from linkkit.errors import InputError
-from linkkit.resolve.facts import Segment
-from linkkit.store.manifest import FACTS, TABLES, Manifest, damaged, is_store, read_manifest, table_file
+from linkkit.errors import InputError, StoreDamagedError
+from linkkit.resolve.facts import Facts, Segment
+from linkkit.store.inventory import read_inventory
+from linkkit.store.manifest import FACTS, TABLES, Manifest, damaged, is_store, table_file
 
 
 @dataclass(frozen=True)
@@ -23,26 +24,25 @@ class Snapshot:
     @classmethod
     def open(cls, path: Path) -> "Snapshot":
         require_store(path)
-        manifest = read_manifest(path)
+        manifest, _ = read_inventory(path)
         while True:
             try:
                 return cls(path, manifest, {name: _map_fact(path, name) for name in manifest.file_names})
             except FileNotFoundError as error:
                 # A writer may have committed and removed it since the manifest was read.
-                previous, manifest = manifest, read_manifest(path)
+                previous, (manifest, _) = manifest, read_inventory(path)
                 if manifest == previous:
-                    raise damaged(error.filename, "missing") from None
+                    raise _damaged(path, manifest, Path(error.filename).name, "missing") from None
 
     def read(self, name: str) -> pa.Buffer:
         """A file's bytes, once they have passed their checksum."""
         data = self._mapped[name]
         size, checksum = self.manifest.files[name]
         if data.size != size:
-            raise damaged(
-                self.path / FACTS / name, f"damaged, it has {data.size:,} bytes and should have {size:,}"
-            )
+            problem = f"damaged, it has {data.size:,} bytes and should have {size:,}"
+            raise _damaged(self.path, self.manifest, name, problem)
         if files.checksum(data) != checksum:
-            raise damaged(self.path / FACTS / name, "damaged, its checksum does not match")
+            raise _damaged(self.path, self.manifest, name, "damaged, its checksum does not match")
         return data
 
     def segments(self, names: Iterable[str] | None = None) -> list[Segment]:
@@ -60,6 +60,12 @@ class Snapshot:
         return [decode_table(self.read(ingest.rejects)) for ingest in self.manifest.ingests if ingest.rejects]
 
 
+def read_facts(segment: Segment) -> Facts:
+    """The whole of a segment, in memory."""
+    pages = pa.concat_tables(read() for read in segment.pages)["name"].combine_chunks().cast(pa.string())
+    return Facts(pages, segment.read_fetches(), segment.read_links())
+
+
 def require_store(path: Path) -> None:
     if not is_store(path):
         problem = "not a store" if path.exists() else "no such store"
@@ -70,6 +76,16 @@ def map_file(path: Path) -> pa.Buffer:
     """A whole file. The mapping needs no descriptor, and outlives the file's name."""
     with pa.memory_map(bytes(path)) as mapped:
         return mapped.read_buffer()
+
+
+def _damaged(store: Path, manifest: Manifest, name: str, problem: str) -> StoreDamagedError:
+    advice = ""
+    for ingest in manifest.ingests:
+        if not ingest.merged and (name == ingest.rejects or name.partition(".")[0] in ingest.segments):
+            advice = f", or run 'linkkit undo {store} {ingest.id}' and ingest its inputs again"
+    if problem == "missing" and not manifest.commit:  # in format 1, nothing else shows an outdated manifest
+        advice += f"; if the manifest came from a backup, run 'linkkit repair {store}' instead"
+    return damaged(store / FACTS / name, problem, advice)
 
 
 def _map_fact(store: Path, name: str) -> pa.Buffer:

@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from linkkit._runtime import files
+from linkkit._runtime.files import durable
+from linkkit.store.manifest import read_manifest
 from linkkit.store.writer import writing
 from tests.graphs import letters, url_edges, write
 
@@ -38,7 +39,7 @@ def fail_nth(patch, number, error):
         return call
 
     for name in ("write", "sync", "rename", "link"):
-        patch.setattr(files, name, failing(getattr(files, name)))
+        patch.setattr(durable, name, failing(getattr(durable, name)))
     return calls
 
 
@@ -55,7 +56,7 @@ def manifest(store):
 def assert_tidy(linkkit):
     linkkit("verify", "s.lk")
     assert {path.name for path in Path("s.lk").iterdir()} <= {"manifest.json", "lock", "facts", "derived"}
-    assert all(path.name in manifest("s.lk") for path in Path("s.lk/facts").iterdir())
+    assert set(os.listdir("s.lk/facts")) == read_manifest(Path("s.lk")).own_files
 
 
 def prepare(linkkit, ingests):
@@ -93,7 +94,7 @@ def test_every_durable_call_fails_in_turn(linkkit, monkeypatch, ingests, command
                 patch, number, Killed if killed else lambda: OSError(errno.ENOSPC, "No space left")
             )
             if killed:
-                patch.setattr("linkkit.store.writer._tidy", lambda *_: None)
+                patch.setattr("linkkit.store.writer.tidy", lambda *_: None)
                 patch.setattr(shutil, "rmtree", lambda *_, **__: None)
             try:
                 result = linkkit(*command, "-q", status=None)
@@ -104,7 +105,7 @@ def test_every_durable_call_fails_in_turn(linkkit, monkeypatch, ingests, command
         if not killed:
             only_tidying_failed = result.status == 0 and manifest("s.lk") != manifest("old.lk")
             assert only_tidying_failed or (result.status == 1 and "No space left" in result.err)
-            assert not list(Path().glob(f"s.lk/{files.WORKSPACE_PREFIX}*"))
+            assert not list(Path().glob(f"s.lk/{durable.WORKSPACE_PREFIX}*"))
         was_committed = state(linkkit) != old
         assert state(linkkit) in (old, new)
         linkkit(*command, status=1 if command[0] == "undo" and was_committed else 0)
@@ -120,13 +121,13 @@ def test_a_fetch_list_is_old_or_new_and_alone_in_its_folder(linkkit, monkeypatch
         monkeypatch.delattr(os, "O_TMPFILE", raising=False)
     Path("action").mkdir()
     target, new = Path("action/next.schedule"), "F+ http://b.example/\nF+ http://a.example/\n"
-    real_write = files.write
+    real_write = durable.write
 
     def watched_write(*arguments):
         assert [path for path in target.parent.iterdir() if path.is_file()] == [target] * exists
         return real_write(*arguments)
 
-    monkeypatch.setattr(files, "write", watched_write)
+    monkeypatch.setattr(durable, "write", watched_write)
     for number in itertools.count():
         target.write_text("old") if exists else target.unlink(missing_ok=True)
         with monkeypatch.context() as patch:
@@ -201,7 +202,7 @@ def test_a_store_that_lost_its_manifest_is_not_taken_for_a_new_one(linkkit):
     linkkit("ingest", "--into", "s.lk", stdin=url_edges("ab"))
     Path("s.lk/manifest.json").unlink()
     linkkit("ingest", "--into", "s.lk", stdin=url_edges("cd"), status=3)
-    assert len(list(Path("s.lk/facts").iterdir())) == 3
+    assert len(list(Path("s.lk/facts").glob("*.parquet"))) == 3
 
 
 def wait_for(condition):
@@ -212,7 +213,7 @@ def wait_for(condition):
 
 
 def has_workspace():
-    return any(Path("s.lk").glob(f"{files.WORKSPACE_PREFIX}*"))
+    return any(Path("s.lk").glob(f"{durable.WORKSPACE_PREFIX}*"))
 
 
 def test_ingests_killed_at_random_moments(linkkit):

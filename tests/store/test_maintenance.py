@@ -87,10 +87,10 @@ def test_a_reader_whose_files_vanish_reads_the_new_manifest(linkkit, monkeypatch
 def test_a_newer_format_is_refused_untouched(linkkit):
     nightly(linkkit, 1)
     manifest = Path("s.lk/manifest.json")
-    manifest.write_text(json.dumps({**json.loads(manifest.read_text()), "format_version": 2}))
+    manifest.write_text(json.dumps({**json.loads(manifest.read_text()), "format_version": 3}))
     before = contents("s.lk")
     new = write("new.tsv", url_edges("xy"))
-    for command in (["pagerank"], ["verify"], ["compact"], ["ingest", new, "--into"]):
+    for command in (["pagerank"], ["verify"], ["compact"], ["repair"], ["ingest", new, "--into"]):
         assert "upgrade linkkit" in linkkit(*command, "s.lk", status=3).err
     assert contents("s.lk") == before
 
