@@ -1,4 +1,4 @@
-"""Digests and sketches of pages' text, and how to compare them.
+"""Digests and sketches of pages' text.
 
 A sketch is the smallest hashes of a text's three-word shingles: the bottom-k MinHash of Broder, "On the
 resemblance and containment of documents" (1997). Stores keep these numbers, so nothing that goes into them
@@ -10,7 +10,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import xxhash
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts
@@ -68,35 +67,6 @@ def describe(texts: Sequence[str]) -> TextFacts:
     words, is_figure, owners = _words([text[:MAX_CHARACTERS] for text in texts])
     stable = _stable_digests(words, is_figure, owners, len(texts))
     return TextFacts(digests, stable, *_sketches(words, owners, len(texts)))
-
-
-def as_matrix(sketches: pa.Array | pa.ChunkedArray) -> Array:
-    """A column of sketches as a row of hashes for each. A null is an empty sketch."""
-    filled = sketches.fill_null(b"\xff" * 4 * SKETCH_SIZE)
-    flat = filled.combine_chunks() if isinstance(filled, pa.ChunkedArray) else filled
-    hashes = np.frombuffer(flat.buffers()[1] or b"", "<u4", (flat.offset + len(flat)) * SKETCH_SIZE)
-    return hashes.reshape(-1, SKETCH_SIZE)[flat.offset :]
-
-
-def resemblance(first: Array, second: Array) -> Array:
-    """For each pair of sketches, the estimated share of their shingles that both texts have."""
-    merged = np.sort(np.hstack([first, second]), axis=1)
-    is_repeat = np.zeros(merged.shape, bool)
-    is_repeat[:, 1:] = merged[:, 1:] == merged[:, :-1]
-    # The smallest hashes of the union are a fair sample of it.
-    in_sample = (merged != NO_HASH) & (np.cumsum(~is_repeat, axis=1) <= SKETCH_SIZE)
-    shared, sampled = (in_sample & is_repeat).sum(axis=1), (in_sample & ~is_repeat).sum(axis=1)
-    return np.where(sampled, shared / np.maximum(sampled, 1), 1.0)
-
-
-def new_shingles(sketches: Array, shingles: Ints, groups: Ints) -> Array:
-    """For each text, the estimated number of its shingles that no earlier text of its group has."""
-    keys = (groups.astype(np.uint64)[:, None] << np.uint64(32)) | sketches
-    is_new = np.zeros(keys.size, bool)
-    is_new[np.unique(keys, return_index=True)[1]] = True
-    is_hash = sketches != NO_HASH
-    share = (is_new.reshape(keys.shape) & is_hash).sum(axis=1) / np.maximum(is_hash.sum(axis=1), 1)
-    return np.asarray(share * shingles)
 
 
 def _words(texts: Sequence[str]) -> tuple[Array, Bools, Ints]:

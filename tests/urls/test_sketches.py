@@ -1,17 +1,11 @@
 import random
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
-from linkkit.urls.sketches import NO_HASH, as_matrix, describe, new_shingles, resemblance
+from linkkit.urls.sketches import NO_HASH, describe
 
 STORY = "The harbour was quiet when the ferry came in, and nobody on the pier looked up from the nets."
-
-
-def prose(seed, count):
-    chance = random.Random(seed)
-    return " ".join("".join(chance.choices("abcdefghij", k=5)) for _ in range(count))
 
 
 def test_the_numbers_that_stores_keep_never_change():
@@ -65,27 +59,5 @@ def test_scripts_without_spaces(first, last):
     text, other = ("".join(chr(chance.randint(first, last)) for _ in range(900)) for _ in range(2))
     facts = describe([text, other[:7] + text, other])
     assert facts.shingles.min() > 200
-    edited, unrelated = resemblance(facts.sketch[[0, 0]], facts.sketch[1:])
-    assert edited > 0.8 > 0.2 > unrelated
-
-
-def test_resemblance_estimates_the_jaccard_index():
-    first, second = (
-        describe([f"{prose(n, 200)} {prose(n + side, 100)}" for n in range(100)]) for side in (1e3, 2e3)
-    )
-    assert resemblance(first.sketch, second.sketch).mean() == pytest.approx(0.5, abs=0.04)
-    short = describe(["a b c d", "a b c e", ""]).sketch
-    assert list(resemblance(short[[0, 2, 2]], short[[1, 2, 0]])) == [1 / 3, 1, 0]
-
-
-def test_new_shingles_are_counted_within_a_group():
-    facts = describe(["a b c d", "a b c d e", "a b c d", "", "a b c d"])
-    assert list(new_shingles(facts.sketch, facts.shingles, np.array([0, 0, 0, 0, 1]))) == [2, 1, 0, 0, 2]
-
-
-def test_a_column_as_a_matrix():
-    sketch = describe([STORY]).sketch[0]
-    column = pa.array([None, sketch.tobytes(), None], pa.binary(64))
-    assert as_matrix(column[1:2]).tolist() == [sketch.tolist()]
-    assert as_matrix(pa.chunked_array([column]))[2].tolist() == [NO_HASH] * 16
-    assert as_matrix(column[:0]).shape == (0, 16)
+    edited, unrelated = (len(set(facts.sketch[0]) & set(sketch)) for sketch in facts.sketch[1:])
+    assert edited >= 14 and unrelated <= 2

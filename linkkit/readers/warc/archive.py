@@ -3,7 +3,7 @@
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 
 from linkkit._runtime import resources
@@ -37,7 +37,7 @@ def parse_batch(batch: WarcBatch, anchors: bool) -> Rows:
             continue
         try:
             if fetch := _reader(record.kind)(record, anchors):
-                rows.add(line, fetch)
+                rows.add(line, fetch, len(record.block))
         except ValueError as error:
             rows.builder.reject(line, str(error), record.url)
     return rows.finish(batch.count)
@@ -69,6 +69,7 @@ def _wacz_records(stream: ByteStream, salvage: bool) -> Iterator[WarcRecord]:
             raise InputError(stream.name, f"cannot be read as a WACZ file ({error}); get it again") from None
 
 
+@cache
 def _reader(kind: str) -> Callable[[WarcRecord, bool], Fetch | None]:
     if kind == "wat":
         return wat.fetch_of

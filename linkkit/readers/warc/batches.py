@@ -9,6 +9,8 @@ from linkkit.readers.warc.records import MAX_HEADER_BYTES, MAX_RECORD_BYTES, War
 _FETCHES = ("response", "revisit", "resource", "wat")
 _BATCH_BYTES = 4 << 20
 _BATCH_RECORDS = 20_000
+_COMPRESSED = re.compile(rb"\n(?:(?i:content-encoding):|\x1f\x8b)")
+_COMPRESSION_RATIO = 16
 _SEGMENT = re.compile(rb"\nwarc-segment-number:", re.IGNORECASE)
 _OTHER_METHOD = re.compile(rb"(?!GET )[A-Z]+ ")
 
@@ -22,6 +24,7 @@ class WarcBatch:
     other_requests: set[str] = field(default_factory=set)
     """The `pairing_keys` of the requests nearby whose method is not GET."""
     size: int = 0
+    """A guess at its bytes once they are decompressed."""
 
 
 def batches(records: Iterable[WarcRecord]) -> Iterator[WarcBatch]:
@@ -36,7 +39,8 @@ def batches(records: Iterable[WarcRecord]) -> Iterator[WarcBatch]:
         batch.count += 1
         if record and is_fetch:
             batch.fetches.append((batch.count, record))
-            batch.size += len(record.head) + len(record.block)
+            ratio = _COMPRESSION_RATIO if _COMPRESSED.search(record.block, 0, 1 << 12) else 1
+            batch.size += len(record.head) + ratio * len(record.block)
         elif record and record.kind == "request" and _OTHER_METHOD.match(record.block):
             requests |= pairing_keys(record)
             batch.other_requests |= pairing_keys(record)

@@ -24,6 +24,7 @@ MAX_LINK_BYTES = 64 << 20
 """For the URLs of all a page's links together, each counted with the page's own."""
 
 _PARTIAL_CONTENT, _MOVED, _NOT_MODIFIED = 206, 301, 304
+_MAX_GROWTH = 64
 # This much text fits in the processor's cache while it is sketched.
 _TEXT_AT_ONCE = 200_000
 _ROBOTS_URL = re.compile(rf"[^/]*//[^/?]*{re.escape(robots.ROBOTS_PATH)}\Z")
@@ -90,9 +91,9 @@ class FetchRows:
     def __init__(self, anchors: bool) -> None:
         self.builder = RowBuilder(anchors)
         self._unsketched: list[tuple[dict[str, Any], str]] = []
-        self._characters = 0
+        self._characters = self._link_bytes = 0
 
-    def add(self, line: int, fetch: Fetch) -> None:
+    def add(self, line: int, fetch: Fetch, stored_size: int) -> None:
         """Raises ValueError for a fetch that cannot be read."""
         if not is_web(fetch.url):
             self.builder.skipped += 1
@@ -112,7 +113,7 @@ class FetchRows:
             self.builder.add(line, url, absolute([location], url), is_page=_could_be_page(fetch), **facts)
         elif not status or not is_success:
             self.builder.add(line, url, is_page=fetch.is_html and _could_be_page(fetch), **facts)
-        elif not _is_answer(fetch):
+        elif status == _PARTIAL_CONTENT and not _covers_whole_body(fetch.header("content-range")):
             self.builder.add(line, url, event=Event.ATTEMPT, is_page=fetch.is_html, **facts)
         elif fetch.body and _is_robots_file(fetch):
             rules, named = robots.read_robots(fetch.body().content)
@@ -122,7 +123,7 @@ class FetchRows:
         elif fetch.body and _is_sitemap(fetch):
             self._add_sitemap(line, url, fetch.body().content, facts)
         elif fetch.is_html:
-            self._add_page(line, fetch, facts)
+            self._add_page(line, fetch, facts, stored_size)
         else:
             self.builder.add(line, url, is_page=False, **facts, **_indexing_facts(fetch, Page()))
 
@@ -139,10 +140,12 @@ class FetchRows:
         self.builder.add(line, url, event=Event.SITEMAP, is_page=False, fetched_at=time, implied=True)
         sitemaps.add_entries(self.builder, line, sitemap.on_domain_of(url), time)
 
-    def _add_page(self, line: int, fetch: Fetch, facts: dict[str, Any]) -> None:
+    def _add_page(self, line: int, fetch: Fetch, facts: dict[str, Any], stored_size: int) -> None:
         page, url = fetch.page(), fetch.url
-        if len(page.hrefs) * (2 * len(url) + len(page.base or "")) > MAX_LINK_BYTES:
-            raise ValueError(f"the page's links would take more than {MAX_LINK_BYTES >> 20} MB as whole URLs")
+        self._make_room(len(page.hrefs) * (2 * len(url) + len(page.base or "")), stored_size)
+        if not (page.is_whole or page.hrefs or (page.text or "").strip()):  # as in the answer to a HEAD
+            self.builder.add(line, url, event=Event.ATTEMPT, **facts)
+            return
         destination, is_instant = _refresh(fetch, page)
         if destination and is_instant:
             self.builder.add(line, url, [destination], **facts | {"status": _MOVED})
@@ -164,6 +167,17 @@ class FetchRows:
             self._characters += len(page.text)
             if self._characters >= _TEXT_AT_ONCE:
                 self._sketch()
+
+    def _make_room(self, link_bytes: int, stored_size: int) -> None:
+        """A small record can stand for a great many long links, and a batch can hold many such records."""
+        if link_bytes > MAX_LINK_BYTES:
+            raise ValueError(f"the page's links would take more than {MAX_LINK_BYTES >> 20} MB as whole URLs")
+        if link_bytes > _MAX_GROWTH * stored_size:
+            if self._link_bytes + link_bytes > MAX_LINK_BYTES:
+                raise ValueError(
+                    f"the page's links would take over {_MAX_GROWTH} times its size, as did too many near it"
+                )
+            self._link_bytes += link_bytes
 
     def _sketch(self) -> None:
         if self._unsketched:
@@ -188,12 +202,9 @@ def _could_be_page(fetch: Fetch) -> bool:
     )
 
 
-def _is_answer(fetch: Fetch) -> bool:
-    """Whether a success is meant to hold the whole body, unlike the answer to a HEAD or to a Range."""
-    if fetch.status == _PARTIAL_CONTENT:
-        sent = re.fullmatch(r"bytes 0-([0-9]{1,18})/([0-9]{1,18})", fetch.header("content-range"))
-        return bool(sent and int(sent[1]) + 1 == int(sent[2]))
-    return not (fetch.is_html and fetch.body and not fetch.opening() and not fetch.body().is_whole)
+def _covers_whole_body(content_range: str) -> bool:
+    sent = re.fullmatch(r"bytes 0-([0-9]{1,18})/([0-9]{1,18})", content_range)
+    return bool(sent and int(sent[1]) + 1 == int(sent[2]))
 
 
 def _is_robots_file(fetch: Fetch) -> bool:

@@ -1,5 +1,6 @@
 """A page's links made absolute, as a browser would."""
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -7,6 +8,8 @@ from linkkit.urls.normalise import Verdict, normalise_url
 
 _WEB = ("https://", "http://")
 _CACHED_CHARACTERS = 1000
+# Most hrefs go up some folders, and then down a path that the URL parser would leave as it is.
+_PLAIN_HREF = re.compile(r"(/|(?:\.\./)*+)((?:[\w~-][\w.~-]*+/?)++(?:\?[\w&=.~-]*+)?)", re.ASCII)
 
 
 def absolute(hrefs: Sequence[str], page: str, base: str | None = None) -> list[str]:
@@ -36,6 +39,10 @@ def is_web(url: str) -> bool:
 
 @lru_cache(1 << 15)
 def _resolve(href: str, base: str) -> str:
+    if plain := _PLAIN_HREF.fullmatch(href):
+        depth = base.count("/") - 3
+        steps_up = depth if plain[1] == "/" else min(plain[1].count("/"), depth)
+        return f"{base.rsplit('/', 1 + steps_up)[0]}/{plain[2]}"
     url, verdict = normalise_url(href, base)
     if verdict == Verdict.VALID:
         return url

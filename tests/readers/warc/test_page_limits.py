@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from linkkit.readers.warc import markup
+from linkkit.readers.warc import fetches, markup
 from tests.readers.reading import response
 
 SITE = "http://a.example/"
@@ -32,6 +32,13 @@ def test_pages_that_stall_the_parser_are_bad_rows_and_the_rest_are_read(read):
 def test_links_that_would_be_huge_as_whole_urls(read, url, base):
     found = read(response(url, base + "".join(f"<a href={n}></a>" for n in range(5000))))
     assert "links would take more than 64 MB" in found.bad[1]
+
+
+def test_many_such_pages_are_limited_together(read, monkeypatch):
+    monkeypatch.setattr(fetches, "MAX_LINK_BYTES", 1 << 20)
+    swollen = response(SITE, f"<base href=/{'b' * 4000}/>" + "<a href=x>" * 100)
+    found = read(swollen * 4 + response(SITE, "<a href=x>" * 100))
+    assert (list(found.bad), len(found.rows)) == ([3, 4], 300)
 
 
 def test_the_worst_page_that_is_parsed_with_no_limit_is_small():

@@ -1,4 +1,5 @@
 import gzip
+import random
 import subprocess
 import sys
 import zlib
@@ -61,6 +62,16 @@ def test_links_are_those_that_a_browser_finds(read):
 )
 def test_shortcuts_resolve_as_the_url_parser_does(href):
     assert normalise_url(absolute([href], PAGE)[0]) == normalise_url(href, PAGE)
+
+
+def test_plain_hrefs_resolve_as_the_url_parser_does():
+    chance = random.Random(1)
+    parts = ["/", "/", "../", "../", "a", "b.c", ".", "?", "=", "%2e", "#", "é", "~"]
+    for _ in range(5000):
+        page = chance.choice([PAGE, "https://a.example:8080", "http://a.example//x/y/?z=/w/"])
+        href = "".join(chance.choices(parts, k=chance.randint(1, 6)))
+        if url := normalise_url(href, page)[0]:
+            assert absolute([href], page) == [url], (href, page)
 
 
 @pytest.mark.parametrize(
