@@ -87,6 +87,8 @@ class FetchState(Columns):
     tries: Ints = column(np.uint16, merge=total)
     """How often it has been tried in all."""
     last_tried: Ints = column(np.int64, NO_TIME)
+    listed_at: Ints = column(np.int64, NO_TIME)
+    """The time of the newest fetch list that it was on."""
     status: Ints = column(np.int16, NO_STATUS)
     """The HTTP status of the last try, or 0 if that had no answer."""
     failures: Ints = column(np.uint8)

@@ -1,4 +1,4 @@
-"""Inputs to sealed segments, with the rules on node kinds, repeated inputs and bad rows."""
+"""Reading inputs into segments, under the rules on node kinds, repeated inputs and bad rows."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
@@ -59,7 +59,7 @@ class FactCollector(Generic[S]):
         self._seen = {record.identity: record for ingest in earlier.ingests for record in ingest.inputs}
         self._readings: list[Reading] = []
         if options.nodes not in (None, self.kind):
-            raise UsageError(f"--nodes {options.nodes} does not fit a store whose nodes are {earlier.kind}")
+            raise UsageError(f"`nodes='{options.nodes}'` does not fit a store whose nodes are {earlier.kind}")
 
     @property
     def counts(self) -> RowCounts:
@@ -89,7 +89,7 @@ class FactCollector(Generic[S]):
         return [segment for owner, segment in segments if not (owner and owner.is_repeat)]
 
     def _groups(self, inputs: Iterable[Input]) -> Iterator[tuple[Reading | None, list[Facts]]]:
-        """A segment's worth of facts at a time, with the input that owns them if it is still being read."""
+        """Yield the facts for one segment at a time, with their input if it may yet prove a repeat."""
         shared: list[Facts] = []
         for source in inputs:
             reading = self.begin(source)
@@ -124,7 +124,7 @@ class FactCollector(Generic[S]):
                 yield self._dated(encoded.facts, reading)
 
     def _settle_kind(self, source: Input) -> Iterator[Piece]:
-        """Look at the first rows, and return the pieces as if nobody had."""
+        """Find the kind of node from the first rows, and return all the pieces, including those."""
         if self._options.nodes:
             return source.pieces
         found, head = source.kind, list[Rows]()
@@ -132,8 +132,8 @@ class FactCollector(Generic[S]):
             if (piece := next(source.pieces, None)) is None:
                 break
             head.append(piece())
-        if tables := [rows.table.select(_ENDS.names).cast(_ENDS) for rows in head if len(rows.table)]:
-            sources, targets = pa.concat_tables(tables).columns
+        if tables := [rows.table[:SAMPLE_ROWS].select(_ENDS.names) for rows in head if len(rows.table)]:
+            sources, targets = pa.concat_tables([table.cast(_ENDS) for table in tables]).columns
             if self.kind:  # a mix is then a matter for the rule on bad rows
                 found = prevailing(count_kinds(sources, targets))
             else:
@@ -143,7 +143,7 @@ class FactCollector(Generic[S]):
             raise InputError(
                 source.name,
                 f"it holds {PLURALS[found]}, and the rows before it {PLURALS[self.kind]}; "
-                f"use another store, or --nodes {self.kind} to read it as that",
+                f"use another store, or `nodes='{self.kind}'` to read it as that",
             )
         self.kind = self.kind or found
         return chain((partial(replace, rows) for rows in head), source.pieces)
@@ -179,7 +179,7 @@ class FactCollector(Generic[S]):
             raise InputError(
                 source.name,
                 "it has rows with no fetch time, which the store's timed fetches would supersede; "
-                "date them with --fetched-at",
+                "date them with `fetched_at`",
             )
         if reading.has_facts or reading.counts.read:
             self._seen[record.identity] = record
@@ -203,14 +203,14 @@ class FactCollector(Generic[S]):
         elif counts.bad > max(TOLERATED_BAD_ROWS, self._options.max_bad * counts.read):
             limit = f"{self._options.max_bad * 100:g}%"
             raise flawed.rejects.error(
-                f"{counts.bad:,} of {counts.read:,} rows are bad, over --max-bad {limit}"
+                f"{counts.bad:,} of {counts.read:,} rows are bad, over `max_bad` {limit}"
             )
         else:
             total = "1 bad row was skipped" if counts.bad == 1 else f"{counts.bad:,} bad rows were skipped"
             log.warning("%s", flawed.rejects.error(f"{total}; 'linkkit info --rejects' lists them"))
         if self.has_fetch_times and (untimed := next((one for one in new if one.lacks_fetch_times), None)):
             problem = "its rows with no fetch time count as older than any timed fetch of their page"
-            log.warning("%s: %s; --fetched-at dates them", untimed.name, problem)
+            log.warning("%s: %s; `fetched_at` dates them", untimed.name, problem)
         for reading in new:
             if not reading.has_facts and not reading.counts.read:
                 log.warning("%s: it has no rows", reading.name)
@@ -220,7 +220,7 @@ def _default_time(options: ReadOptions) -> int | None:
     try:
         return None if options.fetched_at is None else parse_time(options.fetched_at)
     except ValueError as error:
-        raise UsageError(f"--fetched-at {options.fetched_at}: {error}") from None
+        raise UsageError(f"`fetched_at`: {error}") from None
 
 
 def _unusual(options: ReadOptions) -> dict[str, object]:

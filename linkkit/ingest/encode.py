@@ -1,4 +1,4 @@
-"""A piece's rows to facts. Strings are dictionary-encoded first, so all later work is per distinct one."""
+"""Turning a piece's rows into facts. Names are dictionary-encoded first, so each is normalised only once."""
 
 from dataclasses import dataclass, replace
 

@@ -12,8 +12,8 @@ from linkkit.urls.domains import could_be_host
 SAMPLE_ROWS = 10_000
 PLURALS: dict[NodeKind, str] = {"url": "URLs", "host": "host names", "name": "plain names"}
 _NEARLY_ALL = 0.9
-# In a short file, this many odd rows are slips and not a mix.
-_SLIPS = 2
+# In a short file, this many rows of another kind are taken for mistakes and not for a mix.
+_ODD_ROWS = 2
 
 
 def count_kinds(sources: pa.Array, targets: pa.Array) -> Counter[NodeKind]:
@@ -35,7 +35,7 @@ def prevailing(counts: Counter[NodeKind]) -> NodeKind | None:
         return "name"
     ((kind, count),) = counts.most_common(1)
     rest = counts.total() - count
-    return kind if count >= _NEARLY_ALL * counts.total() or (rest <= _SLIPS and rest < count) else None
+    return kind if count >= _NEARLY_ALL * counts.total() or (rest <= _ODD_ROWS and rest < count) else None
 
 
 def detect_kind(sources: pa.Array, targets: pa.Array, file: object = "the input") -> NodeKind:
@@ -44,5 +44,5 @@ def detect_kind(sources: pa.Array, targets: pa.Array, file: object = "the input"
         return kind
     mix = " and ".join(f"{count:,} of {PLURALS[kind]}" for kind, count in counts.most_common())
     raise InputError(
-        file, f"its first rows are a mix, {mix}; say which it holds with --nodes url, host or name"
+        file, f"its first rows are a mix, {mix}; say which it holds with `nodes` url, host or name"
     )

@@ -23,7 +23,7 @@ def names_for(numbered: Nodes, options: ReadOptions) -> tuple[NodeKind, Groups]:
     """Each node's name in `options.vertices`. Nodes whose names normalise alike become one."""
     ids, file = whole_numbers(numbered.names), options.vertices[0]
     if (ids < 0).any():
-        raise UsageError("--vertices names numbered nodes, and this graph's have names already")
+        raise UsageError("`vertices` names numbered nodes, and this graph's have names already")
     vertices = Vertices(expand_paths(options.vertices), options)
     texts = vertices.names_of(ids)
     kind = options.nodes or vertices.kind or detect_kind(texts, texts, file)

@@ -1,11 +1,11 @@
-"""An input's bad rows, however many."""
+"""An input's bad rows, which spill to disk if there are many."""
 
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Spool, StringSpool, to_numpy
+from linkkit._runtime.arrays import Spool, StringSpool, spans, to_numpy
 from linkkit.errors import InputError
 
 SCHEMA = pa.schema(
@@ -16,6 +16,7 @@ SCHEMA = pa.schema(
         ("text", pa.large_string()),
     ]
 )
+_BLOCK_ROWS = 1 << 16
 
 
 class Rejects:
@@ -25,7 +26,7 @@ class Rejects:
         self.line_count = 0
 
     def add(self, rejects: pa.Table, line_count: int) -> None:
-        """Take the next piece's, whose lines are counted from its own start."""
+        """Add the next piece's bad rows, whose lines are counted from its own start."""
         if len(rejects):
             self._lines.append(to_numpy(rejects["line"]) + self.line_count)
             self._reasons.append(rejects["reason"].combine_chunks())
@@ -36,7 +37,11 @@ class Rejects:
     def table(self) -> pa.Table:
         """All of them. No more can be added after this."""
         lines = self._lines.finish()
-        file = pa.repeat(pa.scalar(self._file, pa.large_string()), len(lines))
+        name = pa.scalar(self._file, pa.large_string())
+        block = pa.repeat(name, min(len(lines), _BLOCK_ROWS))
+        file = pa.chunked_array(
+            [block[: span.stop - span.start] for span in spans(len(lines), _BLOCK_ROWS)], name.type
+        )
         return pa.table([file, lines, self._reasons.finish(), self._texts.finish()], schema=SCHEMA)
 
     def error(self, consequence: str) -> InputError:

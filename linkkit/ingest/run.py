@@ -1,9 +1,10 @@
-"""The two places that facts go: a store, or this process's memory."""
+"""Running an ingest, either into a store or into this process's memory."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
@@ -13,10 +14,12 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Spool
-from linkkit.ingest.attempted import attempted_input
+from linkkit.errors import UsageError
 from linkkit.ingest.collect import FactCollector
-from linkkit.options import NodeKind, ReadOptions
-from linkkit.readers import Input, open_inputs
+from linkkit.ingest.try_counts import count_tries, tries_in, warn_if_most_failed
+from linkkit.ingest.url_lists import attempted_input, seeds_input
+from linkkit.options import STDIN, NodeKind, ReadOptions
+from linkkit.readers import Input, expand_paths, open_inputs
 from linkkit.resolve.facts import Facts, Segment
 from linkkit.store.manifest import Ingest, Manifest, RowCounts
 
@@ -24,15 +27,25 @@ _IN_MEMORY_SHARE = 8
 
 
 def ingest_into(
-    store: Path, paths: Sequence[str], attempted: Sequence[str], options: ReadOptions, wait: bool
+    store: Path,
+    paths: Sequence[str],
+    attempted: Sequence[str],
+    options: ReadOptions,
+    wait: bool,
+    seeds: Sequence[str] = (),
 ) -> Ingest | None:
     """Commit the inputs that the store does not hold yet, as one ingest. None if it holds them all."""
     from linkkit.store.writer import writing
 
-    lists = [attempted_input(path, options) for path in attempted]
+    if [*paths, *attempted, *seeds].count(STDIN) > 1:
+        raise UsageError("standard input (-) can be read only once")
+    lists = [seeds_input(path, options) for path in seeds]
+    lists += [attempted_input(path, options) for path in attempted]
     with writing(store, create=True, wait=wait) as writer, resources.limits(scratch=store):
         manifest = writer.manifest
-        collector = FactCollector(options, manifest, writer.add_segment)
+        collector = FactCollector(
+            options, manifest, lambda facts: (writer.add_segment(facts), tries_in(facts))
+        )
         segments = collector.collect(chain(open_inputs(paths, options) if paths else (), lists))
         if not segments:
             return None
@@ -43,11 +56,13 @@ def ingest_into(
             inputs=collector.records,
             rows=collector.counts,
             has_fetch_times=collector.has_fetch_times,
-            segments=segments,
+            segments=[name for name, _ in segments],
+            tries=count_tries([tries for _, tries in segments]),
             rejects=writer.add_rejects(pa.concat_tables(collector.rejects)) if collector.counts.bad else None,
         )
         ingests = [*manifest.ingests, ingest]
         writer.commit(replace(manifest, kind=collector.kind, next_id=ingest.id + 1, ingests=ingests))
+    warn_if_most_failed(store, ingest.tries)
     return ingest
 
 
@@ -62,16 +77,19 @@ class Ingested:
 
 
 def ingest_in_memory(inputs: Sequence[str] | Input, options: ReadOptions) -> Ingested:
-    opened = [inputs] if isinstance(inputs, Input) else open_inputs(inputs, options)
-    shelf = _Shelf()
-    collector = FactCollector(options, Manifest(), shelf.put)
-    segments = shelf.get(collector.collect(opened))
+    opened: Iterable[Input] = [inputs] if isinstance(inputs, Input) else open_inputs(inputs, options)
+    buffer = _SegmentBuffer()
+    # Repeated inputs are found by their hashes, and one input alone needs none.
+    if isinstance(inputs, Input) or len(expand_paths(inputs)) == 1:
+        opened = (replace(source, digest=partial(str, number)) for number, source in enumerate(opened))
+    collector = FactCollector(options, Manifest(), buffer.put)
+    segments = buffer.get(collector.collect(opened))
     assert collector.kind is not None
     return Ingested(collector.kind, segments, collector.counts, collector.rejects)
 
 
-class _Shelf:
-    """Segments as they are while they fit their share of the budget, and spooled as Parquet after that."""
+class _SegmentBuffer:
+    """Holds segments in memory while they fit a share of the budget, and spills the rest as Parquet."""
 
     def __init__(self) -> None:
         self._room = resources.memory() // _IN_MEMORY_SHARE

@@ -65,7 +65,7 @@ def merge_pages(segments: Sequence[Segment], kind: NodeKind) -> tuple[pa.LargeSt
         for names, places, slots in resources.imap(merge, _steps(cursors)):
             if len(pages) + len(names) > MAX_PAGES:
                 raise LinkkitError(
-                    f"a graph may have at most {MAX_PAGES:,} pages on one machine; use --spark"
+                    f"a graph may have at most {MAX_PAGES:,} pages on one machine; use `spark`"
                 )
             advance(len(places))
             for slot in slots:

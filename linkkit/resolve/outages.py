@@ -9,12 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, to_numpy
-from linkkit.graph.state import DAY_MS, NO_TIME, Event, Flag
+from linkkit.graph.state import DAY_MS, NO_TIME, Flag
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.history import History
 from linkkit.resolve.link_history import LinkReader
 from linkkit.resolve.outcomes import is_redirect, is_success
-from linkkit.resolve.timelines import latest
 from linkkit.urls.names import hosts_of
 
 
@@ -30,7 +29,7 @@ def unconfirmed(names: pa.Array, rows: Fetches, history: History, crawled: Bools
     host = to_numpy(hosts.dictionary.dictionary_encode().indices.take(hosts.indices)).astype(np.int64)
 
     # A round is a fetch list or, for a page that was on none, a day.
-    listed_at = latest(rows, rows.event == Event.HANDED_OUT, len(names), NO_TIME)[pages]
+    listed_at = state.listed_at[pages]
     was_listed = listed_at != NO_TIME
     starts = np.where(was_listed, listed_at, state.last_tried[pages] // DAY_MS * DAY_MS)
     rounds = np.unique(starts, return_inverse=True)[1] << 32 | host

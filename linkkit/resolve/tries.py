@@ -42,6 +42,7 @@ def try_columns(rows: Fetches, page_count: int) -> dict[str, Array]:
     status = last_status(rows, answers, page_count)
     status[rows.page[_after(rows, answers, page_count)[1]]] = 0
     return columns | {
+        "listed_at": latest(rows, listings, page_count, NO_TIME),
         "status": status,
         "failures": count_after(answers & ~is_transient(rows.status)),
         "misses": count_after(answers & is_success(rows.status)),

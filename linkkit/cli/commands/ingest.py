@@ -14,6 +14,7 @@ from linkkit.options import STDIN, ReadOptions
 @click.argument("inputs", metavar="[FILE]...", type=FILE, nargs=-1)
 @click.option("--into", type=FILE, required=True, metavar="STORE", help="The store; it is made if need be.")
 @click.option("--attempted", type=FILE, multiple=True, help="A fetch list that the crawler was given.")
+@click.option("--seeds", type=FILE, multiple=True, help="URLs to crawl though nothing links to them.")
 @click.option("--anchors", "keep_anchors", is_flag=True, help="Keep anchor text.")
 @wait_option
 @read_options
@@ -21,6 +22,7 @@ def command(
     inputs: tuple[str, ...],
     into: str,
     attempted: tuple[str, ...],
+    seeds: tuple[str, ...],
     keep_anchors: bool,
     wait: bool,
     reading: ReadOptions,
@@ -33,15 +35,18 @@ def command(
     \b
     Examples:
       linkkit ingest links.tsv.gz --into crawl.lk
+      linkkit ingest --seeds seeds.txt --into crawl.lk
       linkkit ingest tonight/*.warc.gz --attempted fetch.txt --into crawl.lk
     """
     from linkkit import api
 
-    if not inputs and not attempted:
+    if not inputs and not attempted and not seeds:
         if sys.stdin.isatty():
             raise click.UsageError("Name a FILE, or pipe links in.", click.get_current_context())
         inputs = (STDIN,)
-    done = api.ingest(inputs, into, replace(reading, anchors=keep_anchors), attempted=attempted, wait=wait)
+    done = api.ingest(
+        inputs, into, replace(reading, anchors=keep_anchors), attempted=attempted, seeds=seeds, wait=wait
+    )
     messages.confirm(
         f"{into}: nothing new to ingest"
         if done is None
