@@ -12,7 +12,7 @@ from linkkit.graph import Event
 from linkkit.resolve.facts import Facts
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.outcomes import Outcome, is_answer, is_success, is_try, outcomes
-from linkkit.resolve.respellings import respelled
+from linkkit.resolve.respellings import shared_spellings
 from linkkit.resolve.timelines import Visits, are_repeated, pages_with
 from linkkit.resolve.tries import last_status
 from linkkit.urls.names import hash_names
@@ -26,16 +26,13 @@ SegmentTries = tuple[Array, Fetches]
 
 
 def tries_in(sealed: Facts) -> SegmentTries:
-    """Rows with neither times nor statuses are a list of links and not a record of tries, so they give none."""
+    """Rows with neither times nor statuses are a mere list of links, so they give none."""
     keys = sealed.fetches.split_keys()[0]
     if not keys.keys() & {"time", "status"}:
         return np.zeros(0, np.uint64), Fetches.blank(0)
     rows = Fetches(**keys).take(is_try(sealed.fetches.event))
     urls: pa.Array = sealed.pages.take(rows.page)
-    hashes = hash_names(urls)
-    unusual, spellings = respelled(urls, np.ones(len(urls), bool))
-    hashes[unusual] = hash_names(spellings)
-    return hashes, rows
+    return hash_names(shared_spellings(urls)), rows
 
 
 def count_tries(segments: Sequence[SegmentTries]) -> dict[str, int]:

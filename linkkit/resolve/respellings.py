@@ -14,27 +14,37 @@ from linkkit.graph.state import FetchState, Flag
 _MARKS = r"[|^\[\]{}`\\']"
 _TOKEN = re.compile(rf"%[0-9A-Fa-f]{{2}}|%|{_MARKS}")
 _UNRESERVED = re.compile(r"[A-Za-z0-9._~-]")
-# This matches every URL that `_respell` changes. Escapes of non-ASCII bytes in upper case do not match.
-_UNUSUAL = rf"{_MARKS}|%(?:[^89A-F]|.[^0-9A-F]|.?$)"
+# The few URLs that `_respell` changes: marks, a `%` without upper-case hex digits, or a needless escape.
+_UNUSUAL = rf"{_MARKS}|%(?:.?[^0-9A-F]|.?$|2[DE]|3[0-9]|[46][1-9A-F]|[57][0-9A]|5F|7E)"
 
 
 def respelled(names: pa.Array, among: Bools) -> tuple[Ints, pa.Array]:
-    """Those of some pages whose URL a crawler might respell, and the spelling that all variants share."""
+    """Those of some pages whose URL is not in the spelling that all its variants share, and that spelling."""
     chosen = names.filter(among)
     unusual = pc.match_substring_regex(chosen, _UNUSUAL)
     spellings = [_TOKEN.sub(_respell, url) for url in chosen.filter(unusual).to_pylist()]
     return np.flatnonzero(among)[to_numpy(unusual)], pa.array(spellings, names.type)
 
 
+def shared_spellings(urls: pa.Array) -> pa.Array:
+    """Each URL in the spelling that all its variants share."""
+    places, spellings = respelled(urls, np.ones(len(urls), bool))
+    if not len(places):
+        return urls
+    is_respelled = np.zeros(len(urls), bool)
+    is_respelled[places] = True
+    return pc.replace_with_mask(urls, is_respelled, spellings)
+
+
 def answered_as_respelled(names: pa.Array, state: FetchState) -> Ints:
     """The pages that seem to have had no answer, only because the crawler respelled them."""
     answered = state.has(Flag.ANSWERED)
-    silent, spellings = respelled(names, state.has(Flag.TRIED) & ~answered)
+    silent = np.flatnonzero(state.has(Flag.TRIED) & ~answered & (state.status == 0))
     if not len(silent):
         return silent
-    plain = names.filter(answered)
-    known = [plain.filter(pc.is_in(plain, spellings)), respelled(names, answered)[1]]
-    return np.asarray(silent[to_numpy(pc.is_in(spellings, pa.concat_arrays(known)))])
+    wanted, known = shared_spellings(names.take(silent)), shared_spellings(names.filter(answered))
+    known = known.filter(pc.is_in(known, wanted))  # so that only the smaller side is put in a hash table
+    return np.asarray(silent[to_numpy(pc.is_in(wanted, known))])
 
 
 def credit_respelled(state: FetchState, pages: Ints) -> FetchState:
