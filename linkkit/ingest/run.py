@@ -1,5 +1,6 @@
 """Running an ingest, either into a store or into this process's memory."""
 
+import logging
 import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -16,12 +17,14 @@ from linkkit._runtime import resources
 from linkkit._runtime.arrays import Spool
 from linkkit.errors import UsageError
 from linkkit.ingest.collect import FactCollector
-from linkkit.ingest.try_counts import count_tries, tries_in, warn_if_most_failed
 from linkkit.ingest.url_lists import attempted_input, seeds_input
 from linkkit.options import STDIN, NodeKind, ReadOptions
 from linkkit.readers import Input, expand_paths, open_inputs
 from linkkit.resolve.facts import Facts, Segment
+from linkkit.resolve.try_counts import count_tries, tries_in
 from linkkit.store.manifest import Ingest, Manifest, RowCounts
+
+log = logging.getLogger(__name__)
 
 _IN_MEMORY_SHARE = 8
 
@@ -62,8 +65,19 @@ def ingest_into(
         )
         ingests = [*manifest.ingests, ingest]
         writer.commit(replace(manifest, kind=collector.kind, next_id=ingest.id + 1, ingests=ingests))
-    warn_if_most_failed(store, ingest.tries)
+    _warn_if_most_failed(store, ingest.tries)
     return ingest
+
+
+def _warn_if_most_failed(store: Path, tries: dict[str, int]) -> None:
+    failed, refused, total = tries.get("failed", 0), tries.get("refused", 0), sum(tries.values())
+    if 2 * (failed + refused) > total:
+        log.warning(
+            "%s: most tries failed: of %s, %s had a 5xx or no answer and %s were refused; check the "
+            "crawler and its network",
+            store,
+            *(f"{count:,}" for count in (total, failed, refused)),
+        )
 
 
 @dataclass(frozen=True)

@@ -93,6 +93,9 @@ class Segment:
         }
         return cls(len(sealed.pages), len(sealed.links), **blocks)
 
+    def read_pages(self) -> pa.Array:
+        return pa.concat_tables([read() for read in self.pages])["name"].combine_chunks()
+
     def read_fetches(self) -> Fetches:
         """All of its fetch rows, of which a segment has at least one."""
         return Fetches.concatenate([Fetches.from_table(read()) for read in self.fetches])

@@ -1,6 +1,5 @@
 """Counting an ingest's tries by outcome, so that a night on which most of them failed is noticed."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,15 +8,13 @@ import pyarrow as pa
 
 from linkkit._runtime.arrays import Array, Ints
 from linkkit.graph import Event
-from linkkit.resolve.facts import Facts
+from linkkit.resolve.facts import NO_LINKS, Facts, Segment
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.outcomes import Outcome, is_answer, is_success, is_try, outcomes
 from linkkit.resolve.respellings import shared_spellings
 from linkkit.resolve.timelines import Visits, are_repeated, pages_with
 from linkkit.resolve.tries import last_status
 from linkkit.urls.names import hash_names
-
-log = logging.getLogger(__name__)
 
 _REQUEST_TIMEOUT = 408
 
@@ -37,9 +34,9 @@ def tries_in(sealed: Facts) -> SegmentTries:
 
 def count_tries(segments: Sequence[SegmentTries]) -> dict[str, int]:
     """A URL that was on a fetch list and left no other trace is one failed try."""
-    urls, pages = np.unique(np.concatenate([hashes for hashes, _ in segments]), return_inverse=True)
-    if not len(urls):
+    if not any(len(rows) for _, rows in segments):
         return {}
+    urls, pages = np.unique(np.concatenate([hashes for hashes, _ in segments]), return_inverse=True)
     rows = replace(Fetches.concatenate([rows for _, rows in segments]), page=pages)
     answers = is_answer(rows.event)
     silent = pages_with(rows, rows.event == Event.HANDED_OUT, len(urls)) & ~pages_with(
@@ -56,15 +53,9 @@ def count_tries(segments: Sequence[SegmentTries]) -> dict[str, int]:
     return _by_outcome(np.concatenate(statuses))
 
 
-def warn_if_most_failed(store: object, tries: dict[str, int]) -> None:
-    failed, refused, total = tries.get("failed", 0), tries.get("refused", 0), sum(tries.values())
-    if 2 * (failed + refused) > total:
-        log.warning(
-            "%s: most tries failed: of %s, %s had a 5xx or no answer and %s were refused; check the "
-            "crawler and its network",
-            store,
-            *(f"{count:,}" for count in (total, failed, refused)),
-        )
+def count_stored_tries(segments: Sequence[Segment]) -> dict[str, int]:
+    """`count_tries` for an ingest of format 1, which did not record them."""
+    return count_tries([tries_in(Facts(one.read_pages(), one.read_fetches(), NO_LINKS)) for one in segments])
 
 
 def _by_outcome(status: Ints) -> dict[str, int]:
