@@ -4,12 +4,14 @@ They are the sums of Cho and Garcia-Molina, "Estimating frequency of change" (20
 """
 
 import numpy as np
+import pyarrow as pa
 
 from linkkit._runtime.arrays import Bools, Ints, run_starts
 from linkkit.graph.state import NO_TIME
+from linkkit.options import NodeKind
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.history import is_unchanged, is_whole_fetch
-from linkkit.resolve.link_history import LinkReader, compare_links
+from linkkit.resolve.link_history import LinkReader, compare_links, with_clean_targets
 from linkkit.resolve.timelines import Visits, are_repeated
 
 CHANGE_TOTALS = ("intervals", "changes", "changed_ms", "unchanged_ms", "discoveries")
@@ -17,8 +19,9 @@ CHANGE_TOTALS = ("intervals", "changes", "changed_ms", "unchanged_ms", "discover
 _DIGESTS = ("digest", "stable_digest")
 
 
-def change_totals(rows: Fetches, page_count: int, links: LinkReader) -> dict[str, Ints]:
+def change_totals(names: pa.Array, kind: NodeKind, rows: Fetches, links: LinkReader) -> dict[str, Ints]:
     """Those of `CHANGE_TOTALS` that any page has, including what compaction has summed."""
+    page_count = len(names)
     summed = (name for name in CHANGE_TOTALS if name in rows.arrays)
     totals = {name: rows.merged_column(name, rows.page, page_count) for name in summed}
     if "time" not in rows.arrays:
@@ -30,6 +33,7 @@ def change_totals(rows: Fetches, page_count: int, links: LinkReader) -> dict[str
     ends = np.flatnonzero(~run_starts(visits.page))
     if not len(ends):
         return totals
+    links = with_clean_targets(links, names) if kind == "url" else links
     changed, gained = (column[ends] for column in _compare(rows, visits, whole, links))
     lengths = visits.time[ends] - visits.time[ends - 1]
     amounts = (np.ones(len(ends)), changed, lengths * changed, lengths * ~changed, gained)

@@ -31,7 +31,7 @@ def read_history(names: pa.Array, kind: NodeKind, rows: Fetches, links: LinkRead
     state = history.state
     if "time" in rows.arrays:
         unlinked_at = unlinked_times(rows, history.current, ~state.has(Flag.TRIED), links)
-        totals = change_totals(rows, len(names), links)
+        totals = change_totals(names, kind, rows, links)
         state = FetchState.lean(**state.arrays, **totals, unlinked_at=unlinked_at)
     if kind == "url" and rows.arrays.keys() & {"status", "event"}:
         files = find_site_files(names, rows, history, links)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
@@ -11,6 +12,7 @@ from linkkit.resolve.facts import BlockReader
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.outcomes import has_links, is_success
 from linkkit.resolve.timelines import Visits, are_repeated, latest
+from linkkit.urls.spelling import Spelling
 
 LinkReader = Callable[[Bools], Iterator[tuple[Ints, Ints]]]
 """Given a mask of fetch rows, it yields batches of their followed links, as rows and target pages."""
@@ -35,6 +37,21 @@ def link_reader(link_blocks: Iterable[tuple[BlockReader, slice, Ints]]) -> LinkR
             return fetch[keep].astype(np.int64) + span.start, page_ids[to_numpy(links["target"])[keep]]
 
         return resources.imap(read, [block for block in blocks if wanted[block[1]].any()])
+
+    return read_links
+
+
+def with_clean_targets(links: LinkReader, urls: pa.Array) -> LinkReader:
+    """The same links, with one id for all targets that differ only in tracking or session parameters."""
+
+    def read_links(wanted: Bools) -> Iterator[tuple[Ints, Ints]]:
+        is_target = np.zeros(len(urls), bool)
+        for _, targets in links(wanted):
+            is_target[targets] = True
+        pages = np.flatnonzero(is_target)
+        clean_ids = np.zeros(len(urls), np.int32)
+        clean_ids[pages] = to_numpy(Spelling().apply(urls.take(pages)).dictionary_encode().indices)
+        return ((rows, clean_ids[targets]) for rows, targets in links(wanted))
 
     return read_links
 

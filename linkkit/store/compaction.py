@@ -14,6 +14,7 @@ import pyarrow as pa
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Bools, Ints, spans
 from linkkit.graph.state import NO_TIME, Event, Flag
+from linkkit.options import NodeKind
 from linkkit.resolve.changes import change_totals
 from linkkit.resolve.crawl import Crawl
 from linkkit.resolve.facts import NO_LINKS, Facts
@@ -24,6 +25,9 @@ from linkkit.resolve.outcomes import SAME_FETCH_MS, is_answer, is_success, is_tr
 from linkkit.resolve.seal import fills_a_segment, seal
 from linkkit.resolve.timelines import latest, pages_with
 from linkkit.resolve.tries import try_totals
+from linkkit.resolve.try_counts import count_stored_tries
+from linkkit.store.gains import gains
+from linkkit.store.manifest import Ingest
 from linkkit.store.snapshot import Snapshot
 from linkkit.store.writer import writing
 
@@ -39,16 +43,33 @@ def compact(store: Path, wait: bool = False) -> int:
         kind, count = manifest.kind, sum(not ingest.merged for ingest in old)
         if kind is None or not count:
             return 0
-        crawl = Crawl.merge(Snapshot.open(store).segments(), kind)
+        snapshot = Snapshot.open(store)
+        crawl = Crawl.merge(snapshot.segments(), kind)
         old_segments = len(replace(manifest, ingests=old).segments)
-        sealed = resources.imap(lambda group: seal(group, kind), _batches(_compacted(crawl, old_segments)))
+        sealed = resources.imap(
+            lambda group: seal(group, kind), _batches(_compacted(crawl, kind, old_segments))
+        )
         merged = [writer.add_segment(facts, merged=True) for facts in sealed]
-        old = [replace(ingest, segments=[], merged=True) for ingest in old]
-        writer.commit(replace(manifest, ingests=old + recent, merged_segments=merged))
+        writer.commit(replace(manifest, ingests=_as_merged(snapshot, old) + recent, merged_segments=merged))
         return count
 
 
-def _compacted(crawl: Crawl, old_segments: int) -> Iterator[Facts]:
+def _as_merged(snapshot: Snapshot, ingests: list[Ingest]) -> list[Ingest]:
+    """Their records, with the counts that can no longer be made once their own segments are gone."""
+    gained = gains(snapshot)
+    return [
+        replace(
+            ingest,
+            tries=ingest.tries or count_stored_tries(snapshot.segments(ingest.segments)),
+            gains=gained[ingest.id],
+            segments=[],
+            merged=True,
+        )
+        for ingest in ingests
+    ]
+
+
+def _compacted(crawl: Crawl, kind: NodeKind, old_segments: int) -> Iterator[Facts]:
     """The facts that replace the crawl's first `old_segments` segments."""
     if not old_segments:
         return
@@ -65,7 +86,7 @@ def _compacted(crawl: Crawl, old_segments: int) -> Iterator[Facts]:
                 yield Facts(pages, segment.read_fetches(), segment.read_links()).keep(kept)
             advance(1)
     if not needed.all():
-        added = _summaries(old, needed, page_count, links)
+        added = _summaries(crawl.pages, kind, old, needed, links)
         for span in spans(len(added), _SUMMARIES_AT_ONCE):
             rows = added.take(span)
             pages = crawl.pages.take(rows.page).cast(pa.string())
@@ -79,14 +100,20 @@ def _interleaved(old: Fetches, recent: Fetches, page_count: int) -> Bools:
     return np.asarray(is_try(old.event) & pages_with(recent, is_early, page_count)[old.page])
 
 
-def _summaries(rows: Fetches, needed: Bools, page_count: int, links: LinkReader) -> Fetches:
+def _summaries(names: pa.Array, kind: NodeKind, rows: Fetches, needed: Bools, links: LinkReader) -> Fetches:
     """The rows that stand for the dropped ones: each page's totals, and the links that have left."""
-    before = _totals(rows, page_count, links)
+    page_count = len(names)
+
+    def totals_of(some: Fetches) -> dict[str, Ints]:
+        return try_totals(some, page_count) | change_totals(names, kind, some, links)
+
+    before = totals_of(rows)
     # A dropped row becomes one that counts for nothing, so that rows keep their numbers.
     ignored = replace(rows, event=np.where(needed, rows.event, np.int8(Event.LISTED)))
-    after = _totals(replace(ignored, **dict.fromkeys(before)), page_count, links)
+    after = totals_of(replace(ignored, **dict.fromkeys(before)))
     history = resolve_fetches(rows, page_count)
-    pages = np.flatnonzero(pages_with(rows, ~needed & (is_try(rows.event) | _is_summary(rows)), page_count))
+    summed = ~needed & (is_try(rows.event) | (rows.event == Event.SUMMARY))
+    pages = np.flatnonzero(pages_with(rows, summed, page_count))
     totals = {name: (total - after.get(name, 0))[pages] for name, total in before.items()}
     summaries = _rows(pages, history.state.first_fetched, Event.SUMMARY, totals)
 
@@ -94,14 +121,6 @@ def _summaries(rows: Fetches, needed: Bools, page_count: int, links: LinkReader)
     return Fetches.concatenate(
         [summaries, _rows(np.flatnonzero(left_at != NO_TIME), left_at, Event.UNLINKED, {})]
     )
-
-
-def _is_summary(rows: Fetches) -> Bools:
-    return np.asarray(rows.event == Event.SUMMARY)
-
-
-def _totals(rows: Fetches, page_count: int, links: LinkReader) -> dict[str, Ints]:
-    return try_totals(rows, page_count) | change_totals(rows, page_count, links)
 
 
 def _rows(pages: Ints, times: Ints, event: Event, totals: dict[str, Ints]) -> Fetches:

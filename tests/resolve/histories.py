@@ -85,7 +85,9 @@ class Stored:
 
     def results(self):
         """All that a graph can depend on."""
-        known = {url: state for url, state in self.state.items() if state["flags"] or state["unlinked_at"] > 0}
+        known = {
+            url: state for url, state in self.state.items() if state["flags"] or state["unlinked_at"] > 0
+        }
         pages = [url for url, is_page in zip(self.urls, self.history.is_page, strict=True) if is_page]
         return known, pages, self.links, self.content, self.robots, self.history.sitemaps.to_pylist()
 
@@ -158,7 +160,9 @@ def _changes(visits):
     def is_whole(visit):
         return visit.event == Event.FETCH and visit.status == 200
 
-    good = [visit for visit in visits if is_whole(visit) or visit.status == 304 or visit.event == Event.UNCHANGED]
+    good = [
+        visit for visit in visits if is_whole(visit) or visit.status == 304 or visit.event == Event.UNCHANGED
+    ]
     state = dict.fromkeys(("intervals", "changes", "changed_ms", "unchanged_ms", "discoveries"), 0)
     for at, (before, visit) in enumerate(pairwise(good), 1):
         compared = next(filter(is_whole, reversed(good[:at])), None) if is_whole(visit) else None

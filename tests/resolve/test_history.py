@@ -67,23 +67,34 @@ def test_a_compacted_page_has_one_sketch_and_a_few_rows(tmp_path):
         hashes = {name: rng.getrandbits(64) for name in ("digest", "stable_digest")}
         return Visit(url, day, facts={"sketch": rng.randbytes(64), "shingles": rng.randrange(2000), **hashes})
 
-    ingest(store, [visit for day in range(30) for url in pages for visit in (listed(url, day), fetch(url, day))])
+    ingest(
+        store, [visit for day in range(30) for url in pages for visit in (listed(url, day), fetch(url, day))]
+    )
     for day in range(7):
         ingest(store, [Visit(B, day)])
     compact(store)
     (file,) = Path(store, "facts").glob("merged*.fetches.parquet")
     columns = pq.read_metadata(file).row_group(0).to_dict()["columns"]
     texts = {name for name, spec in Fetches.specs().items() if spec.keep == Keep.NEWEST_FETCH}
-    assert sum(one["total_compressed_size"] for one in columns if one["path_in_schema"] in texts) <= 100 * len(pages)
+    assert sum(
+        one["total_compressed_size"] for one in columns if one["path_in_schema"] in texts
+    ) <= 100 * len(pages)
     assert pq.read_metadata(file).num_rows == 3 * len(pages)
     state = Stored(store).state[pages[0]]
-    assert (state["tries"], state["changes"], state["changed_ms"], state["first_fetched"]) == (30, 29, 29 * DAY_MS, START)
+    assert (state["tries"], state["changes"], state["changed_ms"], state["first_fetched"]) == (
+        30,
+        29,
+        29 * DAY_MS,
+        START,
+    )
 
 
 def test_facts_are_those_of_the_newest_fetch(stored):
     old = {"canonical": f"{A}/old", "noindex": True, "digest": 1}
     assert stored(Visit(f"{A}/", 0, facts=old)).having(Flag.NOINDEX) == {f"{A}/"}
-    found = stored(Visit(f"{A}/", 1, links=(B, f"{A}/x"), facts={"canonical": "new#top"}), Visit(f"{A}/", 2, 503))
+    found = stored(
+        Visit(f"{A}/", 1, links=(B, f"{A}/x"), facts={"canonical": "new#top"}), Visit(f"{A}/", 2, 503)
+    )
     assert found.content == {f"{A}/": {"canonical": f"{A}/new"}} and not found.having(Flag.NOINDEX)
 
 
@@ -105,13 +116,28 @@ def test_an_answer_dated_by_its_day_answers_that_days_list(stored):
 
 @pytest.mark.parametrize(
     ("asked", "fetched"),
-    [("%7Euser", "~user"), ("%2f%41", "%2FA"), ("100%", "100%25"), ("a%zz", "a%25zz"), ("a|b", "a%7Cb"), ("~", "%7e")],
+    [
+        ("%7Euser", "~user"),
+        ("%2f%41", "%2FA"),
+        ("100%", "100%25"),
+        ("a%zz", "a%25zz"),
+        ("a|b", "a%7Cb"),
+        ("~", "%7e"),
+    ],
 )
 def test_a_respelled_url_counts_as_one_try(tmp_path, asked, fetched):
     done = ingest(tmp_path / "s.lk", [listed(f"{A}/{asked}", 0), Visit(f"{A}/{fetched}", 0)])
     found = Stored(tmp_path / "s.lk")
     assert (done.tries["ok"], done.tries["failed"]) == (1, 0) and not found.having(Flag.PENDING)
     assert sum(state["tries"] for state in found.state.values()) == 1
+
+
+def test_a_session_id_in_a_link_is_no_change(stored):
+    queries = ["?PHPSESSID=1", "?PHPSESSID=2&utm_source=x", "", "?page=2"]
+    state = stored(
+        *(Visit(f"{A}/", day, links=(f"{A}/p{query}",)) for day, query in enumerate(queries))
+    ).state
+    assert [state[f"{A}/"][name] for name in ("intervals", "changes", "discoveries")] == [3, 1, 1]
 
 
 def night(day, answers):
@@ -122,7 +148,11 @@ def night(day, answers):
 @pytest.mark.parametrize("pause", [1, 2 / 86400])
 def test_a_host_that_served_nothing_that_night_is_not_believed(stored, answer, pause):
     stored(*night(0, [(f"{A}/", 200, (f"{A}/1", f"{A}/2")), (f"{A}/dead", 404)]))
-    outage = [(f"{A}/1", *answer), (f"{A}/robots.txt", 200, (), Event.FETCH, {"is_page": False}), (f"{B}/", 200)]
+    outage = [
+        (f"{A}/1", *answer),
+        (f"{A}/robots.txt", 200, (), Event.FETCH, {"is_page": False}),
+        (f"{B}/", 200),
+    ]
     assert stored(*night(pause, outage)).having(Flag.UNCONFIRMED) == {f"{A}/1"}
     assert not stored(*night(2 * pause, [(f"{A}/1", *answer), (f"{A}/2", 200)])).having(Flag.UNCONFIRMED)
 
@@ -194,6 +224,8 @@ def test_sitemaps_and_their_newest_lastmod(stored):
         return Visit(f"{A}/p", day, None, event=Event.IN_SITEMAP, facts={"modified_at": modified_at})
 
     named = Visit(f"{A}/map.xml", 0, None, event=Event.SITEMAP)
-    found = stored(named, robots(named.url, 1, 301, (f"{A}/new.xml",)), entry(0, 9), entry(1, 5), entry(2, None))
+    found = stored(
+        named, robots(named.url, 1, 301, (f"{A}/new.xml",)), entry(0, 9), entry(1, 5), entry(2, None)
+    )
     assert found.history.sitemaps["url"].to_pylist() == [f"{A}/new.xml"]
     assert found.state[f"{A}/p"]["modified_at"] == 5 and found.results()[1] == [f"{A}/p"]
