@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -46,7 +46,12 @@ class ColumnSpec:
 
     def constant(self, length: int) -> Array:
         """The default `length` times, as a read-only view of one value."""
-        return np.broadcast_to(np.array(self.default, self.dtype), length)
+        return self._endless[:length]
+
+    @cached_property
+    def _endless(self) -> Array:
+        """Slicing this is many times faster than broadcasting anew."""
+        return np.broadcast_to(np.array(self.default, self.dtype), 1 << 48)
 
     def as_field(self) -> Any:
         return field(default=None, metadata={"spec": self})
@@ -57,14 +62,15 @@ def column(dtype: DTypeLike, default: int = 0, merge: MergeRule = np.maximum.at)
     return ColumnSpec(dtype, default, merge).as_field()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Columns:
     """A subclass declares its columns. The first must be given, and any other may be left out."""
 
     def __post_init__(self) -> None:
+        length = len(self)
         for name, spec in self.specs().items():
             if getattr(self, name) is None:
-                object.__setattr__(self, name, spec.constant(len(self)))
+                object.__setattr__(self, name, spec.constant(length))
 
     @classmethod
     @cache

@@ -76,7 +76,7 @@ class Flag(IntFlag):
 _FLAGS_OF_ALL = Flag.GONE | Flag.NOFOLLOW_ONLY | Flag.NOINDEX | Flag.REDIRECT | Flag.NOT_PAGE
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class FetchState(Columns):
     """One entry for each node. Times are milliseconds since the epoch.
 

@@ -73,7 +73,7 @@ def fact(stored_as: pa.DataType, default: Any, keep: Keep, row: str | None, name
     return spec.as_field()
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Fetches(Columns):
     """What happened to pages, and when. `ROW_SCHEMA` says what each of a reader's columns means."""
 
@@ -152,9 +152,6 @@ class Fetches(Columns):
         return sum(array.nbytes for array in self.arrays.values()) + sum(
             sum(map(len, each)) for each in texts
         )
-
-    def _replace(self, **columns: Any) -> Self:
-        return replace(self, **columns)
 
 
 KEYS = tuple(name for name, spec in Fetches.specs().items() if spec.keep == Keep.KEY)

@@ -20,7 +20,6 @@ from linkkit.resolve.outcomes import (
     is_try,
     outcomes,
 )
-from linkkit.resolve.respellings import answered_as_respelled, respelled  # noqa: F401
 from linkkit.resolve.timelines import NEVER, Visits, are_latest, are_repeated, latest, pages_with
 from linkkit.resolve.tries import try_columns
 
