@@ -109,8 +109,8 @@ def _summaries(names: pa.Array, kind: NodeKind, rows: Fetches, needed: Bools, li
 
     before = totals_of(rows)
     # A dropped row becomes one that counts for nothing, so that rows keep their numbers.
-    ignored = replace(rows, event=np.where(needed, rows.event, np.int8(Event.LISTED)))
-    after = totals_of(replace(ignored, **dict.fromkeys(before)))
+    kept = {name: column for name, column in rows.arrays.items() if name not in before}
+    after = totals_of(Fetches(**kept | {"event": np.where(needed, rows.event, np.int8(Event.LISTED))}))
     history = resolve_fetches(rows, page_count)
     summed = ~needed & (is_try(rows.event) | (rows.event == Event.SUMMARY))
     pages = np.flatnonzero(pages_with(rows, summed, page_count))
