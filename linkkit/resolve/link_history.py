@@ -10,7 +10,7 @@ from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
 from linkkit.graph.state import NO_TIME, UNLINKED_MS, Event
 from linkkit.resolve.facts import BlockReader
 from linkkit.resolve.fetches import Fetches
-from linkkit.resolve.outcomes import has_links, is_success
+from linkkit.resolve.outcomes import is_success
 from linkkit.resolve.timelines import Visits, are_repeated, latest
 from linkkit.urls.spelling import Spelling
 
@@ -84,12 +84,15 @@ def compare_links(visit_of: Ints, count: int, links: LinkReader) -> tuple[Bools,
     return gained[:count], lost[:count]
 
 
-def unlinked_times(rows: Fetches, current: Bools, untried: Bools, links: LinkReader) -> Ints:
-    """For each untried page, when a fetch that linked to it was last superseded, if that was recently."""
-    page_count, fetches = len(untried), has_links(rows.event)
+def unlinked_times(rows: Fetches, ignored: Bools, untried: Bools, links: LinkReader) -> Ints:
+    """For each untried page, when a fetch that linked to it was last superseded, if that was recently.
+
+    `ignored` are the rows whose links do not count for this, which include all the current ones.
+    """
+    page_count, fetches = len(untried), rows.event == Event.FETCH
     times = latest(rows, rows.event == Event.UNLINKED, page_count, NO_TIME)
     horizon = rows.time[fetches].max(initial=NO_TIME) - UNLINKED_MS
-    if (superseded := fetches & ~current & is_success(rows.status)).any():
+    if (superseded := fetches & ~ignored & is_success(rows.status)).any():
         visits = Visits.of(rows, are_repeated(rows, fetches, page_count))
         is_last = np.roll(run_starts(visits.page), -1)
         left_at = np.full(len(rows), NO_TIME)

@@ -117,7 +117,7 @@ def _summaries(names: pa.Array, kind: NodeKind, rows: Fetches, needed: Bools, li
     totals = {name: (total - after.get(name, 0))[pages] for name, total in before.items()}
     summaries = _rows(pages, history.state.first_fetched, Event.SUMMARY, totals)
 
-    left_at = unlinked_times(rows, history.current, ~history.state.has(Flag.TRIED), links)
+    left_at = unlinked_times(rows, needed, ~history.state.has(Flag.TRIED), links)
     return Fetches.concatenate(
         [summaries, _rows(np.flatnonzero(left_at != NO_TIME), left_at, Event.UNLINKED, {})]
     )

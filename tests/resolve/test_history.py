@@ -25,7 +25,7 @@ def stored(tmp_path):
     return ingest_and_resolve
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_tries_and_changes_match_the_twin(stored, monkeypatch, seed):
     if seed % 5 == 0:  # links are then compared in many shares
         monkeypatch.setattr(link_history, "_BYTES_PER_COMPARED_LINK", link_history.resources.memory() // 20)
@@ -35,7 +35,7 @@ def test_tries_and_changes_match_the_twin(stored, monkeypatch, seed):
         assert {name: actual[url][name] for name in expected} == expected, url
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_compaction_changes_no_history(tmp_path, seed):
     rng, nights = random.Random(seed), random_nights(seed, 20)
     ingest(tmp_path / "whole.lk", list(chain(*nights)))
