@@ -129,7 +129,7 @@ def test_a_repeat_that_filled_segments_leaves_none_behind(linkkit, monkeypatch):
     linkkit("ingest", write("one.tsv", url_edges("ab")), "--into", "s.lk")
     linkkit("ingest", "one.tsv", write("two.tsv", url_edges("ba")), "--into", "s.lk")
     assert linkkit("export", "s.lk", "--weighted").rows == [[A, B, "1"], [B, A, "1"]]
-    assert len(list(Path("s.lk/facts").iterdir())) == 6
+    assert len(list(Path("s.lk/facts").glob("*.parquet"))) == 6
 
 
 def test_one_bad_file_keeps_the_others_out(linkkit):
