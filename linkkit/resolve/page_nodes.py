@@ -55,7 +55,7 @@ class PageNodes:
         """The tables behind `graph.fetched`. `own` is each page's state before any were merged."""
         plain = self.is_node.copy()
         plain[self.merged.targets] = False
-        unlinked = ~self.is_node & (self.state.unlinked_at != NO_TIME)
+        unlinked = (self.node_of < 0) & (self.state.unlinked_at != NO_TIME)
         unlinked[self.merged.sources] = False
         rows = np.flatnonzero(own.has(Flag.TRIED) & ~plain | unlinked)
         state = FetchState.lean(**own.take(rows).arrays | {"unlinked_at": self.state.unlinked_at[rows]})
@@ -81,6 +81,8 @@ def choose_nodes(
     if content is not None:
         copies = content.copies(pages, state, spellings.stand_ins.follow(content.facts.page), steps.to_ends())
         steps, state = Steps.combine(steps, copies), _credit_mirrors(pages, state, copies)
+        is_page = is_page.copy()
+        is_page[copies.targets] = True
     merged = steps.to_ends()
 
     flags = state.flags.copy()

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -11,13 +12,18 @@ import pyarrow.compute as pc
 
 from linkkit._runtime import files
 
-_PRIVATE_TLDS = ("localhost", "local", "internal")
-_RESERVED_TLDS = ("example", "test", "invalid", *_PRIVATE_TLDS)
+_Address = ipaddress.IPv4Address | ipaddress.IPv6Address
+
+# RFC 2606 reserves these for documentation and tests, where they stand for public hosts.
+_EXAMPLE_TLDS = ("example", "test")
+_RESERVED_TLDS = (*_EXAMPLE_TLDS, "invalid", "localhost", "local", "internal")
 _HOST_AND_PORT = re.compile(r"((?:[\w-]+\.)*([\w-]+))\.?(:\d+)?")
 _IPV4 = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 # These IPv6 ranges carry an IPv4 address in their last 32 bits: mapped, compatible and NAT64.
 _CARRY_IPV4 = [ipaddress.IPv6Network(prefix) for prefix in ("::ffff:0:0/96", "::/96", "64:ff9b::/96")]
-_MAYBE_NOT_PUBLIC = rf"^[^.]*$|[\d\]]$|:|\.(?:{'|'.join(_PRIVATE_TLDS)})$"
+# The limits are those of RFC 1035. Real hosts have underscores, and a graph of hosts may hold Unicode.
+_LABEL = r"[0-9A-Za-z_\-[:^ascii:]]"
+_MAX_LABEL, _MAX_HOST = 63, 253
 
 
 def authorities_of(urls: pa.Array) -> pa.Array:
@@ -43,11 +49,22 @@ def domains_of(hosts: pa.Array, private_suffixes: bool = False) -> pa.Array:
     return pa.array([domain_of(host, private_suffixes) for host in hosts.to_pylist()], hosts.type)
 
 
+def are_possible(hosts: pa.Array) -> pa.Array:
+    """Which bare hosts are addresses, or names that DNS could hold. The URL standard allows far more."""
+    is_name = pc.match_substring_regex(hosts, rf"^{_LABEL}+(?:\.{_LABEL}+)*$")
+    too_long = pc.match_substring_regex(hosts, rf"[^.]{{{_MAX_LABEL + 1}}}")
+    too_long = pc.or_(too_long, pc.greater(pc.utf8_length(hosts), _MAX_HOST))
+    return _with_addresses(pc.and_not(is_name, too_long), hosts, r":", lambda _address: True)
+
+
 def are_public(hosts: pa.Array) -> pa.Array:
-    """Which bare hosts a crawler can be sent to without being pointed at its own network."""
-    doubtful = pc.match_substring_regex(hosts, _MAYBE_NOT_PUBLIC)
-    verdicts = [_is_public(host) for host in hosts.filter(doubtful).to_pylist()]
-    return pc.replace_with_mask(pc.invert(doubtful), doubtful, pa.array(verdicts, pa.bool_()))
+    """Which bare hosts are on the public internet, so that a crawler is not pointed at its own network.
+
+    A name must be under a real top-level domain: a local resolver may answer for any other, such as `.lan`.
+    """
+    last_labels = pc.extract_regex(hosts, r"\.(?P<label>[^.]+)$").flatten()[0]
+    is_name = pc.and_(pc.is_in(last_labels, _top_level_domains().cast(hosts.type)), are_possible(hosts))
+    return _with_addresses(is_name, hosts, r"\d$|:", _is_global)
 
 
 @lru_cache(1 << 16)
@@ -85,13 +102,29 @@ def _suffix_list(private_suffixes: bool) -> Any:
     return PublicSuffixList(only_icann=not private_suffixes)
 
 
-def _is_public(host: str) -> bool:
-    address = _address(host)
-    if address is None:
-        # Host graphs keep values as written, and resolvers read `127.1` and `0x7f.1` as addresses.
-        last_label = host.rpartition(".")[2]
-        numeric = last_label.isdigit() or last_label.startswith("0x")
-        return "." in host and not numeric and last_label not in _PRIVATE_TLDS
+@cache
+def _top_level_domains() -> pa.Array:
+    """The last label of each rule of the Public Suffix List, in Unicode and in Punycode."""
+    from publicsuffixlist import PSLFILE
+
+    rules = re.findall(r"^[^/\s]\S*", Path(PSLFILE).read_text("utf-8"), re.MULTILINE)
+    # Under .arpa are only home networks and the internet's own infrastructure.
+    labels = {rule.rpartition(".")[2] for rule in rules} - {"arpa"}
+    encoded = {f"xn--{label.encode('punycode').decode()}" for label in labels if not label.isascii()}
+    return pa.array([*labels, *encoded, *_EXAMPLE_TLDS])
+
+
+def _with_addresses(
+    verdicts: pa.Array, hosts: pa.Array, pattern: str, judge: Callable[[_Address], bool]
+) -> pa.Array:
+    """Replace the verdict on each host that matches: it must be an IP address that `judge` accepts."""
+    maybe = pc.match_substring_regex(hosts, pattern)
+    addresses = map(_address, hosts.filter(maybe).to_pylist())
+    judged = [address is not None and judge(address) for address in addresses]
+    return pc.replace_with_mask(verdicts, maybe, pa.array(judged, pa.bool_()))
+
+
+def _is_global(address: _Address) -> bool:
     if isinstance(address, ipaddress.IPv6Address):
         if address.is_site_local:
             return False
@@ -102,7 +135,7 @@ def _is_public(host: str) -> bool:
     return address.is_global and not address.is_multicast
 
 
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+def _address(host: str) -> _Address | None:
     if not (host[-1:].isdigit() or ":" in host):
         return None
     try:

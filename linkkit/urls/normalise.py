@@ -31,6 +31,8 @@ class Verdict(IntEnum):
     INVALID = 5
     TOO_LONG = 6
     PLACEHOLDER = 7
+    JOINED = 8
+    """A URL that breaks off in its host, where another begins."""
 
 
 PROBLEMS = {
@@ -40,6 +42,7 @@ PROBLEMS = {
     Verdict.MAYBE_HOST: "opens with a host name but has no http:// or https://",
     Verdict.INVALID: "is not a valid URL",
     Verdict.PLACEHOLDER: "is another program's null or list, and not a URL",
+    Verdict.JOINED: "is two URLs run together",
     Verdict.TOO_LONG: f"is longer than {MAX_URL_BYTES:,} bytes",
 }
 
@@ -55,6 +58,7 @@ _NORMAL_BUT_FOR_FRAGMENT = (
 
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.\-]*):")
 _PLACEHOLDER = re.compile(r"(?:\\N|NULL|null|None|NaN|nan|NA|#?N/A|\[\])$|\[['\"]")
+_JOINED = re.compile(r"https?://[^/?#]*https?://", re.IGNORECASE)
 _CREDENTIALS = re.compile(r"^(https?://)[^/@]*@")
 _FIRST_SEGMENT = re.compile(r"[^/?#]*")
 _PADDING = "".join(map(chr, range(0x21)))
@@ -82,6 +86,8 @@ def normalise_url(text: str, base: str | None = None) -> tuple[str, Verdict]:
             return "", Verdict.RELATIVE if text else Verdict.EMPTY
     if len(text) > MAX_URL_BYTES:
         return "", Verdict.TOO_LONG
+    if _JOINED.match(text):
+        return "", Verdict.JOINED
     try:
         url = ada_url.normalize_url(text) if base is None else ada_url.join_url(base, text)
     except ValueError:

@@ -116,8 +116,7 @@ class Spelling:
         return to_numpy(pc.coalesce(pc.index_in(by_name, keys), pc.index_in(by_value, keys)).fill_null(-1))
 
     def _apply_fixed(self, urls: pa.Array) -> pa.Array:
-        names = "|".join(map(_name_pattern, TRACKING_PARAMETERS + SESSION_PARAMETERS))
-        names = "|".join([names, *(_name_pattern(name, escaped=True) for name in self.strip_params)])
+        names = "|".join(map(_name_pattern, (*TRACKING_PARAMETERS, *SESSION_PARAMETERS, *self.strip_params)))
         # "amp;" is what a link that was HTML-escaped twice leaves before a name.
         setting = rf"(?i:(?:amp;)?(?:(?:{names})(?:=|&|$)|{_SESSION_TOKEN}))"
 
@@ -153,14 +152,14 @@ def normalise_escapes(urls: pa.Array) -> pa.Array:
     )
 
 
-def _name_pattern(name: str, escaped: bool = False) -> str:
-    """A regular expression for a name with wildcards. With `escaped`, it matches `a%5B%5D` for `a[]` too."""
+def _name_pattern(name: str) -> str:
+    """A regular expression for a name with wildcards. For `a[]`, it matches `a%5B%5D` too."""
 
     def character(mark: str) -> str:
         if mark == "*":
             return "[^=&]*"
-        literal = re.escape(mark) if mark.isascii() else quote(mark)
-        return f"(?:{literal}|{quote(mark, safe='')})" if escaped else literal
+        escape = quote(mark, safe="")
+        return re.escape(mark) if escape == mark else f"(?:{re.escape(mark)}|{escape})"
 
     return "".join(map(character, name))
 

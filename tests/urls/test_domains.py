@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pyarrow as pa
 import pytest
 
-from linkkit.urls.domains import are_public, domain_of
+from linkkit.urls.domains import are_possible, are_public, domain_of
 from linkkit.urls.normalise import normalise_url
 
 
@@ -43,10 +45,24 @@ def test_the_public_suffix_test_file(public_data):
 
 
 def test_which_hosts_are_public():
-    public = ["a.example", "8.8.8.8", "[2606:4700::1]", "local.example.com", "web2.co"]
+    public = ["a.example", "8.8.8.8", "[2606:4700::1]", "local.example.com", "web2.co", "a.test"]
+    public += ["a.co.za", "x.ck", "my_blog.a.com", "xn--e1afmkfd.xn--p1ai", "пример.рф", "x" * 63 + ".com"]
     private = [
         "10.0.0.1", "127.0.0.1", "169.254.169.254", "100.64.0.1", "0.0.0.0", "224.0.0.1", "192.0.2.7",
         "127.1", "0x7f.0x1", "[::1]", "[fe80::1]", "[fc00::1]", "[::ffff:7f00:1]", "[64:ff9b::a00:1]",
         "[2002:a00:1::]", "intranet", "localhost", "a.localhost", "printer.local", "db.corp.internal", "",
+        "printer.lan", "wiki.corp", "nas.home.arpa", "localhost.localdomain", "router.home", "a.invalid",
     ]  # fmt: skip
     assert are_public(pa.array(public + private)).to_pylist() == [True] * len(public) + [False] * len(private)
+
+
+def test_which_hosts_could_exist():
+    possible = ["intranet", "web2", "a_b.lan", "-a.tumblr.com", "10.0.0.1", "[::1]", "::1"]
+    impossible = ["a..com", ".a.com", "x" * 64 + ".com", "a.com,", "a(b).com", "a.b." * 64 + "com", "a:b", ""]
+    verdicts = are_possible(pa.array(possible + impossible)).to_pylist()
+    assert verdicts == [True] * len(possible) + [False] * len(impossible)
+
+
+def test_hosts_that_cannot_exist_are_not_selected(linkkit):
+    path = Path(__file__).parent / "fixtures/impossible-hosts.tsv"
+    assert linkkit("select", path, "--unfetched").lines == ["http://shop.com/"]

@@ -114,3 +114,17 @@ def test_node_order_of_urls():
 @given(st.lists(st.text(max_size=30)), st.integers(-(2**70), 2**70))
 def test_the_hash_matches_its_twin(names, seed):
     assert hash_names(pa.array(names, pa.string()), seed).tolist() == [twin.name_hash(n, seed) for n in names]
+
+
+@pytest.mark.parametrize(
+    ("text", "verdict"),
+    [
+        ("https://www.exahttps://c.com/", Verdict.JOINED),
+        ("http://http://c.com/", Verdict.JOINED),
+        ("https://a.comHTTP://c.com/x", Verdict.JOINED),
+        ("https://web.archive.org/web/2020/https://c.com/", Verdict.VALID),
+        ("https://a.com?next=https://c.com/", Verdict.VALID),
+    ],
+)
+def test_two_urls_run_together_are_no_url(text, verdict):
+    assert normalise_url(text)[1] == verdict

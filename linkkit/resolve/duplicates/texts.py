@@ -86,11 +86,14 @@ class Texts:
         substantial = (shingles < 0) | (shingles >= MIN_SHINGLES)
         # A sketch can miss a little text in a large template. But a page that is only the template is
         # also about the shortest of its domain, and shorter than most.
-        shortest, median = self._sizes(self.domains[rows])
+        shortest, median = self._least_and_median(self.shingles, self.domains[rows])
         short = (shingles >= MIN_SHINGLES) & (shingles < shortest + MIN_SHINGLES)
         short &= shingles <= median - MIN_SHINGLES
-        own_share = (self._sharers(rows[short]) < _MOST_COPIES).mean(axis=1)
-        substantial[short] = own_share * shingles[short] >= MIN_SHINGLES
+        sampled = self.sketches[rows[short]] <= self._horizons(rows[short])
+        own = sampled & (self._sharers(rows[short]) < _MOST_COPIES)
+        substantial[short] = own.sum(axis=1) * shingles[short] >= MIN_SHINGLES * np.maximum(
+            sampled.sum(axis=1), 1
+        )
         return np.asarray(substantial)
 
     def _compare_sketches(self, first: Ints, second: Ints) -> Array:
@@ -98,10 +101,11 @@ class Texts:
         own = np.split(self._sharers(np.concatenate([first, second])) <= _MOST_COPIES, 2)
         text_counts = np.bincount(self.domains[self._distinct], minlength=self._domain_count)
         template_known = text_counts >= _TEXTS_THAT_SHOW_A_TEMPLATE
+        horizons = self._horizons(first)
         for block in spans(len(first), _BLOCK):
             ours, theirs = self.sketches[first[block]], self.sketches[second[block]]
             # Each sketch holds all of its text's hashes up to its last, and says nothing of higher ones.
-            limit = np.minimum(ours[:, -1:], theirs[:, -1:])
+            limit = np.minimum(np.minimum(ours[:, -1:], theirs[:, -1:]), horizons[block])
             our_own, their_own = own[0][block] & (ours <= limit), own[1][block] & (theirs <= limit)
             shared = (our_own & (ours[:, :, None] == theirs[:, None, :]).any(axis=2)).sum(axis=1)
             unshared = our_own.sum(axis=1) + their_own.sum(axis=1) - 2 * shared
@@ -125,14 +129,21 @@ class Texts:
         sketches = self.sketches[rows]
         return np.where(sketches == NO_HASH, len(self.digests) + _MOST_COPIES, counts.reshape(sketches.shape))
 
-    def _sizes(self, domains: Ints) -> tuple[Ints, Ints]:
-        """The least and the median shingle count of the distinct texts of each of these domains."""
+    def _horizons(self, rows: Ints) -> Ints:
+        """For each row, the highest hash that most sketches of its domain reach.
+
+        A short text's sketch goes higher, where the others cannot show which hashes are the template's.
+        """
+        return self._least_and_median(self.sketches[:, -1], self.domains[rows])[1][:, None]
+
+    def _least_and_median(self, values: Ints, domains: Ints) -> tuple[Ints, Ints]:
+        """For each of these domains, the least and the median of 32-bit values over its distinct texts."""
         rows = self._distinct_on(domains)
         rows = rows[self.shingles[rows] >= MIN_SHINGLES]
-        keys = np.sort(self.domains[rows].astype(np.int64) << 32 | self.shingles[rows])
+        keys = np.sort(self.domains[rows].astype(np.int64) << 32 | values[rows])
         starts, stops = (np.searchsorted(keys >> 32, domains, side) for side in ("left", "right"))
-        sizes = np.append(keys.astype(np.int32), 0)  # the spare entry is for a last domain with no such text
-        return sizes[starts], sizes[(starts + stops) // 2]
+        ascending = np.append(keys % 2**32, 0)  # the spare entry is for a last domain with no such text
+        return ascending[starts], ascending[(starts + stops) // 2]
 
     def _keys(self, rows: Ints) -> Ints:
         return np.asarray(self.domains[rows, None].astype(np.int64) << 32 | self.sketches[rows])

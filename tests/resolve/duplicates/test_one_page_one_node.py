@@ -1,0 +1,263 @@
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from linkkit import api
+from linkkit.graph import Flag, Merge
+from tests.graphs import write
+from tests.readers.reading import response
+from tests.resolve.duplicates.twin import Fetch, text_of
+
+FIXTURES = Path(__file__).parent / "fixtures"
+SITE = "http://a.example"
+
+
+@pytest.fixture
+def table(tmp_path):
+    """The graph of some fetches, in which a path stands for a URL on SITE."""
+
+    def load(*fetches, **options):
+        text = text_of(fetches).replace("\n/", f"\n{SITE}/").replace("\t/", f"\t{SITE}/")
+        return api.load(write(tmp_path / "rows.tsv", text), api.GraphOptions(**options))
+
+    return load
+
+
+@pytest.fixture
+def crawl(tmp_path):
+    """The graph of some HTML pages on SITE, by their paths."""
+
+    def load(pages):
+        (tmp_path / "crawl.warc").write_bytes(
+            b"".join(response(SITE + path, html) for path, html in pages.items())
+        )
+        return api.load(tmp_path / "crawl.warc")
+
+    return load
+
+
+def paths(names):
+    return {name.removeprefix(SITE) for name in names.to_pylist()}
+
+
+def nodes(graph):
+    return paths(graph.nodes.names)
+
+
+def unfetched(graph):
+    return paths(graph.nodes.names.filter(~graph.state.has(Flag.TRIED)))
+
+
+def links(graph):
+    return {" ".join(row.values()).replace(SITE, "") for row in graph.to_table().to_pylist()}
+
+
+def learned(graph):
+    return {(row["parameter"], row["value"]) for row in graph.parameters.to_pylist()}
+
+
+def prose(topic, words=150):
+    rng = random.Random(str(topic))
+    return "<p>" + " ".join("".join(rng.choices("abcdefghij", k=6)) for _ in range(words)) + "</p>"
+
+
+def canonical(path):
+    return f'<link rel="canonical" href="{path}">'
+
+
+@pytest.mark.parametrize(
+    ("name", "merged", "as_written"),
+    [
+        ("canonical.warc", {"/", "/p"}, 3),
+        ("percent-case.tsv", {"/~x/%C3%A9"}, 3),
+        ("session-ids.tsv", {"/p", "/q"}, 4),
+    ],
+)
+def test_fixtures(name, merged, as_written):
+    assert nodes(api.load(FIXTURES / name, api.GraphOptions(sites="a.example"))) == merged
+    options = api.GraphOptions(sites="a.example", keep_duplicates=True)
+    assert api.load(FIXTURES / name, options).node_count == as_written
+
+
+def test_a_stores_graphs_are_kept_apart_by_their_options(linkkit):
+    linkkit("ingest", FIXTURES / "session-ids.tsv", "--into", "s.lk")
+    linkkit("ingest", write("more.tsv", f"http://s5.example/\t{SITE}/q?from=x\n"), "--into", "s.lk")
+    for _ in ("built", "cached"):
+        for options, count in ((), 8), (["--strip-param", "fr*"], 7), (["--keep-duplicates"], 10):
+            assert linkkit("info", "s.lk", "--json", *options).json["nodes"] == count
+        assert len(linkkit("links", "s.lk", "--in", f"{SITE}/%70?gclid=1").lines) == 3
+
+
+def test_a_node_is_found_by_any_spelling(table):
+    graph = table(Fetch("/p?gclid=1", 1, digest="x"), Fetch("/copy", 1, digest="x"))
+    urls = [
+        SITE + path for path in ("/p", "/p?gclid=1", "/%70?fbclid=2", "/copy", "/copy?gclid=3", "/p?id=1")
+    ]
+    assert list(graph.nodes.find([*urls, "nonsense"])) == [0, 0, 0, 0, 0, -1, -1]
+    spelling, same_text = Merge.SPELLING, Merge.SAME_TEXT
+    assert list(graph.nodes.why_merged(urls)) == [0, spelling, spelling, same_text, spelling, 0]
+
+
+def test_the_newest_fetch_of_any_spelling_gives_the_links(table):
+    graph = table(Fetch("/p?gclid=1", 1, ("/old?gclid=1",)), Fetch("/p?gclid=2", 2, ("/new",)))
+    assert (links(graph), unfetched(graph)) == ({"/p /new"}, {"/new"})
+    others = graph.fetched_aliases
+    assert paths(others.names.filter(others.state.is_pending())) == {"/old"}
+
+
+def test_a_stale_session_does_not_make_a_page_gone(table):
+    graph = table(Fetch("/p", 1, ("/q",)), Fetch("/p;jsessionid=1", 2, status=404))
+    assert links(graph) == {"/p /q"}
+    assert not graph.state.has(Flag.GONE).any()
+    assert graph.state.status[0] == 200
+
+
+@pytest.mark.parametrize("status", [301, 302])
+def test_a_redirect_between_spellings_is_no_fetch_of_the_page(table, status):
+    assert unfetched(table(Fetch("/%7Ex", 1, ("/~x",), status=status))) == {"/~x"}
+    redirect = Fetch("/p", 1, ("/p;jsessionid=1",), status=status)
+    assert unfetched(table(redirect)) == {"/p;jsessionid=1"}
+    for day in (1, 2):
+        graph = table(redirect, Fetch("/p;jsessionid=1", day, ("/q",)))
+        assert (links(graph), unfetched(graph)) == ({"/p /q"}, {"/q"})
+        assert not graph.state.has(Flag.LOOP | Flag.REDIRECT).any()
+
+
+def test_redirect_loops_are_flagged(table):
+    graph = api.load(FIXTURES / "redirect-loop.tsv")
+    assert paths(graph.nodes.names.filter(graph.state.has(Flag.LOOP))) == {
+        "http://r.example/",
+        "http://s.example/",
+    }
+    steps = [("/in", "/a", 302), ("/a", "/b?gclid=1", 301), ("/b", "/a", 307), ("/self", "/self", 302)]
+    graph = table(*(Fetch(url, 1, (location,), status=status) for url, location, status in steps))
+    assert paths(graph.nodes.names.filter(graph.state.has(Flag.LOOP))) == {"/b", "/self"}
+    assert [(row["loop"], row["folded"]) for row in graph.redirects.to_pylist()] == [
+        (True, True), (True, False), (False, False), (True, False),
+    ]  # fmt: skip
+
+
+def test_an_unfetched_canonical_is_still_to_be_fetched_and_may_part_again(table):
+    second = Fetch("/list?page=2", 1, ("/item",), "two", "/list")
+    graph = table(second)
+    assert (links(graph), unfetched(graph)) == ({"/list /item"}, {"/list", "/item"})
+    assert links(table(second, Fetch("/list", 2, (), "one"))) == {"/list?page=2 /item"}
+
+
+def test_a_canonical_that_differs_in_scheme_or_www_is_not_fetched_again(table):
+    graph = table(Fetch("/p", 1, (), "x", "https://www.a.example/p"))
+    assert (nodes(graph), unfetched(graph)) == ({"https://www.a.example/p"}, set())
+
+
+@pytest.mark.parametrize("home", [[], [Fetch("/", 1, digest="home")]])
+@pytest.mark.parametrize("known", [True, False])
+def test_a_site_whose_canonicals_all_point_home_loses_nothing(table, home, known):
+    graph = table(*home, *(Fetch(f"/{n}", 1, digest=str(n) * known, canonical="/") for n in range(5)))
+    assert nodes(graph) >= {f"/{n}" for n in range(5)}
+
+
+@pytest.mark.parametrize("status", [404, 503, 302])
+def test_a_canonical_that_is_no_page_is_ignored(table, status):
+    graph = table(Fetch("/p", 1, canonical="/c"), Fetch("/c", 1, ("/p",) * (status == 302), status=status))
+    assert nodes(graph) == {"/p", "/c"}
+
+
+def test_pages_with_next_to_no_text_are_never_merged(crawl):
+    shells = {
+        f"/app/{n}": "<title>App</title>You need to enable JavaScript to run this app." for n in range(3)
+    }
+    galleries = {f"/photo/{n}": prose("template", 80) + f"<img src={n}.jpg>" for n in range(3)}
+    articles = {f"/{n}": prose("template", 80) + prose(n) for n in range(6)}
+    pages = shells | galleries | articles
+    assert nodes(crawl(pages | {"/copy/of/1": articles["/1"]})) == pages.keys()
+
+
+def test_a_large_template_makes_no_copies(crawl):
+    pages = {
+        f"/{topic}?part={n}": canonical(f"/{topic}?part=0") + prose("template", 2000) + prose((topic, n), 5)
+        for topic in "abcdefgh"
+        for n in range(3)
+    }
+    graph = crawl(pages)
+    assert (nodes(graph), learned(graph)) == (pages.keys(), set())
+
+
+def test_print_copies_are_learned_though_they_lack_the_template(crawl):
+    pages = {f"/{n}": prose("menu", 40) + prose(n, 300) + '<a href="?print=1"></a>' for n in range(20)}
+    graph = crawl(pages | {f"/{n}?print=1": "Printed from our site" + prose(n, 300) for n in range(10)})
+    assert (nodes(graph), learned(graph)) == (pages.keys(), {("print", "1")})
+
+
+def test_a_session_id_is_learned_though_pages_print_it(crawl):
+    visits = [f"{n}a7f3c9e1" for n in range(4)]
+    pages = {f"/{n}?v={visit}": prose(n, 40) + f"Visit {visit}" for n in range(5) for visit in visits}
+    assert nodes(crawl(pages)) == {f"/{n}" for n in range(5)}
+
+
+def pairs(count, name="s_x", day=1):
+    return [Fetch(f"/{n}?{name}={value}", day, (), f"text {n}") for n in range(count) for value in "ab"]
+
+
+def test_five_pairs_teach_a_parameter_for_their_own_domain(table):
+    home = Fetch("/", 1, ("/new?k=1&s_x=c", "http://b.example/?s_x=c"))
+    assert unfetched(table(home, *pairs(4))) == {"/new?k=1&s_x=c", "http://b.example/?s_x=c"}
+    graph = table(home, *pairs(5))
+    assert unfetched(graph) == {"/new?k=1", "http://b.example/?s_x=c"}
+    assert graph.parameters.to_pylist() == [
+        {"domain": "a.example", "parameter": "s_x", "value": None, "pairs": 5, "urls": 11}
+    ]
+    assert list(graph.nodes.why_merged([f"{SITE}/1?s_x=unseen"])) == [Merge.PARAMETER]
+
+
+@pytest.mark.parametrize(
+    "differing",
+    [
+        [Fetch("/9?s_x=a", 2, (), "one"), Fetch("/9?s_x=b", 2, (), "two")],
+        [Fetch("/1?s_x=c", 5, (), "another")],
+        [Fetch("/1", 1, (), "another")],
+    ],
+)
+def test_a_pair_that_differs_undoes_it(table, differing):
+    assert learned(table(*pairs(20), *differing)) == set()
+
+
+def test_a_page_that_changed_before_its_refetch_does_not(table):
+    assert learned(table(*pairs(5), Fetch("/1", 9, (), "edited"))) == {("s_x", None)}
+
+
+def test_a_parameter_hidden_behind_a_session_id_is_learned_too(table):
+    fetches = [
+        Fetch(f"/{n}?sid={visit}" + "&view=plain" * (visit == 2), 1, (), f"text {n}")
+        for n in range(5)
+        for visit in range(3)
+    ]
+    assert learned(table(*fetches)) == {("sid", None), ("view", "plain")}
+
+
+@pytest.mark.parametrize(
+    ("fetches", "link"),
+    [
+        ([Fetch(f"/item?id={n}", 1, (), "not found") for n in range(9)], "/item?id=9"),
+        ([Fetch(f"/item?artikel={n}", 1, (), "log in") for n in range(9)], "/item?artikel=9"),
+        (
+            [Fetch(f"/{n}{q}", 1, (), str(n)) for n in range(9) for q in ("", "?page=0", "?page=1")],
+            "/1?page=2",
+        ),
+        ([Fetch(f"/{n}{q}", 1, (), str(n)) for n in range(9) for q in ("", "?lang=en")], "/1?lang=fr"),
+        ([Fetch(f"/{n}?nr={m}", 1, (), "back soon") for n in range(9) for m in range(3)], "/1?nr=9"),
+    ],
+)
+def test_parameters_that_select_content_are_safe(table, fetches, link):
+    assert unfetched(table(*fetches, Fetch("/", 1, (link,)))) == {link}
+
+
+def test_new_text_leaves_out_what_the_domain_has_shown_before(crawl):
+    graph = crawl(
+        {"/a": prose(1, 402), "/b": prose(1, 402), "/c": prose(1, 402) + prose(2, 400), "/d": prose(3, 102)}
+    )
+    new_text = dict(zip(graph.fetched.names.to_pylist(), graph.fetched.new_text, strict=True))
+    assert [new_text[SITE + path] for path in ("/a", "/b", "/d")] == [400, 0, 100]
+    assert 150 < new_text[f"{SITE}/c"] < 650
+    assert np.array_equal(graph.fetched.unseen.mean(axis=1) * graph.fetched.shingles, graph.fetched.new_text)

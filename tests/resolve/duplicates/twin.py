@@ -1,0 +1,192 @@
+"""The rules of one page, one node, written slowly and plainly, for tables with digests and canonicals.
+
+It covers pages that answer 200 or 404, and permanent redirects to other pages.
+"""
+
+import fnmatch
+import random
+import re
+import string
+from collections import defaultdict
+from itertools import pairwise
+from typing import NamedTuple
+
+from linkkit.urls.domains import domain_of
+from linkkit.urls.names import order_key
+from linkkit.urls.spelling import SESSION_PARAMETERS, TRACKING_PARAMETERS
+
+
+class Fetch(NamedTuple):
+    url: str
+    day: int
+    links: tuple = ()
+    digest: str = ""
+    canonical: str = ""
+    status: int = 200
+
+
+def text_of(fetches):
+    rows = [
+        (fetch.url, link, f"2024-01-{fetch.day:02}T00:00:00Z", fetch.status, fetch.digest, fetch.canonical)
+        for fetch in fetches
+        for link in fetch.links or [""]
+    ]
+    header = ("source", "target", "fetched_at", "fetch_status", "digest", "canonical")
+    return "".join("\t".join(map(str, row)) + "\n" for row in [header, *rows])
+
+
+def without(url, is_dropped):
+    path, mark, query = url.partition("?")
+    kept_path = re.sub(r";([^;/=]+)=([^;/]*)", lambda m: "" if is_dropped(m[1], m[2]) else m[0], path)
+    settings = query.split("&") if mark else []
+    kept = [setting for setting in settings if not is_dropped(*setting.partition("=")[::2])]
+    if (kept_path, kept) == (path, settings):
+        return url
+    kept = [setting for setting in kept if setting]
+    return kept_path + "?" * bool(kept) + "&".join(kept)
+
+
+def clean(url):
+    def escape(match):
+        character = chr(int(match[1], 16))
+        after_stray = "%" in url[max(match.start() - 2, 0) : match.start()]
+        unreserved = character in string.ascii_letters + string.digits + "-._~"
+        return character if unreserved and not after_stray else match[0].upper()
+
+    def is_known(name, _value):
+        known = TRACKING_PARAMETERS + SESSION_PARAMETERS
+        return any(fnmatch.fnmatchcase(name.lower(), pattern.lower()) for pattern in known)
+
+    return without(re.sub(r"%([0-9A-Fa-f]{2})", escape, url), is_known)
+
+
+def domain(url):
+    return domain_of(url.split("/")[2])
+
+
+def learn(digests):
+    """The (domain, name, value or None) to drop, given the digest of each URL. All were fetched together."""
+    learned = set()
+    while found := learn_once(digests):
+        learned |= found
+        digests = {
+            without(url, lambda name, value: {(site, name, None), (site, name, value)} & found): digest  # noqa: B023
+            for url, digest in digests.items()
+            for site in [domain(url)]
+        }
+    return learned
+
+
+def learn_once(digests):
+    sets = defaultdict(lambda: defaultdict(list))
+    for url in sorted(digests):
+        for name, value in re.findall(r"[?&](\w+)=(\w*)", url):
+            rest = without(url, lambda other, _value, name=name: other == name)
+            sets[domain(url), name][rest].append((value, digests[url]))
+    learned = set()
+    for (site, name), by_rest in sets.items():
+        groups = [
+            [*group, *[(None, digests.get(rest))] * (rest in digests)] for rest, group in by_rest.items()
+        ]
+        groups = [group for group in groups if len(group) > 1]
+        pairs = [first[1] == second[1] for group in groups for first, second in pairwise(group)]
+        if len(pairs) < 5 or not all(pairs):
+            continue
+        values = {value for group in groups for value, _ in group} - {None}
+        varied = len(values) > 1 and len({group[0][1] for group in groups}) >= 3
+        if name == "sid" or (varied and name != "page"):
+            learned.add((site, name, None))
+            continue
+        for value in values:
+            if len({group[0][1] for group in groups if {value, None} <= dict(group).keys()}) >= 5:
+                learned.add((site, name, value))
+    return learned
+
+
+def model(fetches):
+    """The nodes, the links, and the nodes that count as fetched, for fetches that teach no parameter."""
+    newest = {fetch.url: fetch for fetch in sorted(fetches, key=lambda fetch: fetch.day)}
+    spellings = defaultdict(list)
+    for fetch in newest.values():
+        spellings[clean(fetch.url)].append(fetch)
+    in_force, page = [], {}
+    for url, group in spellings.items():
+        decisive = [fetch for fetch in group if fetch.status == 200 or fetch.url == url]
+        group = [fetch for fetch in group if fetch.day >= max((other.day for other in decisive), default=0)]
+        in_force += group
+        page[url] = max(group, key=lambda f: (f in decisive, f.day, f.status == 200, f.url == url, f.url))
+    moved = {fetch.url: fetch.links[0] for fetch in in_force if fetch.status == 301}
+    step = {url: fetch.url for url, fetch in page.items() if fetch.status == 301} | moved
+
+    def follow(url):
+        while (following := step.get(url, clean(url))) != url:
+            url = following
+        return url
+
+    def differ(first, second):
+        return len({page[url].digest for url in (first, second) if url in page and page[url].digest}) > 1
+
+    def best(urls):
+        named = set(canonicals.values())
+        return min(urls, key=lambda u: (u not in named, "?" in u, "http:" in u, len(u), order_key(u, "url")))
+
+    live = {url: fetch for url, fetch in page.items() if fetch.status == 200 and url not in moved}
+    canonicals = {url: follow(fetch.canonical) for url, fetch in live.items() if fetch.canonical}
+    canonicals = {
+        url: end
+        for url, end in canonicals.items()
+        if domain(url) == domain(end) and (end in live or end not in page)
+    }
+    trusted = {url: end for url, end in canonicals.items() if url != end and not differ(url, end)}
+    joining = defaultdict(list)
+    for url in trusted:
+        chain = [url]
+        while chain[-1] in trusted and trusted[chain[-1]] not in chain:
+            chain.append(trusted[chain[-1]])
+        joining[best(chain[chain.index(trusted[chain[-1]]) :]) if chain[-1] in trusted else chain[-1]].append(
+            url
+        )
+    for end, urls in joining.items():
+        rivals = [end] if end in live and live[end].digest else urls
+        step |= {url: end for url in urls if url != end and not any(differ(url, other) for other in rivals)}
+
+    by_text = defaultdict(list)
+    for url, fetch in live.items():
+        if fetch.digest and url not in step:
+            by_text[domain(url), fetch.digest].append(url)
+    step |= {url: best(urls) for urls in by_text.values() for url in urls if url != best(urls)}
+
+    links = {(follow(f.url), follow(link)) for f in in_force if f.status == 200 for link in f.links}
+    nodes = {follow(url) for url in newest} | {target for _, target in links}
+    return nodes, {(source, target) for source, target in links if source != target}, nodes & page.keys()
+
+
+def random_fetches(seed):
+    rng = random.Random(seed)
+    origins = ("http://a.example", "https://m.a.example", "http://b.example")
+    pages = [f"{origin}/~{path}" for origin in origins for path in "pqr"]
+
+    def spelled(url):
+        return rng.choice([url, url, url.replace("~", "%7e"), f"{url}?utm_source={rng.randrange(2)}"])
+
+    def any_url():
+        return spelled(rng.choice(pages))
+
+    fetches = {}
+    for _ in range(rng.randint(1, 16)):
+        place, day, status = (
+            rng.randrange(len(pages) - 1),
+            rng.randint(1, 3),
+            rng.choice([200] * 6 + [301, 404]),
+        )
+        url = spelled(pages[place])
+        if status == 200:
+            links = tuple(any_url() for _ in range(rng.randrange(3)))
+            fetches[url, day] = Fetch(
+                url, day, links, rng.choice(["", "", *"xyz"]), rng.choice(["", any_url()])
+            )
+        else:
+            # Redirects lead only to later pages, so they make no loops.
+            links = (spelled(rng.choice(pages[place + 1 :])),) * (status == 301)
+            fetches[url, day] = Fetch(url, day, links, status=status)
+    return list(fetches.values())
