@@ -60,7 +60,7 @@ def status(
     options: SelectOptions | None = None,
     graph_options: GraphOptions | None = None,
     reading: ReadOptions | None = None,
-    last: int = 30,
+    last: int = 100,
 ) -> Status:
     """Describe a store and its `last` ingests. The frontier is the one that `select` has with `options`."""
     if last < 1:
@@ -75,7 +75,7 @@ def status(
 
 
 def _recent_ingests(snapshot: Snapshot, last: int) -> pa.Table:
-    """Those that hold no fetches of pages, such as a list of seeds, are left out."""
+    """Those that fetched and tried nothing, such as a list of seeds, are left out."""
     gained = gains(snapshot)
     rows: list[dict[str, Any]] = []
     for ingest in reversed(snapshot.manifest.ingests):

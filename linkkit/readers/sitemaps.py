@@ -36,6 +36,10 @@ _LIST_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*https?://\S+[ \t]*(?:[\r\n]|\Z
 _DAY_MS = 86_400_000
 
 
+class _RefusedError(Exception):
+    """Says what is wrong with a sitemap."""
+
+
 @dataclass
 class Sitemap:
     urls: list[str] = field(default_factory=list)
@@ -57,7 +61,7 @@ class Sitemap:
 
     def add(self, url: str, lastmod: str = "") -> None:
         if len(self.urls) == MAX_URLS:
-            raise ValueError(f"has more than {MAX_URLS:,} URLs, which is the protocol's limit")
+            raise _RefusedError(f"has more than {MAX_URLS:,} URLs, which is the protocol's limit")
         self.urls.append(url)
         self.modified_at.append(_milliseconds(lastmod) if lastmod else None)
 
@@ -95,15 +99,15 @@ def parse(content: bytes) -> Sitemap:
     content, sitemap = _unzipped(content, MAX_BYTES + 1), Sitemap()
     try:
         if len(content) > MAX_BYTES:
-            raise ValueError(f"is larger than {MAX_BYTES >> 20} MB, which is the protocol's limit")
+            raise _RefusedError(f"is larger than {MAX_BYTES >> 20} MB, which is the protocol's limit")
         if _LIST_OPENING.match(content):
             for line in re.finditer(r"\S[^\r\n]*", content.decode("utf-8-sig", "replace")):
                 sitemap.add(line[0].strip())
         else:
             _XmlReader(sitemap).read(content)
-    except (expat.ExpatError, LookupError) as error:
+    except (expat.ExpatError, LookupError, ValueError) as error:  # the last two are for odd encodings
         sitemap.problem = f"is not well-formed XML ({error})"
-    except ValueError as error:
+    except _RefusedError as error:
         sitemap.problem = str(error)
     return sitemap
 
@@ -115,7 +119,7 @@ def add_entries(rows: RowBuilder, line: int | None, sitemap: Sitemap, time: int 
     latest = time + _DAY_MS if time else latest_time()
     for number, (url, modified) in enumerate(zip(sitemap.urls, sitemap.modified_at, strict=True), 1):
         # A date in the future would make the page look changed for ever.
-        modified = modified if modified and modified <= latest else None
+        modified = modified if modified and 0 < modified <= latest else None
         rows.add(line or number, url, (), (), (), modified_at=modified, **facts)
 
 
@@ -139,17 +143,19 @@ class _XmlReader:
 
     def _doctype(self, name: str, system_id: str | None, public_id: str | None, has_subset: bool) -> None:
         if has_subset:
-            raise ValueError("declares XML entities or defaults, which linkkit does not expand")
+            raise _RefusedError("declares XML entities or defaults, which linkkit does not expand")
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         self._depth += 1
         self._elements += 1
         self._text.clear()
         if self._depth > MAX_DEPTH or self._elements > MAX_ELEMENTS:
-            raise ValueError(f"has more than {MAX_ELEMENTS:,} elements, or nests them over {MAX_DEPTH} deep")
+            raise _RefusedError(
+                f"has more than {MAX_ELEMENTS:,} elements, or nests them over {MAX_DEPTH} deep"
+            )
         if self._depth == 1:
             if (root := name.rpartition(":")[2]) not in ("urlset", "sitemapindex"):
-                raise ValueError("is not a sitemap: its root is neither <urlset> nor <sitemapindex>")
+                raise _RefusedError("is not a sitemap: its root is neither <urlset> nor <sitemapindex>")
             self._sitemap.is_index = root == "sitemapindex"
 
     def _end(self, name: str) -> None:

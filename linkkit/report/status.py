@@ -61,14 +61,15 @@ def render(status: Row) -> str:
         "new pages in the last ingest": f"{ingests[-1]['new_pages'] if ingests else 0:,}",
         "of the last tries failed": f"{status['failed_share']:.1%}",
     }
+    nights = _nights(ingests)
     sections = (
-        ("Tries", "A bar for each ingest that fetched pages.", _plot(ingests, _OUTCOMES)),
+        ("Tries", "Requests, by how they ended.", _plot(nights, _OUTCOMES)),
         (
             "New pages",
             "URLs fetched with success for the first time.",
-            _plot(ingests, {"new_pages": "#009e73"}),
+            _plot(nights, {"new_pages": "#009e73"}),
         ),
-        ("New domains", "Domains that gave their first page.", _plot(ingests, {"new_domains": "#cc79a7"})),
+        ("New domains", "Domains that gave their first page.", _plot(nights, {"new_domains": "#cc79a7"})),
         (
             "Hosts being slowed",
             "They get a smaller share until they recover.",
@@ -93,28 +94,34 @@ def render(status: Row) -> str:
     )
 
 
-def _plot(ingests: Sequence[Row], colours: Mapping[str, str]) -> str:
-    """A stacked bar for each ingest, with a part for each column that has a colour."""
-    if not ingests:
+def _nights(ingests: Sequence[Row]) -> dict[str, list[Row]]:
+    """The ingests of each day, as a night may take several. If all are of one day, each stands alone."""
+    days: dict[str, list[Row]] = {}
+    for ingest in ingests:
+        days.setdefault(ingest["time"][:10], []).append(ingest)
+    return days if len(days) > 1 else {f"ingest {ingest['id']}": [ingest] for ingest in ingests}
+
+
+def _plot(nights: Mapping[str, list[Row]], colours: Mapping[str, str]) -> str:
+    """A stacked bar for each night, with a part for each column that has a colour."""
+    if not nights:
         return "<p>None.</p>"
-    top = max(1, *(sum(row[name] for name in colours) for row in ingests))
-    bars = []
-    for row in ingests:
-        counts = ", ".join(f"{row[name]:,} {name.replace('_', ' ')}" for name in colours)
+    labels = list(map(_text, nights))
+    totals = [{name: sum(row[name] for row in rows) for name in colours} for rows in nights.values()]
+    top = max(1, *(sum(counts.values()) for counts in totals))
+    bars = ""
+    for label, counts in zip(labels, totals, strict=True):
+        in_words = ", ".join(f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items())
         parts = (
-            f'<i style="height:{row[name] / top:.2%};background:{colour}"></i>'
-            for name, colour in colours.items()
+            f'<i style="height:{counts[name] / top:.2%};background:{colours[name]}"></i>' for name in counts
         )
-        bars.append(f'<div title="Ingest {row["id"]}, {_text(row["time"])}: {counts}">{"".join(parts)}</div>')
-    keys = "".join(
-        f'<span><i style="background:{colour}"></i>{name}</span> ' for name, colour in colours.items()
-    )
-    ends = dict.fromkeys(f"{row['time'][:10]} (ingest {row['id']})" for row in (ingests[0], ingests[-1]))
+        bars += f'<div title="{label}: {in_words}">{"".join(parts)}</div>'
+    keys = "".join(f'<span><i style="background:{colours[name]}"></i>{name}</span> ' for name in colours)
+    ends = "".join(f"<span>{label}</span>" for label in dict.fromkeys((labels[0], labels[-1])))
     return (
         (f'<div class="legend">{keys}</div>' if len(colours) > 1 else "")
         + '<div class="plot" role="img" aria-label="A bar chart of the numbers in the table of ingests">'
-        + f'<span>{top:,}</span><span style="top:100%">0</span>{"".join(bars)}</div>'
-        + f'<div class="ends">{"".join(f"<span>{_text(end)}</span>" for end in ends)}</div>'
+        + f'<span>{top:,}</span><span style="top:100%">0</span>{bars}</div><div class="ends">{ends}</div>'
     )
 
 

@@ -6,7 +6,6 @@ import pyarrow as pa
 import pytest
 
 from linkkit.api import Status
-from tests.readers.reading import response
 
 COUNTS = ("tries", "ok", "redirect", "gone", "refused", "failed", "new_pages", "new_domains")
 FORMAT_1 = Path(__file__).parents[1] / "store/format-1/store"
@@ -61,8 +60,8 @@ def test_the_frontier_follows_selects_options_and_its_config(linkkit, crawl):
 
 
 def test_max_failed_looks_at_the_last_tries_and_keeps_the_report(linkkit, crawl):
-    Path("robots.warc").write_bytes(response("http://a.com/robots.txt", media="text/plain"))
-    linkkit("ingest", "robots.warc", "--into", "store")
+    Path("seeds.txt").write_text("http://d.com/\n")
+    linkkit("ingest", "--seeds", "seeds.txt", "--into", "store")
     assert "URLs in the frontier" in linkkit("status", "store", "--max-failed", "37.5%").out
     failed = linkkit("status", "store", "--max-failed", "37%", "--report", "r.html", status=1)
     assert "3 of the 8 tries in ingest 2 failed" in failed.err
@@ -92,6 +91,13 @@ def test_a_format_1_store(linkkit):
 def test_a_file_is_no_store(linkkit):
     Path("links.tsv").write_text("a\tb\n")
     assert "not a store" in linkkit("status", "links.tsv", status=1).err
+
+
+def test_the_report_adds_up_the_ingests_of_a_day():
+    times = ["2024-05-01T01:00:00", "2024-05-01T02:00:00", "2024-05-02T01:00:00"]
+    ingests = pa.table({"id": [1, 2, 3], "time": times, **{name: [1, 2, 4] for name in COUNTS}})
+    page = Status("store", ingests, 0, *[pa.table({})] * 3).to_html()
+    assert '"2024-05-01: 3 new pages"><i style="height:75.00%' in page
 
 
 def test_crawled_text_stays_text_in_the_report():

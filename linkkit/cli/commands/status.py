@@ -13,13 +13,13 @@ from linkkit.selection import SelectOptions
 if TYPE_CHECKING:
     from linkkit.api import Status
 
-_SHOWN_ROWS = 10
+_SHOWN_INGESTS, _SHOWN_ROWS = 15, 10
 
 
 @click.command("status", cls=Command)
 @graph_source(click.argument("graph", metavar="STORE", type=FILE))
 @click.option(
-    "--last", type=click.IntRange(1), default=30, metavar="N", help="How many ingests. Default: 30."
+    "--last", type=click.IntRange(1), metavar="N", help="How many ingests. Default: 100; 15 as text."
 )
 @click.option("--max-failed", type=SHARE, help="Exit 1 if more than this share of the last tries failed.")
 @select_options
@@ -28,7 +28,7 @@ _SHOWN_ROWS = 10
 @json_option
 def command(
     source: GraphSource,
-    last: int,
+    last: int | None,
     max_failed: float | None,
     choice: SelectOptions,
     report: str | None,
@@ -48,13 +48,13 @@ def command(
     """
     from linkkit import api
 
-    status = api.status(source.path, choice, source.options, source.reading, last)
+    status = api.status(source.path, choice, source.options, source.reading, last or 100)
     if report:
         Output(report).html(status.to_html())
     if as_json or output:
         Output(output).json(status.to_dict())
     else:
-        _show(status)
+        _show(status, last or _SHOWN_INGESTS)
     if max_failed is not None and status.failed_share > max_failed and (ingest := status.last_tries):
         keep_outputs()
         raise LinkkitError(
@@ -63,12 +63,12 @@ def command(
         )
 
 
-def _show(status: "Status") -> None:
+def _show(status: "Status", ingest_count: int) -> None:
     import pyarrow.compute as pc
 
     from linkkit.cli.terminal import show_whole
 
-    ingests = status.ingests
+    ingests = status.ingests.slice(max(0, len(status.ingests) - ingest_count))
     if len(ingests):
         # The date alone leaves room for every column in 80 characters.
         show_whole(ingests.set_column(1, "date", pc.utf8_slice_codeunits(ingests["time"], 0, 10)))

@@ -116,10 +116,7 @@ class FetchRows:
         elif status == _PARTIAL_CONTENT and not _covers_whole_body(fetch.header("content-range")):
             self.builder.add(line, url, event=Event.ATTEMPT, is_page=fetch.is_html, **facts)
         elif fetch.body and _is_robots_file(fetch):
-            rules, named = robots.read_robots(fetch.body().content)
-            self.builder.add(line, url, is_page=False, robots=rules, **facts)
-            index = sitemaps.Sitemap(absolute(named, url), [None] * len(named), is_index=True)
-            sitemaps.add_entries(self.builder, line, index.on_domain_of(url), time)
+            self._add_robots(line, url, fetch.body(), facts)
         elif fetch.body and _is_sitemap(fetch):
             self._add_sitemap(line, url, fetch.body().content, facts)
         elif fetch.is_html:
@@ -130,6 +127,16 @@ class FetchRows:
     def finish(self, line_count: int) -> Rows:
         self._sketch()
         return self.builder.finish(line_count)
+
+    def _add_robots(self, line: int, url: str, body: Body, facts: dict[str, Any]) -> None:
+        if not body.is_whole and len(body.content) < robots.MAX_BYTES:
+            # The lost part may forbid anything, so this counts as no answer.
+            self.builder.add(line, url, is_page=False, **facts | {"status": 0})
+            return
+        rules, named = robots.read_robots(body.content)
+        self.builder.add(line, url, is_page=False, robots=rules, **facts)
+        index = sitemaps.Sitemap(absolute(named, url), [None] * len(named), is_index=True)
+        sitemaps.add_entries(self.builder, line, index.on_domain_of(url), facts["fetched_at"])
 
     def _add_sitemap(self, line: int, url: str, content: bytes, facts: dict[str, Any]) -> None:
         sitemap = sitemaps.parse(content)

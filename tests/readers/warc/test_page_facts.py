@@ -92,6 +92,11 @@ def test_robots_txt(read, media):
     ]
 
 
+def test_a_robots_txt_that_was_cut_short_is_no_answer(read):
+    found = read(response(SITE + "robots.txt", "User-agent: *\n", "Content-Length: 99"))
+    assert found.columns("status", "robots") == [(0, None)]
+
+
 def test_other_answers_for_robots_txt(read):
     url = SITE + "robots.txt"
     found = read(
