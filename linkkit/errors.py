@@ -1,4 +1,7 @@
-"""The errors that linkkit raises. Each message is one line: the place, the cause and the mend."""
+"""The errors that linkkit raises. Each message is one line: the place, the cause and the remedy.
+
+Messages name parameters in backticks, which the command line rewrites as flags.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -31,7 +31,7 @@ def ingest(
     for path in paths:
         if path != STDIN and (is_store(Path(path)) or is_compressed(path)):
             raise InputError(path, "it is a graph and not an input file; pipe 'linkkit export' of it in")
-    return ingest_into(Path(into), paths, lists, reading or ReadOptions(), wait)
+    return ingest_into(Path(into), paths, lists, reading or ReadOptions(), wait, seeds=seed_lists)
 
 
 def undo(store: StrPath, ingest_id: int, *, wait: bool = False) -> None:

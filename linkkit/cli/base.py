@@ -9,24 +9,14 @@ import click
 
 from linkkit._runtime import files, resources
 from linkkit._runtime.no_pandas import hide_pandas_from_arrow
-from linkkit.cli import messages
-from linkkit.cli.values import SIZE
+from linkkit.cli import config, messages, sections
+from linkkit.cli.values import BASENAME, FILE, SIZE
 from linkkit.options import STDIN
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-OUTPUT_SECTION = "Output"
-"""A path option under this heading is an output. Every other path parameter is an input."""
-RUNNING = "linkkit.running"
+COMMAND_CONTEXT = "linkkit.context"
 """The key in `Context.meta` of the context of the command that is running."""
-
-
-class Option(click.Option):
-    """An option that `--help` lists under a heading."""
-
-    def __init__(self, *args: Any, section: str, **settings: Any) -> None:
-        super().__init__(*args, **settings)
-        self.section = section
 
 
 class Command(click.Command):
@@ -34,10 +24,10 @@ class Command(click.Command):
 
     def __init__(self, *args: Any, **settings: Any) -> None:
         super().__init__(*args, **settings)
-        self.params += run_options()
+        self.params += _run_options()
 
     def invoke(self, ctx: click.Context) -> Any:
-        ctx.meta[RUNNING] = ctx
+        ctx.meta[COMMAND_CONTEXT] = ctx
         given = ctx.meta.get
         if not ctx.params.get("master"):  # Spark is the one user of pandas
             hide_pandas_from_arrow()
@@ -51,34 +41,57 @@ class Command(click.Command):
             return super().invoke(ctx)
 
     def _paths(self, ctx: click.Context) -> tuple[list[str], list[str]]:
-        """The inputs and the outputs that the command line names. `-` is a standard stream."""
-        inputs, outputs = [STDIN], []
+        """The command's inputs and outputs. A path is an input, unless it is under the Output heading."""
+        inputs, outputs = [STDIN, *ctx.meta.get("config", ())], []
         for parameter in self.params:
-            if isinstance(parameter.type, click.Path):
+            if isinstance(parameter.type, click.Path) and parameter.type is not BASENAME:
                 value = ctx.params.get(str(parameter.name)) or ("-" if "-o" in parameter.opts else ())
-                is_output = getattr(parameter, "section", None) == OUTPUT_SECTION
-                (outputs if is_output else inputs).extend([value] if isinstance(value, str) else value)
+                paths = outputs if sections.is_output(parameter) else inputs
+                paths.extend([value] if isinstance(value, str) else value)
         return inputs, outputs
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {"Options": []}
-        for parameter in self.get_params(ctx):
-            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
-                sections.setdefault(getattr(parameter, "section", "Options"), []).append(record)
-        for heading, records in sections.items():
-            with formatter.section(heading):
-                formatter.write_dl(records)
+        sections.write_options(self.get_params(ctx), ctx, formatter)
 
 
-def run_options() -> list[click.Parameter]:
-    """They may stand before the command's name or after it."""
+class Group(click.Group):
+    """A group of commands that takes the run options."""
+
+    def __init__(self, *args: Any, **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        self.params += _run_options()
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_commands(ctx, formatter)
+        sections.write_options(self.get_params(ctx), ctx, formatter)
+
+
+def _run_options() -> list[click.Parameter]:
+    """The options that may stand before the command's name or after it."""
 
     def remember(ctx: click.Context, parameter: click.Parameter, value: object) -> None:
-        if value:
-            ctx.meta[str(parameter.name)] = value
+        name = str(parameter.name)
+        is_typed = ctx.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
+        if value and (is_typed or name not in ctx.meta):
+            ctx.meta[name] = value
 
-    run = functools.partial(Option, section="Running", expose_value=False, callback=remember)
+    def configure(ctx: click.Context, _parameter: click.Parameter, paths: tuple[str, ...]) -> None:
+        ctx.meta["config"] = [*ctx.meta.get("config", config.files_in_environment()), *paths]
+        if isinstance(ctx.command, Command) and not ctx.resilient_parsing:
+            ctx.default_map = config.defaults_for(ctx, ctx.meta["config"])
+
+    run = functools.partial(
+        sections.SectionOption, section=sections.RUNNING, expose_value=False, callback=remember
+    )
     return [
+        run(
+            ["--config"],
+            type=FILE,
+            multiple=True,
+            is_eager=True,
+            callback=configure,
+            help=f"Read defaults from this TOML file, after any in ${config.VARIABLE}.",
+        ),
         run(
             ["--threads"],
             type=click.IntRange(1),
@@ -96,7 +109,7 @@ wait_option = click.option("--wait", is_flag=True, help="Wait for another writer
 
 def section(heading: str) -> Callable[..., Decorator]:
     """`click.option` for the options under one heading."""
-    return functools.partial(click.option, cls=Option, section=heading)
+    return functools.partial(click.option, cls=sections.SectionOption, section=heading)
 
 
 def bundle(name: str, cls: type, *options: Decorator) -> Decorator:

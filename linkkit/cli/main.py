@@ -13,8 +13,8 @@ from types import FrameType
 import click
 
 from linkkit import __version__, errors
-from linkkit.cli import commands, messages
-from linkkit.cli.base import RUNNING, run_options
+from linkkit.cli import commands, messages, sections
+from linkkit.cli.base import COMMAND_CONTEXT, Group
 from linkkit.cli.flags import with_flags
 from linkkit.rank import SCORES
 
@@ -25,9 +25,17 @@ _STATUS_OF: dict[type[errors.LinkkitError], int] = {
     errors.StoreBusyError: 75,
 }
 _SIGNALLED = 128
+_TASKS = {
+    "Keep a crawl's links": ("ingest", "info", "undo", "compact", "forget", "verify", "repair"),
+    "Choose what to crawl next": ("select", "explain", "status"),
+    "Score pages": (*SCORES, "compare", "private"),
+    "Look into a site or a graph": ("pages", "audit", "links", "anchors", "domains", "degrees", "triangles"),
+    "Test crawl policies": ("evaluate", "stability", "simulate", "learn"),
+    "Save and make graphs": ("export", "build", "compress", "generate"),
+}
 
 
-class _Commands(click.Group):
+class _Commands(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted([*SCORES, *(module.name for module in pkgutil.iter_modules(commands.__path__))])
 
@@ -41,14 +49,26 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        available = self.list_commands(ctx)
+        others = [name for name in available if not any(name in names for names in _TASKS.values())]
+        width = max(map(len, available))
+        for task, names in {**_TASKS, "Other commands": others}.items():
+            members = {name: self.get_command(ctx, name) for name in names}
+            rows = [(name.ljust(width), one.get_short_help_str(200)) for name, one in members.items() if one]
+            if rows:
+                with formatter.section(task):
+                    formatter.write_dl(rows)
+
 
 @click.group(
     "linkkit",
     cls=_Commands,
-    params=run_options(),
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__, message="%(prog)s %(version)s")
+@click.version_option(
+    __version__, message="%(prog)s %(version)s", cls=sections.SectionOption, section=sections.RUNNING
+)
 def cli() -> None:
     """Rank the pages of a crawl by their links, and choose what to fetch next.
 
@@ -70,7 +90,7 @@ def run(arguments: Sequence[str]) -> int:
             from click.shell_completion import shell_complete
 
             return shell_complete(cli, {}, "linkkit", "_LINKKIT_COMPLETE", request)
-        # Not `cli.main`, which has its own ideas about interrupts and closed pipes.
+        # Not `cli.main`, which gives interrupts and closed pipes the wrong exit status.
         with cli.make_context("linkkit", list(arguments)) as context:
             cli.invoke(context)
         sys.stdout.flush()
@@ -84,7 +104,7 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(f"{' '.join(error.format_message().split())} See '{command} --help'.", 2)
     except errors.LinkkitError as error:
         status = next((status for kind, status in _STATUS_OF.items() if isinstance(error, kind)), 1)
-        return _fail(with_flags(str(error), context.meta.get(RUNNING, context)), status)
+        return _fail(with_flags(str(error), context.meta.get(COMMAND_CONTEXT, context)), status)
     except BrokenPipeError:
         return _SIGNALLED + signal.SIGPIPE
     except KeyboardInterrupt:
@@ -104,11 +124,11 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # linkkit does its own threading; BLAS's idle threads would only slow the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Arrow's allocator would hold on to what one stage frees while numpy asks for more for the next.
+    # Arrow's allocator would otherwise keep the memory that one stage frees, while numpy asks for more.
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")
-    _stand_in_for_closed_streams()
+    _replace_closed_streams()
     for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
+        if signal.getsignal(number) == signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
             signal.signal(number, _unwind)
     # Nearly every object is made by an import and lives to the end, so looking for cycles is mostly waste.
     gc.set_threshold(100_000)
@@ -122,8 +142,8 @@ def main() -> None:
     sys.exit(status)
 
 
-def _stand_in_for_closed_streams() -> None:
-    """A closed stdin is empty and a closed stderr hears nothing, but a closed stdout must refuse data."""
+def _replace_closed_streams() -> None:
+    """A closed stdin reads as empty and a closed stderr discards, but writing to a closed stdout fails."""
     sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_RDONLY))
     if not sys.stdout:
         reader, writer = os.pipe()
@@ -133,7 +153,7 @@ def _stand_in_for_closed_streams() -> None:
 
 
 def _unwind(number: int, _frame: FrameType | None) -> None:
-    """Die by an exception, so that temporary files are removed on the way out."""
+    """Exit by an exception, so that temporary files are removed on the way out."""
     raise SystemExit(_SIGNALLED + number)
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from rich.progress import Progress
 
 # Work that ends sooner than this never shows a bar.
-_PATIENCE_SECONDS = 0.4
+_BAR_DELAY_SECONDS = 0.4
 
 
 def say(message: str) -> None:
@@ -84,7 +84,7 @@ class _Bars:
             transient=True,
             redirect_stdout=False,
         )
-        timer = threading.Timer(_PATIENCE_SECONDS, bars.start)
+        timer = threading.Timer(_BAR_DELAY_SECONDS, bars.start)
         timer.start()
         try:
             yield bars

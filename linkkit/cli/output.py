@@ -13,7 +13,8 @@ import click
 from linkkit._runtime import files
 from linkkit._runtime.files.formats import TABLE_FORMATS as TABLE_FORMATS
 from linkkit._runtime.files.formats import extension_of, format_of
-from linkkit.cli.base import OUTPUT_SECTION, Decorator, bundle, section, stack
+from linkkit.cli import sections
+from linkkit.cli.base import Decorator, bundle, section, stack
 from linkkit.cli.values import COUNT, FILE
 
 if TYPE_CHECKING:
@@ -113,7 +114,7 @@ def keep_outputs() -> None:
     files.commit()
 
 
-output_option = section(OUTPUT_SECTION)
+output_option = section(sections.OUTPUT)
 file_option = output_option("-o", "--output", type=FILE, help="Write to this file, if the command succeeds.")
 header_option = output_option("--header", is_flag=True, help="Name the columns in TSV and CSV.")
 limit_option = output_option("-n", "limit", type=COUNT, metavar="N", help="Keep the first N rows.")

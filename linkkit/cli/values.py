@@ -1,4 +1,4 @@
-"""Option values with units."""
+"""The types of option values: quantities with units, counts and paths."""
 
 import math
 import re
@@ -68,7 +68,17 @@ class FiniteRange(click.FloatRange):
         return number
 
 
+class _Count(click.IntRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return super().convert(value, param, ctx)
+        except click.BadParameter:
+            self.fail(f"{value!r} is not a count, such as 0 or 100.", param, ctx)
+
+
 SIZE, DURATION, SHARE = _Size(), _Duration(), _Share()
-COUNT = click.IntRange(0, 2**62)
+COUNT = _Count(0, 2**62)
 FILE = click.Path(readable=False, allow_dash=True)
 """Completes as a path. The library checks it, so that a missing file is bad input and not bad usage."""
+BASENAME = click.Path(readable=False)
+"""What some files' names start with. It is itself neither an input nor an output."""

@@ -15,16 +15,7 @@ from linkkit.errors import UsageError
 from linkkit.writers import Stream
 from tests.graphs import edges, url, url_edges
 
-NAMES = [
-    "=1+1",
-    "007",
-    "http://a.example/?a=1&b=<2>",
-    'a "b"',
-    "a\tb\nc",
-    "<r><t>x</t></r>",
-    "_x0041_",
-    "é😀",
-]
+NAMES = ["=1+1", "007", "http://a/?b&c=<2>", 'a "b"', "a\tb\nc", "<r><t>x</t></r>", "_x0041_", "é😀"]
 GRAPHML = "{http://graphml.graphdrawing.org/xmlns}"
 
 

@@ -3,7 +3,7 @@ import click
 from linkkit.cli.base import Command, section
 from linkkit.cli.inputs import GraphSource, graph_argument
 from linkkit.cli.output import Output, json_option
-from linkkit.cli.values import FILE
+from linkkit.cli.values import BASENAME
 
 _setting = section("BVGraph settings")
 
@@ -15,7 +15,7 @@ _setting = section("BVGraph settings")
     "--output",
     metavar="BASENAME",
     required=True,
-    shell_complete=FILE.shell_complete,
+    type=BASENAME,
     help="What the files' names start with.",
 )
 @click.option(

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from linkkit.cli.base import Command, run_options, section, stack
+from linkkit.cli.base import Command, Group, section, stack
 from linkkit.cli.inputs import graph_options, read_options
 from linkkit.cli.output import Output, output_option, table_output
 from linkkit.cli.values import DURATION, FILE, FiniteRange
@@ -38,7 +38,7 @@ _party_options = stack(
 
 @click.group(
     "private",
-    params=run_options(),
+    cls=Group,
     help=f"""Rank a graph whose links several parties hold and may not pool.
 
     Each of three or more parties runs one process with only its own links, and learns only the scores
