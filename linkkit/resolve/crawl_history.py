@@ -7,15 +7,17 @@ import pyarrow as pa
 
 from linkkit._runtime.arrays import Bools
 from linkkit.graph.site_files import ROBOTS_SCHEMA, SITEMAPS_SCHEMA
-from linkkit.graph.state import FetchState, Flag
+from linkkit.graph.state import Event, FetchState, Flag
 from linkkit.options import NodeKind
 from linkkit.resolve.changes import change_totals
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.history import History, resolve_fetches
-from linkkit.resolve.link_history import LinkReader, unlinked_times
+from linkkit.resolve.link_history import LinkReader, read_once, unlinked_times
 from linkkit.resolve.outages import unconfirmed
+from linkkit.resolve.outcomes import is_redirect
 from linkkit.resolve.respellings import answered_as_respelled, credit_respelled
 from linkkit.resolve.site_files import find_site_files
+from linkkit.resolve.timelines import pages_with
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,10 @@ def read_history(names: pa.Array, kind: NodeKind, rows: Fetches, links: LinkRead
     history = resolve_fetches(rows, len(names))
     robots, sitemaps = ROBOTS_SCHEMA.empty_table(), SITEMAPS_SCHEMA.empty_table()
     state = history.state
+    if rows.arrays.keys() & {"time", "status"}:
+        # The rules below need only the links of redirects, and of pages that have a superseded fetch.
+        refetched = pages_with(rows, (rows.event == Event.FETCH) & ~history.current, len(names))
+        links = read_once(links, refetched[rows.page] | is_redirect(rows.status))
     if "time" in rows.arrays:
         unlinked_at = unlinked_times(rows, history.current, ~state.has(Flag.TRIED), links)
         totals = change_totals(names, kind, rows, links)

@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Bools, Ints, Spool, run_starts, spans, to_numpy
 from linkkit.graph.state import NO_TIME, UNLINKED_MS, Event
-from linkkit.resolve.facts import BlockReader
+from linkkit.resolve.facts import BLOCK_ROWS, BlockReader
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.outcomes import is_success
 from linkkit.resolve.timelines import Visits, are_repeated, latest
@@ -37,6 +37,22 @@ def link_reader(link_blocks: Iterable[tuple[BlockReader, slice, Ints]]) -> LinkR
             return fetch[keep].astype(np.int64) + span.start, page_ids[to_numpy(links["target"])[keep]]
 
         return resources.imap(read, [block for block in blocks if wanted[block[1]].any()])
+
+    return read_links
+
+
+def read_once(links: LinkReader, among: Bools) -> LinkReader:
+    """A reader for the links of only these rows, which decodes the segments once however often it is used."""
+    spools = Spool(np.int64), Spool(np.int32)
+    for batch in links(among):
+        for spool, column in zip(spools, batch, strict=True):
+            spool.append(column)
+    rows, targets = (spool.finish() for spool in spools)
+
+    def read_links(wanted: Bools) -> Iterator[tuple[Ints, Ints]]:
+        for span in spans(len(rows), BLOCK_ROWS["links"]):
+            keep = wanted[rows[span]]
+            yield rows[span][keep], targets[span][keep]
 
     return read_links
 
