@@ -100,6 +100,8 @@ def parse(content: bytes) -> Sitemap:
     try:
         if len(content) > MAX_BYTES:
             raise _RefusedError(f"is larger than {MAX_BYTES >> 20} MB, which is the protocol's limit")
+        if not content.strip():
+            raise _RefusedError("is empty")
         if _LIST_OPENING.match(content):
             for line in re.finditer(r"\S[^\r\n]*", content.decode("utf-8-sig", "replace")):
                 sitemap.add(line[0].strip())

@@ -131,7 +131,7 @@ class FetchRows:
     def _add_robots(self, line: int, url: str, body: Body, facts: dict[str, Any]) -> None:
         if not body.is_whole and len(body.content) < robots.MAX_BYTES:
             # The lost part may forbid anything, so this counts as no answer.
-            self.builder.add(line, url, is_page=False, **facts | {"status": 0})
+            self.builder.add(line, url, is_page=False, status=0, fetched_at=facts["fetched_at"])
             return
         rules, named = robots.read_robots(body.content)
         self.builder.add(line, url, is_page=False, robots=rules, **facts)
@@ -155,7 +155,7 @@ class FetchRows:
             return
         destination, is_instant = _refresh(fetch, page)
         if destination and is_instant:
-            self.builder.add(line, url, [destination], **facts | {"status": _MOVED})
+            self.builder.add(line, url, [destination], status=_MOVED, fetched_at=facts["fetched_at"])
             return
         if destination:
             page.anchors += [""] if page.anchors else []
