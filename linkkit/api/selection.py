@@ -7,12 +7,26 @@ from linkkit.options import Listing, ReadOptions
 from linkkit.rank import scoring
 from linkkit.readers.sidefiles.entries import Entries, Role, read_entries
 from linkkit.selection import SelectOptions, selection
+from linkkit.selection import frontier as frontiers
 from linkkit.selection.domains import domain_table
 from linkkit.selection.explain import Explanation, explain
+from linkkit.selection.frontier import Frontier
 from linkkit.selection.report import report
-from linkkit.selection.selection import Selection
+from linkkit.selection.result import Selection
+from linkkit.selection.selection import robots_to_fetch
 
-__all__ = ["Explanation", "Selection", "domain_table", "explain", "report", "select", "with_files_read"]
+__all__ = [
+    "Explanation",
+    "Frontier",
+    "Selection",
+    "domain_table",
+    "explain",
+    "frontier",
+    "report",
+    "robots_to_fetch",
+    "select",
+    "with_files_read",
+]
 
 
 def select(
@@ -24,6 +38,13 @@ def select(
     chosen = selection.select(graph, with_files_read(options, reading))
     selection.warn_if_empty(chosen)
     return chosen
+
+
+def frontier(
+    graph: Graph, options: SelectOptions | None = None, reading: ReadOptions | None = None
+) -> Frontier:
+    """How much a crawl has left to fetch under these options, and what is being held back."""
+    return frontiers.frontier(graph, with_files_read(options or SelectOptions(), reading))
 
 
 def with_files_read(options: SelectOptions, reading: ReadOptions | None = None) -> SelectOptions:

@@ -1,16 +1,32 @@
 """The options of a selection, which `select`, `explain` and `simulate` share."""
 
-from typing import get_args
+from datetime import UTC, datetime
+from typing import Any, get_args
 
 import click
 
 from linkkit.cli.base import bundle, section, stack
 from linkkit.cli.scores import score_options
-from linkkit.cli.values import COUNT, DURATION, FILE, FiniteRange
+from linkkit.cli.values import COUNT, DURATION, FILE, SHARE, FiniteRange
 from linkkit.selection import POLICIES, CapBy, SelectOptions, TieBreak
 
 policy_option, cap_option, _candidates = section("Policy"), section("Caps"), section("Candidates")
+_fetch_list = section("Fetch lists")
 POLICY = click.Choice(POLICIES)
+
+
+class _Time(click.ParamType):  # type: ignore[type-arg]
+    name = "time"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
+        text = str(value).strip()
+        try:
+            if text.isdigit() and len(text) == 10:
+                return datetime.fromtimestamp(int(text), UTC)
+            return datetime.fromisoformat(text)
+        except ValueError:
+            self.fail(f"{value!r} is not a time, such as 2026-03-13T02:00Z or epoch seconds.", param, ctx)
+
 
 policy_details = stack(
     policy_option(
@@ -54,12 +70,21 @@ select_options = stack(
     policy_details,
     cap_option("--domain-cap", type=COUNT, metavar="K", help="At most K pages from each domain."),
     cap_details,
+    cap_option("--domain-quota", type=COUNT, metavar="K", help="At most K tries for each domain, ever."),
     cap_option("--clicks", type=FILE, help="For --cap-by clicked-urls: a page and its clicks on each line."),
     exclusions,
-    _candidates("--unfetched", is_flag=True, help="Leave out pages already tried, but for retries."),
-    _candidates("--retry-after", type=DURATION, help="When a failed page comes back, twice. Default: 1d."),
-    _candidates("--refetch-after", type=DURATION, help="Leave out only the pages tried within this time."),
-    _candidates("--keep-assets", is_flag=True, help="List images, styles, archives and the like too."),
+    _candidates("--max-depth", type=COUNT, metavar="N", help="Only pages within N links of the seeds."),
+    _candidates("--user-agent", metavar="NAME", help="Whose rules in robots.txt apply. Default: *."),
+    _fetch_list("--unfetched", is_flag=True, help="Leave out pages that have answered, but retry failures."),
+    _fetch_list("--refresh", type=SHARE, help="Like --unfetched, but this share of -n goes to refetches."),
+    _fetch_list("--refetch-after", type=DURATION, help="Leave out only the pages tried within this time."),
+    _fetch_list(
+        "--retry-after", type=DURATION, help="The first wait after a failure; it doubles. Default: 1d."
+    ),
+    _fetch_list("--now", type=_Time(), help="When the list will be used. Default: the present."),
+    _fetch_list("--keep-assets", is_flag=True, help="List images, styles, archives and the like too."),
+    _fetch_list("--require-robots", is_flag=True, help="Leave out sites whose robots.txt has not been read."),
+    policy_option("--interleave", is_flag=True, help="Let hosts take turns, each with its pages in order."),
     score_options("seeds", "damping", "tol", "iterations", "max_iterations"),
     bundle("choice", SelectOptions),
 )

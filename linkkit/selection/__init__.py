@@ -66,7 +66,7 @@ class SelectOptions:
     keep_assets: bool = False
     require_robots: bool = False
     now: datetime | None = None
-    """The moment at which the list will be used; None is the present."""
+    """The moment at which the list will be used; None is the present. With no time zone, it is in UTC."""
 
     interleave: bool = False
 
@@ -77,7 +77,13 @@ class SelectOptions:
 
     def at_present(self) -> "SelectOptions":
         """The same options with `now` fixed, so that every rule sees the same moment."""
-        return replace(self, now=self.now or datetime.now(UTC))
+        now = self.now or datetime.now(UTC)
+        return replace(self, now=now.replace(tzinfo=now.tzinfo or UTC))
+
+    @property
+    def now_ms(self) -> int:
+        """`now` in milliseconds since the epoch, as a store keeps its times."""
+        return round((self.now or datetime.now(UTC)).timestamp() * 1000)
 
     def check(self) -> None:
         """Refuse options that are out of range, lack a file that they need, or would be ignored."""

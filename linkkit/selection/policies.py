@@ -47,6 +47,13 @@ def rank_by_policy(graph: Graph, options: SelectOptions) -> Ranking:
     return Ranking(names, scores, sort_key, order_keys(sort_key, pagerank), seed)
 
 
+def importance(ranking: Ranking, options: SelectOptions) -> Array:
+    """Each node's score, turned so that higher is better. It weights refetches."""
+    if options.policy == "bfs":
+        return np.where(ranking.scores < 0, 0, 1 / (1 + np.abs(ranking.scores)))
+    return np.ones(len(ranking.scores)) if options.policy == "random" else ranking.scores
+
+
 def _scores_and_sort_key(graph: Graph, options: SelectOptions) -> tuple[Array, Array]:
     if options.policy == "hybrid":
         td_indegree = score_columns(graph, "td-indegree", options.scoring)["score"]

@@ -6,8 +6,8 @@ import numpy as np
 
 from linkkit.rank.scoring import best_first, round_digits
 from linkkit.selection.caps import Cap
+from linkkit.selection.result import Selection
 from linkkit.selection.rules import BELOW_CUT, REASONS
-from linkkit.selection.selection import Selection
 
 
 def report(selection: Selection) -> dict[str, Any]:
@@ -16,12 +16,14 @@ def report(selection: Selection) -> dict[str, Any]:
     return {
         "policy": selection.options.policy,
         "nodes": selection.graph.node_count,
-        "candidates": int(np.count_nonzero(selection.ruled_out == BELOW_CUT)),
+        "candidates": int(np.count_nonzero(selection.nodes.ruled_out == BELOW_CUT)),
         "requested": budget,
         "selected": len(selection),
         "short": 0 if budget is None else budget - len(selection),
+        "refetches": len(selection.ids) - len(selection.nodes.walks[0].ids),
+        "not_nodes": len(selection.other_ids),
         "reasons": selection.reason_counts(),
-        "caps_that_bound": [row for cap in selection.caps for row in _bound(selection, cap)],
+        "caps_that_bound": [row for cap in selection.nodes.caps for row in _bound(selection, cap)],
         "tie_at_cut": _tie_at_cut(selection),
     }
 
@@ -47,14 +49,15 @@ def _bound(selection: Selection, cap: Cap) -> list[dict[str, Any]]:
 
 def _tie_at_cut(selection: Selection) -> dict[str, Any] | None:
     """How many candidates score as the last one taken, on each side of the cut. None if -n cut nothing."""
-    below = selection.reasons == BELOW_CUT
-    if not len(selection) or not below.any():
+    walk, below = selection.nodes.walks[0], np.zeros(selection.graph.node_count, bool)
+    below[walk.candidates] = selection.reasons[walk.candidates] == BELOW_CUT
+    if not len(walk.ids) or not below.any():
         return None
-    ranking, last = selection.ranking, selection.ids[-1:]
+    ranking, last = selection.ranking, walk.ids[-1:]
     tied = ranking.sort_key == ranking.sort_key[last]
     return {
         "score": round_digits(ranking.scores[last]).item(),
-        "selected": int(np.count_nonzero(tied[selection.ids])),
+        "selected": int(np.count_nonzero(tied[walk.ids])),
         "left_out": int(np.count_nonzero(tied & below)),
         "left_out_by_hash": int(np.count_nonzero(below & (ranking.keys == ranking.keys[last]))),
     }

@@ -82,8 +82,8 @@ def test_unfetched_retries_only_what_may_yet_answer(linkkit):
     old, recent = days_ago(2), days_ago(0.5)
     tries = [f"b - {old} 503", f"c - {recent} 503", f"d - {old} 403", f"e - {old} 429", f"a - {old + 99} 500"]
     rows = table(TIMED, *(f"a {target} {old} 200" for target in "bcdef"), *tries)
-    assert chosen(linkkit, "--unfetched", stdin=rows) == "bef"
-    assert chosen(linkkit, "--unfetched", "--retry-after", "1h", stdin=rows) == "bcef"
+    assert chosen(linkkit, "--unfetched", stdin=rows) == "bdef"
+    assert chosen(linkkit, "--unfetched", "--retry-after", "1h", stdin=rows) == "bcdef"
 
 
 def hand_out(linkkit, urls, when, *inputs):
@@ -92,26 +92,26 @@ def hand_out(linkkit, urls, when, *inputs):
 
 
 @pytest.mark.parametrize("leaves_a_trace", [False, True])
-def test_a_failing_url_gets_three_tries_and_frees_its_slot(linkkit, leaves_a_trace):
+def test_a_failing_url_waits_longer_each_time_and_frees_its_slot(linkkit, leaves_a_trace):
     linkkit("ingest", "--into", "s.lk", "--fetched-at", days_ago(30), stdin=url_edges("ad bd be"))
     picks = []
     for night in range(5):
-        now = datetime.now(UTC) - timedelta(days=20 - 2 * night)
+        now = datetime.now(UTC) - timedelta(days=20 - 1.5 * night)
         (page,) = api.select(
             api.load("s.lk"), api.SelectOptions(n=1, unfetched=True, now=now)
         ).urls.to_pylist()
         picks.append(page)
         answer = write("answer.tsv", table(TIMED, f"{page} - {int(now.timestamp()) + 600} 503"))
         hand_out(linkkit, [page], now.timestamp(), *[answer] * leaves_a_trace)
-    assert letters(picks) == "d d d e e"
+    assert letters(picks) == "d d e d e"
 
 
-def test_a_fetch_list_adds_no_nodes_and_counts_once(linkkit):
+def test_a_fetch_list_adds_no_nodes_and_its_silent_urls_are_retried(linkkit):
     linkkit("ingest", "--into", "s.lk", stdin=url_edges("ab"))
     for _ in range(3):
         hand_out(linkkit, [url("b"), url("z")], 1_700_000_000)
     assert linkkit("info", "s.lk", "--json").json["nodes"] == 2
-    assert chosen(linkkit, "s.lk", "--unfetched") == "b"
+    assert chosen(linkkit, "s.lk", "--unfetched") == "bz"
 
 
 def test_a_url_that_the_crawler_respelled_is_not_retried(linkkit):

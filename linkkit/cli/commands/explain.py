@@ -22,7 +22,7 @@ def command(
     """Say why URLs are in a selection, or out of it.
 
     Takes select's options. For each URL it prints the rule that decided, its score, its rank overall
-    and in its domain, and its strongest inlinks.
+    and in its domain, its strongest inlinks and, in a fetch list, its rate of change and when it is due.
 
     \b
     Example:
@@ -48,4 +48,5 @@ def command(
             out.summary({name: value for name, value in answer.items() if value not in (None, [])}, False)
     else:
         flat = [{**answer, "strongest_inlinks": " ".join(answer["strongest_inlinks"])} for answer in answers]
-        out.table(pa.Table.from_pylist(flat))
+        table = pa.Table.from_pylist(flat)
+        out.table(table.drop_columns(["change_rate", "due"]) if choice.refresh is None else table)

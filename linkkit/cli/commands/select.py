@@ -1,7 +1,5 @@
-import json
-import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast, get_args
 
 import click
@@ -12,6 +10,7 @@ from linkkit.cli.output import TABLE_FORMATS, Output, file_option, header_option
 from linkkit.cli.selecting import select_options
 from linkkit.cli.spark import Spark, parquet_folder, spark_options
 from linkkit.cli.values import FILE
+from linkkit.errors import UsageError
 from linkkit.options import FetchListFormat
 from linkkit.selection import SelectOptions
 
@@ -34,9 +33,19 @@ _format_option = output_option(
 @output_option(
     "--report", type=FILE, help="Write JSON: counts by reason, caps that bound, the tie at the cut."
 )
+@output_option(
+    "--shards", type=click.IntRange(1, 10_000), metavar="N", help="Split by domain into -o 'fetch-{}.txt'."
+)
+@output_option("--robots-list", type=FILE, help="Write the robots.txt URLs to fetch before this list.")
 @spark_options
 def command(
-    source: GraphSource, choice: SelectOptions, out: Output, report: str | None, spark: Spark
+    source: GraphSource,
+    choice: SelectOptions,
+    out: Output,
+    report: str | None,
+    shards: int | None,
+    robots_list: str | None,
+    spark: Spark,
 ) -> None:
     """Print what to crawl next, best first.
 
@@ -49,28 +58,38 @@ def command(
       linkkit select crawl.lk --policy hybrid --unfetched --domain-cap 100 -n 50000 -o fetch.txt
     """
     from linkkit import api
+    from linkkit.api.selection import robots_to_fetch
 
     if spark:
-        _select_on_spark(source, choice, out, report, spark)
+        _select_on_spark(source, choice, out, spark, report=report, shards=shards, robots_list=robots_list)
         return
-    if report and os.path.realpath(report) == os.path.realpath(out.file or "-"):
-        raise click.UsageError("--report and the selection need a place each.", click.get_current_context())
+    if shards and "{}" not in (out.file or ""):
+        raise click.UsageError("--shards needs -o with {} for each list's number, as in -o 'fetch-{}.txt'.")
+    if [out.file or "-", report, robots_list].count("-") > 1:
+        raise click.UsageError("--report, --robots-list and the selection need a place each.")
     choice.check()
     choice = api.with_files_read(choice, source.reading)  # before the graph, which may take long
     selection = api.select(source.load(), choice)
-    with ExitStack() as stack:
-        if report:  # first, so that a report that cannot be written leaves the old list in place
-            sink = stack.enter_context(Output(report).open())
-            sink.write(json.dumps(api.report(selection), indent=2).encode() + b"\n")
+    if report:
+        Output(report).json(api.report(selection))
+    if robots_list:
+        with Output(robots_list).open() as sink:
+            sink.writelines(f"{url}\n".encode() for url in robots_to_fetch(selection).to_pylist())
+    if shards:
+        for number, shard in enumerate(selection.shards(shards)):
+            _write(shard.rows, replace(out, output=str(out.file).replace("{}", str(number))))
+    else:
         _write(selection.rows, out)
 
 
 def _select_on_spark(
-    source: GraphSource, choice: SelectOptions, out: Output, report: str | None, spark: Spark
+    source: GraphSource, choice: SelectOptions, out: Output, spark: Spark, **local_only: object
 ) -> None:
     from linkkit.api import spark as engine
 
-    engine.refuse({"--report": report})
+    for name, value in local_only.items():
+        if value:
+            raise UsageError(f"`{name}` is not supported with `spark`; leave out one or the other")
     with spark.load(source, out) as graph:
         result = engine.select(graph, choice, source.reading)
         if folder := parquet_folder(out):

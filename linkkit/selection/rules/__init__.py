@@ -1,5 +1,7 @@
 """The table of candidate rules. To add a rule, write its file and put it in `RULES`."""
 
+from copy import copy
+
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools
@@ -8,15 +10,22 @@ from linkkit.selection import SelectOptions
 from linkkit.selection.caps import Cap
 from linkkit.selection.rules.already_tried import AlreadyTried
 from linkkit.selection.rules.asset import Asset
+from linkkit.selection.rules.back_off import BackOff
 from linkkit.selection.rules.domain_cap import DomainCap
+from linkkit.selection.rules.domain_quota import DomainQuota
 from linkkit.selection.rules.excluded import Excluded
 from linkkit.selection.rules.gone import Gone
 from linkkit.selection.rules.host_cap import HostCap
 from linkkit.selection.rules.nofollow_only import NofollowOnly
 from linkkit.selection.rules.not_due import NotDue
 from linkkit.selection.rules.not_included import NotIncluded
+from linkkit.selection.rules.other_spelling import OtherSpelling
 from linkkit.selection.rules.private_address import PrivateAddress
+from linkkit.selection.rules.redirect_loop import RedirectLoop
+from linkkit.selection.rules.robots import Robots
+from linkkit.selection.rules.robots_pending import RobotsPending
 from linkkit.selection.rules.rule import Rule, WholeGraph
+from linkkit.selection.rules.too_deep import TooDeep
 from linkkit.selection.rules.unreachable import Unreachable
 
 RULES: tuple[type[Rule], ...] = (
@@ -25,12 +34,19 @@ RULES: tuple[type[Rule], ...] = (
     PrivateAddress,
     Gone,
     NofollowOnly,
+    RedirectLoop,
     AlreadyTried,
     NotDue,
     Asset,
     Unreachable,
+    TooDeep,
+    Robots,
+    OtherSpelling,
+    RobotsPending,
     # The rules that give caps, from the smallest groups to the largest.
+    BackOff,
     HostCap,
+    DomainQuota,
     DomainCap,
 )
 """Where several rules apply to a node, the first gives its reason."""
@@ -50,6 +66,18 @@ class RuleSet:
 
     def __getitem__(self, reason: str) -> Rule:
         return self._rules[reason]
+
+    def only(self, *reasons: str) -> "RuleSet":
+        fewer = copy(self)
+        fewer._rules = {reason: rule for reason, rule in self._rules.items() if reason in reasons}
+        return fewer
+
+    def without(self, reason: str) -> "RuleSet":
+        return self.only(*self._rules.keys() - {reason})
+
+    def guards(self) -> "RuleSet":
+        """The rules that also hold for URLs that are no nodes."""
+        return self.only(*(rule.reason for rule in RULES if rule.guards_every_request))
 
     def reasons(self, batch: Graph) -> Array:
         """Each node's reason before the walk, which is BELOW_CUT for the candidates."""

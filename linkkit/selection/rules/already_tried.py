@@ -1,9 +1,12 @@
-"""Pages that need no further request."""
+"""URLs that have answered, and need no further request."""
+
+import numpy as np
 
 from linkkit._runtime.arrays import Bools
 from linkkit.graph import Flag, Graph
 from linkkit.selection import SelectOptions
-from linkkit.selection.rules.rule import Rule
+from linkkit.selection.rules.rule import Rule, WholeGraph
+from linkkit.selection.schedule import NEVER, Schedule, on_date
 
 
 class AlreadyTried(Rule):
@@ -12,10 +15,16 @@ class AlreadyTried(Rule):
 
     @staticmethod
     def applies(options: SelectOptions) -> bool:
-        return options.unfetched and options.refetch_after is None
+        return options.is_fetch_list and options.refetch_after is None
+
+    def __init__(self, whole: WholeGraph, options: SelectOptions) -> None:
+        super().__init__(whole, options)
+        self._schedule = Schedule(whole, options)
 
     def rules_out(self, batch: Graph, candidates: Bools) -> Bools:
-        return batch.state.has(Flag.ANSWERED) | (batch.state.tries >= 3)
+        return np.asarray(self._schedule.due_at(batch.state) == NEVER)
 
     def explain(self, graph: Graph, node: int) -> str:
-        return "it was already tried, and `unfetched` is set"
+        verb = "fetched" if graph.state.flags[node] & Flag.FETCHED else "tried"
+        option = "unfetched" if self.options.refresh is None else "refresh"
+        return f"it was already {verb}{on_date(graph.state.last_tried[node])}, and `{option}` is set"

@@ -1,13 +1,15 @@
-"""Pages that are waiting for a retry or a refetch."""
+"""URLs that are waiting for a retry or a refetch."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools
 from linkkit.errors import LinkkitError
-from linkkit.graph import NO_TIME, Graph
+from linkkit.graph import NO_TIME, Flag, Graph
 from linkkit.selection import SelectOptions
 from linkkit.selection.rules.rule import Rule, WholeGraph
+from linkkit.selection.schedule import Schedule, on_date
 
 
 class NotDue(Rule):
@@ -20,20 +22,29 @@ class NotDue(Rule):
 
     def __init__(self, whole: WholeGraph, options: SelectOptions) -> None:
         super().__init__(whole, options)
-        if options.refetch_after is not None:
-            times = whole.gather(
-                lambda batch: pa.table({"newest": [batch.state.last_tried.max(initial=NO_TIME)]})
+        self._schedule = Schedule(whole, options)
+        needs_times = [name for name in ("refetch_after", "refresh") if getattr(options, name) is not None]
+        lacks_times = needs_times and self._schedule.newest_try == NO_TIME
+        # Before its first night a crawl has only seeds, and then no time is missing.
+        if lacks_times and pc.any(whole.gather(_any_tried)["tried"]).as_py():
+            raise LinkkitError(
+                f"`{needs_times[0]}` needs fetch times, and the graph has none; ingest with `fetched_at`"
             )
-            if pc.max(times["newest"]).as_py() == NO_TIME:
-                raise LinkkitError(
-                    "`refetch_after` needs fetch times, and the graph has none; ingest with `fetched_at`"
-                )
 
     def rules_out(self, batch: Graph, candidates: Bools) -> Bools:
-        options = self.options
-        assert options.now is not None
-        period = options.retry_after if options.refetch_after is None else options.refetch_after
-        return batch.state.last_tried > (options.now.timestamp() - period.total_seconds()) * 1000
+        return ~self._schedule.is_due(batch.state)
 
     def explain(self, graph: Graph, node: int) -> str:
-        return "it was tried lately, and is not due again yet"
+        state = graph.state.take(np.array([node]))
+        tried = f"it was tried{on_date(state.last_tried[0])}"
+        if state.failures[0] or state.has(Flag.UNCONFIRMED)[0]:
+            tries = int(state.failures[0] or state.misses[0])
+            doubled = f", doubled for each of its {tries} bad tries in a row," if tries > 1 else ""
+            return f"{tried}, and `retry_after`{doubled} has not passed"
+        if self.options.refetch_after is not None:
+            return f"{tried}, and `refetch_after` has not passed"
+        return f"{tried}, and gave no page{self._schedule.explain(state)}"
+
+
+def _any_tried(batch: Graph) -> pa.Table:
+    return pa.table({"tried": [bool(batch.state.has(Flag.TRIED).any())]})

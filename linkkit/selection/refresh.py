@@ -1,0 +1,85 @@
+"""The order of refetches under `refresh`: by a page's age, times the square root of its rate and its weight.
+
+Staleness is least when each page is fetched in proportion to that square root (Azar and others, 2018;
+Kolobov and others, 2019). Rates and weights have floors and ages do not, so no page waits for ever.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from linkkit._runtime.arrays import Array, Floats, Ints
+from linkkit.graph import NO_TIME, FetchState, Flag, Graph
+from linkkit.selection.change_rate import change_rates
+from linkkit.selection.order import Ranking, iterated_sort_key
+from linkkit.selection.schedule import DAY, holds_page
+
+_LOWEST_WEIGHT, _HIGHEST_WEIGHT = 0.1, 100
+"""Against the mean page's 1."""
+_NEW_LINKS_WEIGHT = 20
+"""How many times more a page weighs if every refetch of it has revealed new links."""
+_NOINDEX_WEIGHT = 0.25
+_CLAIMED_RATE, _CLAIMS_BELIEVED = 4.0, 20
+
+
+@dataclass(frozen=True)
+class Refetches:
+    """The pages that the crawl holds, and how urgently each needs fetching again."""
+
+    ids: Ints
+    """Their nodes, ascending."""
+    rates: Floats
+    """Changes a day."""
+    urgency: Floats
+    """How much a page's priority grows in a day."""
+    fetched_at: Ints
+
+    @classmethod
+    def of(cls, graph: Graph, importance: Array) -> Self:
+        """`importance` has a number for each node, in which higher is better."""
+        ids = np.flatnonzero(holds_page(graph.state)).astype(np.int32)
+        groups = [] if graph.nodes.kind == "name" else [graph.nodes.hosts.ids[ids]]
+        return cls.from_state(ids, graph.state.take(ids), importance[ids], groups)
+
+    @classmethod
+    def from_state(cls, ids: Ints, state: FetchState, importance: Array, groups: Sequence[Ints]) -> Self:
+        """The first of `groups`, if there is one, is each page's host."""
+        rates = change_rates(state, groups)
+        weights = _weights(importance) * (1 + _NEW_LINKS_WEIGHT * state.discoveries / (state.intervals + 1.0))
+        weights[state.has(Flag.NOINDEX) & (state.discoveries == 0)] *= _NOINDEX_WEIGHT
+        claimed = _claimed_rates(state, groups[0] if groups else np.zeros(len(ids), np.int32))
+        fetched_at = np.where(state.last_fetched == NO_TIME, state.last_tried, state.last_fetched)
+        return cls(ids, rates, np.sqrt(weights * (rates + claimed)), fetched_at)
+
+    def priorities(self, now: int) -> Floats:
+        return np.asarray(self.urgency * np.maximum(now - self.fetched_at, 1) / DAY)
+
+    def ranking(self, policy: Ranking, now: int) -> Ranking:
+        """An order over all nodes in which these pages stand by priority."""
+        keys = np.zeros(len(policy.keys), np.uint64)
+        keys[self.ids] = iterated_sort_key(self.priorities(now))
+        return replace(policy, sort_key=keys, keys=keys)
+
+    def due_at(self, listed: Ints, now: int) -> Floats:
+        """When each page's priority reaches the lowest that got a page onto this list."""
+        priorities = self.priorities(now)
+        cut = priorities[np.isin(self.ids, listed)].min(initial=priorities.max(initial=0))
+        return np.asarray(self.fetched_at + cut / self.urgency * DAY)
+
+
+def _weights(importance: Array) -> Floats:
+    above_zero = importance - min(importance.min(initial=0), 0.0)
+    relative = above_zero / above_zero.mean() if above_zero.any() else np.ones(len(importance))
+    return np.asarray(np.minimum(_LOWEST_WEIGHT + relative, _HIGHEST_WEIGHT))
+
+
+def _claimed_rates(state: FetchState, hosts: Ints) -> Floats:
+    """What to add to a page's rate when its sitemap says that it has changed since it was fetched.
+
+    Some sitemaps give every page today's date, so a claim counts for less the more of them a host makes.
+    """
+    is_claimed = state.modified_at > state.last_fetched
+    claims = np.bincount(hosts, is_claimed)[hosts]
+    return np.asarray(is_claimed * _CLAIMED_RATE * _CLAIMS_BELIEVED / (_CLAIMS_BELIEVED + claims))

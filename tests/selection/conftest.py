@@ -1,0 +1,8 @@
+import pytest
+
+from tests.selection.crawls import Crawl
+
+
+@pytest.fixture
+def crawl(linkkit):
+    return Crawl(linkkit)

@@ -1,0 +1,76 @@
+from pathlib import Path
+
+import pytest
+
+from tests.graphs import write
+from tests.selection.crawls import SITE, page
+
+HOME, OPEN, SECRET, ROBOTS = (f"{SITE}/{path}" for path in ("", "open", "secret/1", "robots.txt"))
+ELSEWHERE = "https://b.example/secret/1"
+RULES = "User-agent: *\nDisallow: /secret/\n\nUser-agent: goodbot\nDisallow: /open\n"
+
+
+@pytest.fixture(autouse=True)
+def _home_page(crawl):
+    crawl.record(0, {HOME: page(OPEN, SECRET, ELSEWHERE)})
+
+
+def to_fetch(crawl, night, *options):
+    crawl.select(night, "--unfetched", "--require-robots", "--robots-list", "robots.list", *options)
+    return set(Path("robots.list").read_text().split())
+
+
+def test_the_crawlers_group_applies_to_its_own_origin(crawl):
+    crawl.record_file(0, ROBOTS, RULES)
+    assert crawl.unfetched(1) == {OPEN, ELSEWHERE}
+    assert crawl.unfetched(1, "--user-agent", "GoodBot/2.0") == {SECRET, ELSEWHERE}
+    answer = crawl.explain(1, SECRET)
+    assert answer["reason"] == "robots" and "Disallow: /secret/" in answer["why"]
+
+
+def test_a_file_lapses_30_days_before_the_newest_fetch(crawl):
+    crawl.record_file(0, ROBOTS, RULES)
+    crawl.record(29, {ELSEWHERE: page()})
+    assert crawl.unfetched(300) == crawl.unfetched(300, "--require-robots") == {OPEN}
+    crawl.record(31, {ELSEWHERE: page()})
+    assert crawl.unfetched(32) == {OPEN, SECRET}
+    assert crawl.unfetched(32, "--require-robots") == set()
+    assert to_fetch(crawl, 32) == {ROBOTS}
+
+
+@pytest.mark.parametrize("status", [401, 403, 404])
+def test_a_4xx_allows_all(crawl, status):
+    crawl.record_file(0, ROBOTS, status=status)
+    assert crawl.unfetched(0.5, "--require-robots") == {OPEN, SECRET}
+
+
+@pytest.mark.parametrize("status", [None, 429, 503])
+def test_no_answer_means_wait_and_retry(crawl, status):
+    crawl.record_file(1, ROBOTS, status=status) if status else crawl.record(1, {ROBOTS: None})
+    assert crawl.unfetched(1.5) == {ELSEWHERE}
+    assert crawl.explain(1.5, OPEN, "--unfetched")["reason"] == "robots"
+    assert ROBOTS not in to_fetch(crawl, 1.5) and ROBOTS in to_fetch(crawl, 2.5)
+    assert crawl.unfetched(2.5) == {ROBOTS, ELSEWHERE}
+    assert crawl.unfetched(2.5, "--include", write("in", "b.example\n")) == {ELSEWHERE}
+    crawl.record_file(3, ROBOTS, RULES)
+    assert crawl.unfetched(3.5) == {OPEN, ELSEWHERE}
+
+
+def test_the_list_has_the_files_that_tonights_list_needs(crawl):
+    assert crawl.unfetched(1, "--require-robots") == set()
+    assert crawl.explain(1, OPEN, "--unfetched", "--require-robots")["reason"] == "robots_pending"
+    assert to_fetch(crawl, 1) == {ROBOTS, "https://b.example/robots.txt"}
+    assert len(to_fetch(crawl, 1, "-n", 1)) == 1
+    only_open = ("--include", write("in", f"{OPEN}\n"))
+    assert to_fetch(crawl, 1, *only_open) == {ROBOTS}
+    crawl.record_file(1, ROBOTS, RULES)
+    assert to_fetch(crawl, 1.5, *only_open) == set() and to_fetch(crawl, 2, *only_open) == {ROBOTS}
+
+
+@pytest.mark.parametrize(
+    ("end", "is_listed"), [("https://c.example/robots.txt", True), ("http://db.internal/", False)]
+)
+def test_a_redirect_is_followed_one_step_but_never_inwards(crawl, end, is_listed):
+    crawl.record_file(1, ROBOTS, status=301, headers=f"Location: {end}\r\n")
+    assert to_fetch(crawl, 1.1) == {"https://b.example/robots.txt", *[end] * is_listed}
+    assert crawl.unfetched(1.1, "--require-robots") == set()
