@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,7 @@ from linkkit._runtime.files import durable
 from linkkit.store.manifest import read_manifest
 from linkkit.store.writer import writing
 from tests.graphs import letters, url_edges, write
+from tests.store.old_formats import as_format_1
 
 LINKKIT = [sys.executable, "-m", "linkkit"]
 
@@ -79,6 +81,7 @@ def reset():
         (1, ["ingest", "new.tsv", "--into", "s.lk"]),
         (2, ["undo", "s.lk", "1"]),
         (9, ["compact", "s.lk"]),
+        (2, ["forget", "s.lk", "b.example", "--yes"]),
     ],
 )
 def test_every_durable_call_fails_in_turn(linkkit, monkeypatch, ingests, command, killed):
@@ -112,6 +115,35 @@ def test_every_durable_call_fails_in_turn(linkkit, monkeypatch, ingests, command
         assert state(linkkit) == new
         assert_tidy(linkkit)
     assert {"write", "sync", "rename"} <= set(calls)
+
+
+@pytest.mark.parametrize(
+    ("format", "lost"), [(1, False), (1, True), (2, True)], ids=["upgrade", "repair 1", "repair 2"]
+)
+def test_a_kill_and_a_lost_manifest_together_cost_no_facts(linkkit, monkeypatch, format, lost):
+    """The manifest is lost either before a repair that is killed, or after an ingest that was."""
+    prepare(linkkit, 2)
+    if format == 1:
+        as_format_1("old.lk")
+    reset()
+    old = state(linkkit)
+    linkkit("ingest", "new.tsv", "--into", "s.lk")
+    new = state(linkkit)
+    for number in itertools.count():
+        reset()
+        Path("s.lk/manifest.json").unlink() if lost else None
+        with monkeypatch.context() as patch, suppress(Killed):
+            calls = fail_nth(patch, number, Killed)
+            patch.setattr("linkkit.store.writer.tidy", lambda *_: None)
+            linkkit(*(["repair", "s.lk"] if lost else ["ingest", "new.tsv", "--into", "s.lk"]))
+        assert lost or state(linkkit) in (old, new)
+        Path("s.lk/manifest.json").unlink(missing_ok=True)
+        linkkit("repair", "s.lk")
+        assert state(linkkit) in (old, new)
+        assert_tidy(linkkit)
+        if len(calls) <= number:
+            break
+    assert number > 8
 
 
 @pytest.mark.parametrize("exists", [False, True])

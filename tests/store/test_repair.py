@@ -1,6 +1,5 @@
 """Committed facts are never deleted as leftovers, and a manifest can be rebuilt from what is on disk."""
 
-import json
 import os
 import shutil
 import stat
@@ -8,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from linkkit._runtime import files
 from linkkit.store.manifest import read_manifest
 from tests.graphs import edges, url_edges, write
+from tests.store.old_formats import as_format_1
 
 MANIFEST = Path("s.lk/manifest.json")
 FROZEN = Path(__file__).parent / "format-1/store"
@@ -29,17 +28,6 @@ def links(linkkit):
 
 def facts():
     return {path.name: path.read_bytes() for path in Path("s.lk/facts").glob("*.parquet")}
-
-
-def as_format_1(store="s.lk"):
-    """Format 1's manifest lacks the commit's fields, and has no copy."""
-    body = json.loads(Path(store, "manifest.json").read_text())
-    kept = ("kind", "next_id", "ingests", "merged_segments", "files")
-    body = {"format_version": 1, **{key: body[key] for key in kept}}
-    body["checksum"] = files.checksum(json.dumps(body).encode())
-    Path(store, "manifest.json").write_text(json.dumps(body))
-    for copy in Path(store, "facts").glob("commit-*"):
-        copy.unlink()
 
 
 @pytest.mark.parametrize("format", [1, 2])

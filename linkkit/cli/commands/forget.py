@@ -1,0 +1,33 @@
+import logging
+from dataclasses import asdict
+
+import click
+
+from linkkit.cli.base import Command, wait_option
+from linkkit.cli.output import Output, json_option
+from linkkit.cli.values import FILE
+
+
+@click.command("forget", cls=Command)
+@click.argument("store", type=FILE)
+@click.argument("rules", metavar="RULE...", nargs=-1, required=True)
+@click.option("--yes", is_flag=True, help="Remove them. It cannot be undone.")
+@wait_option
+@json_option
+def command(store: str, rules: tuple[str, ...], yes: bool, wait: bool, as_json: bool) -> None:
+    """Remove URLs from a store for good.
+
+    A RULE is a URL, a host, a domain, *.SUFFIX, a URL with *, or re:PATTERN. Prints how many URLs,
+    fetches, links and other mentions go. Without --yes it only counts them.
+
+    \b
+    Examples:
+      linkkit forget crawl.lk example.com
+      linkkit forget crawl.lk 'https://example.org/people/*' --yes
+    """
+    from linkkit.api.forgetting import forget
+
+    counts = asdict(forget(store, rules, yes=yes, wait=wait))
+    Output().summary(counts, as_json)
+    if not yes and any(counts.values()):
+        logging.getLogger(__name__).warning("nothing was removed; add --yes to remove these")
