@@ -70,7 +70,8 @@ class _Twins:
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
-        return cls(**graph.cache.get("twins", lambda: _find_twins(graph)))
+        arrays = graph.cache.get("twins", lambda: _find_twins(graph))
+        return cls(**arrays | {"merged": arrays["merged"].reshape(-1, 2)})
 
     def waiting(self, graph: Graph, candidates: Bools) -> tuple[Ints, Ints]:
         """The candidates that wait, and for each the node that stands for it."""
@@ -134,7 +135,7 @@ def _count_merged(nodes: Nodes, alias_sites: Ints, site_count: int) -> Array:
     spellings = [_spellings(names.filter(is_twin)) for names in (nodes.aliases, targets)]
     merged = np.zeros((site_count, 2), np.int64)
     np.add.at(merged, (alias_sites[is_twin], _difference(*spellings)), 1)
-    return merged
+    return merged.ravel()  # a cache keeps flat arrays
 
 
 def _without_prefix(urls: pa.Array) -> pa.Array:
