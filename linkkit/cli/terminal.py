@@ -42,7 +42,7 @@ def show_table(rows: Stream, limit: int | None = None) -> None:
 
 
 def show_whole(table: pa.Table) -> None:
-    """Empty columns are left out. Those that do not fit go on below, after the first again."""
+    """Empty columns are left out. Columns that do not fit go in a further table, with the first repeated."""
     console = Console(highlight=False)
     names = [name for name in table.column_names if not 0 < len(table) == table[name].null_count]
     label, *others = (_column(name, table[name]) for name in names)

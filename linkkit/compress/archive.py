@@ -15,7 +15,7 @@ from linkkit._runtime import files, progress, resources
 from linkkit._runtime.arrays import Array, Ints, Spool, offsets_from
 from linkkit.compress import model
 from linkkit.compress.arithmetic import new_coder, written
-from linkkit.compress.bvgraph import MEND, mapped
+from linkkit.compress.bvgraph import REMEDY, mapped
 from linkkit.compress.names import Names
 from linkkit.compress.properties import MAX_NODES
 from linkkit.errors import InputError
@@ -114,4 +114,4 @@ def _sections(path: str, data: Array) -> tuple[Ints, Array, Array]:
 
 
 def _damaged(path: str) -> InputError:
-    return InputError(path, f"is cut short or damaged; {MEND}")
+    return InputError(path, f"is cut short or damaged; {REMEDY}")

@@ -1,4 +1,4 @@
-"""An adaptive binary arithmetic coder that runs both ways.
+"""An adaptive binary arithmetic coder, whose functions both encode and decode.
 
 Each `code_` function takes the value to write and returns it; when decoding, it ignores the value and
 returns what it reads. So a model is written once, and its two directions cannot drift apart.

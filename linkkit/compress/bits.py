@@ -21,7 +21,7 @@ def bit_length(value: int) -> int:
 
 @leaf
 def fold(value: int) -> int:
-    """0, -1, 1, -2, ... to 0, 1, 2, 3, ..."""
+    """Zigzag encoding: 0, -1, 1, -2, ... become 0, 1, 2, 3, ..."""
     return (value << 1) ^ (value >> 63)
 
 
@@ -32,7 +32,7 @@ def unfold(value: int) -> int:
 
 @leaf
 def read_bits(data: Array, position: int, count: int) -> int:
-    """Past the end there are zeros."""
+    """Bits past the end of the array read as zeros."""
     first, word = position >> 3, 0
     if first + 8 <= len(data):
         for step in range(8):  # with unsigned indices, this compiles to one load

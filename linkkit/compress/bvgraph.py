@@ -15,7 +15,7 @@ from linkkit.errors import InputError
 from linkkit.graph import Adjacency
 from linkkit.graph.adjacency import BLOCK_LINKS
 
-MEND = "copy or compress it again"
+REMEDY = "copy or compress it again"
 
 
 class BVGraph:
@@ -38,7 +38,7 @@ class BVGraph:
         expected = self.properties.get(f"linkkit.{part}")
         if expected is not None and files.checksum(data) != expected:
             raise InputError(
-                path, f"is cut short, damaged, or from another run than {self.basename}.properties; {MEND}"
+                path, f"is cut short, damaged, or from another run than {self.basename}.properties; {REMEDY}"
             )
 
     def read(self) -> Adjacency:
@@ -75,7 +75,7 @@ class BVGraph:
         whole = decode.decode_positions(data, positions, 8 * len(self._data))
         if not whole or positions[0] or not self._ends_at(positions[-1]):
             raise InputError(
-                path, f"does not fit {self.basename}.graph, so one is cut short, damaged or stale; {MEND}"
+                path, f"does not fit {self.basename}.graph, so one is cut short, damaged or stale; {REMEDY}"
             )
         return positions
 
@@ -116,7 +116,7 @@ class BVGraph:
     def _damaged(self, symptom: str) -> InputError:
         return InputError(
             f"{self.basename}.graph",
-            f"is cut short, damaged, or not the graph that its .properties describe ({symptom}); {MEND}",
+            f"is cut short, damaged, or not the graph that its .properties describe ({symptom}); {REMEDY}",
         )
 
 

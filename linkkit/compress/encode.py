@@ -1,6 +1,6 @@
-"""Successor lists to BVGraph's bits: the inverse of `decode`.
+"""Encoding successor lists as BVGraph's bits. It is the inverse of `decode`.
 
-The one function that writes a list also prices it, by writing to nowhere, so the sizes on which
+The function that writes a list also measures it, when it is given an empty array. So the sizes on which
 references are chosen are exact.
 """
 

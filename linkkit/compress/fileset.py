@@ -14,7 +14,7 @@ import numpy as np
 
 from linkkit._runtime import files
 from linkkit.compress import NAMES, TRANSPOSE, files_of, is_compressed
-from linkkit.compress.bvgraph import MEND, BVGraph, mapped
+from linkkit.compress.bvgraph import REMEDY, BVGraph, mapped
 from linkkit.compress.names import Names, are_numbers
 from linkkit.compress.properties import format_properties
 from linkkit.compress.settings import Settings
@@ -31,7 +31,7 @@ _log = logging.getLogger(__name__)
 class FileSet:
     def __init__(self, basename: str) -> None:
         self.forward = BVGraph(basename)
-        # Our own transposes can be opened too: they share the names of the graph that they turn round.
+        # Our own transposes can be opened too: they share the names of the graph that they reverse.
         self._is_transpose = self.forward.properties.get("linkkit.direction") == "in"
         self._stem = basename.removesuffix(TRANSPOSE) if self._is_transpose else basename
         files.protect(*files_of(self._stem))
@@ -58,7 +58,7 @@ class FileSet:
             return None
         backward = BVGraph(basename)
         if not self._is_transposed_by(backward):
-            problem = f"is not the transpose of {self.forward.basename}.graph; delete it, or {MEND}"
+            problem = f"is not the transpose of {self.forward.basename}.graph; delete it, or {REMEDY}"
             raise InputError(f"{basename}.graph", problem)
         return backward
 

@@ -1,6 +1,6 @@
 """How an archive codes a block of successor lists.
 
-As in a BVGraph, a list is told by its difference from an earlier one. But every decision goes through
+As in a BVGraph, a list is coded as its difference from an earlier one. But every decision goes through
 the arithmetic coder, in a context that predicts it: the distance to the reference; for each of the
 reference's links, whether it is kept; how many links are new; and the gaps between those. The best
 predictor of a link being kept is its age, the number of lists that it has been copied through.
@@ -31,8 +31,8 @@ CELLS = (_GAP + _SIZES**2) * NUMBER_CELLS
 
 @kernel
 def nearest_lists(offsets: Ints, indices: Ints, first: int, nodes: int) -> Ints:
-    """The distance from each row to its reference, or 0, judged by what a BVGraph would spend."""
-    layout = Coding(nodes, 0, 0, 4, 2)  # no window: the distance is not to be priced in unary
+    """The distance from each row to its reference, or 0, chosen by the size it has in a BVGraph."""
+    layout = Coding(nodes, 0, 0, 4, 2)  # no window: the distance is not counted in unary
     nowhere, scratch = np.empty(0, np.uint8), scratch_for(offsets)
     distances = np.zeros(len(offsets) - 1, np.int64)
     for row in range(len(distances)):

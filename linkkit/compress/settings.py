@@ -29,6 +29,6 @@ class Settings:
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
             if not least <= getattr(self, name) <= most:
-                raise UsageError(f"--{name.replace('_', '-')} must be from {least} to {most}")
+                raise UsageError(f"`{name}` must be from {least} to {most}")
         if self.min_interval_length == 1:
-            raise UsageError("--min-interval-length must be at least 2, or 0 for no intervals")
+            raise UsageError("`min_interval_length` must be at least 2, or 0 for no intervals")

@@ -1,4 +1,4 @@
-"""A graph's links to the bytes of a `.graph` and its `.offsets`."""
+"""Encoding a graph's links as the bytes of a `.graph` and its `.offsets`."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from linkkit.compress.references import choose_references
 from linkkit.compress.settings import Settings
 from linkkit.graph import Adjacency
 
-# The sizes and prospects that a block of rows may hold. No reference leaves its block.
+# How many sizes and savings a block of rows may hold. No reference leaves its block.
 _BLOCK_CELLS = 1 << 22
 
 

@@ -25,11 +25,11 @@ class GeneratedCrawl:
 
     def __init__(self, pages: int, links: int, alpha: float, random_seed: int, numbers: bool) -> None:
         if not 2 <= pages <= MAX_PAGES:
-            raise UsageError(f"--pages must be from 2 to {MAX_PAGES:,}, not {pages:,}")
+            raise UsageError(f"`pages` must be from 2 to {MAX_PAGES:,}, not {pages:,}")
         if not 1 <= links <= MAX_LINKS:
-            raise UsageError(f"--links must be from 1 to {MAX_LINKS:,}, not {links:,}")
+            raise UsageError(f"`links` must be from 1 to {MAX_LINKS:,}, not {links:,}")
         if not 0 <= alpha <= 1:
-            raise UsageError(f"--alpha must be from 0 to 1, not {alpha}")
+            raise UsageError(f"`alpha` must be from 0 to 1, not {alpha}")
         self._links, self._numbers = links, numbers
         self._settings = min(pages, links + 1), links, alpha, random_seed % 2**64
 
@@ -45,7 +45,7 @@ class GeneratedCrawl:
         return Stream(schema, self._map(batch), self._links)
 
     def write_tsv(self, sink: BinaryIO, header: bool = False) -> None:
-        """What the TSV writer makes of `stream()`, but sooner: these names never need escaping."""
+        """Write `stream()` as TSV. This is faster than the general writer, as no name needs escaping."""
 
         def lines(block: LinkBatch) -> memoryview:
             sources = block.pages[: block.sources.max(initial=0) + 1]

@@ -1,4 +1,4 @@
-"""The copying model, laid out as a crawl.
+"""The copying model (Kumar and others, 2000), laid out as a crawl.
 
 A share alpha of the links go to uniform pages, and the rest copy an earlier link's target. A page that
 has `a` uniform links and is there for the last share `u` of the process ends with `a / u ** (1 - alpha)`
@@ -57,48 +57,50 @@ class CopyingModel:
         self.block_count = -(-links // _BLOCK_LINKS)
         self._pages, self._fetched = pages, (pages + 1) // 2
         self._alpha, self._seed = alpha, random_seed
-        # Ages are dealt in steps of the golden ratio: each occurs once, and every host gets all sorts.
+        # Ages advance by the golden ratio, so each occurs once and every host gets a spread of them.
         self._age_step = next(s for s in count(round(pages * _GOLDEN_RATIO)) if math.gcd(s, pages) == 1)
         self._first_age = int(np.random.default_rng([random_seed, 1]).integers(pages))
         # A block finds the runs up to this long among the pages near it, and the others in a list.
         self._reach = self._fetched // self.block_count + 1
         self._uniform_indegree = _uniform_indegree(links / pages, self._fetched, alpha)
-        while (survey := self._survey())[0] > links:  # rounding can overspend in a tiny or sparse crawl
+        while (copied := self._count_copies())[0] > links:  # rounding can give too many in a sparse crawl
             self._uniform_indegree *= 0.8
-        self._uniform_links, self._long_runs = links - survey[0], self._runs(survey[1])
+        self._uniform_links, self._long_runs = links - copied[0], self._runs(copied[1])
 
     def block(self, number: int) -> LinkBatch:
-        first, last = self._share(self._fetched, number)
-        start, stop = self._share(self._uniform_links, number)
+        first, last = self._block_range(self._fetched, number)
+        start, stop = self._block_range(self._uniform_links, number)
         # In a very dense crawl, one page's links fill several blocks.
         sources = 2 * np.arange(first, max(last, first + 1))
         random = np.random.default_rng([self._seed, 2, number])
         parts = self._copied(first, last), self._uniform(sources, stop - start, random)
-        (copied, copiers, copies), (drawn, drawers) = parts
-        linkers = np.concatenate([copiers, drawers], dtype=np.uint16, casting="unsafe")
-        targets = np.concatenate([copies, len(copied) + np.arange(len(drawn))]) + len(sources)
-        order = np.argsort(linkers, kind="stable")
-        return LinkBatch(np.concatenate([sources, copied, drawn]), linkers[order], targets[order])
+        (copied, copy_sources, copies), (uniform_targets, uniform_sources) = parts
+        source_places = np.concatenate([copy_sources, uniform_sources], dtype=np.uint16, casting="unsafe")
+        targets = np.concatenate([copies, len(copied) + np.arange(len(uniform_targets))]) + len(sources)
+        order = np.argsort(source_places, kind="stable")
+        return LinkBatch(
+            np.concatenate([sources, copied, uniform_targets]), source_places[order], targets[order]
+        )
 
-    def _share(self, total: int, block: int) -> tuple[int, int]:
+    def _block_range(self, total: int, block: int) -> tuple[int, int]:
         return total * block // self.block_count, total * (block + 1) // self.block_count
 
     def _uniform(self, sources: Ints, links: int, random: np.random.Generator) -> tuple[Ints, Ints]:
         """The targets of some uniform links, and the place of each one's source among `sources`."""
-        appetites = random.lognormal(sigma=_OUTDEGREE_SIGMA, size=len(sources))
-        degrees = random.multinomial(links, appetites / appetites.sum())
+        propensities = random.lognormal(sigma=_OUTDEGREE_SIGMA, size=len(sources))
+        degrees = random.multinomial(links, propensities / propensities.sum())
         starts, stops = (np.repeat(ends, degrees) for ends in self.sites.host_ranges(sources))
-        linkers = np.repeat(np.arange(len(sources)), degrees)
-        # A page with more links than its host has pages must look further.
+        source_places = np.repeat(np.arange(len(sources)), degrees)
+        # A page with more links than its host has pages must link to other hosts.
         stays = random.random(links) < _SAME_HOST_SHARE * np.minimum(
-            (stops - starts - 1) / degrees[linkers], 1
+            (stops - starts - 1) / degrees[source_places], 1
         )
         starts, stops = np.where(stays, starts, 0), np.where(stays, stops, self._pages)
         targets = starts + (random.random(links) * (stops - starts - 1)).astype(np.int64)
-        return targets + (targets >= sources[linkers]), linkers
+        return targets + (targets >= sources[source_places]), source_places
 
     def _copied(self, first: int, last: int) -> tuple[Ints, Ints, Ints]:
-        """The pages in these fetched pages' templates; then each link's source and target, as places."""
+        """The targets of these fetched pages' copied links, and each link's source and target index."""
         near = np.arange(
             max(2 * (first - self._reach - 1), 0), min(2 * (last + self._reach + 1), self._pages)
         )
@@ -114,9 +116,8 @@ class CopyingModel:
 
     def _runs(self, pages: Ints) -> _Runs:
         """A run surrounds its target, and leaves the target's host only if it does not fit there."""
-        lengths = self._copies(pages) + (
-            pages % 2 == 0
-        )  # a fetched page is in its own run, but holds no link
+        # A fetched page lies in its own run, but does not link to itself.
+        lengths = self._copies(pages) + (pages % 2 == 0)
         host_start, host_stop = ((ends + 1) // 2 for ends in self.sites.host_ranges(pages))
         limits = host_start, host_stop - lengths
         starts = np.clip((pages + 1 - lengths) // 2, np.minimum(*limits), np.maximum(*limits))
@@ -130,7 +131,7 @@ class CopyingModel:
         copies: Ints = np.maximum(np.minimum(by_law, self._fetched - 1).astype(np.int64), pages & 1)
         return copies
 
-    def _survey(self) -> tuple[int, Ints]:
+    def _count_copies(self) -> tuple[int, Ints]:
         """The number of copied links, and the pages whose runs are long."""
         total, popular = 0, []
         for span in spans(self._pages, _BLOCK_LINKS):
@@ -141,7 +142,7 @@ class CopyingModel:
 
 
 def _uniform_indegree(mean: float, ceiling: int, alpha: float) -> float:
-    """The `a` that gives `min(a / u ** (1 - alpha), ceiling)` this mean: `alpha * mean`, or some more."""
+    """Solve for the `a` that gives `min(a / u ** (1 - alpha), ceiling)` this mean, by iteration."""
     if alpha == 1 or mean >= ceiling:
         return mean
     excess = max(alpha, 1e-9) / (1 - alpha)

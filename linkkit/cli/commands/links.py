@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from linkkit.writers import Stream
 
 _BATCH_BYTES = 8 << 20
-# Whoever sent this much at once is not waiting for each answer, so it pays to wait a moment for more.
+# A program that sends this much at once is not waiting for each answer, so we may wait for a larger batch.
 _BULK_BYTES, _BULK_PAUSE_SECONDS = 4096, 0.02
 
 
@@ -62,10 +62,10 @@ def command(
     if out.file or out.chosen_format not in (None, "tsv", "csv", "jsonl"):
         out.table(Stream(index.schema, chain.from_iterable(answer.batches for answer in answers)))
     else:
-        _serve(chain([index.query([])] if out.header else [], answers), out)
+        _print_each(chain([index.query([])] if out.header else [], answers), out)
 
 
-def _serve(answers: Iterable["Stream"], out: Output) -> None:
+def _print_each(answers: Iterable["Stream"], out: Output) -> None:
     """Each answer is a table of its own, and so is flushed before the next question is read."""
     for answer in answers:
         out.table(answer)

@@ -10,8 +10,8 @@ from linkkit.cli.values import FILE
 def command(store: str) -> None:
     """Check every checksum in a store.
 
-    Exits with 3 and names the file if facts are damaged. A damaged derived file only gets a warning:
-    it is removed, and built again when it is next needed.
+    Exits with 3 and names the files if facts are damaged or the manifest is out of date. A damaged
+    derived file only gets a warning: it is removed, and built again when it is next needed.
 
     \b
     Example:
