@@ -1,17 +1,31 @@
 """The formats that linkkit reads or refuses by name, and how each is told from a file's first bytes.
 
-To add a format, write a module with `read(stream, options) -> (format name, generator of pieces)` and give
-it a line in `FORMATS`. The module is imported only when a file needs it.
+To add a format, write a module with `read(stream, options) -> Contents` and give it a line
+in `FORMATS`. The module is imported only when a file needs it.
 """
 
 import re
+from collections.abc import Generator
 from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
+from typing import NamedTuple
 
 from linkkit.errors import InputError
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers.io.streams import ByteStream, as_utf8
+from linkkit.readers.rows import Piece
+
+
+class Contents(NamedTuple):
+    """What a format's `read` makes of a stream."""
+
+    format: str
+    pieces: Generator[Piece, None, None]
+    kind: NodeKind | None = None
+    """The kind of node, if this file settles it."""
+    context: str = ""
+    """Whatever the rows depend on besides the stream. It becomes part of the input's digest."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +63,10 @@ _HERITRIX_LINE = rb"\d{4}-\d\d-\d\dT[\d:.]+Z +-?\d+ +(?:\d+|-) +\S+ +\S+ +\S+ +\
 DELIMITED = Format("delimited", "delimited.links", b"", aliases=("tsv", "csv", "screamingfrog"))
 FORMATS = (
     Format("parquet", "records.parquet", rb"PAR1[\x00-\x1f]", is_binary=True, unit="row"),
+    Format(
+        "xlsx", "exports.xlsx", _ZIP_MEMBER + rb"(?:xl/|\[Content_Types\]|docProps/|_rels/)", True, unit="row"
+    ),
+    Format("npz", "exports.npz", _ZIP_MEMBER + rb"\w+\.npy", is_binary=True, unit="entry"),
     Format("warc", "warc.archive", _WARC_OR_WACZ, True, "url", "record", aliases=("wat", "wacz")),
     Format("sitemap", "sitemaps", _XML + rb"<(?:\w+:)?(?:urlset|sitemapindex)\b", True, "url", "entry"),
     Format("mtx", "exports.mtx", _TEXT + rb"%%?(?i:MatrixMarket)"),
@@ -103,7 +121,9 @@ def identify(stream: ByteStream, options: ReadOptions) -> tuple[Format, ByteStre
     binary = next((form for form in FORMATS if form.is_binary and re.match(form.signature, head)), None)
     if head and chosen and chosen.is_binary and chosen != binary:
         raise InputError(stream.name, f"is not a {options.input_format} file; check `input_format`")
-    if binary and chosen in (None, binary):
+    if binary and (
+        chosen in (None, binary) or (binary.name, options.input_format) == ("xlsx", "screamingfrog")
+    ):
         return binary, stream
     stream = as_utf8(stream, options.encoding)
     text = stream.peek(_HEAD_BYTES)

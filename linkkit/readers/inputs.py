@@ -1,13 +1,15 @@
 """Opening inputs of any format."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 
 from linkkit._runtime import files
 from linkkit.errors import UsageError
 from linkkit.options import STDIN, ReadOptions, StrPath
-from linkkit.readers.formats import identify
+from linkkit.readers.fields.partitions import partition_columns, partition_values, with_columns
+from linkkit.readers.formats import Contents, Format, identify
 from linkkit.readers.io import processes
 from linkkit.readers.io.paths import expand_paths, parts_of
 from linkkit.readers.io.streams import open_stream
@@ -41,12 +43,25 @@ def open_input(path: str, options: ReadOptions) -> Iterator[Input]:
         return
     with open_stream(path, options.salvage) as (stream, digest):
         form, stream = identify(stream, options)
-        name, pieces = form.module.read(stream, options)
-        try:
-            kind = "url" if name == "screamingfrog" else form.kind
-            yield Input(stream.name, name, pieces, digest, kind, form.unit)
-        finally:
-            pieces.close()
+        contents = Contents(*form.module.read(stream, options))
+        with closing(contents.pieces):
+            yield as_input(stream.name, form, contents, digest, options)
+
+
+def as_input(
+    name: str, form: Format, contents: Contents, digest: Callable[[], str], options: ReadOptions
+) -> Input:
+    """A file's contents, with the columns that the Hive partitions in its path give."""
+    pieces: Iterator[Piece] = contents.pieces
+    if constants := partition_columns(name, options):
+        pieces = (partial(with_columns, piece, constants) for piece in pieces)
+    # Two partitions may hold the same bytes, and are different inputs all the same.
+    context = contents.context + "".join(f"/{key}={value}" for key, value in partition_values(name).items())
+
+    def whole_digest() -> str:
+        return files.checksum(digest().encode(), os.fsencode(context)) if context else digest()
+
+    return Input(name, contents.format, pieces, whole_digest, contents.kind or form.kind, form.unit)
 
 
 def _joined(folder: str, options: ReadOptions) -> Input:

@@ -4,8 +4,11 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pyarrow.types import is_dictionary
+
 from linkkit.options import ReadOptions
 from linkkit.readers import ROW_SCHEMA, open_inputs
+from linkkit.readers.fields.cells import ENDS
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -43,7 +46,13 @@ def read_path(path, **options):
         for piece in opened.pieces:
             rows = piece()
             rows.table.validate(full=True)
-            assert all(column.type == ROW_SCHEMA.field(column.name).type for column in rows.table.schema)
+            for column in rows.table.schema:
+                kind = (
+                    column.type.value_type
+                    if column.name in ENDS and is_dictionary(column.type)
+                    else column.type
+                )
+                assert kind == ROW_SCHEMA.field(column.name).type
             assert not any(rows.table[name].null_count for name in ("source", "target", "line"))
             result.rows += [row | {"line": row["line"] + result.lines} for row in rows.table.to_pylist()]
             result.rejects += [bad._replace(line=bad.line + result.lines) for bad in rows.rejects]

@@ -9,7 +9,7 @@ from tests.readers.reading import read_path
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("exports/screamingfrog-2017.csv", {"nodes": 283, "links": 722}),
+        ("exports/screamingfrog-2017.csv", {"nodes": 228, "links": 667, "redirects_folded": 55}),
         ("exports/screamingfrog-2025.csv", {"nodes": 58, "links": 1417}),
         ("exports/nutch-readlinkdb.txt", {"rows_read": 13_396, "nodes": 1924, "links": 12_262}),
         ("exports/arch-domain-graph.csv", {"rows_read": 1097, "hosts": 279, "links": 345}),
@@ -34,7 +34,7 @@ def test_advertools(public_data):
 def test_an_archive_with_revisits_and_false_chunking(public_data):
     result = read_path(public_data / "warc/iana.warc.gz")
     events = list(dict(result.columns("line", "event")).values())
-    assert (events.count(None), events.count(Event.ATTEMPT), result.rejects) == (48, 123, [])
+    assert (events.count(None), events.count(Event.UNCHANGED), result.rejects) == (48, 123, [])
     assert ("http://www.iana.org/", "http://www.iana.org/about/") in result.links
 
 

@@ -1,111 +1,116 @@
-"""Delimited text to rows, once its layout is known."""
+"""Where a delimited file's columns are, and its cells by the general tokenizer."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import reduce
+from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools
 from linkkit.errors import InputError
-from linkkit.readers.delimited.arrow_csv import clean_cells
-from linkkit.readers.delimited.tokenizer import Grid, RecordCut
-from linkkit.readers.fields.cells import Cells, first_bytes, mask
-from linkkit.readers.fields.values import Numerals, link_rows
-from linkkit.readers.io.chunks import Cut, Text, after_lines, without_marks
-from linkkit.readers.rows import Reject, Rows
+from linkkit.readers.delimited.dialect import Dialect
+from linkkit.readers.delimited.tokenizer import RecordCut, TokenizedText
+from linkkit.readers.fields.cells import ENDS, Cells, first_bytes, mask
+from linkkit.readers.io.chunks import Cut, Text, size_of_lines
+from linkkit.readers.rows import Reject
 
-_NAMES = ("source", "target", "node")
+_NAMES = (*ENDS, "node")
+_OPENS_URL = r'(?i)(?:^|[\t ])"?https?://'
 
 
 @dataclass(frozen=True)
 class Layout:
-    """All that parsing any run of whole records needs. It can be pickled."""
+    """All that is needed to split any run of whole records into cells. It can be pickled."""
 
+    file: str
     delimiter: str
-    roles: dict[str, int]
+    roles: Mapping[str, int]
     """The position of each column in use."""
     width: int
     """How many fields a full row has."""
-    numerals: Numerals
     open_ended: bool = False
     """Whether a row with more fields is sound."""
-    top: int = 0
-    """How many lines of titles and header open the file."""
     header: tuple[str, ...] = ()
     """What the header calls the first roles."""
-    is_export: bool = False
-    """Whether it is Screaming Frog's, whose rows have a reader of their own."""
+    top_lines: int = 0
+    top_bytes: int = 0
+    """The comments, titles and header that open the file."""
+    of_urls: bool = False
+    """Whether the nodes are known to be URLs, whose fragments may therefore be dropped."""
+
+    @classmethod
+    def of(
+        cls, file: str, head: bytes, dialect: Dialect, roles: Mapping[str, int], width: int, open_ended: bool
+    ) -> Self:
+        names = dialect.header.cells if dialect.header and dialect.is_header_named else []
+        shift = max(0, max(roles.values()) + 1 - len(names))  # R's header has no name for its row numbers
+        header = tuple(names[at - shift] for at in roles.values())[:2] if names else ()
+        top_bytes = size_of_lines(head, dialect.top)
+        return cls(file, dialect.delimiter, roles, width, open_ended, header, dialect.top, top_bytes)
 
     @property
     def cut(self) -> Cut:
         return RecordCut(self.delimiter)
 
-    def parse(self, text: Text, at_start: bool = False) -> Rows:
-        """The links in some whole records. `at_start` says that they open the file."""
-        return self.rows(self.cells(text, at_start), at_start)
+    @property
+    def repeated_header(self) -> tuple[str, ...]:
+        """The first cells of a header further down, as `cat` leaves it."""
+        return self.header or (ENDS if "source" in self.roles else ())
 
-    def rows(self, cells: Cells, at_start: bool = False) -> Rows:
-        if (
-            "weight" in cells.columns
-            and cells.ends_with_total("source")
-            and not cells.columns["target"][-1].as_py()
-        ):
-            cells.skipped += cells.drop(cells.lines == cells.lines[-1])
-        return link_rows(cells, self.numerals, lines_known=at_start)
-
-    def cells(self, text: Text, at_start: bool = False) -> Cells:
-        """The columns in use, as trimmed text."""
-        top = self.top if at_start else 0
-        text = without_marks(after_lines(text, top))
-        cells = clean_cells(text, self.delimiter, self.width, self.roles) or self.grid_cells(text)
+    def cells(self, text: Text) -> Cells:
+        """The columns in use, as trimmed text, from whole records below the header."""
+        tokenized = TokenizedText(text, self.delimiter)
+        rejects = self._take_out_misshapen(tokenized)
+        columns = {role: tokenized.column(position) for role, position in self.roles.items()}
+        cells = Cells(columns, tokenized.lines, tokenized.line_count, tokenized.text_at, rejects)
+        may_be_blank = first_bytes(next(iter(columns.values()))) <= ord(" ")
+        cells.drop(may_be_blank & ~tokenized.filled_from(0, among=may_be_blank))
         cells.decode()
         self._drop_headers(cells)
-        cells.move_down(top)
         return cells
 
-    def grid_cells(self, text: Text) -> Cells:
-        grid = Grid(text, self.delimiter)
-        rejects = self._take_out_misshapen(grid)
-        return replace(Cells.from_grid(grid, self.roles), rejects=rejects)
-
-    def _take_out_misshapen(self, grid: Grid) -> list[Reject]:
-        problems = {}
+    def _take_out_misshapen(self, rows: TokenizedText) -> list[Reject]:
+        problems: dict[str, Bools] = {}
+        wide = rows.widths > self.width
         if not self.open_ended:
-            problem = f"the row has more than {self.width} fields; quote any that holds {self.delimiter!r}"
-            problems[problem] = grid.filled_from(self.width, among=grid.widths > self.width)
-        elif "target" in self.roles and (wide := grid.widths > self.width).any():
-            wide &= first_bytes(grid.column(self.roles["target"])) == 0
-            problems["the target is empty, and a surplus field is not"] = grid.filled_from(
-                self.width, among=wide
+            mend = (
+                "were two rows joined?"
+                if self.delimiter == "\t"
+                else f"quote any that holds {self.delimiter!r}"
             )
+            problems[f"the row has more than {self.width} fields; {mend}"] = rows.filled_from(
+                self.width, wide
+            )
+        elif "target" in self.roles and wide.any():
+            joined = rows.matching_from(self.width, _OPENS_URL, among=wide)
+            problems[f"the row has a URL after its {self.width} fields; were two rows joined?"] = joined
+            wide &= first_bytes(rows.column(self.roles["target"])) == 0
+            problems["the target is empty, and a surplus field is not"] = rows.filled_from(self.width, wide)
         if self.delimiter != "\t":  # where tabs separate, quotes are as often part of a name
-            for role in self.roles.keys() & _NAMES:
-                problems[f"the {role} opens a quote that it does not close"] = grid.opens_with_stray_quote(
-                    self.roles[role]
-                )
-        bad, rejects = np.zeros(len(grid), bool), []
-        for problem, rows in sorted(problems.items()):
+            for role in sorted(self.roles.keys() & _NAMES):
+                unclosed = rows.opens_with_stray_quote(self.roles[role])
+                problems[f"the {role} opens a quote that it does not close"] = unclosed
+        bad, rejects = np.zeros(len(rows), bool), []
+        for problem, which in reversed(problems.items()):
             rejects += [
-                Reject(line, problem, grid.text_at(line)) for line in grid.lines[rows & ~bad].tolist()
+                Reject(line, problem, rows.text_at(line)) for line in rows.lines[which & ~bad].tolist()
             ]
-            bad |= rows
-        grid.keep(~bad)
+            bad |= which
+        rows.keep(~bad)
         return rejects
 
     def _drop_headers(self, cells: Cells) -> None:
-        """Files joined by `cat` repeat their header."""
-        names = self.header or (("source", "target") if "source" in self.roles else ())
+        names = self.repeated_header
         columns = list(cells.columns.values())[: len(names)]
-        if not names or not any(pc.equal(columns[0], name).true_count for name in names):
+        if not any(pc.equal(columns[0], name).true_count for name in names):
             return
 
         def rows_of(values: tuple[str, ...]) -> Bools:
             return mask(reduce(pc.and_, map(pc.equal, columns, values)))
 
         if self.header and names[0].lower() != "from" and names != names[::-1] and rows_of(names[::-1]).any():
-            problem = (
-                "a second header has the columns in another order; give the files that it joins one by one"
-            )
-            raise InputError(self.numerals.file, problem)
+            mend = "give the files that it joins one by one"
+            raise InputError(self.file, f"a second header has the columns in another order; {mend}")
         cells.drop(rows_of(names))

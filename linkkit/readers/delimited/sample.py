@@ -1,49 +1,52 @@
-"""The first rows of delimited text, split in each way that it might be meant."""
+"""The first rows of delimited text, split by each delimiter that it might have, and the shapes of cells."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Literal
 
 from linkkit.errors import InputError, UsageError
-from linkkit.readers.delimited.tokenizer import SPACES, Grid
+from linkkit.readers.delimited.tokenizer import SPACES, TokenizedText
 from linkkit.readers.fields.numbers import NUMBER
 from linkkit.readers.io.chunks import LONG_LINE, MAX_LINE_BYTES, last_line_end, without_marks
 from linkkit.readers.io.streams import ByteStream
 
-DELIMITERS = ("\t", ";", ",", "|", SPACES)
-MAX_TITLE_ROWS = 30
+Shape = Literal["url", "time", "number", "host", "word"]
 
-_HEAD_BYTES = 1 << 18
-_SAMPLE_LINES = 200
+HEAD_BYTES = 1 << 18
+MAX_TITLE_ROWS = 30
+SAMPLE_LINES = 200
+
+_DELIMITERS = ("\t", ";", ",", "|", SPACES)
 _MAX_COLUMNS = 20_000
-_NAMED_DELIMITERS = {
-    "tab": "\t",
-    "\\t": "\t",
-    "space": SPACES,
-    "spaces": SPACES,
-    "comma": ",",
-    "semicolon": ";",
-}
+_NAMED = {"tab": "\t", "\\t": "\t", "space": SPACES, "spaces": SPACES, "comma": ",", "semicolon": ";"}
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
 # Above the rows: blanks, comments (KONECT's too), Excel's note of the separator and a Markdown fence.
 _PREAMBLE = re.compile(rb"(?:(?:#[^\r\n]*|%(?:[ \t%][^\r\n]*)?|\"?sep=.\"?|```\w*|[ \t]*)(?:\r\n?|\n|\Z))*+")
-_SHAPES = {
+_SHAPES: dict[Shape, re.Pattern[str]] = {
     "url": re.compile(r"(?i)https?://\S*"),
+    "time": re.compile(
+        r"\[?(?:(?:19|20)\d\d[-/][01]\d(?:[-/][0-3]\d)?|\d\d?[/.]\d\d?[/.](?:19|20)\d\d|\d\d:\d\d:\d\d)"
+        r"(?:[T .,]\d[\d:.,+Z ]*)?\]?"
+    ),
     "number": re.compile(NUMBER),
     "host": re.compile(r"(?:[\w-]+\.)+[\w-]+\.?(?::\d+)?"),
 }
 
 
-class Record(NamedTuple):
+@dataclass(frozen=True)
+class SampleRow:
     line: int
     cells: list[str]
+    is_quoted: bool = False
+    """Whether its first cell was in quotes."""
 
     @property
     def filled(self) -> int:
+        """How many cells are not empty."""
         return sum(map(bool, self.cells))
 
 
@@ -52,35 +55,29 @@ class Sample:
     """The first rows under one delimiter."""
 
     delimiter: str
-    records: list[Record]
-    comment: Record | None
+    rows: list[SampleRow]
+    comment: SampleRow | None
     """The last comment above the first row of several fields, which may name the columns."""
     preamble_lines: int
-    has_quotes: bool
 
     @cached_property
     def width(self) -> int:
-        return usual_width(self.records)
+        return usual_width(self.rows)
 
     @cached_property
     def regularity(self) -> float:
         """The share of rows that have the usual number of fields."""
-        return sum(len(record.cells) == self.width for record in self.records) / len(self.records)
+        return sum(len(row.cells) == self.width for row in self.rows) / len(self.rows)
 
     @cached_property
     def split_share(self) -> float:
-        return sum(len(record.cells) > 1 for record in self.records) / len(self.records)
-
-    @cached_property
-    def urls(self) -> float:
-        """How many cells of a row are whole URLs, on average."""
-        cells = (cell for record in self.records for cell in record.cells[:8])
-        return sum(shape(cell) == "url" for cell in cells) / len(self.records)
+        """The share of rows that the delimiter splits."""
+        return sum(len(row.cells) > 1 for row in self.rows) / len(self.rows)
 
 
 def head_of(stream: ByteStream) -> bytes:
     """Whole lines from the start of some text: enough to reach past its comments."""
-    size = _HEAD_BYTES
+    size = HEAD_BYTES
     while len(head := stream.peek(size)) == size or stream.cut_short:
         whole = head[: last_line_end(head)]
         if len(head) < size or _preamble_end(bytes(without_marks(whole))) < len(without_marks(whole)):
@@ -93,60 +90,63 @@ def head_of(stream: ByteStream) -> bytes:
 
 
 def samples(file: str, head: bytes, delimiter: str | None) -> list[Sample]:
-    """A sample for the chosen delimiter, or else for each, likeliest first; none if it has no rows."""
+    """A sample for the chosen delimiter, or else for each, with tabs first and spaces last.
+
+    There are none if the text has no rows.
+    """
     head = bytes(without_marks(head))
     start = _preamble_end(head)
     preamble = head[:start].splitlines()
-    text = b"".join(line[0] for line in islice(_LINE.finditer(head, start), _SAMPLE_LINES))
+    text = b"".join(line[0] for line in islice(_LINE.finditer(head, start), SAMPLE_LINES))
     lines = [*preamble, *text.splitlines()]
     found = []
-    for candidate in [parse_delimiter(delimiter)] if delimiter else DELIMITERS:
-        grid = Grid(text, candidate)
-        if grid.widths.max(initial=0) > _MAX_COLUMNS:
+    for candidate in [_parse_delimiter(delimiter)] if delimiter else _DELIMITERS:
+        tokenized = TokenizedText(text, candidate)
+        if tokenized.widths.max(initial=0) > _MAX_COLUMNS:
             continue
-        records = _records(grid, len(preamble))
-        if not records:
+        rows = _rows(tokenized, len(preamble))
+        if not rows:
             return []
-        top = next((record.line for record in records[:MAX_TITLE_ROWS] if record.filled > 1), records[0].line)
-        comment = _last_comment(lines[: top - 1], candidate)
-        found.append(Sample(candidate, records, comment, len(preamble), b'"' in text))
+        top = next((row.line for row in rows[:MAX_TITLE_ROWS] if row.filled > 1), rows[0].line)
+        found.append(Sample(candidate, rows, _last_comment(lines[: top - 1], candidate), len(preamble)))
     if not found:
         raise InputError(file, f"has more than {_MAX_COLUMNS:,} columns; is this the right file?")
     return found
 
 
-def parse_delimiter(text: str) -> str:
-    delimiter = _NAMED_DELIMITERS.get(text.lower(), text)
-    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
-        raise UsageError(f"--delimiter: {text!r} is not one ASCII character, 'tab' or 'space'")
-    return delimiter
+def cells_of(rows: Sequence[SampleRow]) -> list[list[str]]:
+    return [row.cells for row in rows]
 
 
-def usual_width(records: Sequence[Record]) -> int:
-    counts = Counter(len(record.cells) for record in records)
+def usual_width(rows: Sequence[SampleRow]) -> int:
+    counts = Counter(len(row.cells) for row in rows)
     return max(counts, key=lambda width: (counts[width], width > 1, -width), default=0)
 
 
-def shape(cell: str) -> str:
-    """`url`, `number`, `host` or `word`."""
+@lru_cache(1 << 12)
+def shape(cell: str) -> Shape:
     return next((name for name, pattern in _SHAPES.items() if pattern.fullmatch(cell[:300])), "word")
 
 
-def usual_shape(records: Sequence[Record], position: int = 0) -> str:
+def usual_shape(rows: Sequence[SampleRow], position: int = 0) -> Shape:
     """The shape of most cells in a column, going by its lower half, which is clear of any title."""
-    cells = [
-        record.cells[position] for record in records[len(records) // 2 :] if len(record.cells) > position
-    ]
+    cells = [row.cells[position] for row in rows[len(rows) // 2 :] if len(row.cells) > position]
     shapes = Counter(shape(cell) for cell in cells if cell)
     return next((name for name, count in shapes.items() if count > 0.7 * shapes.total()), "word")
 
 
-def _last_comment(lines: list[bytes], delimiter: str) -> Record | None:
+def _parse_delimiter(text: str) -> str:
+    delimiter = _NAMED.get(text.lower(), text)
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
+        raise UsageError(f"`delimiter`: {text!r} is not one ASCII character, 'tab' or 'space'")
+    return delimiter
+
+
+def _last_comment(lines: list[bytes], delimiter: str) -> SampleRow | None:
     for above in reversed(range(len(lines))):
         if lines[above].startswith((b"#", b"% ")):
-            return next(
-                iter(_records(Grid(lines[above].lstrip(b"#% ")[:_HEAD_BYTES], delimiter), above)), None
-            )
+            comment = TokenizedText(lines[above].lstrip(b"#% ")[:HEAD_BYTES], delimiter)
+            return next(iter(_rows(comment, above)), None)
     return None
 
 
@@ -155,6 +155,6 @@ def _preamble_end(head: bytes) -> int:
     return preamble.end() if preamble else 0
 
 
-def _records(grid: Grid, lines_above: int) -> list[Record]:
-    rows = zip((grid.lines + lines_above).tolist(), grid.records(), strict=True)
-    return [Record(line, cells) for line, cells in rows if any(cells)]
+def _rows(tokenized: TokenizedText, lines_above: int) -> list[SampleRow]:
+    lines, quoted = (tokenized.lines + lines_above).tolist(), tokenized.is_quoted(0).tolist()
+    return [row for row in map(SampleRow, lines, tokenized.to_lists(), quoted) if any(row.cells)]

@@ -1,4 +1,4 @@
-"""Delimited text split into rows and fields, a whole chunk at a time.
+"""The general tokenizer: any delimited text to rows and fields, a whole chunk at a time.
 
 One pass finds the separators, and a column is copied out only when it is asked for. Ragged rows,
 comments and stray quotes cost no more than clean rows, and numpy and Arrow do it all free of the GIL.
@@ -20,7 +20,7 @@ SPACES = " "
 _LF, _CR = b"\n\r"
 
 
-class Grid:
+class TokenizedText:
     """The rows of some whole lines, less comments and empty lines."""
 
     lines: Ints
@@ -68,29 +68,36 @@ class Grid:
             cells = pc.if_else(self._quoted[fields], pc.replace_substring(cells, '""', '"'), cells)
         return cells if present.all() else pc.if_else(present, cells, None)
 
+    def is_quoted(self, position: int) -> Bools:
+        if self._quoted is None:
+            return np.zeros(len(self), bool)
+        return np.asarray(self._quoted[self._firsts + np.minimum(position, self.widths - 1)])
+
     def opens_with_stray_quote(self, position: int) -> Bools:
         if self._quoted is None:
             return np.zeros(len(self), bool)
         fields = self._firsts + np.minimum(position, self.widths - 1)
-        stray: Bools = (self._data[self._starts[fields]] == quotes.QUOTE) & ~self._quoted[fields]
-        return stray
+        return np.asarray((self._data[self._starts[fields]] == quotes.QUOTE) & ~self._quoted[fields])
 
     def filled_from(self, position: int, among: Bools) -> Bools:
         """Which of these rows have more than spaces in the fields from `position` on."""
+        return self.matching_from(position, rf'[^\s"\x{ord(self.delimiter):02x}]', among)
+
+    def matching_from(self, position: int, pattern: str, among: Bools) -> Bools:
+        """Which of these rows have a pattern in their text from the field at `position` on."""
         rows = np.flatnonzero(among & (self.widths > position))
-        filled = np.zeros(len(self), bool)
+        found = np.zeros(len(self), bool)
         if len(rows):
-            rest = quotes.slices(
-                self._data, self._starts[self._firsts[rows] + position], self._row_ends[rows]
-            )
-            filled[rows] = to_numpy(pc.match_substring_regex(rest, rf'[^\s"\x{ord(self.delimiter):02x}]'))
-        return filled
+            starts = self._starts[self._firsts[rows] + position]
+            rest = quotes.slices(self._data, starts, self._row_ends[rows])
+            found[rows] = to_numpy(pc.match_substring_regex(rest, pattern))
+        return found
 
     def text_at(self, line: int) -> str:
         start = self._line_ends[line - 2] + 1 if line > 1 else 0
         return excerpt(self._text[start : self._line_ends[line - 1]])
 
-    def records(self) -> list[list[str]]:
+    def to_lists(self) -> list[list[str]]:
         """Every field, for looking at a few rows."""
 
         def cell(field: int) -> str:

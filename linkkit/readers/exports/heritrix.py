@@ -1,7 +1,5 @@
 """Heritrix's `crawl.log`. It names only one referrer of each URL, so it gives attempts and never links."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,9 +8,10 @@ from linkkit.graph import Event
 from linkkit.options import ReadOptions
 from linkkit.readers.fields.cells import Cells, mask
 from linkkit.readers.fields.times import parse_time
+from linkkit.readers.formats import Contents
 from linkkit.readers.io.chunks import Text, text_pieces
 from linkkit.readers.io.streams import ByteStream
-from linkkit.readers.rows import ROW_SCHEMA, Piece, Rows
+from linkkit.readers.rows import ROW_SCHEMA, Rows
 
 # The time, status, size, URL, the hops from the seed, the referrer and the media type.
 _LINE = (
@@ -23,12 +22,14 @@ _LINE = (
 _NOT_TRIED = (-5003, -5004, -50)
 
 
-def read(stream: ByteStream, _options: ReadOptions) -> tuple[str, Iterator[Piece]]:
-    return "heritrix", text_pieces(stream, _parse)
+def read(stream: ByteStream, _options: ReadOptions) -> Contents:
+    return Contents("heritrix", text_pieces(stream, _parse))
 
 
-def _parse(text: Text, _at_start: bool) -> Rows:
+def _parse(text: Text, at_start: bool) -> Rows:
     cells = Cells.from_lines(text, _LINE)
+    if at_start and (is_entry := mask(cells.columns["source"].is_valid())).any():
+        cells.drop(np.cumsum(is_entry) == 0)  # title lines
     cells.reject(cells.columns["source"].is_null(), "the line does not have the fields of a crawl log")
     cells.decode()
     untried = mask(pc.is_in(cells.columns["status"], pa.array(map(str, _NOT_TRIED))))

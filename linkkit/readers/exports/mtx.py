@@ -1,7 +1,7 @@
 """Matrix Market's coordinate format. The entry in row i and column j is a link from i to j."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -10,19 +10,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import resources
+from linkkit._runtime.arrays import to_numpy
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
 from linkkit.readers.delimited.layout import Layout
+from linkkit.readers.delimited.pieces import CellPiece, cell_pieces
 from linkkit.readers.delimited.sample import head_of
 from linkkit.readers.delimited.tokenizer import SPACES
-from linkkit.readers.fields.cells import whole_numbers
-from linkkit.readers.fields.values import Numerals, link_rows
-from linkkit.readers.io.chunks import Text, chunks, parse_chunk, without_marks
+from linkkit.readers.fields.cells import ENDS, whole_numbers
+from linkkit.readers.fields.notation import Notation
+from linkkit.readers.fields.values import link_rows, mirrored
+from linkkit.readers.formats import Contents
+from linkkit.readers.io.chunks import size_of_lines, without_marks
 from linkkit.readers.io.streams import ByteStream
+from linkkit.readers.records.typed import encoded_ids
 from linkkit.readers.rows import Piece, Rows
 
 _BANNER = re.compile(
-    rb"\s*%%?matrixmarket\s+matrix\s+coordinate\s+(real|double|integer|pattern)\s+(general|symmetric)\b"
+    rb"\s*%%?matrixmarket\s+matrix\s+coordinate\s+(real|double|(?:unsigned-)?integer|pattern)"
+    rb"\s+(general|symmetric)\b"
 )
 _SIZE = re.compile(rb"\s*(\d{1,18})\s+(\d{1,18})\s+(\d{1,18})\s*")
 
@@ -34,23 +40,27 @@ class _Matrix:
     entries: int
     symmetric: bool
 
-    def parse(self, text: Text, at_start: bool) -> Rows:
-        cells = self.layout.cells(text, at_start)
-        cells.drop(pc.starts_with(cells.columns["source"], "%"))
-        for role in ("source", "target"):
+    def parse(self, piece: CellPiece) -> tuple[Rows, int]:
+        """A piece's rows, and how many entries it held."""
+        cells = piece()
+        cells.drop(pc.starts_with(cells.plain("source"), "%"))
+        cells.reject_missing(*ENDS)
+        entries = len(cells.lines) + len(cells.rejects)
+        for role in ENDS:
             indices = whole_numbers(cells.columns[role])
-            cells.columns[role] = pa.array(indices).cast(pa.string())
+            cells.columns[role] = pa.array(indices)
             cells.reject((indices < 1) | (indices > self.size), f"the {role} is not from 1 to {self.size:,}")
-        rows = link_rows(cells, self.layout.numerals, at_start)
-        return replace(rows, table=_mirrored(rows.table)) if self.symmetric else rows
+        cells.columns |= encoded_ids(*(to_numpy(cells.columns[end]) for end in ENDS))
+        rows = link_rows(cells, Notation(self.layout.file, ReadOptions(decimal=".")))
+        return mirrored(rows, np.ones(len(rows.table), bool)) if self.symmetric else rows, entries
 
 
-def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
-    return "mtx", _pieces(stream, _matrix(stream.name, head_of(stream)), options.salvage)
+def read(stream: ByteStream, options: ReadOptions) -> Contents:
+    return Contents("mtx", _pieces(stream, _matrix(stream.name, head_of(stream)), options.salvage))
 
 
-def _matrix(file: str, head: bytes) -> _Matrix:
-    head = bytes(without_marks(head))
+def _matrix(file: str, written: bytes) -> _Matrix:
+    head = bytes(without_marks(written))
     if not (banner := _BANNER.match(head[:200].lower())):
         problem = (
             "only a coordinate matrix that is real, integer or pattern, and general or symmetric, is a graph"
@@ -64,25 +74,17 @@ def _matrix(file: str, head: bytes) -> _Matrix:
     if rows != columns:
         raise InputError(file, f"the matrix is {rows:,} by {columns:,}, and a graph's must be square", top)
     roles = {"source": 0, "target": 1} | ({} if banner[1] == b"pattern" else {"weight": 2})
-    layout = Layout(SPACES, roles, len(roles), Numerals(file, "."), open_ended=True, top=top)
+    layout = Layout(
+        file, SPACES, roles, len(roles), True, top_lines=top, top_bytes=size_of_lines(written, top)
+    )
     return _Matrix(layout, rows, entries, symmetric=banner[2] == b"symmetric")
 
 
-def _pieces(stream: ByteStream, matrix: _Matrix, salvage: bool) -> Iterator[Piece]:
-    """These are parsed here, as only their count shows whether the file is whole."""
+def _pieces(stream: ByteStream, matrix: _Matrix, salvage: bool) -> Generator[Piece, None, None]:
+    """The pieces are parsed here, since only the count of their entries shows whether the file is whole."""
     entries = 0
-    for rows in resources.imap(partial(parse_chunk, matrix.parse), enumerate(chunks(stream))):
-        mirrored = (
-            pc.sum(rows.table["implied"], min_count=0).as_py() if "implied" in rows.table.schema.names else 0
-        )
-        entries += len(rows.table) - mirrored + len(rows.rejects)
+    for rows, count in resources.imap(matrix.parse, cell_pieces(stream, matrix.layout)):
+        entries += count
         yield partial(replace, rows)
     if entries < matrix.entries:
         stream.end_early(f"after {entries:,} of its {matrix.entries:,} entries", salvage)
-
-
-def _mirrored(table: pa.Table) -> pa.Table:
-    back = table.filter(pc.not_equal(table["source"], table["target"]))
-    back = back.rename_columns({"source": "target", "target": "source"}).select(table.column_names)
-    implied = np.arange(len(table) + len(back)) >= len(table)
-    return pa.concat_tables([table, back]).append_column("implied", pa.array(implied)).combine_chunks()

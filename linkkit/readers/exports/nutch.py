@@ -1,6 +1,6 @@
 """The text that `nutch readlinkdb -dump` writes: a target, then a line for each link to it."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from functools import partial
 
 import pyarrow as pa
@@ -8,19 +8,24 @@ import pyarrow.compute as pc
 
 from linkkit.options import ReadOptions
 from linkkit.readers.fields.cells import Cells, mask
+from linkkit.readers.formats import Contents
 from linkkit.readers.io.chunks import Text, chunks, parse_chunk, without_marks
 from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.rows import Piece, Rows
 
 _HEADING = b"\tInlinks:"
-_LINE = r"^(?:(?P<target>[^\t]+)\tInlinks:\s*|\s*fromUrl: (?P<source>.+?) anchor:(?P<anchor>.*))$"
+# Newer versions add `metadata:` after the anchor.
+_LINE = (
+    r"^(?:(?P<target>[^\t]+)\tInlinks:\s*"
+    r"|\s*fromUrl: (?P<source>.+?) anchor:(?P<anchor>.*?)(?: metadata:.*)?)$"
+)
 
 
-def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
-    return "nutch", _pieces(stream, options)
+def read(stream: ByteStream, options: ReadOptions) -> Contents:
+    return Contents("nutch", _pieces(stream, options))
 
 
-def _pieces(stream: ByteStream, options: ReadOptions) -> Iterator[Piece]:
+def _pieces(stream: ByteStream, options: ReadOptions) -> Generator[Piece, None, None]:
     target = None
     for number, text in enumerate(chunks(stream)):
         yield partial(parse_chunk, partial(_parse, target, options.anchors), (number, text))

@@ -1,6 +1,6 @@
 """Some columns of a piece, whatever its format, from which bad rows are taken out as they are found."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -9,23 +9,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, to_numpy
-from linkkit.readers.delimited.tokenizer import Grid
+from linkkit.readers.fields.redaction import shown
 from linkkit.readers.io.chunks import Text, excerpt, without_marks
 from linkkit.readers.rows import ROW_SCHEMA, Reject, Rows
 
-NOT_UTF8 = "is not UTF-8 text; name the file's encoding with --encoding"
+__all__ = ["shown"]
+
+ENDS = ("source", "target")
+NOT_UTF8 = "is not UTF-8 text; name the file's encoding with `encoding`"
 
 _TAIL = r"[\x80-\xbf]"
 _UTF8 = (
     rf"^(?:[\x00-\x7f]|[\xc2-\xdf]{_TAIL}|(?:\xe0[\xa0-\xbf]|[\xe1-\xec\xee\xef]{_TAIL}|\xed[\x80-\x9f]){_TAIL}"
     rf"|(?:\xf0[\x90-\xbf]|[\xf1-\xf3]{_TAIL}|\xf4[\x80-\x8f]){_TAIL}{_TAIL})*$"
 )
-_SHOWN_CHARACTERS = 60
+_TOTALS = ("total", "totals", "grand total")
 
 
 @dataclass
 class Cells:
-    """Columns by their role. A null is a cell that the row does not have."""
+    """Columns by their role. A null is a cell that the row does not have.
+
+    A column of text may be dictionary-encoded. If the source is, the target shares its dictionary.
+    """
 
     columns: dict[str, pa.Array]
     lines: Ints
@@ -34,15 +40,10 @@ class Cells:
     """A line as written, where the format has such a thing."""
     rejects: list[Reject] = field(default_factory=list)
     skipped: int = 0
-
-    @classmethod
-    def from_grid(cls, grid: Grid, positions: Mapping[str, int]) -> Self:
-        """Columns of bytes. Rows of nothing but separators are left out."""
-        columns = {role: grid.column(position) for role, position in positions.items()}
-        cells = cls(columns, grid.lines, grid.line_count, grid.text_at)
-        doubtful = first_bytes(next(iter(columns.values()))) <= ord(" ")
-        cells.drop(doubtful & ~grid.filled_from(0, among=doubtful))
-        return cells
+    opens_file: bool = False
+    """Whether this is the first piece, whose line numbers are therefore the file's."""
+    has_unused_names: bool = False
+    """Whether the dictionary of the two ends may hold strings that neither uses."""
 
     @classmethod
     def from_lines(cls, text: Text, pattern: str) -> Self:
@@ -57,26 +58,28 @@ class Cells:
         cells.drop(pc.match_substring_regex(lines, r"^(?:#|\s*$)"))
         return cells
 
+    def plain(self, role: str) -> pa.Array:
+        """A column, without any dictionary encoding."""
+        column = self.columns[role]
+        return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
+
+    def encoded(self, role: str) -> pa.DictionaryArray:
+        """A column as dictionary-encoded text, which it then stays."""
+        if not pa.types.is_dictionary(self.columns[role].type):
+            self.columns[role] = self.columns[role].cast(pa.string()).dictionary_encode()
+        return self.columns[role]
+
     def decode(self) -> None:
         """Turn the columns of bytes into trimmed text."""
         for role in [role for role, column in self.columns.items() if column.type == pa.binary()]:
-            self._decode(role)
-
-    def _decode(self, role: str) -> None:
-        column = self.columns[role]
-        text = np.frombuffer(column.buffers()[2] or b"", np.int8)
-        lowest = text.min(initial=127)  # negative if any byte is outside ASCII
-        try:
-            column = column.cast(pa.string()) if lowest < 0 else column.view(pa.string())
-        except pa.ArrowInvalid:
-            if role == "anchor":  # no reason to lose a link
-                column = pa.array(
-                    [(cell or b"").decode(errors="replace") for cell in column.to_pylist()], pa.string()
-                )
-            else:
-                self.reject(pc.invert(pc.match_substring_regex(column, _UTF8)), f"the {role} {NOT_UTF8}")
-                column = self.columns[role].cast(pa.string())
-        self.columns[role] = trimmed(column) if lowest <= ord(" ") else column
+            texts, invalid = decoded(self.columns[role])
+            if invalid is not None and role == "anchor":  # no reason to lose a link
+                written = self.columns[role].filter(invalid).to_pylist()
+                mended = pa.array([cell.decode(errors="replace").strip() for cell in written], pa.string())
+                texts, invalid = pc.replace_with_mask(texts, pa.array(invalid), mended), None
+            self.columns[role] = texts
+            if invalid is not None:
+                self.reject(invalid, f"the {role} {NOT_UTF8}")
 
     def drop(self, rows: Bools | pa.Array) -> int:
         """Take out some rows, and say how many."""
@@ -84,7 +87,7 @@ class Cells:
         if count := int(np.count_nonzero(rows)):
             kept = pa.array(~rows)
             self.columns = {role: column.filter(kept) for role, column in self.columns.items()}
-            self.lines = self.lines[~rows]
+            self.lines, self.has_unused_names = self.lines[~rows], True
         return count
 
     def reject(self, rows: Bools | pa.Array, reason: str | Callable[[int], str]) -> None:
@@ -95,9 +98,14 @@ class Cells:
             self.rejects.append(Reject(int(self.lines[row]), why, self._text_of(row)))
         self.drop(rows)
 
+    def reject_missing(self, *roles: str) -> None:
+        for role in roles:
+            if self.columns[role].null_count:
+                self.reject(self.columns[role].is_null(), f"the {role} is missing")
+
     def convert(self, role: str, parse: Callable[[str], Any], kind: pa.DataType) -> None:
         """Parse each distinct text of a column once. A ValueError makes its rows bad."""
-        encoded = self.columns[role].cast(pa.string()).dictionary_encode()
+        encoded = self.encoded(role)
         values, problems = [], {}
         for code, text in enumerate(encoded.dictionary.to_pylist()):
             try:
@@ -110,13 +118,17 @@ class Cells:
             codes = to_numpy(encoded.indices.fill_null(-1))
             self.reject(np.isin(codes, list(problems)), lambda row: problems[codes[row]])
 
+    def take_flags(self, role: str, parse: Callable[[str], bool]) -> Bools:
+        """Remove a column, and return where `parse` holds for it. Its bad rows are taken out first."""
+        self.convert(role, parse, pa.bool_())
+        return mask(self.columns.pop(role))
+
     def ends_with_total(self, role: str) -> bool:
         """Whether the last row is labelled as a spreadsheet's row of sums."""
-        return len(self.lines) > 1 and str(self.columns[role][-1]).lower() in (
-            "total",
-            "totals",
-            "grand total",
-        )
+        return len(self.lines) > 1 and str(self.columns[role][-1].as_py()).lower() in _TOTALS
+
+    def line_in_file(self, row: int) -> int | None:
+        return int(self.lines[row]) if self.opens_file else None
 
     def move_down(self, lines: int) -> None:
         """Allow for lines above those that were parsed."""
@@ -128,11 +140,13 @@ class Cells:
 
     def rows(self) -> Rows:
         """The piece, once every column has its name and type in `ROW_SCHEMA`."""
-        columns = self.columns | {"line": pa.array(self.lines, pa.int64())}
+        columns = {role: self.plain(role) for role in self.columns if role not in ENDS}
+        ends = [self.columns[end] for end in ENDS]
+        if self.has_unused_names and pa.types.is_dictionary(ends[0].type):
+            ends = sharing_dictionary(ends[0].dictionary, [to_numpy(end.indices) for end in ends])
+        columns |= dict(zip(ENDS, ends, strict=True)) | {"line": pa.array(self.lines, pa.int64())}
         schema = pa.schema(
-            column.with_type(columns[column.name].type)
-            if pa.types.is_dictionary(columns[column.name].type)
-            else column
+            column.with_type(columns[column.name].type) if column.name in ENDS else column
             for column in ROW_SCHEMA
             if column.name in columns
         )
@@ -142,35 +156,66 @@ class Cells:
     def _text_of(self, row: int) -> str:
         if self.text_at:
             return self.text_at(int(self.lines[row]))
-        ends = (self.columns[role][row].as_py() for role in ("source", "target") if role in self.columns)
+        ends = (self.columns[role][row].as_py() for role in ENDS if role in self.columns)
         return "\t".join(str(end or "")[:200] for end in ends)
 
 
+def joined(parts: Sequence[Cells]) -> Cells:
+    """Consecutive pieces as one."""
+    ends = np.cumsum([part.line_count for part in parts])
+    for part, end in zip(parts, ends.tolist(), strict=True):
+        part.move_down(end - part.line_count)
+    finders = [part.text_at for part in parts]
+
+    def text_at(line: int) -> str:
+        own = finders[int(ends.searchsorted(line))]
+        return own(line) if own else ""
+
+    table = pa.concat_tables([pa.table(part.columns) for part in parts], promote_options="default")
+    columns = {role: table[role].combine_chunks() for role in table.column_names}
+    rejects = [reject for part in parts for reject in part.rejects]
+    return Cells(columns, np.concatenate([part.lines for part in parts]), int(ends[-1]), text_at, rejects)
+
+
 def mask(rows: Bools | pa.Array) -> Bools:
+    """Flags as numpy has them, with null for false."""
     return rows if isinstance(rows, np.ndarray) else to_numpy(rows.fill_null(False))
 
 
-def shown(text: object) -> str:
-    """A value as a message quotes it."""
-    text = str(text)
-    return repr(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "...")
+def sharing_dictionary(values: pa.Array, columns: Sequence[Ints]) -> list[pa.DictionaryArray]:
+    """Columns of indices into `values`, encoded by one dictionary of just the values that they use."""
+    in_use = np.zeros(len(values), bool)
+    for indices in columns:
+        in_use[indices] = True
+    if not in_use.all():
+        places = np.cumsum(in_use, dtype=np.int32) - 1
+        values, columns = values.filter(in_use), [places.take(indices) for indices in columns]
+    return [
+        pa.DictionaryArray.from_arrays(own.astype(np.int32, copy=False), values, safe=False)
+        for own in columns
+    ]
 
 
-def trimmed(texts: pa.Array) -> pa.Array:
+def decoded(cells: pa.Array) -> tuple[pa.Array, Bools | None]:
+    """Bytes as trimmed text, and which of them, if any, are not UTF-8. Those become null."""
+    lowest = np.frombuffer(cells.buffers()[2] or b"", np.int8).min(initial=127)  # negative outside ASCII
+    invalid = None
+    try:
+        texts = cells.cast(pa.string()) if lowest < 0 else cells.view(pa.string())
+    except pa.ArrowInvalid:
+        invalid = mask(pc.invert(pc.match_substring_regex(cells, _UTF8)))
+        texts = pc.if_else(invalid, None, cells).cast(pa.string())
+    return (_trimmed(texts) if lowest <= ord(" ") else texts), invalid
+
+
+def _trimmed(texts: pa.Array) -> pa.Array:
     """Text without the spaces around it. Few cells have any, so the bytes at their edges are tried first."""
-    first, last = _edges(texts)
-    return (
-        pc.utf8_trim_whitespace(texts) if min(first.min(initial=127), last.min(initial=127)) <= 32 else texts
-    )
-
-
-def _edges(texts: pa.Array) -> tuple[Ints, Ints]:
-    """The first and last byte of each cell that has any, as signed numbers."""
     _, offsets, data = texts.buffers()
     bounds = np.frombuffer(offsets or b"\0\0\0\0", np.int32, len(texts) + 1, 4 * texts.offset)
     bounds = bounds[np.concatenate([[True], bounds[1:] > bounds[:-1]])]
     text = np.frombuffer(data or b"", np.int8)
-    return text[bounds[:-1]], text[bounds[1:] - 1]
+    lowest = min(text[edges].min(initial=127) for edges in (bounds[:-1], bounds[1:] - 1))
+    return pc.utf8_trim_whitespace(texts) if lowest <= ord(" ") else texts
 
 
 def first_bytes(cells: pa.Array) -> Ints:
@@ -184,6 +229,8 @@ def first_bytes(cells: pa.Array) -> Ints:
 
 def whole_numbers(texts: pa.Array | pa.ChunkedArray) -> Ints:
     """Text as int64; -1 for whatever is not a whole number from 0."""
+    if isinstance(texts, pa.DictionaryArray):
+        return whole_numbers(texts.dictionary).take(to_numpy(texts.indices))
     sound = pc.and_(pc.ascii_is_decimal(texts), pc.less_equal(pc.binary_length(texts), 18))
     if not pc.all(sound).as_py():
         texts = pc.if_else(sound, texts, None)

@@ -2,10 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 from linkkit.options import ReadOptions
+from linkkit.readers.fields.redaction import shown
 
 _THINGS = ("", "url", "uri", "page", "pageurl", "address", "node", "nodeid", "id", "name", "host", "domain")
 
@@ -18,12 +19,17 @@ def _names(stems: str, others: str) -> frozenset[str]:
 SOURCES = _names(
     "source src from",
     "linksource origin originurl referrer referer referringurl referringpage referringpageurl parent "
-    "parenturl linkingpage citing node1 id1 vertex1 url1 startid",
+    "parenturl parentname linkingpage citing node1 id1 vertex1 url1 startid",
 )
 TARGETS = _names(
     "target dst dest destination to tgt",
     "linktarget href link linkurl outlink child childurl linkedpage cited node2 id2 vertex2 url2 endid",
 )
+# These name the two ends only as a pair, and only where no column has a commoner name.
+_PAIRS = (
+    ("prev", "curr"), ("prevtitle", "currtitle"), ("previd", "currid"), ("previous", "current"),
+    ("previouspage", "currentpage"), ("previouspagepath", "pagepath"),
+)  # fmt: skip
 LINK_LISTS = frozenset(
     ["links", "outlinks", "outgoinglinks", "outboundlinks", "targets", "hrefs", "urls", "linkurls", "outurls"]
 )
@@ -31,7 +37,11 @@ PAGES = ("url", "pageurl", "uri", "page", "address")
 """These stand for whichever end has no column of its own, as in `url, link` and `referrer, url`."""
 EXTRAS = {
     "rel": ("rel", "linkrel"),
-    "nofollow": ("nofollow", "isnofollow"),
+    "nofollow": ("nofollow", "isnofollow", "flagnofollow"),
+    "sponsored": ("sponsored", "issponsored"),
+    "ugc": ("ugc", "isugc"),
+    "follow": ("follow", "dofollow", "isdofollow"),
+    "lost": ("lostlink", "loststatus", "flagdeleted"),
     "weight": ("weight", "weights", "count"),
     "fetched_at": ("fetchedat",),
     "status": ("fetchstatus",),
@@ -57,17 +67,18 @@ def link_roles(names: Sequence[str], options: ReadOptions, lists: bool = False) 
     may be a list of links."""
     keys = [key(name) for name in names]
     chosen = {"source": options.source_column, "target": options.target_column}
-    if options.input_header and len(names) > 1 and not any(chosen.values()) and not _names_an_end(keys):
-        # pandas writes its index first, in a column with no name.
-        first = int(len(names) > 2 and not names[0])
-        chosen = {"source": str(first + 1), "target": str(first + 2)}
+    if not any(chosen.values()) and not names_an_end(keys):
+        first = int(len(names) > 2 and not names[0])  # pandas writes its index under an empty name
+        by_position = (str(first + 1), str(first + 2)) if options.input_header and len(names) > 1 else None
+        if ends := _pair_in(keys) or by_position:
+            chosen = dict(zip(chosen, ends, strict=True))
     roles = {role: position_of(choice, names, role) for role, choice in chosen.items() if choice}
     for role, synonyms in (("source", SOURCES), ("target", TARGETS | LINK_LISTS if lists else TARGETS)):
         found = [at for at, name in enumerate(keys) if name in synonyms and at not in roles.values()]
         if len(found) > 1 and role not in roles:
             raise ColumnError(
-                f"both {names[found[0]]!r} and {names[found[1]]!r} could be the {role}; "
-                f"choose one with --{role}-column"
+                f"both {shown(names[found[0]])} and {shown(names[found[1]])} could be the {role}; "
+                f"choose one with `{role}_column`"
             )
         if found:
             roles.setdefault(role, found[0])
@@ -75,17 +86,26 @@ def link_roles(names: Sequence[str], options: ReadOptions, lists: bool = False) 
         if role not in roles:
             page = first_of(PAGES, keys, roles)
             if page is None:
-                raise ColumnError(f"no {role} column among {listed(names)}; name it with --{role}-column")
+                raise ColumnError(f"no {role} column among {listed(names)}; name it with `{role}_column`")
             roles[role] = page
     if roles["source"] == roles["target"]:
         raise ColumnError(
-            "the source and the target are one column; check --source-column and --target-column"
+            "the source and the target are one column; check `source_column` and `target_column`"
         )
     return {role: roles[role] for role in chosen} | extra_roles(keys, options, roles)
 
 
-def _names_an_end(keys: Sequence[str]) -> bool:
+def names_an_end(keys: Iterable[str]) -> bool:
     return not (SOURCES | TARGETS).isdisjoint(keys)
+
+
+def names_both_ends(keys: Sequence[str]) -> bool:
+    groups = sum(not names.isdisjoint(keys) for names in (SOURCES, TARGETS, frozenset(PAGES)))
+    return groups > 1 or _pair_in(keys) is not None
+
+
+def _pair_in(keys: Sequence[str]) -> tuple[str, str] | None:
+    return next((pair for pair in _PAIRS if set(pair) <= set(keys)), None)
 
 
 def extra_roles(keys: Sequence[str], options: ReadOptions, taken: dict[str, int]) -> dict[str, int]:
@@ -108,9 +128,9 @@ def position_of(choice: str, names: Sequence[str], role: str) -> int:
     keys = [key(name) for name in names]
     if key(choice) and key(choice) in keys:
         return keys.index(key(choice))
-    raise ColumnError(f"--{role}-column {choice!r} is not among the {len(names)} columns: {listed(names)}")
+    raise ColumnError(f"`{role}_column` {choice!r} is not among the {len(names)} columns: {listed(names)}")
 
 
 def listed(names: Sequence[str]) -> str:
     more = ", ..." if len(names) > _LISTED_NAMES else ""
-    return ", ".join(repr(name[:40]) for name in names[:_LISTED_NAMES]) + more
+    return ", ".join(shown(name, 40) for name in names[:_LISTED_NAMES]) + more

@@ -2,22 +2,21 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable
+from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.errors import InputError
-from linkkit.readers.fields.cells import Cells, mask, shown
-from linkkit.readers.fields.numbers import DoubtfulNumberError, Mark, decimal_mark, parse_numbers
-from linkkit.readers.fields.times import AHEAD, latest_time, parse_time
-from linkkit.readers.rows import ROW_SCHEMA, Rows
+from linkkit._runtime.arrays import Bools
+from linkkit.readers.fields.cells import ENDS, Cells, mask
+from linkkit.readers.fields.notation import Notation
+from linkkit.readers.fields.redaction import shown
+from linkkit.readers.rows import Rows
 from linkkit.urls.names import hash_names
 
-_TIME = ROW_SCHEMA.field("fetched_at").type
 _NOFOLLOW = re.compile(r"(?<![\w-])(?:nofollow|ugc|sponsored)(?![\w-])", re.IGNORECASE)
-_GROUPED = re.compile(r"[1-9]\d{0,2}\.\d\d0")
 _STATUS = re.compile(r"(0|[1-9][0-9][0-9])(?:\.0*| [A-Za-z].*)?")
 # With the words that spreadsheets write in German, French, Spanish, Italian, Dutch and Portuguese.
 _YES = frozenset("true t yes y 1 1.0 wahr vrai verdadero vero waar verdadeiro".split())  # noqa: SIM905
@@ -25,95 +24,55 @@ _NO = frozenset("false f no n 0 0.0 falsch faux falso onwaar".split())  # noqa: 
 _NOTHING = frozenset(["na", "n/a", "nan", "null", "none", "\\n", "-"])
 
 
-@dataclass(frozen=True)
-class Numerals:
-    """How a file writes numbers."""
-
-    file: str
-    mark: Mark | None = None
-    doubt_points: bool = False
-
-    @classmethod
-    def shown_by(cls, file: str, numbers: list[str], delimiter: str, mark: Mark | None) -> Self:
-        """What a delimited file's first numbers suggest, unless `mark` is given."""
-        if not numbers:
-            return cls(file, mark, delimiter == ";")
-        # Whoever writes 12 without decimals would not write 1.200 with them.
-        is_grouped = any(map(str.isdecimal, numbers)) and any(map(_GROUPED.fullmatch, numbers))
-        return cls(file, mark or decimal_mark(pa.array(numbers)), delimiter == ";" or is_grouped)
-
-    def convert(self, cells: Cells, role: str, lines_known: bool = False, signed: bool = False) -> None:
-        """Make a column finite floats, with null for an empty cell."""
-        written = cells.columns[role]
-        if pa.types.is_string(written.type):
-            written = pc.if_else(pc.equal(written, ""), None, written)
-            try:
-                numbers = parse_numbers(written, self.mark, self.doubt_points)
-            except DoubtfulNumberError as doubt:
-                line = int(cells.lines[doubt.row]) if lines_known else None
-                raise InputError(self.file, f"the {role} {doubt}", line) from None
-        else:
-            numbers = written.cast(pa.float64(), safe=False)
-        cells.columns[role] = numbers
-        unreadable = mask(written.is_valid()) & ~mask(pc.is_finite(numbers))
-        cells.reject(
-            unreadable if signed else unreadable | mask(pc.less(numbers, 0)),
-            lambda row: (
-                f"the {role} {shown(written[row])} is {'not a number' if unreadable[row] else 'negative'}"
-            ),
-        )
-
-
-def link_rows(cells: Cells, numerals: Numerals, lines_known: bool = False) -> Rows:
+def link_rows(cells: Cells, notation: Notation) -> Rows:
     """Rows from columns named by their roles. The source and target are trimmed text."""
-    for role in ("source", "target"):
-        if cells.columns[role].null_count:
-            cells.reject(cells.columns[role].is_null(), f"the {role} is missing")
+    cells.reject_missing(*ENDS)
+    if "lost" in cells.columns:
+        cells.skipped += cells.drop(cells.take_flags("lost", lambda text: text.lower() not in _NO | _NOTHING))
     if "weight" in cells.columns:
-        numerals.convert(cells, "weight", lines_known)
+        notation.convert_numbers(cells, "weight")
     if "fetched_at" in cells.columns:
-        _convert_times(cells)
+        notation.convert_times(cells)
     if "status" in cells.columns:
         cells.convert("status", parse_status, pa.int16())
     if "canonical" in cells.columns:
-        cells.columns["canonical"] = _without_blanks(cells.columns["canonical"])
+        cells.columns["canonical"] = _without_blanks(cells.plain("canonical"))
     if "digest" in cells.columns:
-        digests = _without_blanks(cells.columns["digest"]).dictionary_encode()
+        digests = _without_blanks(cells.plain("digest")).dictionary_encode()
         cells.columns["digest"] = pa.array(hash_names(digests.dictionary)).take(digests.indices)
     if "nofollow" in cells.columns:
-        cells.convert("nofollow", parse_nofollow, pa.bool_())
-    if "rel" in cells.columns:
-        cells.convert("rel", is_nofollow, pa.bool_())
-        add_nofollow(cells, cells.columns.pop("rel"))
-    return cells.rows()
+        cells.convert("nofollow", _parse_nofollow, pa.bool_())
+    for role, means_nofollow in _NOFOLLOW_COLUMNS.items():
+        if role in cells.columns and (flags := cells.take_flags(role, means_nofollow)).any():
+            cells.columns["nofollow"] = pa.array(flags | mask(cells.columns.get("nofollow", flags)))
+    if "direction" not in cells.columns:
+        return cells.rows()
+    both_ways = cells.take_flags("direction", is_undirected)
+    return mirrored(cells.rows(), both_ways)
 
 
-def _without_blanks(texts: pa.Array) -> pa.Array:
-    """Text with nulls in place of empty cells and of the words that other programs write for them."""
-    return pc.if_else(pc.is_in(pc.ascii_lower(texts), pa.array(["", *_NOTHING])), None, texts)
+def mirrored(rows: Rows, which: Bools) -> Rows:
+    """The rows, and the reverse of each chosen link as an implied row."""
+    table = rows.table
+    sources, targets = (table[end].cast(pa.string()) for end in ENDS)
+    table = table.drop_columns(list(ENDS)).add_column(0, "source", sources).add_column(1, "target", targets)
+    back = table.filter(which & mask(pc.and_(pc.not_equal(sources, targets), pc.not_equal(targets, ""))))
+    kept = [
+        name for name in table.column_names if name in (*ENDS, "line", "weight", "nofollow", "fetched_at")
+    ]
+    back = back.rename_columns({"source": "target", "target": "source"}).select(kept)
+    both = pa.concat_tables([table, back], promote_options="default")
+    implied = pa.array(np.arange(len(both)) >= len(table))
+    return replace(rows, table=both.append_column("implied", implied).combine_chunks())
 
 
-def add_nofollow(cells: Cells, flags: pa.Array) -> None:
-    if flags.true_count:
-        earlier = cells.columns.get("nofollow")
-        cells.columns["nofollow"] = flags if earlier is None else pc.or_kleene(earlier, flags)
+def is_undirected(edge_type: str) -> bool:
+    """Whether a cell in the `Type` column of Gephi's table of edges asks for both directions."""
+    return edge_type.lower() in ("undirected", "mutual")
 
 
 def is_nofollow(rel: str) -> bool:
     return bool(_NOFOLLOW.search(unicodedata.normalize("NFKC", rel)))
-
-
-def parse_flag(text: str) -> bool:
-    if text.lower() not in _YES | _NO:
-        raise ValueError(f"{shown(text)} is neither true nor false")
-    return text.lower() in _YES
-
-
-def parse_nofollow(text: str) -> bool:
-    """A flag, or the tokens of a `rel`."""
-    if text.lower() in _NOTHING or re.search(r"(?i)follow|ugc|sponsored|noopener|noreferrer", text):
-        return is_nofollow(text)
-    return parse_flag(text)
 
 
 def parse_status(text: str) -> int | None:
@@ -124,14 +83,24 @@ def parse_status(text: str) -> int | None:
     return int(status[1])
 
 
-def _convert_times(cells: Cells) -> None:
-    written = cells.columns["fetched_at"]
-    if pa.types.is_timestamp(written.type) or pa.types.is_date(written.type):
-        cells.columns["fetched_at"] = times = written.cast(_TIME, safe=False)
-        cells.reject(pc.greater(times.cast(pa.int64()), latest_time()), f"the fetched_at {AHEAD}")
-        return
-    if pa.types.is_floating(written.type):  # Arrow would write these with an exponent
-        encoded = written.dictionary_encode()
-        texts = [f"{value:.3f}" if value == value else "" for value in encoded.dictionary.to_pylist()]
-        cells.columns["fetched_at"] = pa.array(texts, pa.string()).take(encoded.indices)
-    cells.convert("fetched_at", parse_time, _TIME)
+def _parse_nofollow(text: str) -> bool:
+    """A flag, or the words of a `rel`."""
+    if text.lower() in _NOTHING or re.search(r"(?i)follow|ugc|sponsored|noopener|noreferrer", text):
+        return is_nofollow(text)
+    if text.lower() not in _YES | _NO:
+        raise ValueError(f"{shown(text)} is neither true nor false")
+    return text.lower() in _YES
+
+
+def _without_blanks(texts: pa.Array) -> pa.Array:
+    """Text with nulls in place of empty cells and of the words that other programs write for them."""
+    return pc.if_else(pc.is_in(pc.ascii_lower(texts), pa.array(["", *_NOTHING])), None, texts)
+
+
+# The other columns that can make a link nofollow, each with its test of a cell.
+_NOFOLLOW_COLUMNS: dict[str, Callable[[str], bool]] = {
+    "rel": is_nofollow,
+    "sponsored": lambda text: text.lower() in _YES or is_nofollow(text),
+    "ugc": lambda text: text.lower() in _YES or is_nofollow(text),
+    "follow": lambda text: text.lower() in _NO or is_nofollow(text),
+}

@@ -2,11 +2,15 @@
 
 import codecs
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from functools import cache, partial
 from itertools import islice
 
-from linkkit.readers.io.streams import ByteStream
+import numpy as np
+
+from linkkit._runtime import resources
+from linkkit.options import ReadOptions
+from linkkit.readers.io.streams import ByteStream, as_utf8, open_stream
 from linkkit.readers.rows import ROW_SCHEMA, Piece, Reject, Rows
 
 CHUNK_BYTES = 8 << 20
@@ -18,6 +22,9 @@ Cut = Callable[[Text], int]
 """Where the last whole record of some text ends; 0 if there is none."""
 
 _EXCERPT_BYTES = 300
+_LOOK_AHEAD_BYTES = 1 << 18
+_MAX_LINES = 1 << 21
+_MEMORY_PER_LINE = 1 << 12
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 
@@ -30,13 +37,13 @@ def last_line_end(text: Text) -> int:
     return text.rfind(b"\n") + 1 or text.rfind(b"\r", 0, -1) + 1
 
 
-def chunks(stream: ByteStream, cut: Cut = last_line_end) -> Iterator[Text]:
-    """Whole records, about `CHUNK_BYTES` at a time. The cuts depend on the bytes alone."""
+def chunks(stream: ByteStream, cut: Cut = last_line_end, size: int | None = None) -> Iterator[Text]:
+    """Whole records, about `size` bytes at a time, or fewer where lines are short."""
     rest: Text = b""
     while True:
-        size = min(CHUNK_BYTES, MAX_LINE_BYTES + 1 - len(rest))
-        text = stream.take(size, after=rest)
-        ended = len(text) < len(rest) + size
+        wanted = min(size or CHUNK_BYTES, MAX_LINE_BYTES + 1 - len(rest))
+        text = stream.take(wanted, after=rest)
+        ended = len(text) < len(rest) + wanted
         end = len(text) if ended and not stream.cut_short else cut(text)
         if not end and len(text) > MAX_LINE_BYTES:
             yield LongLine(text[:_EXCERPT_BYTES])
@@ -45,9 +52,29 @@ def chunks(stream: ByteStream, cut: Cut = last_line_end) -> Iterator[Text]:
         rest = text[end:]
         del text[end:]
         if text:
-            yield text
+            yield from [text] if size else _within_budget(text, cut)
         if ended:
             return
+
+
+def chunks_again(path: str, options: ReadOptions, cut: Cut = last_line_end, skip: int = 0) -> Iterator[Text]:
+    """A second reading of a file from byte `skip` on, in small chunks that depend on the bytes alone."""
+    with open_stream(path, options.salvage, quietly=True) as (stored, _):
+        stream = as_utf8(stored, options.encoding)
+        stream.take(skip)
+        yield from chunks(stream, cut, _LOOK_AHEAD_BYTES)
+
+
+def _within_budget(text: Text, cut: Cut) -> Iterator[Text]:
+    """Halve a chunk until its lines would fit the memory budget even if all were bad rows."""
+    limit = min(_MAX_LINES, resources.memory() // _MEMORY_PER_LINE)
+    # Counting tabs as well as line ends takes one pass, and errs on the safe side.
+    is_crowded = len(text) > limit and np.count_nonzero(np.frombuffer(text, np.uint8) <= ord("\r")) > limit
+    if is_crowded and (middle := cut(text[: len(text) // 2])):
+        yield from _within_budget(text[:middle], cut)
+        yield from _within_budget(text[middle:], cut)
+    else:
+        yield text
 
 
 def parse_chunk(parse: Callable[[Text, bool], Rows], numbered: tuple[int, Text]) -> Rows:
@@ -57,11 +84,9 @@ def parse_chunk(parse: Callable[[Text, bool], Rows], numbered: tuple[int, Text])
     return parse(chunk, number == 0)
 
 
-def text_pieces(
-    stream: ByteStream, parse: Callable[[Text, bool], Rows], cut: Cut = last_line_end
-) -> Iterator[Piece]:
-    """A piece for each chunk. `parse` is also told whether its chunk is the first."""
-    for numbered in enumerate(chunks(stream, cut)):
+def text_pieces(stream: ByteStream, parse: Callable[[Text, bool], Rows]) -> Generator[Piece, None, None]:
+    """A piece for each chunk of lines. `parse` is also told whether its chunk is the first."""
+    for numbered in enumerate(chunks(stream)):
         yield partial(parse_chunk, parse, numbered)
 
 
@@ -80,9 +105,10 @@ def line_finder(text: Text) -> Callable[[int], str]:
     return lambda line: excerpt(lines()[line - 1])
 
 
-def after_lines(text: Text, count: int) -> Text:
-    ends = [end.end() for end in islice(_LINE_END.finditer(text), count)]
-    return text[ends[-1] if len(ends) == count else len(text) :] if count else text
+def size_of_lines(text: Text, count: int) -> int:
+    """How many bytes the first lines take."""
+    ends = [0, *(end.end() for end in islice(_LINE_END.finditer(text), count))]
+    return ends[-1] if len(ends) > count else len(text)
 
 
 def without_marks(text: Text) -> Text:

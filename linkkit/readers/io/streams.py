@@ -1,5 +1,6 @@
 """An input's bytes: opened, decompressed as its content says, hashed and counted."""
 
+import codecs
 import fcntl
 import io
 import logging
@@ -10,6 +11,7 @@ import shutil
 import stat
 import sys
 import tempfile
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
@@ -29,7 +31,7 @@ _CODECS = {
     "bz2": rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)",
     "xz": rb"\xfd7zXZ\x00",
 }
-_PIPE_BYTES = 1 << 20
+_BUFFER_BYTES = 1 << 20
 
 
 class ByteStream(io.RawIOBase):
@@ -40,8 +42,10 @@ class ByteStream(io.RawIOBase):
     ) -> None:
         self.least_size: int = inner.least_size if inner else size
         """The size of the file on disk; 0 for a pipe."""
-        self.plain_path: str | None = None
-        """The file on disk that holds just these bytes, if there is one."""
+        self.path: str | None = inner.path if inner else None
+        """The file to open to read these bytes again; None for a pipe."""
+        self.plain: PlainFile | None = None
+        """The file on disk that holds just these bytes, uncompressed, if there is one."""
         self.name, self._fill, self._inner = name, fill, inner
         self._ahead = memoryview(b"")
         self._ended = self._cut_short = False
@@ -51,13 +55,14 @@ class ByteStream(io.RawIOBase):
         """Whether the end came early and was salvaged, so that the last record may not be whole."""
         return self._cut_short or bool(self._inner and self._inner.cut_short)
 
-    def end_early(self, place: str, salvage: bool) -> None:
+    def end_early(self, place: str, salvage: bool, quietly: bool = False) -> None:
         """Fail because the file is cut short or, to salvage it, warn once."""
         if not salvage:
             raise InputError(
-                self.name, f"is cut short {place}; get it again, or keep its whole records with --salvage"
+                self.name,
+                f"is cut short {place}; get it again, or keep its whole records with `salvage=True`",
             )
-        if not self.cut_short:
+        if not self.cut_short and not quietly:
             _log.warning("%s: is cut short %s; keeping the whole records before that", self.name, place)
         self._cut_short = True
 
@@ -89,39 +94,91 @@ class ByteStream(io.RawIOBase):
         return True
 
 
+class PlainFile:
+    """A file of which any thread can read any part. It ends where it did when it was opened."""
+
+    def __init__(self, name: str, descriptor: int, advance: Callable[[int], None] = lambda _: None) -> None:
+        self.name, self.size = name, os.fstat(descriptor).st_size
+        self._advance, self._reported = advance, 0
+        # Pieces may be parsed after their input is closed, so they keep the file open themselves.
+        self._descriptor = os.dup(descriptor)
+        weakref.finalize(self, os.close, self._descriptor)
+
+    def read_into(self, place: int, view: memoryview) -> None:
+        while len(view):
+            if not (count := os.preadv(self._descriptor, [view], place)):
+                raise InputError(self.name, "became shorter while it was being read")
+            place, view = place + count, view[count:]
+
+    def read(self, place: int, size: int) -> bytearray:
+        buffer = bytearray(min(size, self.size - place))
+        self.read_into(place, memoryview(buffer))
+        return buffer
+
+    def stream(self, start: int, stop: int) -> ByteStream:
+        def fill(view: memoryview) -> int:
+            nonlocal start
+            count = min(len(view), stop - start)
+            self.read_into(start, view[:count])
+            start += count
+            self.report(start)
+            return count
+
+        return ByteStream(self.name, fill, size=stop - start)
+
+    def report(self, place: int) -> None:
+        """Show progress up to this byte, unless it is further already."""
+        step, self._reported = place - self._reported, max(place, self._reported)
+        if step > 0:
+            self._advance(step)
+
+
 def name_of(path: str) -> str:
     return "standard input" if path == STDIN else path
 
 
 @contextmanager
-def open_stream(path: str, salvage: bool = False) -> Iterator[tuple[ByteStream, Callable[[], str]]]:
-    """The decompressed bytes of a file, a pipe or standard input, and the hash of those read so far."""
+def open_stream(
+    path: str, salvage: bool = False, quietly: bool = False
+) -> Iterator[tuple[ByteStream, Callable[[], str]]]:
+    """The decompressed bytes of a file, a pipe or standard input, and a function that gives their hash.
+
+    That function first reads whatever is left. `quietly` shows neither progress nor warnings.
+    """
     name = name_of(path)
     with ExitStack() as stack:
         file = _open(path, stack)
         widen_pipe(file)
         size = _size_of(file)
-        advance = stack.enter_context(progress.task(f"Reading {os.path.basename(name)}", size))
+        task = progress.task(f"Reading {os.path.basename(name)}", size)
+        advance = (lambda _count: None) if quietly else stack.enter_context(task)
 
         def read(view: memoryview) -> int:
             count: int = file.readinto(view) or 0
             advance(count)
             return count
 
+        on_disk = PlainFile(name, file.fileno(), advance) if size and path != STDIN else None
+        stored = on_disk.stream(0, on_disk.size) if on_disk else ByteStream(name, read, size=size or 0)
+        stored.path = path if on_disk else None
         # Twice, because a download often gains a second layer on the way.
-        stored = ByteStream(name, read, size=size or 0)
-        plain = _decompressed(_decompressed(stored, salvage), salvage)
-        digest = xxhash.xxh3_128()
+        unpacked = decompressed(decompressed(stored, salvage, quietly), salvage, quietly)
+        hasher = xxhash.xxh3_128()
 
         def read_and_hash(view: memoryview) -> int:
-            count = plain.readinto(view)
-            digest.update(view[:count])
+            count = unpacked.readinto(view)
+            hasher.update(view[:count])
             return count
 
-        stream = ByteStream(name, read_and_hash, plain)
-        if plain is stored and size and path != STDIN:
-            stream.plain_path = path
-        yield stream, digest.hexdigest
+        def digest() -> str:
+            buffer = bytearray(_BUFFER_BYTES)
+            while stream.readinto(buffer):
+                pass
+            return hasher.hexdigest()
+
+        stream = ByteStream(name, read_and_hash, unpacked)
+        stream.plain = on_disk if unpacked is stored else None
+        yield stream, digest
 
 
 @contextmanager
@@ -130,16 +187,29 @@ def random_access(stream: ByteStream) -> Iterator[IO[bytes]]:
 
     A pipe or a compressed file is first copied to a temporary file. The stream must not have been read.
     """
-    if stream.plain_path:
-        with open(stream.plain_path, "rb") as file:
+    if stream.plain and stream.path:
+        with open(stream.path, "rb") as file:
             yield file
-        while stream.take(_PIPE_BYTES):  # for the digest
-            pass
         return
     with tempfile.TemporaryFile(dir=resources.scratch_folder()) as copy:
-        shutil.copyfileobj(stream, copy, _PIPE_BYTES)
+        shutil.copyfileobj(stream, copy, _BUFFER_BYTES)
+        copy.flush()
         copy.seek(0)
         yield copy
+
+
+def stream_of(name: str, parts: Iterator[bytes], inner: ByteStream | None = None) -> ByteStream:
+    """These bytes, end to end."""
+    pending = memoryview(b"")
+
+    def fill(view: memoryview) -> int:
+        nonlocal pending
+        pending = pending or memoryview(next(filter(None, parts), b""))
+        count = min(len(view), len(pending))
+        view[:count], pending = pending[:count], pending[count:]
+        return count
+
+    return ByteStream(name, fill, inner)
 
 
 def as_utf8(stream: ByteStream, encoding: str) -> ByteStream:
@@ -147,22 +217,20 @@ def as_utf8(stream: ByteStream, encoding: str) -> ByteStream:
     if encoding.lower() in ("utf-8", "utf8"):
         return stream
     try:
-        text = io.TextIOWrapper(io.BufferedReader(stream), encoding, "surrogateescape", newline="")
-    except LookupError:
-        raise UsageError(f"--encoding: {encoding!r} is no text encoding; try cp1252 or utf-16") from None
-    pending = bytearray()
+        "".encode(encoding)
+    except (LookupError, UnicodeError):
+        raise UsageError(f"`encoding`: {encoding!r} is no text encoding; try cp1252 or utf-16") from None
 
-    def fill(view: memoryview) -> int:
+    def parts() -> Iterator[bytes]:
+        decoder = codecs.getincrementaldecoder(encoding)("surrogateescape")
         try:
-            pending.extend(b"" if pending else text.read(1 << 20).encode("utf-8", "surrogatepass"))
+            while data := stream.take(_BUFFER_BYTES):
+                yield decoder.decode(data).encode("utf-8", "surrogatepass")
+            yield decoder.decode(b"", final=not stream.cut_short).encode("utf-8", "surrogatepass")
         except UnicodeError as error:
-            raise InputError(stream.name, f"is not {encoding} text ({error}); check --encoding") from None
-        count = min(len(view), len(pending))
-        view[:count] = pending[:count]
-        del pending[:count]
-        return count
+            raise InputError(stream.name, f"is not {encoding} text ({error}); check `encoding`") from None
 
-    return ByteStream(stream.name, fill, stream)
+    return stream_of(stream.name, parts(), stream)
 
 
 def _open(path: str, stack: ExitStack) -> Any:
@@ -177,7 +245,7 @@ def _open(path: str, stack: ExitStack) -> Any:
 def widen_pipe(file: Any) -> None:
     """Let a pipe hold more, where the system allows it, so that it takes fewer reads."""
     with suppress(OSError, AttributeError):
-        fcntl.fcntl(file.fileno(), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        fcntl.fcntl(file.fileno(), fcntl.F_SETPIPE_SZ, _BUFFER_BYTES)
 
 
 def _size_of(file: Any) -> int | None:
@@ -187,7 +255,8 @@ def _size_of(file: Any) -> int | None:
     return None
 
 
-def _decompressed(packed: ByteStream, salvage: bool) -> ByteStream:
+def decompressed(packed: ByteStream, salvage: bool, quietly: bool = False) -> ByteStream:
+    """The same stream, or its unpacked bytes if it opens as gzip, zstd, bzip2 or xz does."""
     head = packed.peek(10)
     codec = next((codec for codec, magic in _CODECS.items() if re.match(magic, head)), None)
     if codec is None:
@@ -197,20 +266,25 @@ def _decompressed(packed: ByteStream, salvage: bool) -> ByteStream:
 
     def fill(view: memoryview) -> int:
         nonlocal done
+        if salvage:
+            view[:] = bytes(len(view))
         try:
             count: int = unpacker.readinto(view)
         except (OSError, EOFError, lzma.LZMAError) as error:
             if not (isinstance(error, EOFError) or "Truncated" in str(error)):
                 problem = f"its {codec} data is damaged past byte {done:,} ({error}); get it again"
                 raise InputError(packed.name, problem) from None
-            # A failed read does not say how far it got, but `take` hands over zeroed memory.
+            # A failed read does not say how far it got, but the bytes that it did not reach are still zero.
             count = len(bytes(view).rstrip(b"\0"))
-            stream.end_early(f"after {done + count:,} bytes of unpacked {codec} data", salvage)
+            stream.end_early(f"after {done + count:,} bytes of unpacked {codec} data", salvage, quietly)
         done += count
         return count
 
     stream = ByteStream(packed.name, fill, packed)
     return stream
+
+
+_decompressed = decompressed
 
 
 def _unpacker(packed: Any, codec: str) -> Any:

@@ -13,26 +13,23 @@ from linkkit.readers.collector import MAX_LINKS, TOO_MANY_LINKS, RowBuilder, col
 from linkkit.readers.exports import advertools
 from linkkit.readers.fields import headers
 from linkkit.readers.fields.cells import NOT_UTF8, Cells
-from linkkit.readers.fields.values import Numerals, link_rows
+from linkkit.readers.fields.notation import Notation
+from linkkit.readers.fields.numbers import unambiguous
+from linkkit.readers.fields.values import link_rows
 from linkkit.readers.io.chunks import Text, excerpt, line_finder
 from linkkit.readers.records import typed
 from linkkit.readers.rows import Reject, Rows
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 Roles = tuple[tuple[str, str], ...]
 """Each role, with the key that plays it."""
 
 
-def _float_text(text: str) -> str:
-    """`7.0` is the id 7, and a fourth decimal keeps `1.234` from being read as thousands."""
-    return f"{text}0" if text[-4:-3] == "." and text[-3:].isdecimal() else text.removesuffix(".0")
-
-
 # Numbers stay text, so that a long id is not rounded.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=_float_text, parse_constant=str)
+_DECODER = json.JSONDecoder(parse_int=str, parse_float=unambiguous, parse_constant=str)
 
 
-def records(text: Text, rejects: list[Reject]) -> Iterator[tuple[int, Record]]:
+def records(text: Text, rejects: list[Reject]) -> Iterator[tuple[int, JsonObject]]:
     """Each object with its line. An array with one object to a line, as Scrapy writes it, will do."""
     for number, line in enumerate(bytes(text).splitlines(), 1):
         bare = line.strip(b"[], \t")
@@ -52,8 +49,17 @@ def records(text: Text, rejects: list[Reject]) -> Iterator[tuple[int, Record]]:
                 rejects.append(Reject(number, "the line is not a JSON object", excerpt(line)))
 
 
-def parse_records(text: Text, options: ReadOptions, numerals: Numerals) -> Rows:
-    crawled, links, lines = RowBuilder(options.anchors), list[Record](), list[int]()
+def parse_records(text: Text, notation: Notation) -> Rows:
+    cells, crawled = record_cells(text, notation.options)
+    plain = link_rows(cells, notation)
+    tables = [table for table in (crawled.table, plain.table) if len(table)] or [plain.table]
+    table = pa.concat_tables(tables, promote_options="default")
+    return Rows(table, cells.line_count, sorted(crawled.rejects + plain.rejects), plain.skipped)
+
+
+def record_cells(text: Text, options: ReadOptions) -> tuple[Cells, Rows]:
+    """The cells of the plain records, and the rows of advertools' pages together with the bad lines."""
+    crawled, links, lines = RowBuilder(options.anchors), list[JsonObject](), list[int]()
     for line, record in records(text, crawled.rejects):
         if advertools.is_page(record):
             advertools.add_page(crawled, line, record)
@@ -68,13 +74,10 @@ def parse_records(text: Text, options: ReadOptions, numerals: Numerals) -> Rows:
     line_count = len(text.splitlines())
     cells = text_cells(links, ["source", "target"], lines, line_count)
     cells.text_at = line_finder(text)
-    pages, plain = crawled.finish(line_count), link_rows(cells, numerals)
-    tables = [table for table in (pages.table, plain.table) if len(table)] or [plain.table]
-    table = pa.concat_tables(tables, promote_options="default")
-    return Rows(table, line_count, sorted(pages.rejects + plain.rejects))
+    return cells, crawled.finish(line_count)
 
 
-def text_cells(rows: list[Record], always: list[str], lines: list[int], line_count: int) -> Cells:
+def text_cells(rows: list[JsonObject], always: list[str], lines: list[int], line_count: int) -> Cells:
     """Rows of text, each by role, turned into columns."""
     roles = [*always, *sorted(set().union(*rows) - set(always))]
     columns = {role: column([row.get(role) for row in rows]).view(pa.binary()) for role in roles}
@@ -103,7 +106,7 @@ def _member_roles(names: tuple[str, ...], options: ReadOptions) -> Roles:
     return tuple((role, names[at]) for role, at in typed.member_roles(names, options).items())
 
 
-def _links_of(record: Record, options: ReadOptions) -> list[Record]:
+def _links_of(record: JsonObject, options: ReadOptions) -> list[JsonObject]:
     row = {role: record[name] for role, name in link_roles(tuple(record), options)}
     if not isinstance(row["target"], list):
         return [{role: text_of(value, role) for role, value in row.items()}]
@@ -121,7 +124,7 @@ def _links_of(record: Record, options: ReadOptions) -> list[Record]:
     return links or [page | {"target": ""}]
 
 
-def _member(item: object, options: ReadOptions) -> Record:
+def _member(item: object, options: ReadOptions) -> JsonObject:
     if not isinstance(item, dict):
         return {"target": text_of(item, "link")}
     return {role: text_of(item[name], role) for role, name in _member_roles(tuple(item), options)}

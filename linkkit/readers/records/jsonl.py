@@ -20,31 +20,40 @@ from linkkit.readers.exports import advertools
 from linkkit.readers.fields import headers
 from linkkit.readers.fields.cells import Cells
 from linkkit.readers.fields.headers import ColumnError
-from linkkit.readers.fields.values import Numerals, link_rows
+from linkkit.readers.fields.notation import Notation
+from linkkit.readers.fields.values import link_rows
+from linkkit.readers.formats import Contents
 from linkkit.readers.io.chunks import (
     LONG_LINE,
     LongLine,
     Text,
     chunks,
+    chunks_again,
     line_finder,
     text_pieces,
     without_marks,
 )
 from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.records import json_records, typed
-from linkkit.readers.records.json_records import Record, records, text_of
-from linkkit.readers.rows import Piece, Reject, Rows
+from linkkit.readers.records.json_records import JsonObject, records, text_of
+from linkkit.readers.rows import ROW_SCHEMA, Reject, Rows
 
 _SAMPLE_RECORDS = 200
 _PARTS = 16
 _SMALL_BYTES = 1 << 15
 
 
-def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+def read(stream: ByteStream, options: ReadOptions) -> Contents:
     head = without_marks(head_of(stream))
     _check_opening(stream.name, head, options)
-    parser = _Parser(options, Numerals(stream.name, options.decimal), _schema(head, options))
-    return "jsonl", text_pieces(stream, lambda text, _: parser.parse(without_marks(text)))
+
+    def look_ahead(role: str) -> Iterator[pa.Array]:
+        for text in chunks_again(stream.path, options) if stream.path else [head]:
+            cells, _ = json_records.record_cells(without_marks(text), options)
+            yield cells.columns.get(role, pa.array([], pa.string()))
+
+    parser = _Parser(options, Notation(stream.name, options, look_ahead), _schema(head, options))
+    return Contents("jsonl", text_pieces(stream, lambda text, _: parser.parse(without_marks(text))))
 
 
 def table_cells(stream: ByteStream, find: Callable[[Sequence[str]], dict[str, int]]) -> Iterator[Cells]:
@@ -70,15 +79,15 @@ def table_cells(stream: ByteStream, find: Callable[[Sequence[str]], dict[str, in
 @dataclass(frozen=True)
 class _Parser:
     options: ReadOptions
-    numerals: Numerals
+    notation: Notation
     schema: pa.Schema | None
 
     def parse(self, text: Text, failures: int = 0) -> Rows:
         if self.schema is not None and (cells := self._by_arrow(text, self.schema)):
-            return link_rows(cells, self.numerals)
+            return link_rows(cells, self.notation)
         parts = _parts(text) if self.schema is not None and len(text) > _SMALL_BYTES and failures < 2 else []
         if len(parts) < 2:
-            return json_records.parse_records(text, self.options, self.numerals)
+            return json_records.parse_records(text, self.notation)
         return _joined([self.parse(part, failures + 1) for part in parts])
 
     def _by_arrow(self, text: Text, schema: pa.Schema) -> Cells | None:
@@ -125,7 +134,7 @@ def _check_opening(file: str, head: Text, options: ReadOptions) -> None:
 
 def _schema(head: Text, options: ReadOptions) -> pa.Schema | None:
     """The types of the first records' values, if Arrow can read such records."""
-    sample: list[Record] = []
+    sample: list[JsonObject] = []
     for line in head.splitlines()[:_SAMPLE_RECORDS]:
         try:
             sample.append({**json.loads(line)})
@@ -154,8 +163,11 @@ def _parts(text: Text) -> list[Text]:
 def _joined(parts: list[Rows]) -> Rows:
     tables, rejects, lines = [], [], 0
     for part in parts:
-        at = part.table.schema.get_field_index("line")
-        tables.append(part.table.set_column(at, "line", pa.array(part.table["line"].to_numpy() + lines)))
+        columns = {
+            name: part.table[name].cast(ROW_SCHEMA.field(name).type) for name in part.table.column_names
+        }
+        tables.append(pa.table(columns | {"line": columns["line"].to_numpy() + lines}))
         rejects += [reject._replace(line=reject.line + lines) for reject in part.rejects]
         lines += part.line_count
-    return Rows(pa.concat_tables(tables, promote_options="default").combine_chunks(), lines, rejects)
+    table = pa.concat_tables(tables, promote_options="default").combine_chunks()
+    return Rows(table, lines, rejects, sum(part.skipped for part in parts))

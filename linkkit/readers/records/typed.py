@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import to_numpy
+from linkkit._runtime.arrays import Ints, to_numpy
 from linkkit.options import ReadOptions
 from linkkit.readers.collector import MAX_LINKS, TOO_MANY_LINKS
 from linkkit.readers.fields import headers
-from linkkit.readers.fields.cells import Cells
+from linkkit.readers.fields.cells import ENDS, Cells
 from linkkit.readers.fields.headers import ColumnError
 
 _LINK_TARGETS = ("url", "href", "uri", "link", "targeturl", "to", "destination", "target")
@@ -36,7 +36,9 @@ def link_cells(batch: pa.RecordBatch, roles: Mapping[str, int], options: ReadOpt
     )
     if is_list(cells.columns["target"].type):
         _spread_lists(cells, options)
-    ids = _encoded_ids(cells.columns["source"], cells.columns["target"])
+    ends = [cells.columns[end] for end in ENDS]
+    of_ids = ends[0].type == ends[1].type and pa.types.is_integer(ends[0].type)
+    ids = encoded_ids(*map(to_numpy, ends)) if of_ids and not any(end.null_count for end in ends) else {}
     cells.columns = {
         role: ids[role] if role in ids else plain(column, role, role in _KEPT_TYPED)
         for role, column in cells.columns.items()
@@ -47,29 +49,11 @@ def link_cells(batch: pa.RecordBatch, roles: Mapping[str, int], options: ReadOpt
     return cells
 
 
-def _encoded_ids(sources: pa.Array, targets: pa.Array) -> dict[str, pa.Array]:
-    """Integer ends in one shared dictionary, so that each id is written as text once. Else nothing."""
-    if not all(pa.types.is_integer(end.type) and not end.null_count for end in (sources, targets)):
-        return {}
-    ends = [to_numpy(end) for end in (sources, targets)]
-    if (
-        len(sources)
-        and min(map(np.min, ends)) >= 0
-        and (top := int(max(map(np.max, ends)))) < 8 * len(sources)
-    ):
-        # Small ids index a table directly, which is several times as fast as hashing them.
-        in_use = np.zeros(top + 1, bool)
-        in_use[ends[0]] = in_use[ends[1]] = True
-        places = np.cumsum(in_use, dtype=np.int32) - 1
-        ids, indices = pa.array(np.flatnonzero(in_use)), [places.take(end) for end in ends]
-    elif sources.type == targets.type:
-        encoded = pa.concat_arrays([sources, targets]).dictionary_encode()
-        ids, indices = encoded.dictionary, np.split(to_numpy(encoded.indices), 2)
-    else:
-        return {}
-    names = ids.cast(pa.string())
-    arrays = (pa.DictionaryArray.from_arrays(own, names, safe=False) for own in indices)
-    return dict(zip(("source", "target"), arrays, strict=True))
+def encoded_ids(sources: Ints, targets: Ints) -> dict[str, pa.Array]:
+    """Integer ends as text in one shared dictionary, so that each id is written out only once."""
+    encoded = pa.array(np.concatenate([sources, targets])).dictionary_encode()
+    ends = pa.DictionaryArray.from_arrays(encoded.indices, encoded.dictionary.cast(pa.string()), safe=False)
+    return {"source": ends[: len(sources)], "target": ends[len(sources) :]}
 
 
 def table_cells(columns: Mapping[str, pa.Array]) -> Cells:

@@ -33,7 +33,7 @@ REVERSED = "reversed host"
 """The role of Common Crawl's `com.example.www`, which becomes the node."""
 
 _REVERSED_KEYS = ("hostrev", "domainrev")
-_HARMONIC_KEY = "harmoniccval"
+_HARMONIC_KEYS = ("harmoniccval", "hcval")
 
 
 def named_columns(names: Sequence[str], columns: Sequence[Column]) -> dict[str, int]:
@@ -43,7 +43,7 @@ def named_columns(names: Sequence[str], columns: Sequence[Column]) -> dict[str, 
     # A column's own name is its own, even if it is a synonym of an earlier column.
     for exact in (True, False):
         for column in columns:
-            synonyms = [*column.keys, *([_HARMONIC_KEY] if column.name == "score" else [])]
+            synonyms = [*column.keys, *(_HARMONIC_KEYS if column.name == "score" else ())]
             at = first_of(synonyms[:1] if exact else synonyms, keys, roles)
             if at is not None:
                 roles.setdefault(column.name, at)

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +15,7 @@ from linkkit.errors import InputError
 from linkkit.graph import Nodes
 from linkkit.graph.nodes import as_strings
 from linkkit.options import Listing, ReadOptions
+from linkkit.readers.fields.redaction import shown
 from linkkit.readers.sidefiles.columns import NODE, Column
 from linkkit.readers.sidefiles.tables import from_memory, read_table
 from linkkit.urls.domains import authorities_of, bare_hosts
@@ -23,6 +24,8 @@ from linkkit.urls.normalise import Verdict, normalise_urls
 log = logging.getLogger(__name__)
 
 SEPARATED, _NUMBER_OR_REMARK = r"[,; ].*", r"^[^,; ]*(?:[,; ] *[\d.]+$| +[#(])"
+_URL_WITH_COMMA = r"^https?://[^/]+/[^,; ]*[^/,; ][,;]\S*$"
+_SHOWN_CHARACTERS = 300
 
 Role = Literal[
     "seeds", "root", "scores", "clicks", "caps", "exclude", "include", "rule", "allow-host", "selection"
@@ -62,6 +65,7 @@ class Entries:
     values: Floats
     """1 where a row has no number."""
     lines: Ints
+    may_have_numbers: bool = False
 
     def __iter__(self) -> Iterator[str]:
         yield from self.names.to_pylist()
@@ -69,7 +73,9 @@ class Entries:
     def complaint(self, which: Bools, problem: str) -> InputError:
         """A message about the first of these rows."""
         row = int(np.argmax(which))
-        return InputError(self.file, f"'{self.names[row].as_py()}' {problem}", int(self.lines[row]))
+        return InputError(
+            self.file, f"{shown(self.names[row], _SHOWN_CHARACTERS)} {problem}", int(self.lines[row])
+        )
 
     def refuse(self, which: Bools, problem: str) -> None:
         if which.any():
@@ -81,6 +87,8 @@ class Entries:
         if (suspects := (ids < 0) & to_numpy(pc.match_substring_regex(self.names, SEPARATED))).any():
             if (ids >= 0).any():
                 suspects &= to_numpy(pc.match_substring_regex(self.names, _NUMBER_OR_REMARK))
+            if not self.may_have_numbers:  # in a plain list, `/news,123` is a URL that the graph may yet gain
+                suspects &= ~to_numpy(pc.match_substring_regex(self.names, _URL_WITH_COMMA))
             openings = pc.replace_substring_regex(self.names.filter(suspects), SEPARATED, "")
             suspects[suspects] = nodes.find(openings) >= 0
             self.refuse(
@@ -128,6 +136,7 @@ def read_entries(listing: Listing, role: Role, reading: ReadOptions | None = Non
     else:
         entries = _from_python(listing, role)
     if number:
+        entries = replace(entries, may_have_numbers=True)
         entries.refuse(~np.isfinite(entries.values), f"has a {number.name} that is not a finite number")
         entries.refuse(
             (entries.values < 0) & (role != "scores"), f"has a negative {number.name}; use 0 or more"

@@ -1,4 +1,4 @@
-"""Telling how a delimited side file is laid out.
+"""Which columns of a delimited side file are the ones asked for.
 
 Unlike a file of links, it may have a single column, whose URLs and names hold commas and spaces. So with
 no header to go by, only tabs split it, or a delimiter under which every row fits the columns asked for.
@@ -6,152 +6,95 @@ no header to go by, only tabs split it, or a delimiter under which every row fit
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from linkkit.errors import InputError
-from linkkit.options import ReadOptions
+from linkkit.readers.delimited.dialect import Dialect, detect_dialect
 from linkkit.readers.delimited.layout import Layout
-from linkkit.readers.delimited.sample import (
-    MAX_TITLE_ROWS,
-    Record,
-    Sample,
-    samples,
-    shape,
-    usual_shape,
-    usual_width,
-)
+from linkkit.readers.delimited.sample import SampleRow, shape, usual_shape, usual_width
 from linkkit.readers.delimited.tokenizer import SPACES
 from linkkit.readers.fields.headers import ColumnError
-from linkkit.readers.fields.values import Numerals
 from linkkit.readers.sidefiles.columns import REVERSED, Column, find_columns, named_columns
 
-_OPENS_WITH_HOST = re.compile(r"\W*[\w-]+(?:\.[\w-]+)*\.[a-zA-Z]{2,}\b")
+_RULE = re.compile(r"re:|.*\*")
+_ENDS_IN_NUMBER = re.compile(r".*[=@/]-?[\d.]*\d$")
 
 
-def sniff_table(
-    file: str, head: bytes, columns: Sequence[Column], options: ReadOptions, keep_others: bool
+@dataclass(frozen=True)
+class _SideColumns:
+    """What `detect_dialect` looks for in a side file."""
+
+    columns: Sequence[Column]
+    is_named_csv: bool
+
+    @property
+    def may_be_list(self) -> bool:
+        return not any(column.required for column in self.columns[1:])
+
+    def named_by(self, cells: Sequence[str]) -> int:
+        roles = named_columns([cell[:100] for cell in cells], self.columns)
+        return len(roles) + (REVERSED in roles)
+
+    def fit(self, rows: Sequence[SampleRow], delimiter: str) -> float:
+        """The share of rows that split into just what was asked for."""
+        if all(row.is_quoted and len(row.cells) > 1 for row in rows):  # quotes leave no doubt
+            return 1
+        if len(self.columns) == 1 and self._are_whole_lines(rows, delimiter):
+            return 0
+        roles = _by_position(rows, self.columns)
+        numbers = [roles[column.name] for column in self.columns if column.numeric]
+        width = max(roles.values()) + 1
+        needed = max(2, sum(column.required for column in self.columns))
+
+        def fits(cells: list[str]) -> bool:
+            has_numbers = all(shape(cells[at] or "0") == "number" for at in numbers if at < len(cells))
+            return (
+                len(cells) >= needed
+                and has_numbers
+                and (not any(cells[width:]) or _is_scored(cells, delimiter))
+            )
+
+        return sum(fits(row.cells) for row in rows) / len(rows)
+
+    def _are_whole_lines(self, rows: Sequence[SampleRow], delimiter: str) -> bool:
+        """Whether a list holds rules, or URLs such as `/news,123`, rather than names with their scores."""
+        if any(_RULE.match(row.cells[0]) for row in rows):
+            return True
+        if delimiter == SPACES or not all(shape(row.cells[0]) == "url" for row in rows):
+            return False
+        if all(row.cells[0].endswith("/") or shape(row.cells[-1]) != "number" for row in rows):
+            return False
+        has_fractions = any("." in row.cells[-1] and not _ENDS_IN_NUMBER.match(row.cells[0]) for row in rows)
+        return len(rows) == 1 or not (has_fractions or self.is_named_csv)
+
+
+def side_layout(
+    file: str, head: bytes, columns: Sequence[Column], keep_others: bool, delimiter: str | None
 ) -> Layout:
-    tried = samples(file, head, None)
-    if not tried:
-        return Layout("\t", {columns[0].name: 0}, 1, Numerals(file), top=len(head.splitlines()))
-    headed = [(sample, header) for sample in tried if (header := _header(sample, columns))]
-    if headed:
-        sample, header = max(headed, key=lambda pair: _header_merit(pair[0], pair[1], columns))
-        rows = [row for row in sample.records if row.line > header.line]
+    """The layout of the side file that opens with these whole lines."""
+    dialect = detect_dialect(file, head, _SideColumns(columns, ".csv" in file.lower()), delimiter)
+    header, rows = dialect.header, dialect.rows
+    if header and dialect.is_header_named:
         try:
-            roles = find_columns(header.cells, columns, keep_others)
+            roles, width = find_columns(header.cells, columns, keep_others), len(header.cells)
         except ColumnError as error:
             raise InputError(file, str(error), header.line) from None
-        roles |= _unnamed_number(header, rows, columns, roles) if not keep_others else {}
-        names = tuple(header.cells[at] for at in roles.values())[:2]
-        layout = _layout(file, sample, rows, roles, len(header.cells), columns, options)
-        return replace(layout, top=max(header.line, sample.preamble_lines), header=names)
-    sample = _likeliest(tried, columns)
-    rows = _below_titles(sample, columns)
-    roles = _by_position(rows, columns)
-    width = max(usual_width(rows), *(at + 1 for at in roles.values()))
-    if keep_others:
-        roles |= {f"column {at + 1}": at for at in range(width) if at not in roles.values()}
-    return replace(_layout(file, sample, rows, roles, width, columns, options), top=rows[0].line - 1)
+        roles |= {} if keep_others else _unnamed_number(dialect, columns, roles)
+    else:
+        if header and usual_shape(rows) == "word":  # it may as well be a row with a bad number
+            dialect = replace(dialect, header=None, top=header.line - 1)
+        roles = _by_position(rows, columns)
+        width = max(usual_width(rows), *(at + 1 for at in roles.values()))
+        if keep_others:
+            roles |= {f"column {at + 1}": at for at in range(width) if at not in roles.values()}
+    return Layout.of(file, head, dialect, roles, width, open_ended=dialect.delimiter == "\t")
 
 
-def _header(sample: Sample, columns: Sequence[Column]) -> Record | None:
-    """The first row that names a column, if only titles lie above it."""
-    comment = sample.comment
-    if comment and len(comment.cells) == sample.width > 1:
-        roles = named_columns(comment.cells, columns)
-        if REVERSED in roles or (len(roles) > 1 and sample.delimiter != SPACES):
-            return comment
-    for index, record in enumerate(sample.records[:MAX_TITLE_ROWS]):
-        below = sample.records[index + 1 :]
-        named = named_columns([cell[:100] for cell in record.cells], columns)
-        if named and all(shape(cell) in ("word", "host") for cell in record.cells):
-            if sample.delimiter == SPACES and below and len(record.cells) != usual_width(below):
-                continue
-            if len(named) > 1 or _stands_out(
-                record, sample.records[:index], below, next(iter(named.values()))
-            ):
-                return record
-        if shape(record.cells[0]) in ("url", "number"):
-            break
-    return None
-
-
-def _header_merit(sample: Sample, header: Record, columns: Sequence[Column]) -> tuple[int, bool]:
-    return len(named_columns(header.cells, columns)), sample.delimiter != SPACES and len(header.cells) > 1
-
-
-def _stands_out(record: Record, above: list[Record], below: list[Record], at: int) -> bool:
-    """Whether a row with one column's name is a header, and not a node called `Page` or `Domain`."""
-    if shape(record.cells[at]) != "word" or (len(record.cells) == 1 and 2 * _tabbed(below) > len(below)):
-        return False
-    if any(usual_shape(below, position) != "word" for position in range(min(8, len(record.cells)))):
-        return True
-    is_apart = not above or record.line > above[-1].line + 1
-    return is_apart and all(row.filled == 1 and " " in row.cells[0] for row in above)
-
-
-def _tabbed(rows: list[Record]) -> int:
-    return sum(len(row.cells) > 1 or "\t" in row.cells[0] for row in rows)
-
-
-def _unnamed_number(
-    header: Record, rows: list[Record], columns: Sequence[Column], roles: dict[str, int]
-) -> dict[str, int]:
+def _unnamed_number(dialect: Dialect, columns: Sequence[Column], roles: dict[str, int]) -> dict[str, int]:
     """In `url, priority`, the second column is the optional number that was asked for."""
     wanted = [column.name for column in columns if column.numeric and column.name not in roles]
-    fits = header.filled == 2 and list(roles.values()) == [0] and usual_shape(rows, 1) == "number"
-    return {wanted[0]: 1} if fits and len(wanted) == 1 else {}
-
-
-def _likeliest(tried: list[Sample], columns: Sequence[Column]) -> Sample:
-    tabs = tried[0]
-    if len(columns) == 1 and _are_whole_lines(tabs):
-        return tabs
-    if tabs.split_share >= 0.5 or (tabs.split_share and not any(column.required for column in columns[1:])):
-        return tabs
-    for sample in tried[1:]:  # quotes leave no doubt where a field ends
-        if all(
-            row.cells[0].startswith('"') and f'"{sample.delimiter}' in row.cells[0] for row in tabs.records
-        ):
-            return sample
-    needed = sum(column.required for column in columns)
-    merits = {sample.delimiter: _fit(sample, columns) for sample in tried[1:]}
-    best = max(
-        tried[1:],
-        key=lambda sample: (merits[sample.delimiter], usual_shape(sample.records) != "word"),
-        default=tabs,
-    )
-    if needed > 1 and not merits.get(best.delimiter):
-        return max(tried, key=lambda sample: sample.split_share)
-    return best if needed > 1 or merits.get(best.delimiter) == 1 else tabs
-
-
-def _are_whole_lines(tabs: Sample) -> bool:
-    lines = [row.cells[0] for row in tabs.records]
-    return any(line.startswith("re:") or "*" in line for line in lines) or (
-        len(lines) == 1 and bool(re.fullmatch(r"https?://\S*[^/],\d+", lines[0]))
-    )
-
-
-def _fit(sample: Sample, columns: Sequence[Column]) -> float:
-    """The share of rows that split into just what was asked for."""
-    rows = _below_titles(sample, columns)
-    roles = _by_position(rows, columns)
-    numbers = [roles[column.name] for column in columns if column.numeric]
-    width = max(roles.values()) + 1
-    needed = max(2, sum(column.required for column in columns))
-
-    def fits(cells: list[str]) -> bool:
-        if len(cells) < needed or any(
-            cell and shape(cell) != "number" for at, cell in enumerate(cells) if at in numbers
-        ):
-            return False
-        return not any(cells[width:]) or _is_scored(cells, sample.delimiter)
-
-    if width == 1 and all(_is_query_of_numbers(row.cells, sample.delimiter) for row in rows):
-        return 0
-    return sum(fits(row.cells) for row in rows) / len(rows)
+    is_pair = dialect.header is not None and dialect.header.filled == 2 and list(roles.values()) == [0]
+    return {wanted[0]: 1} if is_pair and len(wanted) == 1 and usual_shape(dialect.rows, 1) == "number" else {}
 
 
 def _is_scored(cells: list[str], delimiter: str) -> bool:
@@ -163,30 +106,7 @@ def _is_scored(cells: list[str], delimiter: str) -> bool:
     return stands_alone and all(shape(cell) == "number" for cell in rest)
 
 
-def _is_query_of_numbers(cells: list[str], delimiter: str) -> bool:
-    """Whether this is rather one URL, such as `/map?at=51.5,0.12`."""
-    return delimiter == "," and bool(re.search(r"\?.*=-?[\d.]+$", cells[0])) and shape(cells[-1]) == "number"
-
-
-def _below_titles(sample: Sample, columns: Sequence[Column]) -> list[Record]:
-    """The rows, less any title or unknown header: leading rows that have only words where the rest do not."""
-    records = sample.records
-    shapes = {usual_shape(records, at) for at in range(min(sample.width, 4))} - {"word"}
-    listed_alone = sample.width == 1 and shapes != {"url"}
-    for index, record in enumerate(records[: min(MAX_TITLE_ROWS, len(records) - 1)]):
-        if not shapes or any(shape(cell) != "word" or "://" in cell for cell in record.cells):
-            return records[index:]
-        if _OPENS_WITH_HOST.match(record.cells[0]):
-            return records[index:]
-        is_phrase = record.filled == 1 and " " in record.cells[0]
-        is_full = len(record.cells) == sample.width and record.filled > 1
-        names_only = is_full and usual_shape(records) == "word"
-        if not is_phrase and (listed_alone or names_only or (index and not is_full) or record.filled == 1):
-            return records[index:]
-    return records[min(MAX_TITLE_ROWS, len(records) - 1) :]
-
-
-def _by_position(rows: list[Record], columns: Sequence[Column]) -> dict[str, int]:
+def _by_position(rows: Sequence[SampleRow], columns: Sequence[Column]) -> dict[str, int]:
     is_qrels = (
         [column.numeric for column in columns] == [False, False, True]
         and usual_width(rows) == 4
@@ -195,18 +115,3 @@ def _by_position(rows: list[Record], columns: Sequence[Column]) -> dict[str, int
     )
     # TREC's second column is the round of judging.
     return {column.name: at + (is_qrels and at > 0) for at, column in enumerate(columns)}
-
-
-def _layout(
-    file: str,
-    sample: Sample,
-    rows: list[Record],
-    roles: dict[str, int],
-    width: int,
-    columns: Sequence[Column],
-    options: ReadOptions,
-) -> Layout:
-    places = [roles[column.name] for column in columns if column.numeric and column.name in roles]
-    numbers = [row.cells[at] for row in rows for at in places if at < len(row.cells)]
-    numerals = Numerals.shown_by(file, numbers, sample.delimiter, options.decimal)
-    return Layout(sample.delimiter, roles, width, numerals, open_ended=sample.delimiter == "\t")

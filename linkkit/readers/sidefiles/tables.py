@@ -11,17 +11,17 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import to_numpy
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions, StrPath
+from linkkit.readers.delimited.pieces import general_cells
 from linkkit.readers.delimited.sample import head_of
-from linkkit.readers.fields.cells import Cells
+from linkkit.readers.fields.cells import Cells, joined
 from linkkit.readers.fields.headers import ColumnError
-from linkkit.readers.fields.values import Numerals
+from linkkit.readers.fields.notation import Notation
 from linkkit.readers.formats import identify
-from linkkit.readers.io.chunks import LONG_LINE, LongLine, chunks
 from linkkit.readers.io.paths import parts_of
 from linkkit.readers.io.streams import ByteStream, open_stream
 from linkkit.readers.records import typed
 from linkkit.readers.sidefiles.columns import NODE, REVERSED, Column, find_columns
-from linkkit.readers.sidefiles.layout import sniff_table
+from linkkit.readers.sidefiles.layout import side_layout
 from linkkit.urls.names import reverse_labels
 
 _DEFAULTS = ReadOptions()
@@ -36,7 +36,7 @@ def read_table(
 
     An optional column that is absent or empty is null. `keep_others` adds the rest, as text.
     """
-    return _joined(table_parts(os.fspath(path), columns, options, keep_others), columns)
+    return _concatenated(table_parts(os.fspath(path), columns, options, keep_others), columns)
 
 
 def from_memory(name: str, frame: Any, columns: Sequence[Column], keep_others: bool = False) -> pa.Table:
@@ -47,54 +47,50 @@ def from_memory(name: str, frame: Any, columns: Sequence[Column], keep_others: b
         cells = typed.table_cells({role: table.column(at).combine_chunks() for role, at in roles.items()})
     except ColumnError as error:
         raise InputError(name, str(error)) from None
-    return _joined([_checked(cells, columns, Numerals(name), 0)], columns)
-
-
-def _joined(parts: Iterable[pa.Table], columns: Sequence[Column]) -> pa.Table:
-    fields = [(column.name, pa.float64() if column.numeric else pa.string()) for column in columns]
-    empty = pa.schema([*fields, ("line", pa.int64())]).empty_table()
-    return pa.concat_tables([empty, *parts], promote_options="default").combine_chunks()
+    return _concatenated([_checked(cells, columns, Notation(name), 0)], columns)
 
 
 def table_parts(
     path: str, columns: Sequence[Column], options: ReadOptions, keep_others: bool = False
 ) -> Iterator[pa.Table]:
-    """`read_table`, a piece at a time."""
+    """`read_table`, a piece at a time. A file with numbers is one piece, so that it has one decimal mark."""
     options = ReadOptions(encoding=options.encoding, decimal=options.decimal)
     for file in parts_of(path) if os.path.isdir(path) else [path]:
         with open_stream(file) as (stream, _):
-            lines_above = 0
-            for cells, numerals in _cells(stream, columns, options, keep_others):
-                yield _checked(cells, columns, numerals, lines_above)
-                lines_above += cells.line_count
+            try:
+                parts, delimiter = _cells(stream, columns, options, keep_others)
+                if any(column.numeric for column in columns):
+                    parts = [joined(whole)] if (whole := list(parts)) else []
+                notation, lines_above = Notation(stream.name, options, doubts_points=delimiter == ";"), 0
+                for cells in parts:
+                    yield _checked(cells, columns, notation, lines_above)
+                    lines_above += cells.line_count
+            except ColumnError as error:
+                raise InputError(stream.name, str(error)) from None
+
+
+def _concatenated(parts: Iterable[pa.Table], columns: Sequence[Column]) -> pa.Table:
+    fields = [(column.name, pa.float64() if column.numeric else pa.string()) for column in columns]
+    empty = pa.schema([*fields, ("line", pa.int64())]).empty_table()
+    return pa.concat_tables([empty, *parts], promote_options="default").combine_chunks()
 
 
 def _cells(
     stream: ByteStream, columns: Sequence[Column], options: ReadOptions, keep_others: bool
-) -> Iterator[tuple[Cells, Numerals]]:
-    found, stream = identify(stream, options)
-    form = found.name
-    if form == "delimited":
-        layout = sniff_table(stream.name, head_of(stream), columns, options, keep_others)
-        for number, text in enumerate(chunks(stream, layout.cut)):
-            if isinstance(text, LongLine):
-                raise InputError(stream.name, LONG_LINE)
-            yield layout.cells(text, at_start=number == 0), layout.numerals
-        return
-    if form == "parquet":
-        from linkkit.readers.records.parquet import table_cells
-    elif form == "jsonl":
-        from linkkit.readers.records.jsonl import table_cells
-    else:
-        raise InputError(stream.name, f"is a {form} file, where a table is needed")
-    try:
-        for cells in table_cells(stream, lambda names: find_columns(names, columns, keep_others)):
-            yield cells, Numerals(stream.name, options.decimal)
-    except ColumnError as error:
-        raise InputError(stream.name, str(error)) from None
+) -> tuple[Iterable[Cells], str | None]:
+    """A file's pieces, and its delimiter if it has one."""
+    form, stream = identify(stream, options)
+    if form.name in ("parquet", "jsonl"):
+        return form.module.table_cells(stream, lambda names: find_columns(names, columns, keep_others)), None
+    if form.name not in ("delimited", "xlsx"):
+        raise InputError(stream.name, f"is a {form.name} file, where a table is needed")
+    stream, delimiter = (form.module.as_text(stream), "\t") if form.name == "xlsx" else (stream, None)
+    layout = side_layout(stream.name, head_of(stream), columns, keep_others, delimiter)
+    return general_cells(stream, layout), layout.delimiter
 
 
-def _checked(cells: Cells, columns: Sequence[Column], numerals: Numerals, lines_above: int) -> pa.Table:
+def _checked(cells: Cells, columns: Sequence[Column], notation: Notation, lines_above: int) -> pa.Table:
+    cells.opens_file = not lines_above
     if REVERSED in cells.columns:
         cells.columns[NODE.name] = reverse_labels(cells.columns.pop(REVERSED).fill_null(""))
     numeric = {column.name for column in columns if column.numeric}
@@ -104,11 +100,11 @@ def _checked(cells: Cells, columns: Sequence[Column], numerals: Numerals, lines_
     if present and not present[0].numeric:
         cells.drop(pc.match_substring_regex(cells.columns[present[0].name], _DEBRIS))
     for column in present:
-        _check_column(cells, column, numerals, lines_known=not lines_above)
+        _check_column(cells, column, notation)
     _drop_total(cells, present)
     if cells.rejects:
         line, reason, _ = min(cells.rejects)
-        raise InputError(numerals.file, reason, lines_above + line)
+        raise InputError(notation.file, reason, lines_above + line)
     return pa.table(cells.columns | {"line": pa.array(cells.lines + lines_above, pa.int64())})
 
 
@@ -120,15 +116,16 @@ def _drop_total(cells: Cells, columns: Sequence[Column]) -> None:
             cells.drop(cells.lines == cells.lines[-1])
 
 
-def _check_column(cells: Cells, column: Column, numerals: Numerals, lines_known: bool) -> None:
+def _check_column(cells: Cells, column: Column, notation: Notation) -> None:
     values = cells.columns[column.name]
     if column.numeric:
         if pa.types.is_string(values.type):
-            cells.columns[column.name] = pc.replace_substring_regex(values, r"^nutch\.score=", "")
-        numerals.convert(cells, column.name, lines_known, signed=True)
+            cells.columns[column.name] = values = pc.replace_substring_regex(values, r"^nutch\.score=", "")
+        notation.look_ahead = lambda _role: [values]
+        notation.convert_numbers(cells, column.name, signed=True)
     else:
         if column.name == NODE.name:  # Heritrix's directive to fetch
             values = pc.replace_substring_regex(values, r"^F\+? +(https?://\S*).*", r"\1")
         cells.columns[column.name] = pc.if_else(pc.equal(values, ""), None, values)
     if column.required:
-        cells.reject(cells.columns[column.name].is_null(), f"the {column.name} is missing")
+        cells.reject_missing(column.name)

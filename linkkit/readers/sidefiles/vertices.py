@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 import xxhash
 
 from linkkit._runtime import files
-from linkkit._runtime.arrays import Ints, Spool, StringSpool, spans, string_buffers
+from linkkit._runtime.arrays import Ints, Spool, StringSpool, spans, string_buffers, to_numpy
 from linkkit.errors import InputError
 from linkkit.graph import Event
 from linkkit.options import NodeKind, ReadOptions
-from linkkit.readers.fields.cells import Cells, mask, shown, whole_numbers
+from linkkit.readers.fields.cells import ENDS, Cells, mask, whole_numbers
+from linkkit.readers.fields.redaction import shown
 from linkkit.readers.rows import Input, Piece, Rows
 from linkkit.readers.sidefiles.columns import NODE, Column
 from linkkit.readers.sidefiles.tables import table_parts
@@ -50,8 +51,9 @@ class Vertices:
 
     def as_input(self) -> Input:
         """A row for each vertex, so that those with no links are nodes too."""
-        pieces = (partial(self._listed, span) for span in spans(len(self._names), _PIECE_ROWS))
-        return Input(self._file, "vertices", pieces, lambda: self._digest, self.kind, "row")
+        return Input(
+            self._file, "vertices", listed_nodes(self._names), lambda: self._digest, self.kind, "row"
+        )
 
     def name_ends(self, edges: Input) -> Input:
         """The same input, with names for ids."""
@@ -91,32 +93,47 @@ class Vertices:
         known = (ids >= self._ids[0]) & (ids <= self._ids[-1]) if self._dense else self._ids[found] == ids
         return np.where(known, found if self._order is None else self._order[found], -1)
 
-    def _listed(self, span: slice) -> Rows:
-        names = self._names[span].take(np.arange(span.stop - span.start)).cast(pa.string())
-        facts = {"target": "", "event": pa.scalar(Event.LISTED, pa.int8()), "implied": True}
-        columns = {"source": names} | {name: pa.repeat(value, len(names)) for name, value in facts.items()}
-        return Cells(columns, np.arange(1, len(names) + 1), len(names)).rows()
-
     def _named(self, rows: Rows) -> Rows:
         columns = {name: rows.table[name].combine_chunks() for name in rows.table.column_names}
         cells = Cells(
             columns, columns.pop("line").to_numpy(), rows.line_count, None, [*rows.rejects], rows.skipped
         )
-        sources, targets = (self._places(whole_numbers(columns[role])) for role in ("source", "target"))
-        unknown = (sources < 0) | ((targets < 0) & mask(pc.not_equal(columns["target"], "")))
+        # Each distinct id is looked up once.
+        written, ends = _shared_encoding(columns["source"], columns["target"])
+        places = self._places(whole_numbers(written))
+        is_known = places >= 0
+        is_unknown = ~is_known[ends[0]] | ~(is_known | mask(pc.equal(written, "")))[ends[1]]
 
         def reason(row: int) -> str:
-            role = "source" if sources[row] < 0 else "target"
-            return f"the {role} {shown(columns[role][row])} is not an id in {self._file}"
+            end = int(is_known[ends[0][row]])
+            return f"the {ENDS[end]} {shown(written[ends[end][row]])} is not an id in {self._file}"
 
-        implied = mask(columns["implied"]) if "implied" in columns else np.zeros(len(unknown), bool)
-        cells.reject(unknown & ~implied, reason)
-        cells.drop(unknown[~unknown | implied])
-        for role, places in (("source", sources[~unknown]), ("target", targets[~unknown])):
-            cells.columns[role] = (
-                self._names.take(pa.array(places, mask=places < 0)).cast(pa.string()).fill_null("")
-            )
+        implied = mask(columns["implied"]) if "implied" in columns else np.zeros(len(is_unknown), bool)
+        cells.reject(is_unknown & ~implied, reason)
+        cells.drop(is_unknown[~is_unknown | implied])
+        names = self._names.take(pa.array(places, mask=~is_known)).cast(pa.string()).fill_null("")
+        for role, own in zip(ENDS, ends, strict=True):
+            cells.columns[role] = pa.DictionaryArray.from_arrays(own[~is_unknown], names, safe=False)
         return cells.rows()
+
+
+def listed_nodes(names: pa.Array) -> Iterator[Piece]:
+    """A row for each name, which makes it a node even if it has no links."""
+
+    def rows(span: slice) -> Rows:
+        own = names[span].take(np.arange(span.stop - span.start)).cast(pa.string())
+        facts = {"target": "", "event": pa.scalar(Event.LISTED, pa.int8()), "implied": True}
+        columns = {"source": own} | {name: pa.repeat(value, len(own)) for name, value in facts.items()}
+        return Cells(columns, np.arange(1, len(own) + 1), len(own)).rows()
+
+    return (partial(rows, span) for span in spans(len(names), _PIECE_ROWS))
+
+
+def _shared_encoding(sources: pa.Array, targets: pa.Array) -> tuple[pa.Array, list[Ints]]:
+    if pa.types.is_dictionary(sources.type):
+        return sources.dictionary, [to_numpy(sources.indices), to_numpy(targets.indices)]
+    encoded = pa.concat_arrays([sources, targets]).dictionary_encode()
+    return encoded.dictionary, np.split(to_numpy(encoded.indices), 2)
 
 
 def _parts(path: str, options: ReadOptions) -> Iterator[tuple[Ints, pa.Array]]:

@@ -1,11 +1,12 @@
+import gzip
 import pickle
 
 import pytest
 
 from linkkit.errors import InputError, UsageError
 from linkkit.options import ReadOptions
-from linkkit.readers.delimited.sniff import sniff_layout
 from linkkit.readers.io import chunks
+from linkkit.readers.splits import open_split, splittable_table
 
 A, B, C = "http://a.example/", "http://b.example/", "http://c.example/"
 BOM = "\ufeff"
@@ -84,18 +85,18 @@ def test_rows_that_invite_a_misreading(read, text, links):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (f"source,anchor\n{A},x\n", "line 1: no target column among 'source', 'anchor'.*--target-column"),
+        (f"source,anchor\n{A},x\n", "line 1: no target column among 'source', 'anchor'.*`target_column`"),
         ("source,anchor\na,x\n", "no target column"),
-        (f"foo,bar\n{A},{B}\n", "no source column.*--input-header"),
-        ("p q\n1 2\n2 3\n", "--no-input-header"),
-        (f"source,target,destination\n{A},{B},{C}\n", "both 'target' and 'destination'.*--target-column"),
+        (f"foo,bar\n{A},{B}\n", "no source column.*`input_header=True`"),
+        ("p q\n1 2\n2 3\n", "`input_header=False`"),
+        (f"source,target,destination\n{A},{B},{C}\n", "both 'target' and 'destination'.*`target_column`"),
         (f"url,href,target\n{A},{B},_blank\n", "could be the target"),
         (f"{A}\n{B}\n", "only one column"),
-        ("a;1,b;2\nc;3,d;4\n", "commas or semicolons.*--delimiter"),
+        ("a;1,b;2\nc;3,d;4\n", "commas or semicolons.*`delimiter`"),
         ("a,b\nsource,target\nc,d\n", "line 2: this looks like a header"),
         (f"source,target\n{A},{B}\ntarget,source\n{A},{B}\n", "another order"),
-        ("source;target;weight\na;b;2\na;c;1,234\n", "line 3: the weight '1,234' .*--decimal"),
-        ("source;target;weight\na;b;2\na;c;1.234\n", "'1.234' .*--decimal"),
+        ("source;target;weight\na;b;2\na;c;1,234\n", "line 3: the weight '1,234' .*`decimal="),
+        ("source;target;weight\na;b;2\na;c;1.234\n", "'1.234' .*`decimal="),
         ("a,b\nb,c\n".encode("utf-16"), "binary.*`encoding='utf-16'`"),
         (bytes(range(256)) * 4, "binary"),
         (b"PK\x03\x04rest", "zip archive"),
@@ -138,14 +139,14 @@ def test_senseless_options(read, options):
 def test_bad_rows_have_their_line_and_cause(read):
     result = read(
         b"# links\nsource,target,weight,fetched_at,fetch_status,nofollow\n"
-        b"a,b,1,,,\na\na,b,-1\na,b,many\na,b,nan\na,b,1,01/02/2024\na,b,1,2999-01-01\na,b,1,,OK\n"
+        b"a,b,1,,,\na\na,b,-1\na,b,many\na,b,nan\na,b,1,yesterday\na,b,1,2999-01-01\na,b,1,,OK\n"
         b'a,b,1,,,perhaps\na,\xe9\na,b,1,,,,surplus\na,"b\na,c\n'
     )
     assert result.columns("target", "line") == [("b", 3), ("c", 15)]
     causes = [
         "target is missing", "'-1' is negative", "'many' is not a number", "'nan' is not a number",
-        "'01/02/2024' is not a time", "in the future", "not an HTTP status", "neither true nor false",
-        "--encoding", "more than 6 fields", "opens a quote",
+        "'yesterday' is not a time", "in the future", "not an HTTP status", "neither true nor false",
+        "`encoding`", "more than 6 fields", "opens a quote",
     ]  # fmt: skip
     assert list(result.bad) == list(range(4, 15))
     assert all(cause in reason for cause, reason in zip(causes, result.bad.values(), strict=True))
@@ -202,7 +203,14 @@ def test_a_first_line_past_the_limit_is_refused(read):
         read(b"x" * (17 << 20))
 
 
-def test_a_layout_travels_and_parses_any_run_of_records():
-    layout = sniff_layout("links.csv", b"Title\nto,from\nb,a\n", ReadOptions())
-    rows = pickle.loads(pickle.dumps(layout)).parse(b"d,c\n")
-    assert rows.table.to_pylist() == [{"source": "c", "target": "d", "line": 1}]
+def test_splits_that_lie_end_to_end_give_each_row_once(write):
+    path = write(text := "Title\nto,from,note\n" + "".join(f'{n + 1},{n},"a\nb"\n' for n in range(30)))
+    table = pickle.loads(pickle.dumps(splittable_table(path, ReadOptions())))
+    sources, lines = [], 0
+    for start in range(0, len(text), 7):
+        with open_split(path, table, start, start + 7) as split:
+            for rows in (piece() for piece in split.pieces):
+                sources += rows.table["source"].to_pylist()
+                lines += rows.line_count
+    assert (sources, lines) == ([str(n) for n in range(30)], 62)
+    assert splittable_table(write(gzip.compress(text.encode())), ReadOptions()) is None

@@ -5,14 +5,10 @@ import io
 import json
 import re
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from linkkit.readers.delimited.arrow_csv import clean_cells
-from linkkit.readers.delimited.layout import Layout
-from linkkit.readers.delimited.tokenizer import Grid
-from linkkit.readers.fields.values import Numerals
+from linkkit.readers.delimited.tokenizer import TokenizedText
 from linkkit.readers.io import chunks
 
 words = st.text("abxyzé表_-09", min_size=1, max_size=5)
@@ -106,34 +102,8 @@ soup = st.lists(
 
 @given(soup.map(lambda parts: "".join(parts) + "\n"))
 @settings(max_examples=600)
-def test_the_grid_agrees_with_a_slow_splitter(text):
-    grid = Grid(text.encode(), ",")
-    columns = [grid.column(at).to_pylist() for at in range(grid.widths.max(initial=0))]
+def test_the_general_tokenizer_agrees_with_a_slow_splitter(text):
+    tokenized = TokenizedText(text.encode(), ",")
+    columns = [tokenized.column(at).to_pylist() for at in range(tokenized.widths.max(initial=0))]
     rows = [[cell.decode() for cell in row if cell is not None] for row in zip(*columns, strict=True)]
-    assert list(zip(grid.lines.tolist(), rows, strict=True)) == split_slowly(text)
-
-
-@pytest.mark.parametrize("delimiter", [",", "\t", " "])
-def test_arrow_is_trusted_only_where_it_agrees_with_the_grid(delimiter):
-    cells = st.sampled_from(
-        ["a", "b", "a", "b", '"a"', '"a""b"', '"a,\t b"', "", " ", "#", '"', '"a\nb"', 'a"', '"\r"']
-    )
-    lines = st.builds(
-        "{}{}".format,
-        st.lists(cells, min_size=2, max_size=2).map(delimiter.join),
-        st.sampled_from(["\n", "\r\n", "\r"]),
-    )
-    layout, trusted = Layout(delimiter, {"source": 0, "target": 1}, 2, Numerals("file")), []
-
-    @given(st.lists(lines, min_size=1, max_size=3).map(lambda lines: "".join(lines).encode()))
-    @settings(max_examples=300)
-    def check(text):
-        if quick := clean_cells(text, delimiter, 2, layout.roles):
-            slow = layout.grid_cells(text)
-            assert (quick.columns, list(quick.lines), quick.line_count, []) == (
-                slow.columns, list(slow.lines), slow.line_count, slow.rejects,
-            )  # fmt: skip
-            trusted.append(text)
-
-    check()
-    assert len(trusted) > 10
+    assert list(zip(tokenized.lines.tolist(), rows, strict=True)) == split_slowly(text)

@@ -37,7 +37,7 @@ def test_compression_is_told_from_the_content(write, codec):
 @pytest.mark.parametrize("codec", CODECS)
 def test_a_cut_off_file_fails_or_keeps_whole_lines(read, codec, caplog):
     packed = CODECS[codec](TEXT)
-    with pytest.raises(InputError, match=r"is cut short after [\d,]+ bytes.*--salvage"):
+    with pytest.raises(InputError, match=r"is cut short after [\d,]+ bytes.*`salvage=True`"):
         read(packed[: len(packed) * 3 // 4])
     kept = read(packed[: len(packed) * 3 // 4], salvage=True).links
     assert len(kept) > len(LINKS) // 3
@@ -103,7 +103,7 @@ def test_times(text):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "2024", "45322", "31/01/2024", "20241331", "170665920000", "9999-01-01"]
+    "text", ["", "2024", "45322", "March 2024", "20241331", "170665920000", "9999-01-01"]
 )
 def test_what_is_no_time(text):
     with pytest.raises(ValueError, match=r"not a time|future"):

@@ -127,9 +127,9 @@ def test_an_empty_file_is_an_empty_table(write, text):
         ("a,1\nb\nc,2\n", "line 2: the score is missing"),
         (f"{A}\n{B}\n", "line 1: the score is missing"),
         ("url,left,right\na,1,2\n", "line 1: no score column among 'url', 'left', 'right'"),
-        ("a\t12\nb\t1.200\n", "line 2: .*--decimal"),
-        ("a\t1,234\n", "line 1: .*--decimal"),
-        (b"a\t1\n\xe9\t2\n", "line 2: .*--encoding"),
+        ("a\t12\nb\t1.200\n", "line 2: .*`decimal="),
+        ("a\t1,234\n", "line 1: .*`decimal="),
+        (b"a\t1\n\xe9\t2\n", "line 2: .*`encoding`"),
         ('{"node": "a", "score": 1}\n{"node": "b"}\n', "line 2: no score column"),
     ],
 )

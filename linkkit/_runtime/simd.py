@@ -1,0 +1,91 @@
+"""Sixteen bytes at a time, inside kernels. LLVM turns these into SSE2 or NEON, whichever the machine has.
+
+This is the part of the numba adapter, `_runtime.jit`, that holds vector instructions.
+Nothing here checks bounds, so an array must have `WIDTH` spare bytes after the last one that matters.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+WIDTH = 16
+
+_I8, _I16, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 16, 32, 64, 128))
+_BYTES = ir.VectorType(_I8, WIDTH)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_ordinary(_typing: Any, data: Any, place: Any, one: Any, other: Any, high: Any) -> Any:
+    """How many bytes from `place`, up to 16, are from space to just under `high`, and are neither a double
+    quote nor one of two marks."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        block = _load(context, builder, data, *arguments[:2], _BYTES)
+        *marks, limit = (_repeated(builder, value) for value in (_I64(ord('"')), *arguments[2:]))
+        found = builder.or_(
+            builder.icmp_unsigned("<", block, _repeated(builder, _I64(ord(" ")))),
+            builder.icmp_unsigned(">=", block, limit),
+        )
+        for mark in marks:
+            found = builder.or_(found, builder.icmp_unsigned("==", block, mark))
+        return _first_true(builder, found)
+
+    return types.int64(data, types.int64, types.int64, types.int64, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def count_equal(_typing: Any, one: Any, place: Any, other: Any, other_place: Any) -> Any:
+    """How many bytes from these two places, up to 16, are the same."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        left = _load(context, builder, one, *arguments[:2], _BYTES)
+        right = _load(context, builder, other, *arguments[2:], _BYTES)
+        return _first_true(builder, builder.icmp_unsigned("!=", left, right))
+
+    return types.int64(one, types.int64, other, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def copy_block(_typing: Any, source: Any, place: Any, target: Any, target_place: Any) -> Any:
+    """Copy 16 bytes."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        block = _load(context, builder, source, *arguments[:2], _BYTES)
+        builder.store(block, _address(context, builder, target, *arguments[2:], _BYTES), align=1)
+
+    return types.void(source, types.int64, target, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def folded_product(_typing: Any, one: Any, other: Any) -> Any:
+    """The two halves of a 128-bit product, joined by exclusive or: the mixing step of wyhash."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        product = builder.mul(*(builder.zext(value, _I128) for value in arguments))
+        return builder.trunc(builder.xor(product, builder.lshr(product, _I128(64))), _I64)
+
+    return types.uint64(types.uint64, types.uint64), emit
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, place: Any, kind: Any) -> Any:
+    start = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(start, [place]), kind.as_pointer())
+
+
+def _load(context: Any, builder: Any, array_type: Any, array: Any, place: Any, kind: Any) -> Any:
+    return builder.load(_address(context, builder, array_type, array, place, kind), align=1)
+
+
+def _repeated(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_BYTES(None), builder.trunc(value, _I8), _I32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_I32, WIDTH)(None))
+
+
+def _first_true(builder: Any, flags: Any) -> Any:
+    """The index of the first true flag, or 16. Each flag is narrowed to four bits of one integer."""
+    pairs = ir.VectorType(_I16, WIDTH // 2)
+    shifted = builder.lshr(builder.bitcast(builder.sext(flags, _BYTES), pairs), pairs([4] * (WIDTH // 2)))
+    nibbles = builder.bitcast(builder.trunc(shifted, ir.VectorType(_I8, WIDTH // 2)), _I64)
+    return builder.lshr(builder.cttz(nibbles, ir.IntType(1)(0)), _I64(2))

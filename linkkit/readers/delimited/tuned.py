@@ -1,0 +1,228 @@
+"""The tuned tokenizer: delimited text to dictionary-encoded cells, a cache-sized block at a time.
+
+One table of distinct strings lasts for a whole piece. The few records that the kernel sets aside go through
+the general tokenizer together, so the result is that tokenizer's, except that URLs may lose their fragments.
+"""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import Array, Bools, Ints, offsets_from, to_numpy
+from linkkit.readers.delimited.layout import Layout
+from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
+from linkkit.readers.fields.cells import ENDS, Cells, decoded, mask, sharing_dictionary
+from linkkit.readers.io.chunks import Text, excerpt, without_marks
+
+ReadInto = Callable[[int, memoryview], None]
+"""Fills a buffer with a piece's bytes from some place on."""
+
+SECONDS_SAVED_PER_BYTE = 8e-9
+# A block holds any quoted field that may span lines, and still stays in the processor's cache.
+BLOCK_BYTES = MAX_QUOTED_BYTES + (1 << 16)
+FIRST_SLOTS = 1 << 16
+_BLOCK_RECORDS = 1 << 15
+_SLACK = 64
+_MAX_PIECE_BYTES = 1 << 30
+# Past this share of records set aside, it is quicker to give the general tokenizer the whole piece.
+_MAX_SET_ASIDE = 0.25
+# A comment whose stray quote keeps a quote in one record that is set aside from closing in the next.
+_BETWEEN_RECORDS = b'#\x02"\x02\n'
+# The web's pages choose the strings, so they must not be able to choose which of them collide.
+_SALT = np.array([secrets.randbits(64) | 1 for _ in range(3)], np.uint64)
+
+
+@dataclass(frozen=True)
+class _Records:
+    """What the kernel made of a piece."""
+
+    strings: pa.Array
+    ids: Ints
+    """A row for each role, with the id of each record's cell."""
+    starts: Ints
+    lines: Ints
+    """Where each record starts, in bytes and in lines, and where the last one ends."""
+
+
+class _StringTable:
+    """The distinct cells so far, and the hash table that finds them."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.slots = np.zeros(FIRST_SLOTS, np.uint64)
+        self.offsets = np.zeros(FIRST_SLOTS // 2 + 1, np.int32)
+        self.text = np.empty(0, np.uint8)
+
+    def make_room(self, cells: int, size: int) -> None:
+        from linkkit.readers.delimited.tuned_kernel import rehash
+
+        while 2 * (self.count + cells) >= len(self.slots):
+            old, self.slots = self.slots, np.zeros(4 * len(self.slots), np.uint64)
+            rehash(old, self.slots)
+            self.offsets = _grown(self.offsets, self.count + 1, len(self.slots) // 2 + 1)
+        used = int(self.offsets[self.count])
+        if used + size > len(self.text):
+            self.text = _grown(self.text, used, 4 * (used + size))
+
+    def to_arrow(self) -> pa.Array:
+        offsets, text = self.offsets[: self.count + 1], self.text[: self.offsets[self.count]]
+        return pa.Array.from_buffers(
+            pa.binary(), self.count, [None, pa.py_buffer(offsets), pa.py_buffer(text)]
+        )
+
+
+def tokenize(layout: Layout, read_into: ReadInto, size: int) -> Cells | None:
+    """The cells of `size` bytes of whole records; None if the general tokenizer should have them all."""
+    positions = list(layout.roles.values())
+    if (
+        not 0 < size <= _MAX_PIECE_BYTES
+        or max(positions) >= layout.width
+        or len(set(positions)) < len(positions)
+    ):
+        return None
+    roles = [*ENDS, *(role for role in layout.roles if role not in ENDS)]
+    if (records := _run_kernel(layout, roles, read_into, size)) is None:
+        return None
+    names, is_aside = _checked(records, layout)
+    aside = np.flatnonzero(is_aside)
+    if len(aside) > _MAX_SET_ASIDE * len(is_aside) + 100:
+        return None
+    ids, lines, rejects = list(records.ids), records.lines[:-1], []
+    if len(aside):
+        others = _general_cells(layout, records, aside, partial(_read, read_into, size))
+        names, ids, lines = _merged(names, records, is_aside, others, roles)
+        rejects = others.rejects
+    columns = dict(
+        zip(ENDS, (pa.DictionaryArray.from_arrays(own, names, safe=False) for own in ids), strict=False)
+    )
+    columns |= {role: _own_dictionary(names, own) for role, own in zip(roles[2:], ids[2:], strict=True)}
+    text_at = partial(_line_text, records, partial(_read, read_into, size))
+    cells = Cells(
+        {role: columns[role] for role in layout.roles}, lines, int(records.lines[-1]) - 1, text_at, rejects
+    )
+    cells.has_unused_names = len(aside) > 0 or len(roles) > 2
+    return cells
+
+
+def reader_of(text: Text) -> ReadInto:
+    """A `ReadInto` for text that is in memory already."""
+
+    def read_into(start: int, view: memoryview) -> None:
+        view[:] = memoryview(text)[start : start + len(view)]
+
+    return read_into
+
+
+def _run_kernel(layout: Layout, roles: list[str], read_into: ReadInto, size: int) -> _Records | None:
+    from linkkit.readers.delimited.tuned_kernel import UNUSED, tokenize_block
+
+    outputs = np.full(layout.width, UNUSED, np.int64)
+    outputs[[layout.roles[role] for role in roles]] = np.arange(len(roles))
+    buffer, table = bytearray(min(size, BLOCK_BYTES) + _SLACK), _StringTable()
+    text, cells = np.frombuffer(buffer, np.uint8), np.empty((layout.width, 5), np.int64)
+    # For each record: the ids of its cells, its place and its line.
+    found, parts = np.empty((len(roles) + 2, _BLOCK_RECORDS), np.int32), []
+    done, line = 0, 1
+    while done < size:
+        length = min(BLOCK_BYTES, size - done)
+        read_into(done, memoryview(buffer)[:length])
+        is_last, stop = done + length == size, buffer.rfind(b"\n", 0, length) + 1
+        if is_last and stop < length:
+            buffer[length], stop = ord("\n"), length + 1
+        place, records = 0, 1
+        while place < stop and records:
+            table.make_room(layout.width, stop + _SLACK)
+            place, records, table.count, line = tokenize_block(
+                text, place, stop, is_last, ord(layout.delimiter), outputs, layout.of_urls, cells,
+                _SALT, table.slots, table.offsets, table.text, table.count, line, found,
+            )  # fmt: skip
+            found[-2, :records] += done
+            parts.append(found[:, :records].copy())
+        if not place:  # a line is longer than a block
+            return None
+        done += place
+    end = np.zeros((len(found), 1), np.int32)
+    end[-2:, 0] = size, line
+    joined = np.concatenate([*parts, end], axis=1)
+    return _Records(table.to_arrow(), joined[:-2, :-1], joined[-2], joined[-1])
+
+
+def _checked(records: _Records, layout: Layout) -> tuple[pa.Array, Bools]:
+    """The strings as text, and the records to set aside: the kernel's, and those with a doubtful string."""
+    from linkkit.readers.delimited.tuned_kernel import SET_ASIDE
+
+    names, invalid = decoded(records.strings)
+    is_aside = records.ids[0] == SET_ASIDE
+    is_doubtful = mask(pc.is_in(names, pa.array(layout.repeated_header, pa.string())))
+    if invalid is not None:
+        is_doubtful |= invalid
+    if is_doubtful.any():
+        is_aside |= np.append(is_doubtful, [False, False])[records.ids].any(axis=0)
+    return names.fill_null(""), is_aside
+
+
+def _general_cells(
+    layout: Layout, records: _Records, aside: Ints, read: Callable[[int, int], bytes]
+) -> Cells:
+    """The cells of the records that were set aside, with their own line numbers."""
+    is_first = np.diff(aside, prepend=-2) > 1
+    firsts, stops = aside[is_first], aside[np.append(is_first[1:], True)] + 1
+    bounds = zip(records.starts[firsts].tolist(), records.starts[stops].tolist(), strict=True)
+    cells = layout.cells(_BETWEEN_RECORDS.join(read(start, stop - start) for start, stop in bounds))
+    cells.reject_missing(*ENDS)
+    lines_above = offsets_from(records.lines[stops] - records.lines[firsts] + 1)
+
+    def own_lines(lines: Ints) -> Ints:
+        runs = lines_above.searchsorted(lines) - 1
+        return np.asarray(records.lines[firsts[runs]] + lines - lines_above[runs] - 1)
+
+    lines = own_lines(np.array([reject.line for reject in cells.rejects], np.int64)).tolist()
+    cells.rejects = [reject._replace(line=line) for reject, line in zip(cells.rejects, lines, strict=True)]
+    cells.lines = own_lines(cells.lines)
+    return cells
+
+
+def _merged(
+    names: pa.Array, records: _Records, is_aside: Bools, others: Cells, roles: list[str]
+) -> tuple[pa.Array, list[Ints], Ints]:
+    """The kernel's rows and the general tokenizer's, in the order of their lines."""
+    kept = ~is_aside
+    ids, lines = [own[kept] for own in records.ids], records.lines[:-1][kept]
+    if not len(others.lines):
+        return names, ids, lines
+    encoded = pa.concat_arrays([others.columns[role] for role in roles]).dictionary_encode()
+    new_ids = np.split(to_numpy(pc.add(encoded.indices, len(names)).fill_null(-1)), len(roles))
+    places = lines.searchsorted(others.lines)
+    ids = [np.insert(own, places, new) for own, new in zip(ids, new_ids, strict=True)]
+    return pa.concat_arrays([names, encoded.dictionary]), ids, np.insert(lines, places, others.lines)
+
+
+def _own_dictionary(names: pa.Array, ids: Ints) -> pa.DictionaryArray:
+    """A column with a dictionary of its own strings, and null for each negative id."""
+    if ids.min(initial=0) >= 0:
+        return sharing_dictionary(names, [ids])[0]
+    (present,) = sharing_dictionary(names, [ids[ids >= 0]])
+    return present.take(pa.array(np.cumsum(ids >= 0) - 1, mask=ids < 0))
+
+
+def _line_text(records: _Records, read: Callable[[int, int], bytes], line: int) -> str:
+    record = int(records.lines.searchsorted(np.int32(line), "right")) - 1
+    start, stop = records.starts[record : record + 2].tolist()
+    return excerpt(without_marks(read(start, stop - start).splitlines()[line - records.lines[record]]))
+
+
+def _read(read_into: ReadInto, size: int, start: int, length: int) -> bytes:
+    buffer = bytearray(min(length, size - start))
+    read_into(start, memoryview(buffer))
+    return bytes(buffer)
+
+
+def _grown(array: Array, used: int, size: int) -> Array:
+    larger = np.empty(size, array.dtype)
+    larger[:used] = array[:used]
+    return larger

@@ -1,0 +1,307 @@
+"""The tuned tokenizer's kernel: split lines into cells, and give each distinct cell an id, in one pass.
+
+It accepts only the lines on which any reader must agree: a row on one line, with quotes only around whole
+cells. It marks every other record as set aside, for the general tokenizer.
+
+It is fast because it looks at sixteen bytes at a time, copies only the cells that it has not met, and does
+not hash a cell that repeats the one above it, or a target that repeats its source.
+"""
+
+import numpy as np
+
+from linkkit._runtime.arrays import Array, Ints
+from linkkit._runtime.jit import leaf, load_word
+from linkkit._runtime.simd import WIDTH, copy_block, count_equal, count_ordinary, folded_product
+from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
+from linkkit.urls.normalise import MAX_URL_BYTES
+
+MISSING, SET_ASIDE = -1, -2
+"""The id of a cell that a short row lacks, and of each cell in a record that is set aside."""
+UNUSED = -1
+"""The output of a column that is not wanted. The source's is 0, and the target's 1."""
+
+_FEED, _RETURN, _TAB, _SPACE, _QUOTE, _HASH, _AT = b'\n\r\t "#@'
+_MARK_START, _BYTE_ORDER_MARK = 0xEF, np.uint64(0xBFBBEF)
+_HTTP, _HTTPS = (np.uint64(int.from_bytes(scheme, "little")) for scheme in (b"http://", b"https://"))
+_HALF = np.uint64(32)
+# What the kernel remembers of each column: its last cell's text and field, and that cell's id.
+_START, _LENGTH, _FIELD, _FIELD_LENGTH, _ID = range(5)
+_NEW = -3
+
+
+@leaf
+def tokenize_block(
+    text: Array,
+    place: int,
+    stop: int,
+    is_last: bool,
+    delimiter: int,
+    outputs: Ints,
+    of_urls: bool,
+    cells: Ints,
+    salt: Array,
+    slots: Array,
+    offsets: Ints,
+    strings: Array,
+    count: int,
+    line: int,
+    found: Ints,
+) -> tuple[int, int, int, int]:
+    """Tokenize the whole lines in `text[place:stop]`, of which the first has the number `line`.
+
+    `outputs` says which row of `found` gets each column's ids, and the last two get each record's place and
+    line. `slots` is an open-addressing hash table of the `count` strings in `offsets` and `strings`. `cells`
+    is working space, with a row for each column.
+
+    It stops early if the table or the output is full, or if a quoted field may go on in the next block.
+    Returns the place that it reached, and the numbers of records, strings and the next line.
+    """
+    _forget(cells)
+    records = 0
+    while place < stop and records < found.shape[1] and 2 * (count + len(outputs)) < len(slots):
+        end, width = _split_line(text, place, delimiter, outputs, of_urls, cells)
+        found[len(found) - 2, records], found[len(found) - 1, records] = place, line
+        if end < 0:
+            end = _record_end(text, place, stop, is_last, delimiter)
+            if end < 0:
+                break
+            for output in outputs:
+                if output != UNUSED:
+                    found[output, records] = SET_ASIDE
+            _forget(cells)
+            line += _count_lines(text, place, end) - 1
+        else:
+            count = _identify(text, width, outputs, cells, salt, slots, offsets, strings, count)
+            for column in range(len(outputs)):
+                if outputs[column] != UNUSED:
+                    found[outputs[column], records] = cells[column, _ID]
+        place, records, line = end, records + 1, line + 1
+    return place, records, count, line
+
+
+@leaf
+def rehash(old: Array, new: Array) -> None:
+    """Move a table's entries to a larger one. A slot holds the top half of a hash, and an id from 1."""
+    mask = np.uint64(len(new) - 1)
+    for entry in old:
+        if entry:
+            slot = (entry >> _HALF) & mask
+            while new[slot]:
+                slot = (slot + np.uint64(1)) & mask
+            new[slot] = entry
+
+
+@leaf
+def _forget(cells: Ints) -> None:
+    """Keep the next line from being compared with the one above."""
+    for column in range(len(cells)):
+        cells[column, _FIELD_LENGTH] = 0
+
+
+@leaf
+def _identify(
+    text: Array,
+    width: int,
+    outputs: Ints,
+    cells: Ints,
+    salt: Array,
+    slots: Array,
+    offsets: Ints,
+    strings: Array,
+    count: int,
+) -> int:
+    """Give an id to each of a line's cells that has none yet. Returns the number of strings."""
+    source_start, source_length, source_id = 0, -1, 0
+    for column in range(len(outputs)):
+        start, length = cells[column, _START], cells[column, _LENGTH]
+        if column >= width:
+            cells[column, _ID], cells[column, _FIELD_LENGTH] = MISSING, 0
+        elif outputs[column] != UNUSED and cells[column, _ID] == _NEW:
+            if length == source_length and _are_equal(text, start, text, source_start, length):
+                cells[column, _ID] = source_id
+            else:
+                cells[column, _ID] = _intern(text, start, length, salt, slots, offsets, strings, count)
+                count += cells[column, _ID] == count
+        if outputs[column] == 0:
+            source_start, source_length, source_id = start, length, cells[column, _ID]
+    return count
+
+
+@leaf
+def _split_line(
+    text: Array, place: int, delimiter: int, outputs: Ints, of_urls: bool, cells: Ints
+) -> tuple[int, int]:
+    """Note a line's cells. Returns where the line ends and how many it has, or -1 if it is not plain."""
+    opening = text[place + (text[place] == _QUOTE)]
+    if opening <= _SPACE or opening in (_HASH, _QUOTE, delimiter):
+        return -1, 0
+    ends_seen = 0
+    for column in range(len(outputs)):
+        output, above = outputs[column], cells[column, _FIELD_LENGTH]
+        # A field's bytes include the separator after it, so equal bytes are an equal field.
+        if above and output != 1 and _are_equal(text, place, text, cells[column, _FIELD], above):
+            end = place + above
+        else:
+            start, length, end = _field(text, place, delimiter, of_urls and 0 <= output <= 1)
+            if end < 0 or (delimiter == _SPACE and not length):
+                return -1, 0
+            cells[column, _START], cells[column, _LENGTH], cells[column, _ID] = start, length, _NEW
+            cells[column, _FIELD], cells[column, _FIELD_LENGTH] = place, end - place
+        place = end
+        ends_seen += 0 <= output <= 1
+        if text[end - 1] == _FEED:
+            return (end if ends_seen == 2 else -1), column + 1
+    return -1, 0
+
+
+@leaf
+def _field(text: Array, place: int, delimiter: int, cuts_fragment: bool) -> tuple[int, int, int]:
+    """The start and length of a field's text, and the place after its separator; -1 if it is not plain."""
+    is_quoted = text[place] == _QUOTE
+    start = stop = place + is_quoted
+    separator = _QUOTE if is_quoted else delimiter
+    cut = -1
+    while True:
+        stop = _find(text, stop, separator, _HASH if cuts_fragment else separator, _MARK_START)
+        byte = text[stop]
+        if byte in (separator, _QUOTE) or byte < _SPACE:
+            break
+        if byte == _HASH:
+            # A fragment is kept if it could make the URL invalid, or could be part of a password.
+            after = _find(text, stop, separator, _AT, 0x80)
+            if text[after] != _AT and text[after] < 0x80 and _can_cut(text, start, stop, after):
+                cut, stop = stop, after
+                break
+            cuts_fragment = False
+        elif load_word(text, stop) << np.uint64(40) == _BYTE_ORDER_MARK << np.uint64(40):
+            return 0, 0, -1
+        stop += 1
+    if is_quoted and text[stop] != _QUOTE:
+        return 0, 0, -1
+    end = stop + is_quoted
+    end += text[end] == _RETURN and text[end + 1] == _FEED
+    is_separated = text[end] == delimiter or text[end] == _FEED
+    return start, (stop if cut < 0 else cut) - start, end + 1 if is_separated else -1
+
+
+@leaf
+def _can_cut(text: Array, start: int, fragment: int, stop: int) -> bool:
+    """Whether a cell is an absolute URL that means the same without its fragment."""
+    opening = load_word(text, start)
+    is_url = opening == _HTTPS or opening << np.uint64(8) == _HTTP << np.uint64(8)
+    return bool(is_url and _SPACE < text[fragment - 1] < 0x80 and stop - start <= MAX_URL_BYTES)
+
+
+@leaf
+def _find(text: Array, place: int, one: int, other: int, high: int) -> int:
+    """The next control byte, double quote, byte from `high` up, or either of two marks."""
+    while True:
+        ordinary = count_ordinary(text, place, one, other, high)
+        if ordinary < WIDTH:
+            return int(place + ordinary)
+        place += WIDTH
+
+
+@leaf
+def _are_equal(one: Array, start: int, other: Array, other_start: int, length: int) -> bool:
+    while length > WIDTH:
+        if count_equal(one, start, other, other_start) < WIDTH:
+            return False
+        start, other_start, length = start + WIDTH, other_start + WIDTH, length - WIDTH
+    return bool(count_equal(one, start, other, other_start) >= length)
+
+
+@leaf
+def _intern(
+    text: Array, start: int, length: int, salt: Array, slots: Array, offsets: Ints, strings: Array, count: int
+) -> int:
+    """A cell's id, which is `count` if it is new."""
+    tag = _hash(text, start, length, salt) >> _HALF
+    mask = np.uint64(len(slots) - 1)
+    slot = tag & mask
+    while slots[slot]:
+        if slots[slot] >> _HALF == tag:
+            known = np.uint64(np.uint32(slots[slot])) - np.uint64(1)
+            begin = offsets[known]
+            if offsets[known + np.uint64(1)] - begin == length and _are_equal(
+                text, start, strings, begin, length
+            ):
+                return np.int64(known)  # type: ignore[return-value]
+        slot = (slot + np.uint64(1)) & mask
+    slots[slot] = tag << _HALF | np.uint64(count + 1)
+    begin = offsets[count]
+    for done in range(0, length, WIDTH):
+        copy_block(text, start + done, strings, begin + done)
+    offsets[count + 1] = begin + length
+    return count
+
+
+@leaf
+def _hash(text: Array, start: int, length: int, salt: Array) -> np.uint64:
+    """A hash in the manner of wyhash. The last 16 bytes are read whole, so they may overlap those before."""
+    state, last = salt[0] ^ np.uint64(length), start + length - WIDTH
+    while start < last:
+        state = folded_product(load_word(text, start) ^ salt[1], load_word(text, start + 8) ^ state)
+        start += WIDTH
+    if length >= WIDTH:
+        low, high = load_word(text, last), load_word(text, last + 8)
+    elif length >= 8:
+        low, high = load_word(text, start), load_word(text, last + 8)
+    else:
+        low, high = (
+            load_word(text, start) & ((np.uint64(1) << np.uint64(8 * length)) - np.uint64(1)),
+            np.uint64(0),
+        )
+    mixed: np.uint64 = folded_product(folded_product(low ^ salt[1], high ^ state), salt[2])
+    return mixed
+
+
+@leaf
+def _record_end(text: Array, place: int, stop: int, is_last: bool, delimiter: int) -> int:
+    """The first line end from here that no quoted field can span, or -1 if the next block must tell."""
+    opens_field = True
+    while text[place] != _FEED:
+        byte = text[place]
+        if byte == _QUOTE and opens_field:
+            closing = _closing_quote(text, place + 1, stop)
+            if closing == stop and not is_last and stop - place <= MAX_QUOTED_BYTES:
+                return -1
+            if closing < stop and _ends_field(text, closing + 1, delimiter):
+                place = closing
+        if byte != _SPACE or delimiter == _SPACE:
+            # The bytes of a byte-order mark may come first, so none outside ASCII ends the field's opening.
+            opens_field = _is_separator(byte, delimiter) or (opens_field and byte >= 0x80)
+        place += 1
+    return place + 1
+
+
+@leaf
+def _closing_quote(text: Array, place: int, stop: int) -> int:
+    """The next quote that is not doubled, or `stop`."""
+    while True:
+        place = _find(text, place, _QUOTE, _QUOTE, 0xFF)
+        if place >= stop - 1:
+            return stop
+        if text[place] == _QUOTE and text[place + 1] != _QUOTE:
+            return place
+        place += 2 if text[place] == _QUOTE else 1
+
+
+@leaf
+def _ends_field(text: Array, place: int, delimiter: int) -> bool:
+    while (text[place] == _SPACE and delimiter != _SPACE) or text[place] >= 0x80:
+        place += 1
+    return _is_separator(text[place], delimiter)
+
+
+@leaf
+def _is_separator(byte: int, delimiter: int) -> bool:
+    return byte in (delimiter, _FEED, _RETURN) or (byte == _TAB and delimiter == _SPACE)
+
+
+@leaf
+def _count_lines(text: Array, start: int, stop: int) -> int:
+    count = 0
+    for place in range(start, stop):
+        count += text[place] == _FEED or (text[place] == _RETURN and text[place + 1] != _FEED)
+    return count

@@ -1,0 +1,87 @@
+"""A sparse matrix as scipy or `linkkit build -o` saves it, with any table of its nodes beside it."""
+
+import zipfile
+import zlib
+from collections.abc import Generator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit._runtime import files, resources
+from linkkit._runtime.arrays import spans, string_buffers
+from linkkit.errors import InputError
+from linkkit.options import ReadOptions
+from linkkit.readers.fields.cells import ENDS, Cells, sharing_dictionary
+from linkkit.readers.fields.notation import Notation
+from linkkit.readers.fields.redaction import shown
+from linkkit.readers.fields.values import link_rows
+from linkkit.readers.formats import Contents
+from linkkit.readers.io.streams import ByteStream, random_access
+from linkkit.readers.rows import Piece, Rows
+from linkkit.readers.sidefiles.vertices import Vertices, listed_nodes
+
+_PIECE_LINKS = 1 << 21
+_BYTES_PER_NODE = 32
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, NotImplementedError)
+
+
+def read(stream: ByteStream, options: ReadOptions) -> Contents:
+    """The entry in row i and column j is a link from i to j. `vertices` may name the nodes instead."""
+    matrix = _load(stream)
+    ids = np.arange(matrix.shape[0])
+    table = Path(stream.name).with_suffix(".nodes.tsv")
+    if stream.path and table.is_file() and not options.vertices:
+        files.protect(table)
+        # The table has names as linkkit holds them, so none is a reversed host.
+        names = Vertices([str(table)], ReadOptions(nodes="name")).names_of(ids).cast(pa.string())
+    else:
+        names = pa.array(ids).cast(pa.string())
+    pieces = _pieces(matrix, names, Notation(stream.name), lists_nodes=not options.vertices)
+    return Contents("npz", pieces, context=files.checksum(*string_buffers(names)))
+
+
+def _load(stream: ByteStream) -> Any:
+    from scipy.sparse import load_npz
+
+    with random_access(stream) as file:
+        try:
+            with zipfile.ZipFile(file) as archive:
+                size = sum(member.file_size for member in archive.infolist())
+            resources.require_memory(2 * size, f"{stream.name}: the matrix")
+            file.seek(0)
+            matrix = load_npz(file)
+            if hasattr(matrix, "check_format"):
+                matrix.check_format(full_check=True)
+        except _DAMAGE as error:
+            problem = f"is damaged, or is not a sparse matrix from scipy's save_npz ({shown(error, 100)})"
+            raise InputError(stream.name, problem) from None
+    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":
+        shape = " by ".join(f"{length:,}" for length in matrix.shape)
+        raise InputError(
+            stream.name, f"the matrix is {shape}, of {matrix.dtype}; a graph's is square and real"
+        )
+    resources.require_memory(_BYTES_PER_NODE * matrix.shape[0], f"{stream.name}: the matrix")
+    return matrix.tocoo()
+
+
+def _pieces(
+    matrix: Any, names: pa.Array, notation: Notation, lists_nodes: bool
+) -> Generator[Piece, None, None]:
+    is_weighted = (matrix.data != 1).any()
+
+    def links(span: slice) -> Rows:
+        ends = sharing_dictionary(names, [matrix.row[span], matrix.col[span]])
+        columns = dict(zip(ENDS, ends, strict=True))
+        if is_weighted:
+            columns["weight"] = pa.array(matrix.data[span].astype(np.float64))
+        count = span.stop - span.start
+        return link_rows(Cells(columns, np.arange(1, count + 1), count), notation)
+
+    yield from (partial(links, span) for span in spans(matrix.nnz, _PIECE_LINKS))
+    if lists_nodes:
+        is_isolated = np.ones(len(names), bool)
+        is_isolated[matrix.row] = is_isolated[matrix.col] = False
+        yield from listed_nodes(names.filter(is_isolated))

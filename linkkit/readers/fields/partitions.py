@@ -1,0 +1,58 @@
+"""Hive partitions: a folder such as `fetched_at=2024-06-01/` is a column of the files below it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import PurePath
+from urllib.parse import unquote
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit.errors import InputError
+from linkkit.options import ReadOptions
+from linkkit.readers.fields import headers
+from linkkit.readers.fields.cells import ENDS, Cells
+from linkkit.readers.fields.notation import Notation
+from linkkit.readers.fields.values import link_rows
+from linkkit.readers.rows import Piece, Rows
+
+_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+def partition_values(path: str) -> dict[str, str]:
+    """The name and value that each such folder in a path gives."""
+    folders = (folder.partition("=") for folder in PurePath(path).parts[:-1])
+    return {
+        unquote(name): "" if value == _NULL else unquote(value) for name, equals, value in folders if equals
+    }
+
+
+def partition_columns(path: str, options: ReadOptions) -> dict[str, pa.Scalar]:
+    """The optional columns of `ROW_SCHEMA` that a path gives, with their values."""
+    values = partition_values(path)
+    texts = list(values.values())
+    roles = headers.extra_roles([headers.key(name) for name in values], options, {})
+    roles.pop("lost", None)
+    if not roles:
+        return {}
+    columns = {role: pa.array([texts[at]]) for role, at in roles.items()} | dict.fromkeys(
+        ENDS, pa.array([""])
+    )
+    rows = link_rows(Cells(columns, np.ones(1, np.int64), 1), Notation(path, options))
+    if rows.rejects:
+        raise InputError(path, f"in its folder's name, {rows.rejects[0].reason}")
+    table = rows.table.drop_columns([*ENDS, "line"])
+    return {name: table[name][0] for name in table.column_names}
+
+
+def with_columns(piece: Piece, constants: Mapping[str, pa.Scalar]) -> Rows:
+    """A piece's rows, with these values wherever they have none of their own."""
+    rows = piece()
+    columns = dict(zip(rows.table.column_names, rows.table.columns, strict=True))
+    for name, value in constants.items():
+        if name not in columns:
+            columns[name] = pa.repeat(value, len(rows.table))
+        else:
+            columns[name] = (pc.or_kleene if name == "nofollow" else pc.coalesce)(columns[name], value)
+    return replace(rows, table=pa.table(columns))

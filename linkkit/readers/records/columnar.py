@@ -1,0 +1,75 @@
+"""Links in columns that have types, as in Parquet or in memory: plain ones, or a crawler's export."""
+
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import pyarrow as pa
+
+from linkkit.errors import InputError
+from linkkit.options import ReadOptions
+from linkkit.readers.collector import RowBuilder
+from linkkit.readers.exports import advertools, screamingfrog
+from linkkit.readers.fields import headers
+from linkkit.readers.fields.cells import Cells
+from linkkit.readers.fields.headers import ColumnError
+from linkkit.readers.fields.notation import Notation
+from linkkit.readers.fields.values import is_undirected, link_rows
+from linkkit.readers.records import typed
+from linkkit.readers.rows import Piece, Rows
+
+
+@dataclass(frozen=True)
+class ColumnarTable:
+    name: str
+    schema: pa.Schema
+    batches: Callable[[Sequence[int]], Iterator[pa.RecordBatch]]
+    """The columns at these positions, from the first row on. It may be called again, on any thread."""
+
+    def roles(self, options: ReadOptions) -> dict[str, int]:
+        """The position of each column in use."""
+        names = self.schema.names
+        at = headers.first_of(screamingfrog.TYPE_NAMES, [headers.key(name) for name in names], {})
+        first = next(self.batches([at]), None) if at is not None else None
+        types = [str(kind) for kind in first.column(0)[:1000].to_pylist()] if first else []
+        if screamingfrog.is_export(names, types):
+            return screamingfrog.roles(names, options)
+        roles = headers.link_roles(names, options, lists=True)
+        return roles | {"direction": at} if at is not None and any(map(is_undirected, types)) else roles
+
+    def pieces(
+        self, options: ReadOptions, roles: Mapping[str, int] | None = None
+    ) -> Generator[Piece, None, None]:
+        if advertools.is_page(self.schema.names):
+            used = [at for at, name in enumerate(self.schema.names) if advertools.is_used(name)]
+            yield from (partial(_crawled_pages, batch, options) for batch in self.batches(used))
+            return
+        try:
+            found = roles or self.roles(options)
+        except ColumnError as error:
+            raise InputError(self.name, str(error)) from None
+
+        def cells(batch: pa.RecordBatch) -> Cells:
+            try:
+                return typed.link_cells(batch, {role: at for at, role in enumerate(found)}, options)
+            except (ColumnError, pa.ArrowNotImplementedError) as error:
+                raise InputError(self.name, str(error)) from None
+
+        def look_ahead(role: str) -> Iterator[pa.Array]:
+            return (cells(batch).plain(role).cast(pa.string()) for batch in self.batches([*found.values()]))
+
+        def rows(batch: pa.RecordBatch) -> Rows:
+            return link_rows(cells(batch), notation)
+
+        notation, batches = Notation(self.name, options, look_ahead), self.batches([*found.values()])
+        if "type" in found:
+            yield from screamingfrog.contents((partial(cells, batch) for batch in batches), notation).pieces
+        else:
+            yield from (partial(rows, batch) for batch in batches)
+
+
+def _crawled_pages(batch: pa.RecordBatch, options: ReadOptions) -> Rows:
+    rows = RowBuilder(options.anchors)
+    for line, page in enumerate(batch.to_pylist(), 1):
+        advertools.add_page(rows, line, page)
+    return rows.finish(len(batch))
