@@ -87,16 +87,16 @@ def simulate(
 
 def save_rounds(study: Study, folder: StrPath) -> None:
     """Write each round's pages to `POLICY-nN-capK-roundR.txt`, for `evaluate` and `stability` to read."""
+    files.check_outputs([folder])
     Path(folder).mkdir(parents=True, exist_ok=True)
     width = len(str(study.plan.rounds))  # so that a glob lists them in order
-    for run in study.runs:
-        cap = "" if run.domain_cap is None else f"-cap{run.domain_cap}"
-        for number, pages in enumerate(run.rounds):
-            urls = Stream.of(pa.table({"url": study.web.nodes.names.take(pages)}))
-            with files.replacing(
-                Path(folder, f"{run.policy}-n{run.n}{cap}-round{number:0{width}}.txt")
-            ) as sink:
-                write_fetch_list(urls, sink, "urls")
+    with files.transaction(study.web.inputs):
+        for run in study.runs:
+            setting = f"{run.policy}-n{run.n}" + ("" if run.domain_cap is None else f"-cap{run.domain_cap}")
+            for number, pages in enumerate(run.rounds):
+                urls = Stream.of(pa.table({"url": study.web.nodes.names.take(pages)}))
+                with files.replacing(Path(folder, f"{setting}-round{number:0{width}}.txt")) as sink:
+                    write_fetch_list(urls, sink, "urls")
 
 
 def require_plots() -> None:

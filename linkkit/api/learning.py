@@ -13,7 +13,6 @@ from linkkit.graph import Graph
 from linkkit.options import ReadOptions, StrPath
 
 __all__ = ["LearnOptions", "Training", "learn", "save_model"]
-Lesson = Training
 
 
 def learn(
@@ -34,5 +33,6 @@ def learn(
 
 def save_model(learned: Training, path: StrPath) -> None:
     """Write the file that `SelectOptions(policy="learned", model=path)` reads."""
-    with files.replacing(path) as sink:
+    files.format_of(path, ["json"])
+    with files.transaction(learned.inputs), files.replacing(path) as sink:
         sink.write(json.dumps(learned.as_json(), indent=2).encode() + b"\n")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from linkkit._runtime import files
 from linkkit._runtime.arrays import Array
 from linkkit.api.graphs import load
 from linkkit.api.scores import Scores
@@ -33,6 +34,7 @@ def private_keygen(name: str, folder: StrPath = ".") -> tuple[Path, Path]:
     """Write a party's `NAME.key` and `NAME.crt`, and return their paths. It overwrites neither."""
     from linkkit.private.keys import generate_keys
 
+    files.check_outputs([folder])
     return generate_keys(name, Path(folder))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from linkkit._runtime import files
 from linkkit._runtime.arrays import Ints
 from linkkit.errors import InputError
 from linkkit.graph import Nodes
@@ -80,7 +81,9 @@ def read_roster(path: Path, kind: NodeKind | None = None) -> Roster:
         raise InputError(path, "each party needs a table headed [[party]], with double brackets")
     _check_keys(path, document, ("nodes",), "the top of the file")
     parties = _parties(path, tables)
-    nodes, owners = read_owners(path.parent / document["nodes"], [party.name for party in parties], kind)
+    node_file = path.parent / document["nodes"]
+    files.protect(node_file, *(party.certificate_file for party in parties))
+    nodes, owners = read_owners(node_file, [party.name for party in parties], kind)
     return Roster(path, parties, nodes, owners)
 
 

@@ -57,6 +57,7 @@ def command(
     from linkkit.api.learning import learn, save_model
 
     learning.check()
+    Output(model).named_format("json")
     read_stdin_once([source.path, labels.judgments, labels.clicks, learning.features])
     training = learn(source.load(), labels, learning, source.reading)
     if model != "-":

@@ -104,12 +104,12 @@ def command(
     plan.check()
     read_stdin_once([source.path, plan.seeds, labels.judgments, labels.clicks])
     if report:
+        Output(report).named_format("html")
         judging.require_plots()
     study = judging.simulate(source.load(), plan, choice, labels, source.reading)
     if report:
         title = "standard input" if source.path == STDIN else Path(source.path).name
-        with Output(report).open() as sink:
-            sink.write(judging.study_page(study, title).encode(errors="backslashreplace"))
+        Output(report).html(judging.study_page(study, title))
     if save:
         judging.save_rounds(study, save)
     show_results(_for_eyes(study) if out.is_for_eyes and not as_json else study.table, out, as_json)

@@ -11,7 +11,7 @@ from linkkit.cli.judging import (
     optional_graph,
     read_stdin_once,
 )
-from linkkit.cli.output import Output, json_option, whole_table_output
+from linkkit.cli.output import Output, json_option, keep_outputs, whole_table_output
 from linkkit.cli.values import FILE, SHARE
 from linkkit.errors import InputError, UsageError
 from linkkit.evaluate import JudgeOptions
@@ -63,6 +63,7 @@ def command(
         change = (
             f"{100 * (result.change or 0):.4g}% of the pages in it or in {selections[-2]} are in only one"
         )
+        keep_outputs()
         raise InputError(
             selections[-1], f"{change}, and --max-change is {100 * max_change:g}%; check the list"
         )

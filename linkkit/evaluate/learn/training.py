@@ -42,6 +42,8 @@ class Training:
     """How many of the held-out pages each ordering may take."""
     quality: dict[str, float]
     """Of `learned` and of each signal. It is empty if no held-out page has any value."""
+    inputs: tuple[str, ...] = ()
+    """The graph's files, which saving the model must not replace."""
 
     def as_json(self) -> dict[str, Any]:
         """The content of a model's file."""
@@ -92,7 +94,7 @@ def learn(graph: Graph, evaluator: Evaluator, features: Features | None, options
             quality[name] = on_test.measure(ranking.sort(test)[:budget])[measure] or 0.0
     elif options.holdout:
         log.warning("no held-out page was clicked or judged relevant, so the model is untested")
-    return Training(model, measure, len(test), budget, quality)
+    return Training(model, measure, len(test), budget, quality, graph.inputs)
 
 
 def _among(evaluator: Evaluator, pages: Ints) -> Evaluator:
