@@ -1,0 +1,149 @@
+"""URL patterns: the groups of one domain's URLs that are likely to come from one script.
+
+A URL has up to one pattern of each kind. Those of `a.com/shop/7/hats?size=m&page=2` and `a.com/p/7/print`:
+
+    SHAPE       /shop/#/hats?size=*&page=#      /p/#/print
+    ENDING      /*?size=*&page=#                /*/print
+    FOLDER      /*?*size=*                      /p/#/*
+    SECTION     /shop/*                         /p/*
+    DOMAIN      /*                              /*
+
+`#` stands for a number. Where there is a query, the first parameter whose value is no number takes the
+place of the folder.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import Bools, Ints, to_numpy
+
+MANY_URLS = 10
+"""A part of a URL that this many URLs share does not identify a page."""
+
+
+class Kind(IntEnum):
+    """From the narrowest to the broadest."""
+
+    SHAPE = 0
+    ENDING = 1
+    FOLDER = 2
+    SECTION = 3
+    DOMAIN = 4
+
+
+@dataclass(frozen=True)
+class Patterns:
+    """The patterns of some URLs."""
+
+    ids: Ints
+    """A row for each `Kind`, with each URL's pattern. The id `count` means that it has none of that kind."""
+    count: int
+    forms: pa.Array
+    """The distinct paths and queries, with their numbers masked."""
+    form_ids: Ints
+    """Each URL's place in `forms`."""
+    has_query: Bools
+    is_combination: Bools
+    """Made only of parts that many other URLs have, as those of facets and endless paths are."""
+    is_generated: Bools
+    """A combination, or a URL with a query, or one that differs from others only in its numbers or host."""
+
+    @classmethod
+    def of(cls, targets: pa.Array, domains: Ints) -> Self:
+        """`targets` are the URLs' paths with their queries, and `domains` the ids of their domains."""
+        masked = pc.replace_substring_regex(targets, r"[0-9a-f]{16,}|[0-9]+", "#").dictionary_encode()
+        forms, form_ids = masked.dictionary, to_numpy(masked.indices)
+        ids, count = np.empty((len(Kind), len(targets)), np.int32), 0
+        for kind, texts in zip(Kind, _texts(forms), strict=True):
+            codes = _codes(texts)[form_ids]
+            groups = _groups(domains, codes)
+            ids[kind] = np.where(codes < 0, -1, groups + count)
+            count += int(groups.max(initial=-1)) + 1
+        ids[ids < 0] = count
+        sizes = np.bincount(ids[Kind.SHAPE], minlength=count + 1)
+        has_query = to_numpy(pc.match_substring(forms, "?"))[form_ids]
+        ends_in_word = to_numpy(
+            pc.match_substring_regex(forms, r"^/[^?]*/[^/?.#][^/?.]*/?$|\?.*=[^&#]+(&|$)")
+        )
+        is_combination = _are_combinations(targets, domains, ends_in_word[form_ids])
+        is_generated = is_combination | has_query | (sizes[ids[Kind.SHAPE]] >= MANY_URLS // 2)
+        return cls(ids, count, forms, form_ids, has_query, is_combination, is_generated)
+
+    def wildcards(self, kinds: Ints, urls: Ints) -> pa.Array:
+        """The pattern of each of these URLs that is of the kind given, as a wildcard for path and query."""
+        texts = _texts(self.forms.take(self.form_ids[urls]))
+        return pc.replace_substring_regex(pc.choose(kinds, *texts), r"[#*]+", "*")
+
+
+def targets_of(urls: pa.Array) -> pa.Array:
+    """The path and query of each normalised URL."""
+    return _join("/", pc.list_element(pc.split_pattern(urls, "/", max_splits=3), 3))
+
+
+def _texts(forms: pa.Array) -> list[pa.Array]:
+    """For each `Kind`, each form's pattern, or null."""
+    has_query = pc.match_substring(forms, "?")
+    halves = pc.split_pattern(_join(forms, "?"), "?", max_splits=1)
+    paths, queries = pc.list_element(halves, 0), _chop(pc.list_element(halves, 1))
+    # A value keeps only whether it is made of numbers.
+    queries = pc.replace_substring_regex(queries, r"=[^&]*[^-#&.,:/][^&]*", "=*")
+    parameters = pc.struct_field(pc.extract_regex(queries, r"(?P<name>[^&]*=\*)"), "name")
+
+    has_slash = pc.ends_with(paths, "/")
+    trimmed = pc.if_else(has_slash, _chop(paths), paths)
+    last_split = pc.split_pattern(_join("/", trimmed), "/", max_splits=1, reverse=True)
+    folders = pc.binary_replace_slice(pc.list_element(last_split, 0), 0, 1, "")
+    in_folder = pc.not_equal(folders, "")
+    slash = pc.if_else(has_slash, "/", "").cast(forms.type)
+    endings = pc.if_else(in_folder, _join("/*/", pc.list_element(last_split, 1), slash), None)
+    sections = pc.list_element(pc.split_pattern(_join(trimmed, "/"), "/", max_splits=2), 1)
+    return [
+        pc.if_else(has_query, _join(paths, "?", queries), paths),
+        pc.if_else(has_query, _join("/*?", queries), endings),
+        pc.if_else(has_query, _join("/*?*", parameters), pc.if_else(in_folder, _join(folders, "/*"), None)),
+        pc.if_else(in_folder, _join("/", sections, "/*"), pc.if_else(has_query, _join(paths, "?*"), None)),
+        pa.repeat(pa.scalar("/*", forms.type), len(forms)),
+    ]
+
+
+def _are_combinations(targets: pa.Array, domains: Ints, ends_in_word: Bools) -> Bools:
+    """Which URLs end as many others do, and have no segment or parameter that is rare among those."""
+    found = np.zeros(len(targets), bool)
+    rows = np.flatnonzero(ends_in_word)
+    parts = pc.utf8_rtrim(targets.take(rows), "/")
+    parts = pc.split_pattern(pc.replace_substring(pc.replace_substring(parts, "?", "/"), "&", "/"), "/")
+    owners, codes = rows[to_numpy(pc.list_parent_indices(parts))], _codes(parts.flatten())
+    last = to_numpy(parts.offsets)[1:] - 1
+    found[rows] = _is_common(_groups(domains[rows], codes[last]))
+    owners, codes = owners[found[owners]], codes[found[owners]]
+    found[owners[~_is_common(_groups(domains[owners], codes))]] = False
+    return found
+
+
+def _is_common(groups: Ints) -> Bools:
+    return np.asarray(np.bincount(groups)[groups] >= MANY_URLS)
+
+
+def _codes(values: pa.Array) -> Ints:
+    """Equal numbers for equal values, and -1 for null."""
+    return to_numpy(values.dictionary_encode().indices.fill_null(-1))
+
+
+def _groups(domains: Ints, codes: Ints) -> Ints:
+    """Number the distinct pairs from 0."""
+    return _codes(pa.array(domains.astype(np.int64) << 32 | (codes + 1)))
+
+
+def _join(*parts: pa.Array | str) -> pa.Array:
+    texts = (pa.scalar(part, pa.large_string()) if isinstance(part, str) else part for part in (*parts, ""))
+    return pc.binary_join_element_wise(*texts)
+
+
+def _chop(texts: pa.Array) -> pa.Array:
+    """Without the last byte."""
+    return pc.binary_replace_slice(texts, -1, 2**31, "")

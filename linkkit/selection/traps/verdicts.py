@@ -1,0 +1,195 @@
+"""What each fetch brought: something new, little, or plainly nothing."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
+from linkkit.graph import NO_TIME, Flag, Graph, Merge
+from linkkit.graph.nodes import locate
+from linkkit.selection.traps.patterns import Kind, Patterns
+from linkkit.urls.names import hosts_of
+from linkkit.urls.sketches import NO_HASH, SKETCH_SIZE
+
+NEW_SHINGLES = 20
+"""A page with this many shingles that its domain had not shown is useful."""
+NEW_SHARE_OF_COMBINATION = 0.4
+"""Reordering a list makes new shingles where its items meet, so a combination needs this share of them."""
+_REFUSALS = (401, 403)
+
+
+class Outcome(IntEnum):
+    WASTED = 0
+    """A copy, a noindex page, a dead link, a refusal, or a redirect to a page that was known."""
+    THIN = 1
+    """Little new text. Real sites have many such pages, so this alone holds nothing back."""
+    USEFUL = 2
+    """New text, or the first link to a useful page. What cannot be judged, such as a PDF, counts too."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The tried URLs that say something about their patterns, oldest first."""
+
+    rows: Ints
+    """Their places in `graph.fetched`."""
+    urls: pa.Array
+    hosts: Ints
+    times: Ints
+
+    @classmethod
+    def of(cls, graph: Graph) -> Self:
+        fetched, state = graph.fetched, graph.fetched.state
+        # A failure that may pass says nothing about a pattern.
+        is_settled = state.has(Flag.ANSWERED) | np.isin(state.status, _REFUSALS)
+        is_settled &= state.has(Flag.FETCHED) | ~state.has(Flag.UNCONFIRMED)
+        times = np.where(state.first_fetched == NO_TIME, state.last_tried, state.first_fetched)
+        rows = np.flatnonzero(is_settled & ~state.has(Flag.SITEMAP))
+        # The URLs that candidates will have are those of the nodes, without the parameters that were dropped.
+        urls = fetched.names.take(rows)
+        is_respelled = np.isin(fetched.merged[rows], (Merge.SPELLING, Merge.PARAMETER))
+        is_respelled &= fetched.nodes[rows] >= 0
+        respelled = graph.nodes.names.take(fetched.nodes[rows[is_respelled]])
+        urls = pc.replace_with_mask(urls, is_respelled, respelled)
+        named = hosts_of(urls, "url")
+        hosts = locate(named.dictionary, graph.nodes.hosts.names, "host")[to_numpy(named.indices)]
+
+        # Of the spellings of one page, only the first that was a success speaks for the pattern.
+        order = np.lexsort((times[rows], ~state.has(Flag.FETCHED)[rows]))
+        pages = pc.replace_substring_regex(urls, r"^https?://(www\.)?", "").dictionary_encode().indices
+        kept = order[np.sort(np.unique(to_numpy(pages)[order], return_index=True)[1])]
+        kept = kept[(hosts[kept] >= 0) & ~to_numpy(pc.ends_with(urls, "/robots.txt"))[kept]]
+        kept = kept[np.argsort(times[rows[kept]], kind="stable")]
+        return cls(rows[kept], urls.take(kept), hosts[kept], times[rows[kept]])
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+
+def judge(graph: Graph, evidence: Evidence, patterns: Patterns, waiting: Ints) -> tuple[Array, Bools]:
+    """The `Outcome` of each piece of evidence, and which of the waiting nodes a trusted page links to.
+
+    `patterns` are those of the evidence followed by those of the waiting nodes. A page is trusted if it was
+    useful, or if it was thin and its URL was not generated.
+    """
+    count, nodes = len(evidence), graph.fetched.nodes[evidence.rows]
+    is_page = graph.fetched.state.has(Flag.FETCHED)[evidence.rows] & (nodes >= 0)
+    first_linkers = _first_linkers(graph, nodes, is_page)
+    linkers = np.append(first_linkers, -1)[nodes]
+    outcomes = _by_content(graph, evidence, patterns, linkers)
+
+    def linked_from(pages: Bools) -> Bools:
+        return (_first_linkers(graph, nodes, pages & is_page) >= 0) | graph.state.has(Flag.IN_SITEMAP)
+
+    # A list of links has no text of its own, but is useful if the crawl learned of good pages from it.
+    is_good = np.zeros(graph.node_count, bool)
+    is_good[nodes[is_page & (outcomes == Outcome.USEFUL)]] = True
+    is_good[waiting] = _look_useful(patterns, outcomes)[count:]
+    leads = first_linkers[is_good & ~linked_from(outcomes == Outcome.USEFUL)]
+    outcomes[leads[leads >= 0]] = Outcome.USEFUL
+
+    # The first page of a calendar is as useful as any first page, and is the only one of its shape that is.
+    shapes, is_useful = patterns.ids[Kind.SHAPE, :count], outcomes == Outcome.USEFUL
+    is_exception = (np.bincount(shapes, is_useful)[shapes] == 1) & (np.bincount(shapes)[shapes] >= 4)
+    is_trusted = np.where(
+        patterns.is_generated[:count], is_useful & ~is_exception, outcomes != Outcome.WASTED
+    )
+    return outcomes, linked_from(is_trusted)[waiting]
+
+
+def _by_content(graph: Graph, evidence: Evidence, patterns: Patterns, linkers: Ints) -> Array:
+    fetched, rows, count = graph.fetched, evidence.rows, len(evidence)
+    state, shingles = fetched.state.take(rows), fetched.shingles[rows]
+    is_combination = patterns.is_combination[:count]
+    is_thin = _are_thin(fetched.new_text[rows], shingles, patterns.ids[Kind.SHAPE, :count])
+    is_thin |= is_combination & (fetched.new_text[rows] < NEW_SHARE_OF_COMBINATION * shingles)
+    is_wasted = is_thin & is_combination & patterns.has_query[:count]
+    is_copy = np.isin(fetched.merged[rows], (Merge.CANONICAL, Merge.SAME_TEXT))
+    is_wasted |= is_copy & (is_thin | _are_repeats(fetched.nodes[rows]))
+    is_wasted |= state.has(Flag.NOINDEX) | _repeats_its_linker(graph, rows, linkers)
+    is_wasted |= ~state.has(Flag.FETCHED) & ~state.has(Flag.REDIRECT)
+    is_wasted |= _redirects_to_known_page(graph, evidence)
+    return np.select([is_wasted, is_thin], [Outcome.WASTED, Outcome.THIN], Outcome.USEFUL).astype(np.int8)
+
+
+def _are_thin(new_text: Array, shingles: Ints, shapes: Ints) -> Bools:
+    """A sketch is a small sample, so where it shows only a few new hashes the page's shape decides."""
+    per_hash = shingles / SKETCH_SIZE
+    certain = np.maximum(3 * NEW_SHINGLES, 3.5 * per_hash)
+    is_known = ~np.isnan(new_text)
+    totals = np.bincount(shapes, np.where(is_known, np.minimum(new_text, certain), 0))
+    is_usually_thin = (totals < NEW_SHINGLES * np.bincount(shapes, is_known))[shapes]
+    return np.asarray(new_text < np.where(is_usually_thin, certain, np.maximum(NEW_SHINGLES, 1.5 * per_hash)))
+
+
+def _are_repeats(values: Ints) -> Bools:
+    """Which values have come before."""
+    found = np.ones(len(values), bool)
+    found[np.unique(values, return_index=True)[1]] = False
+    return found
+
+
+def _first_linkers(graph: Graph, nodes: Ints, among: Bools) -> Ints:
+    """For each node, the earliest of the chosen pieces of evidence whose page links to it, or -1."""
+    never = len(nodes)
+    places = np.full(graph.node_count, never, np.int32)
+    np.minimum.at(places, nodes[among], np.flatnonzero(among).astype(np.int32))
+    first, inlinks = np.full(graph.node_count, never, np.int32), graph.inlinks
+    for block in inlinks.blocks():
+        offsets = inlinks.offsets[block.start : block.stop + 1]
+        linked = np.flatnonzero(np.diff(offsets))
+        sources = inlinks.indices[offsets[0] : offsets[-1]]
+        first[block.start + linked] = np.minimum.reduceat(places[sources], offsets[linked] - offsets[0])
+    return np.where(first < never, first, -1)
+
+
+def _look_useful(patterns: Patterns, outcomes: Array) -> Bools:
+    """The URLs whose shape or folder has mostly had new text."""
+    found = np.zeros(patterns.ids.shape[1], bool)
+    for ids in patterns.ids[[Kind.SHAPE, Kind.FOLDER]]:
+        fetches = np.bincount(ids[: len(outcomes)], minlength=patterns.count + 1)
+        useful = np.bincount(ids[: len(outcomes)][outcomes == Outcome.USEFUL], minlength=patterns.count + 1)
+        found |= ((useful > 1) & (2 * useful > fetches))[ids] & (ids < patterns.count)
+    return found
+
+
+def _repeats_its_linker(graph: Graph, rows: Ints, linkers: Ints) -> Bools:
+    """The pages that have the text of the page that led to them, as a print copy has.
+
+    Without the template, such a page's sketch reaches hashes that the original's had no room for, and they
+    look new. So only the hashes that both sketches have room for are compared (Broder's containment).
+    """
+    pages = np.flatnonzero((linkers >= 0) & (linkers < np.arange(len(rows))))
+    copies, originals = (graph.fetched.sketches[rows[which]] for which in (pages, linkers[pages]))
+    limit = np.minimum(np.minimum(copies[:, -1:], originals[:, -1:]), NO_HASH - 1)
+    is_kept = np.zeros(originals.shape, bool)
+    for column in copies.T:
+        is_kept |= originals == column[:, None]
+    # The first page of a site has the template among its new hashes. Its other links show which those are.
+    slots = linkers[pages, None] * SKETCH_SIZE + np.arange(SKETCH_SIZE)
+    is_template = np.bincount(slots[is_kept], minlength=len(rows) * SKETCH_SIZE)[slots] > 3
+    own_text = graph.fetched.unseen[rows[linkers[pages]]] & ~is_template & (originals <= limit)
+    kept = (own_text & is_kept).sum(axis=1)
+    added = (copies <= limit).sum(axis=1) - (is_kept & (originals <= limit)).sum(axis=1)
+    found = np.zeros(len(rows), bool)
+    found[pages] = (kept >= 2) & (4 * kept >= 3 * own_text.sum(axis=1)) & (added <= 1)
+    return found
+
+
+def _redirects_to_known_page(graph: Graph, evidence: Evidence) -> Bools:
+    """The redirects to a page that had been fetched, or to which an earlier one had led."""
+    redirects = graph.redirects
+    places = to_numpy(pc.index_in(evidence.urls, value_set=redirects["url"]).fill_null(-1))
+    which = np.flatnonzero(places >= 0)
+    locations = redirects["location"].take(places[which]).combine_chunks()
+    # A login form is often given the way back as a parameter.
+    forms = pc.replace_substring_regex(locations, r"=[^&]*(/|%2F)[^&]*", "=").dictionary_encode().indices
+    is_known = _are_repeats(to_numpy(forms))
+    fetched_at = np.append(graph.state.first_fetched, NO_TIME)[locate(locations, graph.nodes.names, "url")]
+    found = np.zeros(len(evidence), bool)
+    found[which] = is_known | ((fetched_at != NO_TIME) & (fetched_at < evidence.times[which]))
+    return found
