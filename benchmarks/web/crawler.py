@@ -9,7 +9,9 @@ from pathlib import Path
 
 from benchmarks.web.site import Response
 from linkkit import api
+from linkkit.options import GraphOptions
 from linkkit.selection import SelectOptions
+from linkkit.selection.selection import robots_to_fetch
 
 RECIPE = Path(__file__).parents[2] / "docs/nightly.sh"
 
@@ -26,11 +28,17 @@ def run_recipe(
 class QuickCrawler:
     """The recipe's steps in this process, with no wget or sockets, and with a clock of its own."""
 
-    def __init__(self, folder: Path, get: Callable[[str], Response], seeds: Iterable[str]) -> None:
-        self.folder, self.store, self.get = folder, folder / "crawl.lk", get
+    def __init__(
+        self,
+        folder: Path,
+        get: Callable[[str], Response],
+        seeds: Iterable[str],
+        graph: GraphOptions | None = None,
+    ) -> None:
+        self.folder, self.store, self.get, self.graph = folder, folder / "crawl.lk", get, graph
         self.now = datetime.fromisoformat("2025-03-01T01:00:00Z")
         (folder / "seeds.txt").write_text("".join(f"{url}\n" for url in seeds))
-        api.ingest(self.store, [], seeds=[folder / "seeds.txt"])
+        api.ingest([], self.store, seeds=[folder / "seeds.txt"])
 
     def night(self, **options: object) -> int:
         """Crawl for a night, and return the length of its list. The options override the recipe's."""
@@ -39,8 +47,8 @@ class QuickCrawler:
         defaults |= {"interleave": True, "require_robots": True, "retry_after": timedelta(hours=12)}
         while True:
             choice = SelectOptions(**defaults | options, now=self.now)
-            selection = api.select(api.load(self.store), choice)
-            if not (robots := [url for url in selection.robots_urls.to_pylist() if url not in asked]):
+            selection = api.select(api.load(self.store, self.graph), choice)
+            if not (robots := [url for url in robots_to_fetch(selection).to_pylist() if url not in asked]):
                 break
             asked.update(robots)
             self._fetch(robots)
@@ -60,7 +68,7 @@ class QuickCrawler:
                 if (response := self.get(url)).status:
                     sink.write(_record(url, self.now, response))
         self.now += timedelta(seconds=2)
-        api.ingest(self.store, [warc] if warc.stat().st_size else [], attempted=[tried])
+        api.ingest([warc] if warc.stat().st_size else [], self.store, attempted=[tried])
 
 
 def _record(url: str, time: datetime, response: Response) -> bytes:

@@ -1,0 +1,52 @@
+"""Crawl the made-up web night by night with docs/nightly.sh and real wget, and say what the requests brought.
+
+    python -m benchmarks.crawl_yield [--seed N] [--sites N] [--nights N] [--recipe FILE] [-- SELECT OPTION...]
+
+All the figures are counts, so they do not depend on the machine or its load.
+"""
+
+import argparse
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from benchmarks.web import Score, Web, serving
+from benchmarks.web.crawler import RECIPE, run_recipe
+
+
+def crawl(web: Web, folder: Path, nights: int, options: Sequence[str] = (), recipe: Path = RECIPE) -> Score:
+    (folder / "fetch.txt").write_text("".join(f"{url}\n" for url in web.seeds))
+    with serving(web.get) as environment:
+        for night in range(nights):
+            if night:
+                web.next_night()
+            done = run_recipe(folder, environment, options, recipe)
+            print(f"night {night + 1}: {len(web.held):,} pages", done.stderr, sep="\n", file=sys.stderr)
+            done.check_returncode()
+    return web.score()
+
+
+def show(score: Score) -> None:
+    print(f"requests, robots.txt and sitemaps aside: {score.requests:,}")
+    for outcome, count in score.outcomes.most_common():
+        print(f"  {outcome:16}{count:8,}{count / score.requests:8.1%}")
+    print(f"forbidden requests: {score.outcomes['forbidden']:,}")
+    print(f"pages held: {score.pages_held:,} of {score.pages:,} ({score.held_share:.1%})")
+    print(f"news stories held: {score.stories_held:,} of {score.stories:,}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--sites", type=int, default=330)
+    parser.add_argument("--nights", type=int, default=14)
+    parser.add_argument("--recipe", type=Path, default=RECIPE)
+    parser.add_argument("options", nargs="*", metavar="SELECT OPTION")
+    given = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        show(crawl(Web(given.seed, given.sites), Path(folder), given.nights, given.options, given.recipe))
+
+
+if __name__ == "__main__":
+    main()
