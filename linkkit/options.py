@@ -19,7 +19,6 @@ InputFormat = Literal[
     "delimited", "tsv", "csv", "parquet", "jsonl", "warc", "wat", "screamingfrog", "nutch", "heritrix", "mtx",
     "xlsx", "npz",
 ]  # fmt: skip
-TableFormat = Literal["tsv", "csv", "jsonl", "parquet"]
 FetchListFormat = Literal["urls", "nutch", "heritrix"]
 
 STDIN = "-"

@@ -23,7 +23,7 @@ from linkkit.graph.tables import Tables
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.crawl_history import CrawlHistory, read_history
 from linkkit.resolve.duplicates.content import Content
-from linkkit.resolve.duplicates.spellings import SpellingGroups, learn_spelling
+from linkkit.resolve.duplicates.spellings import SpellingGroups, respell
 from linkkit.resolve.facts import BlockReader, Segment, link_column
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.link_history import link_reader
@@ -138,8 +138,7 @@ def page_graph(
 
     spelling, respelled = None, Steps.none()
     if merging := kind == "url" and not options.keep_duplicates:
-        spelling = learn_spelling(crawl.pages, history.state, content, options)
-        unclean, cleaned, by_learned_rule = spelling.changes(crawl.pages)
+        spelling, (unclean, cleaned, by_learned_rule) = respell(crawl.pages, history.state, content, options)
         # A clean spelling need not be in any row, so it may have to become a page.
         crawl, new_ids, cleans = crawl.with_pages(cleaned, unclean)
         if new_ids is not None:

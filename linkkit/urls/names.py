@@ -5,7 +5,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import tuning
-from linkkit._runtime.arrays import Array, Bools, Ints, read_only, string_buffers, to_numpy
+from linkkit._runtime.arrays import (
+    Array,
+    Bools,
+    Ints,
+    read_only,
+    spans,
+    spooled_strings,
+    string_buffers,
+    to_numpy,
+)
 from linkkit.options import NodeKind
 from linkkit.urls.domains import authorities_of, bare_hosts
 from linkkit.urls.normalise import MAX_URL_BYTES, Verdict, normalise_urls
@@ -107,6 +116,11 @@ def insertion_points(urls: pa.Array, wanted: pa.Array, beside: Ints) -> Ints:
         before = np.where(same_origin, to_numpy(pc.less(probes, wanted)), middle < beside)
         low, high = np.where(before, middle + 1, low), np.where(before, high, middle)
     return low
+
+
+def take_names(names: pa.Array, places: Ints) -> pa.LargeStringArray:
+    """`names.take(places)` within the memory budget."""
+    return spooled_strings(names.take(places[block]) for block in spans(len(places), 1 << 16))
 
 
 def matches(names: pa.Array, pattern: str) -> Bools:

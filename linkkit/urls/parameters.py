@@ -8,9 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, Ints, concatenated_ranges, offsets_from, to_numpy
+from linkkit._runtime.arrays import (
+    Bools,
+    Ints,
+    concatenated_ranges,
+    offsets_from,
+    run_starts,
+    spans,
+    string_buffers,
+    to_numpy,
+)
 
-HAS_PARAMETERS = r"[?;]"
+PARAMETER_MARKS = "?;"
+_NAMES_THAT_FIT_THE_CACHE = 1 << 12
 # A normal URL holds no control characters, so they can mark its parts.
 _BREAK, _IN_QUERY, _IN_PATH = "\n", "\t", "\r"
 
@@ -25,14 +35,14 @@ class Parameters:
 
     @classmethod
     def of(cls, urls: pa.Array) -> Self:
-        urls = urls.cast(pa.large_string())
-        halves = pc.extract_regex(urls, r"^(?P<path>[^?]*)(?P<query>.*)")
-        paths = pc.replace_substring_regex(
-            halves.field("path"), r";([^;/=]+=[^;/]*)", rf"{_BREAK}{_IN_PATH}\1{_BREAK}"
-        )
-        queries = pc.replace_substring(halves.field("query"), "?", "&", max_replacements=1)
+        halves = pc.split_pattern(urls.cast(pa.large_string()), "?", max_splits=1)
+        starts = to_numpy(halves.offsets)
+        paths = halves.values.take(starts[:-1])
+        paths = pc.replace_substring_regex(paths, r";([^;/=]+=[^;/]*)", rf"{_BREAK}{_IN_PATH}\1{_BREAK}")
+        queries = halves.values.take(pa.array(starts[:-1] + 1, mask=np.diff(starts) == 1))
         queries = pc.replace_substring(queries, "&", _BREAK + _IN_QUERY)
-        parts = pc.split_pattern(pc.binary_join_element_wise(paths, queries, _text("")), _BREAK)
+        marked = pc.coalesce(pc.binary_join_element_wise(paths, queries, _text(_BREAK + _IN_QUERY)), paths)
+        parts = pc.split_pattern(marked, _BREAK)
         return cls(parts.values, to_numpy(parts.offsets).astype(np.int64))
 
     @cached_property
@@ -48,12 +58,12 @@ class Parameters:
 
     @cached_property
     def names(self) -> pa.Array:
-        return pc.list_element(pc.split_pattern(self.settings, "=", max_splits=1), 0)
+        return self._half(0)
 
     @cached_property
     def values(self) -> pa.Array:
         """Empty for a parameter that has no `=`."""
-        return pc.replace_substring_regex(self.settings, r"^[^=]*=?", "", max_replacements=1)
+        return self._half(1).fill_null("")
 
     def repeated(self, urls: Ints) -> "Parameters":
         """The parts of these URLs, which may be named more than once."""
@@ -70,6 +80,24 @@ class Parameters:
         lists = pa.LargeListArray.from_arrays(offsets_from(kept)[self.offsets], self.parts.filter(kept))
         urls = pc.replace_substring(pc.binary_join(lists, _text("")), _IN_QUERY, "?", max_replacements=1)
         return pc.replace_substring(pc.replace_substring(urls, _IN_QUERY, "&"), _IN_PATH, ";")
+
+    def _half(self, which: int) -> pa.Array:
+        halves = pc.split_pattern(self.settings, "=", max_splits=1)
+        starts = to_numpy(halves.offsets)
+        return halves.values.take(pa.array(starts[:-1] + which, mask=np.diff(starts) <= which))
+
+
+def with_any_of(urls: pa.Array, marks: str) -> Ints:
+    """The places of the URLs that hold any of these characters. A pattern would be far slower."""
+    found = [np.zeros(0, np.int64)]
+    for block in spans(len(urls), _NAMES_THAT_FIT_THE_CACHE):
+        offsets, text = string_buffers(urls[block])
+        is_mark = text == ord(marks[0])
+        for mark in marks[1:]:
+            is_mark |= text == ord(mark)
+        places = np.searchsorted(offsets, np.flatnonzero(is_mark), "right") - 1
+        found.append(places[run_starts(places)] + block.start)
+    return np.concatenate(found)
 
 
 def _text(text: str) -> pa.Scalar:

@@ -7,6 +7,8 @@ import re
 import string
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
+from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
@@ -14,10 +16,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Ints, run_starts, spans, string_buffers, strings_from, to_numpy
+from linkkit._runtime.arrays import (
+    Bools,
+    Ints,
+    spans,
+    spooled_strings,
+    string_buffers,
+    strings_from,
+    to_numpy,
+)
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, matches
-from linkkit.urls.parameters import HAS_PARAMETERS, Parameters
+from linkkit.urls.parameters import PARAMETER_MARKS, Parameters, with_any_of
 
 TRACKING_PARAMETERS = (
     "utm_*", "gclid", "gclsrc", "gbraid", "wbraid", "dclid", "gad_source", "gad_campaignid", "srsltid",
@@ -50,7 +60,28 @@ _UNRESERVED = np.isin(np.arange(256), list((string.ascii_letters + string.digits
 _HEX_VALUES = np.array([int(chr(byte), 16) if chr(byte) in string.hexdigits else -1 for byte in range(256)])
 _HEX_DIGITS = np.frombuffer(b"0123456789ABCDEF", np.uint8)
 _UNUSUAL_ESCAPE = r"%(?:[a-f][0-9A-Fa-f]|[0-9A-F][a-f]|2[DE]|3[0-9]|[46][1-9A-F]|[57][0-9A]|5F|7E)"
-_BLOCK = 1 << 14
+_BLOCK = 1 << 17
+
+
+class Respelled(NamedTuple):
+    """Those of some URLs that are not in their clean spelling."""
+
+    places: Ints
+    """Ascending."""
+    urls: pa.Array
+    """The clean spellings."""
+    by_learned_rule: Bools
+
+    def applied_to(self, urls: pa.Array) -> pa.Array:
+        """All the URLs in their clean spellings."""
+
+        def replaced(block: slice) -> pa.Array:
+            start, stop = np.searchsorted(self.places, [block.start, block.stop]).tolist()
+            changed = np.zeros(block.stop - block.start, bool)
+            changed[self.places[start:stop] - block.start] = True
+            return _rewrite(urls[block].cast(pa.large_string()), changed, lambda _old: self.urls[start:stop])
+
+        return spooled_strings(map(replaced, spans(len(urls), _BLOCK))) if len(self.places) else urls
 
 
 @dataclass(frozen=True)
@@ -67,25 +98,24 @@ class Spelling:
         """The clean spelling of each URL. Nulls stay null."""
         return self.drop_learned(self._apply_fixed(urls.cast(pa.large_string())))
 
-    def changes(self, urls: pa.Array) -> tuple[Ints, pa.Array, Bools]:
-        """The places of the unclean URLs, their clean spellings, and which of them a learned rule changed."""
+    def changes(self, urls: pa.Array) -> Respelled:
+        """The URLs that are not clean. Where most are, this costs little more than a look at each byte."""
+        return self.add_learned(urls, self.fixed_changes(urls))
 
-        def respell(block: slice) -> tuple[Ints, pa.Array, Bools]:
-            offsets, text = string_buffers(urls[block])
-            marks = np.flatnonzero(
-                (text == ord("?")) | (text == ord("%")) | (text == ord(";")) | (text == ord("("))
-            )
-            places = np.searchsorted(offsets, marks, "right") - 1
-            places = places[run_starts(places)] + block.start
-            before = urls.take(places).cast(pa.large_string())
-            fixed = self._apply_fixed(before)
-            after = self.drop_learned(fixed)
-            changed = to_numpy(pc.not_equal(before, after))
-            return places[changed], after.filter(changed), to_numpy(pc.not_equal(fixed, after))[changed]
+    def fixed_changes(self, urls: pa.Array) -> Respelled:
+        """The same, without the learned rules."""
+        places, cleaned = _changed_by(self._apply_fixed, urls, f"%({PARAMETER_MARKS}")
+        return Respelled(places, cleaned, np.zeros(len(places), bool))
 
-        blocks = [slice(0, 0), *spans(len(urls), _BLOCK)]
-        places, cleaned, learned = zip(*resources.imap(respell, blocks), strict=True)
-        return np.concatenate(places), pa.concat_arrays(cleaned), np.concatenate(learned)
+    def add_learned(self, urls: pa.Array, fixed: Respelled) -> Respelled:
+        """All the changes to these URLs, given those that the fixed rules make."""
+        if not len(self.learned):
+            return fixed
+        places, cleaned = _changed_by(self.drop_learned, fixed.applied_to(urls), PARAMETER_MARKS)
+        all_places, firsts = np.unique(np.append(places, fixed.places), return_index=True)
+        return Respelled(
+            all_places, pa.concat_arrays([cleaned, fixed.urls]).take(firsts), firsts < len(places)
+        )
 
     def counted(self, urls: pa.Array) -> pa.Table:
         """The table `learned`, in which the column `urls` counts those of these that each rule changes."""
@@ -97,17 +127,28 @@ class Spelling:
         return self.learned.set_column(LEARNED_SCHEMA.get_field_index("urls"), "urls", [counts])
 
     def drop_learned(self, urls: pa.Array) -> pa.Array:
+        """The URLs without the learned parameters."""
+
         def drop(some: pa.Array) -> pa.Array:
             parameters = Parameters.of(some)
             return parameters.without(self._learned_rules(some, parameters) >= 0)
 
-        return _rewrite(urls, HAS_PARAMETERS, drop) if len(self.learned) else urls
+        if not len(self.learned):
+            return urls
+        affected = np.zeros(len(urls), bool)
+        places = with_any_of(urls, PARAMETER_MARKS)
+        affected[places] = to_numpy(
+            pc.is_in(self._domains(urls.take(places)), self.learned["domain"].unique())
+        )
+        return _rewrite(urls, affected, drop)
+
+    def _domains(self, urls: pa.Array) -> pa.Array:
+        hosts = hosts_of(urls, "url")
+        return domains_of(hosts.dictionary, self.private_suffixes).take(hosts.indices)
 
     def _learned_rules(self, urls: pa.Array, parameters: Parameters) -> Ints:
         """For each part of these URLs, the row of `learned` that drops it, or -1."""
-        hosts = hosts_of(urls, "url")
-        domains = domains_of(hosts.dictionary, self.private_suffixes).take(hosts.indices)
-        domains = domains.take(parameters.owners)
+        domains = self._domains(urls).take(parameters.owners)
         # A rule for any value is keyed "domain name", and a rule for one value "domain name value".
         keys = _joined(self.learned["domain"], self.learned["parameter"])
         keys = pc.coalesce(_joined(keys, self.learned["value"]), keys).combine_chunks()
@@ -116,19 +157,17 @@ class Spelling:
         return to_numpy(pc.coalesce(pc.index_in(by_name, keys), pc.index_in(by_value, keys)).fill_null(-1))
 
     def _apply_fixed(self, urls: pa.Array) -> pa.Array:
-        names = "|".join(map(_name_pattern, (*TRACKING_PARAMETERS, *SESSION_PARAMETERS, *self.strip_params)))
-        # "amp;" is what a link that was HTML-escaped twice leaves before a name.
-        setting = rf"(?i:(?:amp;)?(?:(?:{names})(?:=|&|$)|{_SESSION_TOKEN}))"
+        def drop_segment(some: pa.Array) -> pa.Array:
+            return pc.replace_substring_regex(some, _SESSION_SEGMENT, r"\1/")
 
-        def drop(some: pa.Array) -> pa.Array:
+        def drop_parameters(some: pa.Array) -> pa.Array:
             parameters = Parameters.of(some)
-            return parameters.without(matches(parameters.settings, f"^{setting}"))
+            return parameters.without(matches(parameters.settings, f"^{unwanted}"))
 
-        urls = _rewrite(urls, _UNUSUAL_ESCAPE, normalise_escapes)
-        urls = _rewrite(
-            urls, _SESSION_SEGMENT, lambda some: pc.replace_substring_regex(some, _SESSION_SEGMENT, r"\1/")
-        )
-        return _rewrite(urls, f"[?&;]{setting}", drop)
+        unwanted = _unwanted_setting(self.strip_params)
+        urls = _rewrite(urls, matches(urls, _UNUSUAL_ESCAPE), normalise_escapes)
+        urls = _rewrite(urls, matches(urls, _SESSION_SEGMENT), drop_segment)
+        return _rewrite(urls, matches(urls, f"[?&;]{unwanted}"), drop_parameters)
 
 
 def normalise_escapes(urls: pa.Array) -> pa.Array:
@@ -152,6 +191,14 @@ def normalise_escapes(urls: pa.Array) -> pa.Array:
     )
 
 
+@cache
+def _unwanted_setting(strip_params: tuple[str, ...]) -> str:
+    """A regular expression for the start of a `name=value` that the fixed rules drop."""
+    names = "|".join(map(_name_pattern, (*TRACKING_PARAMETERS, *SESSION_PARAMETERS, *strip_params)))
+    # "amp;" is what a link that was HTML-escaped twice leaves before a name.
+    return rf"(?i:(?:amp;)?(?:(?:{names})(?:=|&|$)|{_SESSION_TOKEN}))"
+
+
 def _name_pattern(name: str) -> str:
     """A regular expression for a name with wildcards. For `a[]`, it matches `a%5B%5D` too."""
 
@@ -164,10 +211,23 @@ def _name_pattern(name: str) -> str:
     return "".join(map(character, name))
 
 
-def _rewrite(urls: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
-    """Apply `change` to just the URLs in which the pattern is found, which are usually few."""
-    found = matches(urls, pattern)
-    return pc.replace_with_mask(urls, found, change(urls.filter(found))) if found.any() else urls
+def _rewrite(urls: pa.Array, which: Bools, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
+    """Apply `change` to just some of the URLs, which are usually few."""
+    return pc.replace_with_mask(urls, which, change(urls.filter(which))) if which.any() else urls
+
+
+def _changed_by(change: Callable[[pa.Array], pa.Array], urls: pa.Array, marks: str) -> tuple[Ints, pa.Array]:
+    """The places of the URLs that `change` alters, and what it makes of them. All hold one of the marks."""
+
+    def respell(block: slice) -> tuple[Ints, pa.Array]:
+        places = with_any_of(urls[block], marks) + block.start
+        before = urls.take(places).cast(pa.large_string())
+        after = change(before) if len(places) else before
+        changed = to_numpy(pc.not_equal(before, after))
+        return places[changed], after.filter(changed)
+
+    places, cleaned = zip(*resources.imap(respell, [slice(0, 0), *spans(len(urls), _BLOCK)]), strict=True)
+    return np.concatenate(places), pa.concat_arrays(cleaned)
 
 
 def _joined(*columns: pa.Array | pa.ChunkedArray) -> pa.Array:

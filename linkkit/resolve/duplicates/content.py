@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Ints, offsets_from, run_starts, to_numpy
+from linkkit._runtime import resources, tuning
+from linkkit._runtime.arrays import Array, Bools, Ints, offsets_from, run_starts, to_numpy
 from linkkit.graph import FetchState, Flag, Merge, Nodes
 from linkkit.graph.adjacency import row_blocks
 from linkkit.graph.tables import texts_table
@@ -21,10 +21,11 @@ from linkkit.resolve.history import History
 from linkkit.resolve.outcomes import is_success
 from linkkit.resolve.steps import Steps
 from linkkit.urls.domains import domains_of
-from linkkit.urls.names import hosts_of
+from linkkit.urls.names import hosts_of, take_names
 from linkkit.urls.sketches import NO_HASH, SKETCH_SIZE
 
 _BLOCK = 1 << 15
+_SECONDS_SAVED_PER_HASH = 2e-8
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Content:
         if not stated.any():
             return None
         facts = facts if stated.all() else facts.take(stated)
-        domains = Nodes("url", names.take(facts.page), private_suffixes).domains
+        domains = Nodes("url", take_names(names, facts.page), private_suffixes).domains
         sketches = np.broadcast_to(np.uint32(NO_HASH), (len(facts), SKETCH_SIZE))
         if "sketch" in facts.arrays:
             sketches = np.ascontiguousarray(facts.sketch).view("<u4").reshape(sketches.shape)
@@ -58,9 +59,10 @@ class Content:
         return replace(self, facts=self.facts.renumbered(new_ids))
 
     def evidence(self, urls: pa.Array, state: FetchState) -> Evidence:
-        """What parameters are learned from. `urls` has an entry for each row, and `state` for each page."""
+        """What parameters are learned from. `urls` and `state` have an entry for each page."""
         pages = self.facts.page
         fetched_at, changing = state.last_fetched[pages], state.changes[pages] > 0
+        urls = take_names(urls, pages)
         return Evidence(urls, self.texts, self.domain_names, self.facts.stable_digest, fetched_at, changing)
 
     def copies(self, names: pa.Array, state: FetchState, owners: Ints, merged: Steps) -> Steps:
@@ -74,7 +76,8 @@ class Content:
         naming = np.flatnonzero((canonicals != NO_PAGE) & (canonicals != owners))
         naming = naming[_can_stand_for_others(state.take(canonicals[naming]))]
         naming = naming[self._domains_of(names.take(canonicals[naming])) == self.texts.domains[rows[naming]]]
-        if not len(naming) and (self.texts.classes == np.arange(len(self.facts))).all():
+        classes = self.texts.classes
+        if not len(naming) and (classes == np.arange(len(classes))).all():
             return Steps.none()
 
         # A canonical whose text is unknown gets a row too: that of a page which names it, less the text.
@@ -85,7 +88,7 @@ class Content:
         named = np.full(len(pages), -1)
         for which in (np.flatnonzero(canonicals == owners), naming):
             named[np.searchsorted(pages, owners[which])] = np.searchsorted(pages, canonicals[which])
-        copies = Copies(names.take(pages), texts, named, state.has(Flag.NOINDEX)[pages])
+        copies = Copies(names, pages, texts, named, state.has(Flag.NOINDEX)[pages])
 
         by_canonical = pages[join_canonicals(copies)]
         by_text = pages[join_same_texts(copies, by_canonical == pages)]
@@ -101,7 +104,7 @@ class Content:
         unseen = np.zeros(texts.sketches.shape, bool)
 
         def mark(rows: Ints) -> None:
-            unseen[rows] = _first_occurrences(texts.sketches[rows], texts.domains[rows])
+            unseen[rows] = first_occurrences(texts.sketches[rows], texts.domains[rows])
 
         bounds = offsets_from(np.bincount(texts.domains))
         cuts = [0, *(bounds[block.stop] for block in row_blocks(bounds, _BLOCK))]
@@ -129,11 +132,17 @@ def _can_stand_for_others(state: FetchState) -> Bools:
     )
 
 
-def _first_occurrences(sketches: Ints, domains: Ints) -> Bools:
+def first_occurrences(sketches: Array, domains: Ints) -> Bools:
     """Which hashes no earlier row of the same domain has. A domain's rows lie together."""
-    keys = sketches.ravel().astype(np.uint64) << np.uint64(32) | np.arange(sketches.size, dtype=np.uint64)
-    keys.sort()
-    places = keys.astype(np.uint32)
     first = np.zeros(sketches.size, bool)
-    first[places[run_starts(keys >> np.uint64(32), domains[places // SKETCH_SIZE])]] = True
+    if tuning.kernel_pays(sketches.size * _SECONDS_SAVED_PER_HASH):
+        from linkkit.resolve.duplicates.sketch_kernels import mark_first_occurrences
+
+        bounds = np.append(np.flatnonzero(run_starts(domains)), len(domains)) * SKETCH_SIZE
+        mark_first_occurrences(sketches.ravel(), bounds, first)
+    else:
+        keys = sketches.ravel().astype(np.uint64) << np.uint64(32) | np.arange(sketches.size, dtype=np.uint64)
+        keys.sort()
+        places = keys.astype(np.uint32)
+        first[places[run_starts(keys >> np.uint64(32), domains[places // SKETCH_SIZE])]] = True
     return np.asarray(first.reshape(sketches.shape) & (sketches != NO_HASH))

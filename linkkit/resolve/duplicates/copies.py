@@ -19,22 +19,27 @@ _HOME = r"^https?://[^/]*/(?:(?:index|default|home)(?:\.\w+)?)?$"
 class Copies:
     """Fetched pages, and the unfetched pages that their canonicals name, of whole domains in node order."""
 
-    urls: pa.Array
+    names: pa.Array
+    pages: Ints
+    """The place of each row in `names`."""
     texts: Texts
     canonicals: Ints
     """The row on the same domain that each page names as its canonical, or -1."""
     noindex: Bools
 
+    def urls(self, rows: Ints) -> pa.Array:
+        return self.names.take(self.pages[rows])
+
 
 def join_canonicals(pages: Copies) -> Ints:
     """The row that each page joins for its canonical; its own if none."""
-    texts, joined = pages.texts, np.arange(len(pages.urls))
+    texts, joined = pages.texts, np.arange(len(pages.pages))
     sources = np.flatnonzero((pages.canonicals >= 0) & (pages.canonicals != joined))
     targets = pages.canonicals[sources]
     likeness = texts.compare(sources, targets)
     trusted = likeness < Likeness.UNSURE
     unchecked = np.flatnonzero(likeness == Likeness.UNKNOWN)
-    trusted[unchecked] = ~_all_point_home(pages.urls, sources[unchecked], targets[unchecked])
+    trusted[unchecked] = ~_all_point_home(pages, sources[unchecked], targets[unchecked])
     sources, targets = sources[trusted], targets[trusted]
 
     ends = _ends(sources, targets, pages)
@@ -53,7 +58,7 @@ def join_canonicals(pages: Copies) -> Ints:
 
 def join_same_texts(pages: Copies, among: Bools) -> Ints:
     """The row that each of some pages joins for having the same text; its own if none."""
-    classes, joined = pages.texts.classes, np.arange(len(pages.urls))
+    classes, joined = pages.texts.classes, np.arange(len(pages.pages))
     rows = np.flatnonzero(among & (np.bincount(classes[among], minlength=len(classes)) > 1)[classes])
     rows = rows[pages.texts.have_substance(classes[rows])]
     joined[rows] = _best_of(classes[rows], rows, pages)
@@ -79,7 +84,7 @@ def _best_of(groups: Ints, rows: Ints, pages: Copies) -> Ints:
     That is a page that may be indexed, then one that is named as a canonical, then one with no query, then
     https, then the shortest, then the first in node order.
     """
-    urls = pages.urls.take(rows)
+    urls = pages.urls(rows)
     has_query, is_http = to_numpy(pc.match_substring(urls, "?")), to_numpy(pc.starts_with(urls, "http:"))
     unnamed = ~np.isin(rows, pages.canonicals)
     lengths = to_numpy(pc.binary_length(urls))
@@ -90,10 +95,10 @@ def _best_of(groups: Ints, rows: Ints, pages: Copies) -> Ints:
     return best
 
 
-def _all_point_home(urls: pa.Array, sources: Ints, targets: Ints) -> Bools:
+def _all_point_home(pages: Copies, sources: Ints, targets: Ints) -> Bools:
     """Which of these canonicals name a home page from another path, as many other paths do too."""
-    suspect = np.flatnonzero(to_numpy(pc.match_substring_regex(urls.take(targets), _HOME)))
-    paths = pc.replace_substring_regex(urls.take(sources[suspect]), r"^https?://[^/]*|\?.*", "")
+    suspect = np.flatnonzero(to_numpy(pc.match_substring_regex(pages.urls(targets), _HOME)))
+    paths = pc.replace_substring_regex(pages.urls(sources[suspect]), r"^https?://[^/]*|\?.*", "")
     elsewhere = to_numpy(pc.not_equal(paths, "/"))
     suspect, path_ids = suspect[elsewhere], to_numpy(paths.dictionary_encode().indices)[elsewhere]
     homes, counts = np.unique(np.unique(targets[suspect] << 32 | path_ids) >> 32, return_counts=True)

@@ -15,7 +15,7 @@ from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Bools, Ints, concatenated_ranges, run_starts, spans, to_numpy
 from linkkit.resolve.duplicates.texts import NO_DIGEST, Likeness, Texts
 from linkkit.urls.names import hash_names, matches
-from linkkit.urls.parameters import HAS_PARAMETERS, Parameters
+from linkkit.urls.parameters import PARAMETER_MARKS, Parameters, with_any_of
 from linkkit.urls.spelling import LEARNED_SCHEMA, Spelling
 
 MIN_PAIRS = 5
@@ -151,8 +151,9 @@ def _find_variants(evidence: Evidence) -> _Variants:
     """Every set of two or more fetched URLs that differ only in one parameter."""
     urls, domains = evidence.urls, evidence.texts.domains
     has_digest = evidence.texts.digests != NO_DIGEST
-    has_parameters = has_digest & matches(urls, HAS_PARAMETERS)
-    rows = np.flatnonzero(has_digest & np.isin(domains, domains[has_parameters]))
+    has_parameters = np.zeros(len(urls), bool)
+    has_parameters[with_any_of(urls, PARAMETER_MARKS)] = True
+    rows = _sharing_a_path(urls, np.flatnonzero(has_parameters & has_digest), has_digest)
     # URLs are compared by their 64-bit hashes. Of several fetches of one URL, the newest stands.
     hashes = hash_names(urls.take(rows))
     order = np.lexsort((-evidence.fetched_at[rows], hashes))
@@ -181,6 +182,19 @@ def _find_variants(evidence: Evidence) -> _Variants:
     entry = entry[order]
     values = values.take(pa.array(entry, mask=order >= len(rules)))
     return _Variants(all_rows[order], rules[entry], sets, names.take(entry), values)
+
+
+def _sharing_a_path(urls: pa.Array, rows: Ints, among: Bools) -> Ints:
+    """Those of these rows, and of the URLs that are just their paths, that share a path. Most URLs do not."""
+    if not len(rows):
+        return rows
+    paths = pc.list_element(pc.split_pattern(urls.take(rows), "?", max_splits=1), 0)
+    paths = pc.replace_substring_regex(paths, r";[^;/=]+=[^;/]*", "").dictionary_encode()
+    path_ids = np.array(pc.index_in(urls, paths.dictionary).fill_null(-1))
+    path_ids[~among] = -1
+    path_ids[rows] = to_numpy(paths.indices)
+    rows = np.flatnonzero(path_ids >= 0)
+    return np.asarray(rows[np.bincount(path_ids[rows])[path_ids[rows]] > 1])
 
 
 def _entries(urls: pa.Array, rows: Ints) -> pa.Table:

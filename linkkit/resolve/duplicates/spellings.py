@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, run_starts
 from linkkit.graph import NO_TIME, FetchState, Flag, Merge
@@ -15,7 +14,7 @@ from linkkit.resolve.fetches import NO_PAGE
 from linkkit.resolve.outcomes import SAME_FETCH_MS
 from linkkit.resolve.reach import Redirects
 from linkkit.resolve.steps import Steps
-from linkkit.urls.spelling import Spelling
+from linkkit.urls.spelling import Respelled, Spelling
 
 # These flags describe one fetch, so a URL has those of the fetch that stands for all its spellings.
 _OF_A_FETCH = np.uint16(
@@ -24,21 +23,16 @@ _OF_A_FETCH = np.uint16(
 _OF_A_TRY = ("status", "failures", "misses")
 
 
-def learn_spelling(
+def respell(
     names: pa.Array, state: FetchState, content: Content | None, options: GraphOptions
-) -> Spelling:
-    """The fixed rules, and the parameters that these pages show to make no difference."""
+) -> tuple[Spelling, Respelled]:
+    """The spelling rules, with the parameters that these pages teach, and the names that they change."""
     spelling = Spelling(options.strip_params, private_suffixes=options.private_suffixes)
-    if content is None:
-        return spelling
-    urls = names.take(content.facts.page)
-    places, cleaned, _ = spelling.changes(urls)
-    respelled = np.zeros(len(urls), bool)
-    respelled[places] = True
-    urls = pc.replace_with_mask(urls, respelled, cleaned) if len(places) else urls
-    return replace(
-        spelling, learned=learn_parameters(content.evidence(urls, state), options.private_suffixes)
-    )
+    fixed = spelling.fixed_changes(names)
+    if content is not None:
+        evidence = content.evidence(fixed.applied_to(names), state)
+        spelling = replace(spelling, learned=learn_parameters(evidence, options.private_suffixes))
+    return spelling, spelling.add_learned(names, fixed)
 
 
 @dataclass(frozen=True)

@@ -77,18 +77,23 @@ class Texts:
         likeness[known & ~equal] = Likeness.DIFFERENT
         shingles = np.minimum(self.shingles[first], self.shingles[second])
         sketched = known & ~equal & (shingles >= MIN_SHINGLES)
-        likeness[sketched] = self._compare_sketches(first[sketched], second[sketched])
+        if sketched.any():
+            likeness[sketched] = self._compare_sketches(first[sketched], second[sketched])
         return likeness
 
     def have_substance(self, rows: Ints) -> Bools:
         """False for pages with next to no text, and for those with next to none besides the template."""
         shingles = self.shingles[rows]
         substantial = (shingles < 0) | (shingles >= MIN_SHINGLES)
+        if not len(rows):
+            return np.asarray(substantial)
         # A sketch can miss a little text in a large template. But a page that is only the template is
         # also about the shortest of its domain, and shorter than most.
         shortest, median = self._least_and_median(self.shingles, self.domains[rows])
         short = (shingles >= MIN_SHINGLES) & (shingles < shortest + MIN_SHINGLES)
         short &= shingles <= median - MIN_SHINGLES
+        if not short.any():
+            return np.asarray(substantial)
         sampled = self.sketches[rows[short]] <= self._horizons(rows[short])
         own = sampled & (self._sharers(rows[short]) < _MOST_COPIES)
         substantial[short] = own.sum(axis=1) * shingles[short] >= MIN_SHINGLES * np.maximum(

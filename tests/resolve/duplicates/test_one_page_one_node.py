@@ -253,7 +253,9 @@ def test_parameters_that_select_content_are_safe(table, fetches, link):
     assert unfetched(table(*fetches, Fetch("/", 1, (link,)))) == {link}
 
 
-def test_new_text_leaves_out_what_the_domain_has_shown_before(crawl):
+@pytest.mark.parametrize("compiled", [False, True])
+def test_new_text_leaves_out_what_the_domain_has_shown_before(crawl, kernels, compiled):
+    kernels(compiled)
     graph = crawl(
         {"/a": prose(1, 402), "/b": prose(1, 402), "/c": prose(1, 402) + prose(2, 400), "/d": prose(3, 102)}
     )

@@ -132,11 +132,8 @@ def model(fetches):
 
     live = {url: fetch for url, fetch in page.items() if fetch.status == 200 and url not in moved}
     canonicals = {url: follow(fetch.canonical) for url, fetch in live.items() if fetch.canonical}
-    canonicals = {
-        url: end
-        for url, end in canonicals.items()
-        if domain(url) == domain(end) and (end in live or end not in page)
-    }
+    canonicals = {url: end for url, end in canonicals.items() if domain(url) == domain(end)}
+    canonicals = {url: end for url, end in canonicals.items() if end in live or end not in page}
     trusted = {url: end for url, end in canonicals.items() if url != end and not differ(url, end)}
     joining = defaultdict(list)
     for url in trusted:
