@@ -24,7 +24,7 @@ class Status:
     ingests: pa.Table
     """Oldest first: `id`, `time`, `tries`, the tries of each outcome, `new_pages` and `new_domains`."""
     frontier: int
-    """How many URLs were never fetched and may be, whatever the caps."""
+    """How many URLs the crawl lacks and the rules allow now, whatever the caps."""
     slowed_hosts: pa.Table
     patterns: pa.Table
     """The URL patterns that are held back as traps."""

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -15,6 +15,7 @@ from linkkit.graph import Event
 from linkkit.options import ReadOptions
 from linkkit.readers.collector import RowBuilder
 from linkkit.readers.fields.times import latest_time
+from linkkit.readers.formats import Contents
 from linkkit.readers.io.streams import ByteStream, open_stream
 from linkkit.readers.rows import Piece, Rows
 from linkkit.urls.domains import domain_of
@@ -24,11 +25,10 @@ MAX_URLS = 50_000
 MAX_BYTES = 50 << 20
 MAX_ELEMENTS = 2_000_000
 MAX_DEPTH = 32
-OPENING = (
+_OPENING = (
     rb"(?s)(?:\xef\xbb\xbf)?(?:\s|<\?.*?\?>|<!--.*?-->|<![^<>]*+>?|\]\s*>)*+"
     rb"<(?:\w+:)?(?:urlset|sitemapindex)\b"
 )
-"""How a sitemap in XML starts."""
 
 _GZIP = b"\x1f\x8b"
 _OPENING_BYTES = 1 << 14
@@ -66,10 +66,10 @@ class Sitemap:
         self.modified_at.append(_milliseconds(lastmod) if lastmod else None)
 
 
-def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+def read(stream: ByteStream, options: ReadOptions) -> Contents:
     """A sitemap file as an input. It has no URL of its own, so it is trusted for every domain."""
 
-    def pieces() -> Iterator[Piece]:
+    def pieces() -> Generator[Piece, None, None]:
         sitemap = _whole(stream)
 
         def rows() -> Rows:
@@ -79,7 +79,7 @@ def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]
 
         yield rows
 
-    return "sitemap", pieces()
+    return Contents("sitemap", pieces())
 
 
 def read_sitemap(path: str) -> Sitemap:
@@ -91,7 +91,7 @@ def read_sitemap(path: str) -> Sitemap:
 def is_sitemap(opening: bytes, or_list: bool) -> bool:
     """Whether a body starts as a sitemap does. With `or_list`, a list of URLs is one too."""
     opening = _unzipped(opening, _OPENING_BYTES)[:_OPENING_BYTES]
-    return bool(re.match(OPENING, opening) or (or_list and _LIST_OPENING.match(opening)))
+    return bool(re.match(_OPENING, opening) or (or_list and _LIST_OPENING.match(opening)))
 
 
 def parse(content: bytes) -> Sitemap:

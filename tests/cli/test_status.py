@@ -52,11 +52,10 @@ def test_the_frontier_follows_selects_options_and_its_config(linkkit, crawl):
     Path("out.txt").write_text("a.com\n")
     Path("linkkit.toml").write_text('[select]\nexclude = ["out.txt"]\nn = 1\nunfetched = true\n')
     status = linkkit("status", "store", "--json").json
-    assert status["frontier"] == len(linkkit("select", "store", "--unfetched").lines)
-    assert "c.com" in [row["host"] for row in status["slowed_hosts"]]
-    configured = linkkit("--config", "linkkit.toml", "status", "store", "--json").json["frontier"]
-    assert configured == len(linkkit("select", "store", "--unfetched", "--exclude", "out.txt").lines)
-    assert 1 < configured < status["frontier"]
+    # Three links were never tried, and four failures are due a retry.
+    assert (status["frontier"], [row["host"] for row in status["slowed_hosts"]]) == (7, ["c.com"])
+    assert linkkit("status", "store", "--json", "--exclude", "out.txt").json["frontier"] == 4
+    assert linkkit("--config", "linkkit.toml", "status", "store", "--json").json["frontier"] == 4
 
 
 def test_max_failed_looks_at_the_last_tries_and_keeps_the_report(linkkit, crawl):

@@ -2,15 +2,16 @@
 
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from functools import cache, partial
 from itertools import chain, islice
 
 from linkkit._runtime import resources
 from linkkit.errors import InputError, needs_extra
 from linkkit.options import ReadOptions
+from linkkit.readers.formats import Contents
 from linkkit.readers.io import processes
-from linkkit.readers.io.streams import ByteStream, _decompressed, random_access
+from linkkit.readers.io.streams import ByteStream, decompressed, random_access
 from linkkit.readers.rows import Piece, Rows
 from linkkit.readers.warc import wat
 from linkkit.readers.warc.batches import WarcBatch, batches, pairing_keys
@@ -21,11 +22,11 @@ from linkkit.readers.warc.records import WarcRecord, records
 _BATCHES_WORTH_PROCESSES = 4
 
 
-def read(stream: ByteStream, options: ReadOptions) -> tuple[str, Iterator[Piece]]:
+def read(stream: ByteStream, options: ReadOptions) -> Contents:
     if stream.peek(2) == b"PK":
-        return "warc", _pieces(_wacz_records(stream, options.salvage), options)
+        return Contents("warc", _pieces(_wacz_records(stream, options.salvage), options))
     form = "wat" if b'"Envelope"' in stream.peek(1 << 12) else "warc"
-    return form, _pieces(records(stream, options.salvage), options)
+    return Contents(form, _pieces(records(stream, options.salvage), options))
 
 
 def parse_batch(batch: WarcBatch, anchors: bool) -> Rows:
@@ -43,7 +44,7 @@ def parse_batch(batch: WarcBatch, anchors: bool) -> Rows:
     return rows.finish(batch.count)
 
 
-def _pieces(found: Iterator[WarcRecord], options: ReadOptions) -> Iterator[Piece]:
+def _pieces(found: Iterator[WarcRecord], options: ReadOptions) -> Generator[Piece, None, None]:
     later = batches(found)
     first = list(islice(later, _BATCHES_WORTH_PROCESSES))
     # Walking a page's links holds the GIL, so threads alone would not use every core.
@@ -64,7 +65,7 @@ def _wacz_records(stream: ByteStream, salvage: bool) -> Iterator[WarcRecord]:
             for name in names:
                 with package.open(name) as member:
                     packed = ByteStream(f"{stream.name}, {name}", member.readinto)  # type: ignore[attr-defined]
-                    yield from records(_decompressed(packed, salvage), salvage)
+                    yield from records(decompressed(packed, salvage), salvage)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise InputError(stream.name, f"cannot be read as a WACZ file ({error}); get it again") from None
 

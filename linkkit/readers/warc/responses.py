@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pyarrow as pa
 
-from linkkit.readers.fields.cells import shown
+from linkkit.readers.fields.redaction import shown
 from linkkit.readers.warc.fetches import Body, Fetch, Headers, Page, is_html
 from linkkit.readers.warc.hrefs import is_web
 from linkkit.readers.warc.markup import parse_page

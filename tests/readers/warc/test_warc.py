@@ -175,7 +175,7 @@ def test_each_kind_of_record(read):
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_a_cut_off_archive(read, kept, pack, caplog):
     data = pack(response(PAGE, BODY) + response("http://b.example/", BODY)[:kept])
-    with pytest.raises(InputError, match=r"cut short in record 2.*--salvage"):
+    with pytest.raises(InputError, match=r"cut short in record 2.*salvage=True"):
         read(data)
     assert read(data, salvage=True).column("target") == TARGETS
     assert len(caplog.records) == 1
