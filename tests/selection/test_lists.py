@@ -85,8 +85,8 @@ def test_shards_appear_together_or_not_at_all(linkkit):
 
 @pytest.mark.parametrize(
     "options",
-    [["--shards", 2], ["--shards", 2, "-o", "x.txt"], ["--refresh", "20%"], ["--keep-assets"], ["--require-robots"],
-     ["--unfetched", "--now", "tomorrow"]],
+    [["--shards", 2], ["--shards", 2, "-o", "x.txt"], ["--refresh", "20%"], ["--keep-assets"],
+     ["--require-robots"], ["--unfetched", "--now", "tomorrow"]],
 )  # fmt: skip
 def test_options_that_would_be_ignored_are_refused(linkkit, options):
     linkkit("select", *options, stdin=url_edges("ab"), status=2)

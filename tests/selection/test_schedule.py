@@ -83,10 +83,8 @@ def test_a_redirect_loop_is_left_out(linkkit, steps):
     rows = table("source target fetch_status", "a r 200", *steps)
     assert linkkit("select", "--unfetched", stdin=rows).lines == []
     for options in (["--unfetched"], []):
-        assert (
-            "loop"
-            in linkkit("explain", "-", "http://r.example/", *options, "--json", stdin=rows).json[0]["why"]
-        )
+        (answer,) = linkkit("explain", "-", "http://r.example/", *options, "--json", stdin=rows).json
+        assert "loop" in answer["why"]
 
 
 def test_a_redirect_loop_comes_due_again(crawl):

@@ -36,9 +36,9 @@ def test_one_probe_shows_that_the_others_are_the_same(crawl, answer):
 
 def test_a_www_host_with_other_pages_loses_none(crawl):
     crawl.record(1, {url: page(*WWW, text=url) for url in SECURE} | {PLAIN[0]: redirect(SECURE[0])})
-    assert listed(crawl, 2) == {WWW[0]}
-    crawl.record(2, {WWW[0]: page(text="another site")})
-    assert listed(crawl, 3) == set(WWW[1:])
+    (probe,) = listed(crawl, 2)
+    crawl.record(2, {probe: page(text="another site")})
+    assert listed(crawl, 3) == set(WWW) - {probe}
 
 
 @pytest.mark.parametrize("answer", [None, failure(404)])
