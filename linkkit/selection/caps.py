@@ -51,16 +51,6 @@ def domain_limits(graph: Graph, options: SelectOptions) -> Ints:
     return limits.astype(np.int64)
 
 
-def caps_for(graph: Graph, options: SelectOptions) -> list[Cap]:
-    caps = []
-    if options.host_cap is not None:
-        hosts = graph.nodes.hosts
-        caps.append(Cap("host_cap", "host", hosts, np.full(len(hosts), min(options.host_cap, NO_CAP))))
-    if options.domain_cap is not None or options.cap_by or options.caps is not None:
-        caps.append(Cap("domain_cap", "domain", graph.nodes.domains, domain_limits(graph, options)))
-    return caps
-
-
 def named_caps(nodes: Nodes, entries: Entries) -> Floats:
     """Each domain's cap in a file, or infinity. Of two for one domain, the lower stands."""
     entries.refuse(entries.values % 1 != 0, "has a cap that is not a whole number")

@@ -120,7 +120,7 @@ def _due_pages(batch: Graph, schedule: Schedule, options: SelectOptions) -> pa.T
     is_pending = (others.nodes < 0) & (state.has(Flag.PENDING) | is_unlinked)
     # How far a URL that is no node lies from the seeds is not known.
     is_wanted = is_redirect | (is_pending & (options.max_depth is None))
-    is_wanted &= schedule.is_due(state) & ~_awaits_its_end(batch, options)
+    is_wanted &= ~schedule.waiting(state, is_wanted) & ~_awaits_its_end(batch, options)
     kinds = np.select([is_unlinked, state.has(Flag.PENDING)], [Extra.UNLINKED, Extra.RETRY], Extra.RECHECK)
     urls, kinds = others.names.filter(is_wanted), kinds[is_wanted]
     return as_extras(urls, kinds).filter(~are_assets(urls) | options.keep_assets)

@@ -9,6 +9,7 @@ from linkkit.graph import Graph
 from linkkit.selection import SelectOptions
 from linkkit.selection.rules import BELOW_CUT, REASONS, RuleSet
 from linkkit.selection.rules.back_off import slowed_hosts
+from linkkit.selection.rules.traps import held_patterns
 from linkkit.selection.whole import LocalGraph
 
 
@@ -28,4 +29,4 @@ def frontier(graph: Graph, options: SelectOptions) -> Frontier:
     whole = LocalGraph(graph)
     counts = np.bincount(RuleSet(whole, options).reasons(graph), minlength=len(REASONS)).tolist()
     reasons = {reason: count for reason, count in zip(REASONS[:BELOW_CUT], counts, strict=False) if count}
-    return Frontier(counts[BELOW_CUT], reasons, slowed_hosts(whole), pa.table({}))
+    return Frontier(counts[BELOW_CUT], reasons, slowed_hosts(whole), held_patterns(graph, options))

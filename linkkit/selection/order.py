@@ -80,6 +80,3 @@ def hash_nodes(names: pa.Array, ids: Ints, seed: int) -> Array:
         lambda span: hash_names(names.take(ids[span]), seed), spans(len(ids), _HASH_BLOCK)
     )
     return np.concatenate([np.zeros(0, np.uint64), *blocks])
-
-
-exact_merit = exact_sort_key

@@ -12,14 +12,17 @@ import numpy as np
 
 from linkkit._runtime.arrays import Array, Floats, Ints
 from linkkit.graph import NO_TIME, FetchState, Flag, Graph
+from linkkit.graph.cache import Arrays
 from linkkit.selection.change_rate import change_rates
 from linkkit.selection.order import Ranking, iterated_sort_key
 from linkkit.selection.schedule import DAY, holds_page
+from linkkit.selection.traps.patterns import Patterns, targets_of
 
 _LOWEST_WEIGHT, _HIGHEST_WEIGHT = 0.1, 100
 """Against the mean page's 1."""
 _NEW_LINKS_WEIGHT = 20
 """How many times more a page weighs if every refetch of it has revealed new links."""
+_PATTERN_SIZE = 3
 _NOINDEX_WEIGHT = 0.25
 _CLAIMED_RATE, _CLAIMS_BELIEVED = 4.0, 20
 
@@ -40,8 +43,11 @@ class Refetches:
     def of(cls, graph: Graph, importance: Array) -> Self:
         """`importance` has a number for each node, in which higher is better."""
         ids = np.flatnonzero(holds_page(graph.state)).astype(np.int32)
-        groups = [] if graph.nodes.kind == "name" else [graph.nodes.hosts.ids[ids]]
-        return cls.from_state(ids, graph.state.take(ids), importance[ids], groups)
+        state, kind = graph.state.take(ids), graph.nodes.kind
+        groups = [] if kind == "name" else [graph.nodes.hosts.ids[ids]]
+        if kind == "url" and state.intervals.any():
+            groups.append(graph.cache.get("refetch-patterns", lambda: _patterns(graph, ids, state))["ids"])
+        return cls.from_state(ids, state, importance[ids], groups)
 
     @classmethod
     def from_state(cls, ids: Ints, state: FetchState, importance: Array, groups: Sequence[Ints]) -> Self:
@@ -67,6 +73,19 @@ class Refetches:
         priorities = self.priorities(now)
         cut = priorities[np.isin(self.ids, listed)].min(initial=priorities.max(initial=0))
         return np.asarray(self.fetched_at + cut / self.urgency * DAY)
+
+
+def _patterns(graph: Graph, ids: Ints, state: FetchState) -> Arrays:
+    """Each page's narrowest URL pattern that others share. Hosts with no history to share are skipped."""
+    hosts = graph.nodes.hosts.ids[ids]
+    some = np.flatnonzero(np.bincount(hosts, state.intervals)[hosts])
+    patterns = Patterns.of(targets_of(graph.nodes.names.take(ids[some])), hosts[some])
+    sizes = np.bincount(patterns.ids.ravel(), minlength=patterns.count + 1)
+    sizes[patterns.count] = 0
+    narrowest = np.argmax(sizes[patterns.ids] >= _PATTERN_SIZE, axis=0)
+    found = np.full(len(ids), patterns.count)
+    found[some] = patterns.ids[narrowest, np.arange(len(some))]
+    return {"ids": found}
 
 
 def _weights(importance: Array) -> Floats:

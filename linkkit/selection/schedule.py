@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints
 from linkkit.graph import NO_TIME, FetchState, Flag, Graph
+from linkkit.graph.cache import Arrays
 from linkkit.selection import SelectOptions
 from linkkit.selection.whole import WholeGraph
 
@@ -23,12 +24,20 @@ _FIRST_RECHECK, _LONGEST_RECHECK = 30 * DAY, 120 * DAY
 class Schedule:
     def __init__(self, whole: WholeGraph, options: SelectOptions) -> None:
         self._options = options
+        self._refetches = options.refresh is not None or options.refetch_after is not None
         self.now = options.now_ms
         self.newest_try: int = pc.max(whole.gather(_newest_try)["time"]).as_py()
         """NO_TIME if the graph has no times."""
 
-    def is_due(self, state: FetchState) -> Bools:
-        return np.asarray(self.due_at(state) <= self.now)
+    def waiting(self, state: FetchState, among: Bools) -> Bools:
+        """Which of some URLs are not due yet, or never will be."""
+        return self._due_after(state, among, self.now)
+
+    def settled(self, state: FetchState) -> Bools:
+        """The URLs that will never be due."""
+        is_held = holds_page(state)
+        others = self._due_after(state, state.has(Flag.TRIED) & ~is_held, NEVER - 1)
+        return others if self._refetches else others | is_held
 
     def due_at(self, state: FetchState) -> Ints:
         """NO_TIME for a URL that has never been tried, and NEVER for one that needs no further request."""
@@ -36,7 +45,7 @@ class Schedule:
         due = np.full(len(state), NO_TIME)
         if options.refetch_after is not None:
             due = state.last_tried + _milliseconds(options.refetch_after)
-        elif options.refresh is None:
+        elif not self._refetches:
             np.putmask(due, holds_page(state), NEVER)
         unsettled = np.flatnonzero((state.misses > 0) | state.has(Flag.GONE | Flag.REDIRECT))
         unsettled = unsettled[due[unsettled] != NEVER]
@@ -47,6 +56,11 @@ class Schedule:
         """After `retry_after`, then twice that, and so on, but at least every 30 days."""
         first = _milliseconds(self._options.retry_after)
         return np.asarray(last_tried + _doubled(first, failures, max(first, _LONGEST_RETRY)))
+
+    def _due_after(self, state: FetchState, among: Bools, time: int) -> Bools:
+        found, ids = np.zeros(len(state), bool), np.flatnonzero(among)
+        found[ids] = self.due_at(state.take(ids)) > time
+        return found
 
     def _after_a_miss(self, state: FetchState) -> Ints:
         options, has_time = self._options, state.last_tried != NO_TIME
@@ -85,9 +99,12 @@ def as_datetime(time: float) -> datetime | None:
 
 
 def _newest_try(batch: Graph) -> pa.Table:
-    tables = batch.robots, batch.sitemaps, batch.redirects
-    times = [batch.state.last_tried, *(table["last_tried"].to_numpy() for table in tables)]
-    return pa.table({"time": [max(int(column.max(initial=NO_TIME)) for column in times)]})
+    def compute() -> Arrays:
+        tables = batch.robots, batch.sitemaps, batch.redirects
+        times = [batch.state.last_tried, *(table["last_tried"].to_numpy() for table in tables)]
+        return {"time": np.array([column.max(initial=NO_TIME) for column in times])}
+
+    return pa.table(batch.cache.get("newest-try", compute))
 
 
 def _doubled(first: int, count: Ints, longest: int) -> Ints:

@@ -16,6 +16,7 @@ from linkkit.selection.rules.domain_quota import DomainQuota
 from linkkit.selection.rules.excluded import Excluded
 from linkkit.selection.rules.gone import Gone
 from linkkit.selection.rules.host_cap import HostCap
+from linkkit.selection.rules.impossible_host import ImpossibleHost
 from linkkit.selection.rules.nofollow_only import NofollowOnly
 from linkkit.selection.rules.not_due import NotDue
 from linkkit.selection.rules.not_included import NotIncluded
@@ -26,11 +27,13 @@ from linkkit.selection.rules.robots import Robots
 from linkkit.selection.rules.robots_pending import RobotsPending
 from linkkit.selection.rules.rule import Rule, WholeGraph
 from linkkit.selection.rules.too_deep import TooDeep
+from linkkit.selection.rules.traps import Traps
 from linkkit.selection.rules.unreachable import Unreachable
 
 RULES: tuple[type[Rule], ...] = (
     Excluded,
     NotIncluded,
+    ImpossibleHost,
     PrivateAddress,
     Gone,
     NofollowOnly,
@@ -44,6 +47,7 @@ RULES: tuple[type[Rule], ...] = (
     OtherSpelling,
     RobotsPending,
     # The rules that give caps, from the smallest groups to the largest.
+    Traps,
     BackOff,
     HostCap,
     DomainQuota,

@@ -1,12 +1,10 @@
 """URLs that have answered, and need no further request."""
 
-import numpy as np
-
 from linkkit._runtime.arrays import Bools
 from linkkit.graph import Flag, Graph
 from linkkit.selection import SelectOptions
 from linkkit.selection.rules.rule import Rule, WholeGraph
-from linkkit.selection.schedule import NEVER, Schedule, on_date
+from linkkit.selection.schedule import Schedule, on_date
 
 
 class AlreadyTried(Rule):
@@ -22,7 +20,7 @@ class AlreadyTried(Rule):
         self._schedule = Schedule(whole, options)
 
     def rules_out(self, batch: Graph, candidates: Bools) -> Bools:
-        return np.asarray(self._schedule.due_at(batch.state) == NEVER)
+        return self._schedule.settled(batch.state)
 
     def explain(self, graph: Graph, node: int) -> str:
         verb = "fetched" if graph.state.flags[node] & Flag.FETCHED else "tried"

@@ -87,7 +87,8 @@ def _nights(state: FetchState) -> tuple[Ints, Bools]:
 
 
 def _last_failures(batch: Graph) -> pa.Table:
-    failed = np.flatnonzero(_has_failed(batch.state) & (batch.nodes.kind != "name"))
+    failed = np.flatnonzero(batch.state.failures)
+    failed = failed[_has_failed(batch.state.take(failed)) & (batch.nodes.kind != "name")]
     nights, was_listed = _nights(batch.state.take(failed))
     hosts = (
         batch.nodes.hosts.names.take(batch.nodes.hosts.ids[failed]) if len(failed) else batch.nodes.names[:0]

@@ -22,9 +22,7 @@ class Gone(Rule):
 
     def rules_out(self, batch: Graph, candidates: Bools) -> Bools:
         gone = batch.state.has(Flag.GONE)
-        if self._schedule:
-            gone[gone] = ~self._schedule.is_due(batch.state.take(gone))
-        return gone
+        return self._schedule.waiting(batch.state, gone) if self._schedule else gone
 
     def explain(self, graph: Graph, node: int) -> str:
         again = self._schedule.explain(graph.state.take(np.array([node]))) if self._schedule else ""

@@ -32,7 +32,7 @@ class NotDue(Rule):
             )
 
     def rules_out(self, batch: Graph, candidates: Bools) -> Bools:
-        return ~self._schedule.is_due(batch.state)
+        return self._schedule.waiting(batch.state, candidates & batch.state.has(Flag.TRIED))
 
     def explain(self, graph: Graph, node: int) -> str:
         state = graph.state.take(np.array([node]))

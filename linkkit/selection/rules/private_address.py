@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, to_numpy
 from linkkit.graph import Flag, Graph
+from linkkit.graph.cache import Arrays
 from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.selection import SelectOptions
 from linkkit.selection.rules.rule import Rule, WholeGraph
@@ -61,11 +62,16 @@ class PrivateAddress(Rule):
 def _fetched_hosts(batch: Graph) -> pa.Table:
     """The private hosts that have been fetched from, and one public one if there is any."""
     nodes = batch.nodes
-    is_fetched = np.zeros(len(nodes.hosts), bool)
-    is_fetched[nodes.hosts.ids[batch.state.has(Flag.FETCHED)]] = True
+    is_fetched = batch.cache.get("fetched-hosts", lambda: _mark_fetched_hosts(batch))["is_fetched"]
     # A public page that redirects to a private one is no node, but it was fetched.
     redirecting = hosts_of(nodes.aliases, nodes.kind).dictionary.cast(pa.large_string())
     hosts = pa.concat_arrays([nodes.hosts.names.filter(is_fetched), redirecting])
     is_public = to_numpy(are_public(hosts))
     rows = np.concatenate([np.flatnonzero(~is_public), np.flatnonzero(is_public)[:1]])
     return pa.table({"host": hosts.take(rows), "public": is_public[rows]})
+
+
+def _mark_fetched_hosts(batch: Graph) -> Arrays:
+    is_fetched = np.zeros(len(batch.nodes.hosts), bool)
+    is_fetched[batch.nodes.hosts.ids[batch.state.has(Flag.FETCHED)]] = True
+    return {"is_fetched": is_fetched}

@@ -21,9 +21,7 @@ class RedirectLoop(Rule):
         self._schedule = Schedule(whole, options)
 
     def rules_out(self, batch: Graph, candidates: Bools) -> Bools:
-        loops = batch.state.has(Flag.LOOP)
-        loops[loops] = ~self._schedule.is_due(batch.state.take(loops))
-        return loops
+        return self._schedule.waiting(batch.state, batch.state.has(Flag.LOOP))
 
     def explain(self, graph: Graph, node: int) -> str:
         again = self._schedule.explain(graph.state.take(np.array([node])))

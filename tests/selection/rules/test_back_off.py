@@ -3,6 +3,7 @@ from collections import Counter
 import pytest
 
 from linkkit import api
+from linkkit.api.selection import frontier
 from tests.selection.crawls import SITE, day, failure, page, pages
 
 HOME, OTHER = f"{SITE}/", "https://www2.a.example"
@@ -26,7 +27,7 @@ def test_a_failing_host_gets_less_until_it_recovers(crawl, answer):
     assert shares(crawl, 3.1) == (2, 40)
     crawl.record(3, dict.fromkeys(pages(42)[40:], answer))
     assert shares(crawl, 4.1) == (1, 40)
-    slowed = api.frontier(api.load("s.lk"), api.SelectOptions(now=day(4))).slowed_hosts
+    slowed = frontier(api.load("s.lk"), api.SelectOptions(now=day(4))).slowed_hosts
     assert slowed.to_pylist() == [{"host": "a.example", "tries": 2, "failures": 2, "allowance": 1}]
     answers = [crawl.explain(4.1, url, "--unfetched") for url in pages(200)[-2:]]
     assert any(answer["reason"] == "back_off" and "2 of 2 tries" in answer["why"] for answer in answers)

@@ -59,6 +59,13 @@ def test_an_intranet_crawl_is_warned_when_it_fetches_a_public_page(linkkit, host
     assert (allowed.lines, allowed.err) == ([f"http://{host}/next"], "")
 
 
+@pytest.mark.parametrize("source", [url("a"), "http://intranet/"])
+def test_impossible_hosts_are_left_out_of_any_crawl(linkkit, source):
+    hosts = ["www..shop.com", ".shop.com", f"{'x' * 64}.com", "www.shop.com,", "shop.com"]
+    rows = "".join(f"{source}\thttp://{host}/\n" for host in hosts)
+    assert linkkit("select", "--unfetched", stdin=rows).lines == ["http://shop.com/"]
+
+
 def test_the_manual_names_every_reason():
     manual = (Path(__file__).parents[3] / "docs" / "selection.md").read_text()
     assert [reason for reason in REASONS if f"`{reason}`" not in manual] == []
