@@ -128,8 +128,9 @@ def _plot(nights: Mapping[str, list[Row]], colours: Mapping[str, str]) -> str:
 def _table(rows: Sequence[Row]) -> str:
     if not rows:
         return "<p>None.</p>"
-    head = "".join(_cell("th", value, name.replace("_", " ").capitalize()) for name, value in rows[0].items())
-    body = ("".join(_cell("td", value) for value in row.values()) for row in rows[:_MAX_ROWS])
+    names = [name for name in rows[0] if any(row[name] is not None for row in rows)]
+    head = "".join(_cell("th", rows[0][name], name.replace("_", " ")) for name in names)
+    body = ("".join(_cell("td", row[name]) for name in names) for row in rows[:_MAX_ROWS])
     lines = "".join(f"<tr>{line}</tr>\n" for line in (head, *body))
     more = f"<p>And {len(rows) - _MAX_ROWS:,} more.</p>" if len(rows) > _MAX_ROWS else ""
     return f'<div class="table"><table>\n{lines}</table></div>{more}'
