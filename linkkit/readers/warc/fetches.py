@@ -20,7 +20,7 @@ from linkkit.urls.normalise import normalise_url
 Headers = dict[str, list[str]]
 """The values of each HTTP header, by its name in lower case."""
 
-MAX_LINK_BYTES = 64 << 20
+MAX_LINK_BYTES = 32 << 20
 """For the URLs of all a page's links together, each counted with the page's own."""
 
 _PARTIAL_CONTENT, _MOVED, _NOT_MODIFIED = 206, 301, 304

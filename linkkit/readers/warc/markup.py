@@ -17,7 +17,7 @@ _MAX_TEXT_CHARACTERS = 8_000_000
 # small is harmless even so, and a larger one gets some twenty times what an honest page needs.
 _HARMLESS_BYTES = 8 << 10
 _SECONDS, _SECONDS_PER_BYTE, _MAX_SECONDS = 1.0, 0.5e-6, 10.0
-_MEMORY, _MEMORY_PER_BYTE, _MAX_MEMORY = 128 << 20, 64, 1 << 30
+_MEMORY, _MEMORY_PER_BYTE, _MAX_MEMORY = 128 << 20, 64, 512 << 20
 _EMPTY_ELEMENT = re.compile(rb"<([\w:-]++)([^<>]*+)(?<=/)>")
 _NOT_TEXT = ("script", "style", "iframe")
 

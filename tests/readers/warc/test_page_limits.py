@@ -31,7 +31,7 @@ def test_pages_that_stall_the_parser_are_bad_rows_and_the_rest_are_read(read):
 )
 def test_links_that_would_be_huge_as_whole_urls(read, url, base):
     found = read(response(url, base + "".join(f"<a href={n}></a>" for n in range(5000))))
-    assert "links would take more than 64 MB" in found.bad[1]
+    assert "links would take more than 32 MB" in found.bad[1]
 
 
 def test_many_such_pages_are_limited_together(read, monkeypatch):
