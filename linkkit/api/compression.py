@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 
+from linkkit._runtime import files
 from linkkit.compress.settings import Settings as CompressOptions
 from linkkit.errors import UsageError
 from linkkit.graph import Graph
@@ -19,7 +20,7 @@ def compress(
     Returns the bits per link, which count only the links of one direction, and the size of each part.
     """
     options = options or CompressOptions()
-    stem, best = destination(basename, options, best, graph.options.weighted)
+    stem, best = check_destination(basename, options, best, graph.options.weighted)
     if best:
         from linkkit.compress.archive import write_archive
 
@@ -37,8 +38,8 @@ def compress(
     return {"nodes": graph.node_count, "links": links, **rates, **sizes}
 
 
-def destination(basename: StrPath, options: CompressOptions, best: bool, weighted: bool) -> tuple[str, bool]:
-    """The basename less any extension, and whether to write an archive. It refuses what makes no sense."""
+def check_destination(basename: StrPath, options: CompressOptions, best: bool, weighted: bool) -> tuple[str, bool]:
+    """Refuse what cannot be written. Returns the bare basename, and whether to write an archive."""
     name = os.fspath(basename)
     best = best or name.endswith(".lkz")
     stem = name.removesuffix(".lkz" if best else ".graph")
@@ -52,4 +53,5 @@ def destination(basename: StrPath, options: CompressOptions, best: bool, weighte
         raise UsageError(f"`best` writes an .lkz archive, not {name}; leave out `best` or the extension")
     if best and options != CompressOptions():
         raise UsageError("an .lkz archive chooses its own settings; leave out those for a BVGraph")
+    files.check_outputs([f"{stem}.lkz" if best else f"{stem}.graph"])
     return stem, best

@@ -42,7 +42,8 @@ class Command(click.Command):
 
     def _paths(self, ctx: click.Context) -> tuple[list[str], list[str]]:
         """The command's inputs and outputs. A path is an input, unless it is under the Output heading."""
-        inputs, outputs = [STDIN, *ctx.meta.get("config", ())], []
+        inputs = [STDIN, *ctx.meta.get("config", ())]
+        outputs: list[str] = []
         for parameter in self.params:
             if isinstance(parameter.type, click.Path) and parameter.type is not BASENAME:
                 value = ctx.params.get(str(parameter.name)) or ("-" if "-o" in parameter.opts else ())

@@ -15,7 +15,7 @@ from linkkit.errors import UsageError
 
 VARIABLE = "LINKKIT_CONFIG"
 # These commands describe a selection, so they must see the options that it is made with.
-_ALSO_READS = {("explain",): ("select",), ("status",): ("select",)}
+_ALSO_READS: dict[tuple[str, ...], tuple[str, ...]] = {("explain",): ("select",), ("status",): ("select",)}
 _COMMAND_LINE_ONLY = ("config", "help", "yes")
 
 CommandPath = tuple[str, ...]

@@ -20,7 +20,7 @@ from linkkit.store.manifest import FACTS, MANIFEST, PENDING, TABLES, Manifest, n
 
 _COPY = re.compile(r"commit-(\d+)-[0-9a-f]{12}\.json")
 _TABLE = re.compile(r"((?:\d+|merged)-[0-9a-f]{12})\.(\w+)\.parquet")
-_SHOWN_NAMES = 12
+_SHOWN_NAMES = 3
 
 
 def new_copy_name(commit: int) -> str:
@@ -65,8 +65,8 @@ def uncommitted_files(store: Path) -> set[str]:
     return set()
 
 
-def read_inventory(store: Path) -> tuple[Manifest, list[str]]:
-    """The manifest and the strays. A manifest that is out of date is refused."""
+def read_inventory(store: Path, shown: int | None = _SHOWN_NAMES) -> tuple[Manifest, list[str]]:
+    """The manifest and the strays. A manifest that is out of date is refused, naming `shown` of them."""
     previous = None
     while True:
         # In this order, a file that a writer commits meanwhile is named by one manifest or the other.
@@ -77,14 +77,15 @@ def read_inventory(store: Path) -> tuple[Manifest, list[str]]:
             break
         previous = manifest, strays
     if _shows_later_commit(strays, manifest, on_disk):
-        raise needs_repair(store, store / MANIFEST, f"out of date, it does not name {listed(strays)}")
+        raise needs_repair(store, store / MANIFEST, f"out of date, it does not name {listed(strays, shown)}")
     return manifest, strays
 
 
-def listed(names: Collection[str]) -> str:
-    """Files in `facts/`, for a message."""
-    shown = ", ".join(f"{FACTS}/{name}" for name in sorted(names)[:_SHOWN_NAMES])
-    return shown if len(names) <= _SHOWN_NAMES else f"{shown} and {len(names) - _SHOWN_NAMES:,} more"
+def listed(names: Collection[str], shown: int | None = None) -> str:
+    """Files in `facts/`, for a message: all of them, or the first few."""
+    first = sorted(names)[:shown]
+    rest = f" and {len(names) - len(first):,} more" if len(names) > len(first) else ""
+    return ", ".join(f"{FACTS}/{name}" for name in first) + rest
 
 
 def _shows_later_commit(strays: list[str], manifest: Manifest, on_disk: set[str]) -> bool:

@@ -11,7 +11,7 @@ from linkkit.errors import InputError, StoreDamagedError
 from linkkit.store.derived import current_folder, read_bundle
 from linkkit.store.inventory import listed, read_inventory
 from linkkit.store.manifest import FACTS, Manifest, needs_repair, read_manifest
-from linkkit.store.snapshot import Snapshot
+from linkkit.store.snapshot import Snapshot, require_store
 from linkkit.store.writer import writing
 
 log = logging.getLogger(__name__)
@@ -32,6 +32,8 @@ def undo(store: Path, ingest_id: int, wait: bool = False) -> None:
 
 def verify(store: Path) -> None:
     """Check every checksum. Damaged derived files are removed, to be built again when needed."""
+    require_store(store)
+    read_inventory(store, shown=None)  # so that an outdated manifest's error names every file
     snapshot = Snapshot.open(store)
     problems = []
     with progress.task("Verifying", len(snapshot.manifest.files)) as advance:

@@ -103,11 +103,40 @@ def test_a_folder_that_is_not_a_store_is_left_alone(linkkit, name):
     assert os.listdir("mine") == [name]
 
 
+def test_a_store_of_format_2_opens_whole(linkkit):
+    """Frozen like format 1's. It has fetch facts, and rows that were compacted, undone and forgotten."""
+    shutil.copytree(FROZEN.with_name("format-2") / "store", "s.lk")
+    assert linkkit("verify", "s.lk").err == ""
+    expected = json.loads(FROZEN.with_name("format-2").joinpath("expected.json").read_text())
+    for command, lines in expected["commands"].items():
+        assert linkkit(*command.split()).lines == lines, command
+    graph = api.load("s.lk", api.GraphOptions(keep_duplicates=True))
+    assert graph.nodes.names.to_pylist() == expected["nodes"]
+    for name, values in expected["state"].items():
+        assert getattr(graph.state, name).tolist() == values, name
+    linkkit("ingest", "--into", "s.lk", "--fetched-at", "2025-01-01", stdin=url_edges("yz"))
+    linkkit("compact", "s.lk")
+    assert "yz" in letters(linkkit("export", "s.lk").lines)
+
+
+def test_the_next_change_upgrades_format_1_and_rewrites_no_facts(linkkit):
+    shutil.copytree(FROZEN / "store", "s.lk")
+    facts = contents("s.lk/facts")
+    linkkit("pagerank", "s.lk")
+    assert json.loads(Path("s.lk/manifest.json").read_text())["format_version"] == 1
+    linkkit("ingest", "--into", "s.lk", "--fetched-at", "2025-01-01", stdin=url_edges("yz"))
+    assert json.loads(Path("s.lk/manifest.json").read_text())["format_version"] == 2
+    assert facts.items() <= contents("s.lk/facts").items()
+
+
 def test_a_store_of_format_1_opens_whole(linkkit):
     """The fixture is frozen: never make it again. expected.json holds what each command printed then."""
     shutil.copytree(FROZEN / "store", "s.lk")
     linkkit("verify", "s.lk")
     for command, lines in json.loads((FROZEN / "expected.json").read_text()).items():
+        if "--refetch-after" in command:  # the page's last try failed, which is now a matter for retries
+            command += " --retry-after 9999w"
+            lines = [line.replace("--refetch-after", "--retry-after") for line in lines]
         assert linkkit(*command.split()).lines == lines, command
     linkkit("ingest", "--into", "s.lk", "--fetched-at", "2025-01-01", stdin=url_edges("yz"))
     linkkit("undo", "s.lk", 9)

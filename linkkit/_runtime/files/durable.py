@@ -80,14 +80,14 @@ def copy_permissions(like: Permissions, descriptor: int) -> None:
     if like is None:
         return
     for owner in (-1, like.st_uid):  # any member of the group may set the group, but only root the owner
-        with suppress(PermissionError):
+        with suppress(OSError):
             os.fchown(descriptor, owner, like.st_gid)
-    mode = like.st_mode & 0o777
-    if stat.S_ISDIR(os.fstat(descriptor).st_mode):
-        mode |= (mode & 0o444) >> 2  # whoever may read it may enter it
+    mode, own_mode = like.st_mode & 0o777, os.fstat(descriptor).st_mode
+    if stat.S_ISDIR(own_mode):
+        mode |= (mode & 0o444) >> 2 | own_mode & stat.S_ISGID  # whoever may read it may enter it
     elif stat.S_ISDIR(like.st_mode):
         mode &= 0o666
-    with suppress(PermissionError):  # some file systems have no modes
+    with suppress(OSError):  # some file systems have no modes
         os.fchmod(descriptor, mode)
 
 

@@ -160,7 +160,7 @@ def check_outputs(paths: Iterable[StrPath]) -> None:
     """Refuse now, before any long work, the paths that `replacing` would refuse. `-` is standard output."""
     distinct = DistinctOutputs()
     with _joined() as current:
-        for name in map(os.fspath, paths):
+        for name in (os.fspath(path) for path in paths):
             current.guard.check(name)
             distinct.add(name)
 

@@ -37,8 +37,8 @@ def command(source: GraphSource, output: str, best: bool, as_json: bool, **setti
       linkkit compress crawl.lk -o crawl
       linkkit compress crawl.lk -o crawl --best
     """
-    from linkkit.api.compression import CompressOptions, compress, destination
+    from linkkit.api.compression import CompressOptions, check_destination, compress
 
     options = CompressOptions(**{name: value for name, value in settings.items() if value is not None})
-    destination(output, options, best, source.options.weighted)  # before the graph is read
+    check_destination(output, options, best, source.options.weighted)  # before the graph is read
     Output().summary(compress(source.load(), output, options, best=best), as_json)
