@@ -38,7 +38,9 @@ def compress(
     return {"nodes": graph.node_count, "links": links, **rates, **sizes}
 
 
-def check_destination(basename: StrPath, options: CompressOptions, best: bool, weighted: bool) -> tuple[str, bool]:
+def check_destination(
+    basename: StrPath, options: CompressOptions, best: bool, weighted: bool
+) -> tuple[str, bool]:
     """Refuse what cannot be written. Returns the bare basename, and whether to write an archive."""
     name = os.fspath(basename)
     best = best or name.endswith(".lkz")
