@@ -65,9 +65,8 @@ def domain_graph(graph: Graph) -> Graph:
         return graph.inlinks.links_in(block).reversed(), None
 
     pages = PageGraph(graph.nodes, graph.state, [partial(read, block) for block in graph.inlinks.blocks()])
-    options = replace(
-        graph.options, level="domain", strip_params=(), sites=(), reverse=False
-    )  # applied already
+    # The options that are reset here have been applied already.
+    options = replace(graph.options, level="domain", strip_params=(), sites=(), reverse=False)
     return build_graph(lambda: pages, graph.nodes.kind, options, Cache())
 
 

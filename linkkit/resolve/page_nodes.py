@@ -10,9 +10,11 @@ from linkkit._runtime.arrays import Array, Bools, Ints, spans, spooled_strings, 
 from linkkit.graph import NO_TIME, FetchState, Flag, Merge
 from linkkit.graph.tables import SCHEMAS, tried_table
 from linkkit.resolve.duplicates.content import Content
+from linkkit.resolve.duplicates.parameters import are_tokens
 from linkkit.resolve.duplicates.spellings import MergedSpellings, with_rows
 from linkkit.resolve.reach import Reach, Redirects
 from linkkit.resolve.steps import Steps
+from linkkit.urls.parameters import Parameters
 
 _DECLARED = np.uint16(Flag.SEED | Flag.IN_SITEMAP)
 # Browsers give up after about this many redirects.
@@ -125,16 +127,18 @@ def find_nodes(
 
 
 def _credit_mirrors(pages: pa.Array, state: FetchState, copies: Steps) -> FetchState:
-    """Count a page's fetch for its untried canonical, if the two differ only in their scheme or in `www`.
+    """Count a page's fetch for its untried canonical, if they differ only in scheme, `www` or a session id.
 
     Any other canonical is fetched, since it may turn out to have another text.
     """
+
+    def essence(ids: Ints) -> pa.Array:
+        parts = Parameters.of(pages.take(ids))
+        urls = parts.without(are_tokens(parts.names, parts.values))
+        return pc.replace_substring_regex(urls, r"^https?://(?:www\.)?", "")
+
     copies = copies.take(~state.has(Flag.TRIED)[copies.targets])
-    ours, theirs = (
-        pc.replace_substring_regex(pages.take(ids), r"^https?://(?:www\.)?", "")
-        for ids in (copies.sources, copies.targets)
-    )
-    copies = copies.take(to_numpy(pc.equal(ours, theirs)))
+    copies = copies.take(to_numpy(pc.equal(essence(copies.sources), essence(copies.targets))))
     canonicals, groups = np.unique(copies.targets, return_inverse=True)
     credited = state.take(copies.sources).merged(groups, len(canonicals))
     flags = credited.flags | state.flags[canonicals] & _DECLARED

@@ -92,13 +92,22 @@ def _learn_once(evidence: Evidence) -> pa.Table:
     pairs = np.flatnonzero(~run_starts(sets))
     earlier, later = rows[pairs - 1], rows[pairs]
     likeness = evidence.texts.compare(earlier, later)
-    is_token, selects_content = _are_tokens(variants), matches(variants.names, _SELECTS_CONTENT)
+    is_token, selects_content = (
+        are_tokens(variants.names, variants.values),
+        matches(variants.names, _SELECTS_CONTENT),
+    )
     of_tokens = (is_token | is_bare)[pairs] & (is_token | is_bare)[pairs - 1]
     stable = evidence.stable_digests
     # A page may print the time or its session id.
     restamped = (stable[earlier] == stable[later]) & (stable[later] != NO_DIGEST) & of_tokens
     likeness[restamped & (likeness >= Likeness.UNSURE)] = Likeness.NEAR_COPY
     likeness[(likeness == Likeness.NEAR_COPY) & selects_content[pairs] & ~of_tokens] = Likeness.DIFFERENT
+
+    # Pages with little text, such as lists, do show a session id if their texts follow their paths.
+    classes = evidence.texts.classes[rows]
+    thin = (likeness == Likeness.UNKNOWN) & of_tokens
+    texts_shown = per_rule(pairs[thin | (likeness == Likeness.SAME)], classes)
+    likeness[thin & (texts_shown[rules[pairs]] >= _MIN_TEXTS)] = Likeness.SAME
 
     # A refetch goes to the URL without the parameter, while the others keep their old texts.
     apart = evidence.fetched_at[later] - evidence.fetched_at[earlier] > _SAME_VISIT_MS
@@ -118,7 +127,7 @@ def _learn_once(evidence: Evidence) -> pa.Table:
     seen = np.union1d(alike, alike - 1)
     seen = seen[~is_bare[seen]]
     value_ids = to_numpy(variants.values.dictionary_encode().indices.fill_null(0))
-    varied = (per_rule(seen, value_ids) > 1) & (per_rule(seen, evidence.texts.classes[rows]) >= _MIN_TEXTS)
+    varied = (per_rule(seen, value_ids) > 1) & (per_rule(seen, classes) >= _MIN_TEXTS)
     any_value = (varied & (per_rule(seen[selects_content[seen]]) == 0)) | (
         per_rule(seen[~is_token[seen]]) == 0
     )
@@ -132,7 +141,7 @@ def _learn_once(evidence: Evidence) -> pa.Table:
     general = seen[any_value[rules[seen]] & run_starts(rules[seen])]
     # Otherwise only the values are dropped that were shown to be the same as no value, such as `page=1`.
     single = seen[~any_value[rules[seen]] & np.isin(sets[seen], sets[is_bare])]
-    keys = (evidence.texts.classes[rows[single]], value_ids[single], rules[single])
+    keys = (classes[single], value_ids[single], rules[single])
     order = np.lexsort(keys)
     single = single[order[run_starts(*(key[order] for key in keys))]]
     _, firsts, counts = np.unique(
@@ -213,8 +222,8 @@ def _entries(urls: pa.Array, rows: Ints) -> pa.Table:
     return pa.table({"row": rows[owners], "name": names, "value": values, "rest": hash_names(rests)})
 
 
-def _are_tokens(variants: _Variants) -> Bools:
-    values = variants.values
+def are_tokens(names: pa.Array, values: pa.Array) -> Bools:
+    """Which parameters look like session ids."""
     mixed = matches(values, rf"^[0-9A-Za-z]{{{_TOKEN_LENGTH},}}(?:[-_.%][\w.%-]*)?$")
     mixed &= matches(values, r"[0-9][A-Za-z]+[0-9]|[A-Za-z][0-9]+[A-Za-z]")
-    return mixed | matches(variants.names, _SESSION_NAME)
+    return mixed | matches(names, _SESSION_NAME)

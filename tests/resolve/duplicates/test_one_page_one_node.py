@@ -146,8 +146,9 @@ def test_an_unfetched_canonical_is_still_to_be_fetched_and_may_part_again(table)
     assert links(table(second, Fetch("/list", 2, (), "one"))) == {"/list?page=2 /item"}
 
 
-def test_a_canonical_that_differs_in_scheme_or_www_is_not_fetched_again(table):
-    graph = table(Fetch("/p", 1, (), "x", "https://www.a.example/p"))
+@pytest.mark.parametrize("path", ["/p", "/p?v=3fa9c1d07be2"])
+def test_a_canonical_that_differs_in_scheme_www_or_session_is_not_fetched_again(table, path):
+    graph = table(Fetch(path, 1, (), "x", "https://www.a.example/p"))
     assert (nodes(graph), unfetched(graph)) == ({"https://www.a.example/p"}, set())
 
 
@@ -194,6 +195,14 @@ def test_a_session_id_is_learned_though_pages_print_it(crawl):
     visits = [f"{n}a7f3c9e1" for n in range(4)]
     pages = {f"/{n}?v={visit}": prose(n, 40) + f"Visit {visit}" for n in range(5) for visit in visits}
     assert nodes(crawl(pages)) == {f"/{n}" for n in range(5)}
+
+
+@pytest.mark.parametrize(("titles", "expected"), [("abc", {("v", None)}), ("aaa", set())])
+def test_short_pages_show_a_session_id_only_if_their_texts_differ_by_path(crawl, titles, expected):
+    pages = {
+        f"/{n}?v={visit}a7f3c9e1": f"List {title}" for n, title in enumerate(titles) for visit in range(3)
+    }
+    assert learned(crawl(pages)) == expected
 
 
 def pairs(count, name="s_x", day=1):
