@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
 from linkkit.graph import Event
 from linkkit.options import NodeKind
+from linkkit.readers.fields.redaction import redact_all
 from linkkit.readers.rows import Rows
 from linkkit.resolve.facts import LINK_DEFAULTS, Facts
 from linkkit.resolve.fetches import KEYS, Fetches
@@ -100,7 +101,7 @@ def _account(rows: Rows, ends: _Ends, has_source: Bools) -> tuple[RowCounts, pa.
     rejects = pa.Table.from_pylist([reject._asdict() for reject in rows.rejects], REJECT_SCHEMA)
     if counts.bad:
         rejects = pa.concat_tables([rejects, _rejects(rows.table, np.flatnonzero(bad), ends)])
-    return counts + RowCounts(0, rows.skipped, len(rows.rejects)), _fit_to_keep(rejects)
+    return counts + RowCounts(0, rows.skipped, len(rows.rejects)), _redacted(rejects)
 
 
 def _facts(table: pa.Table, ends: _Ends, has_source: Bools, is_link: Bools, kind: NodeKind) -> Facts:
@@ -170,10 +171,10 @@ def _rejects(table: pa.Table, bad: Ints, ends: _Ends) -> pa.Table:
     return pa.table([rows["line"], reason, text], schema=REJECT_SCHEMA)
 
 
-def _fit_to_keep(rejects: pa.Table) -> pa.Table:
-    """In order, cut short, and without the passwords that a good row would have lost."""
+def _redacted(rejects: pa.Table) -> pa.Table:
+    """The bad rows in order and without passwords. They are cut short last, so no part of one is left."""
     if not len(rejects):
         return rejects
-    texts = pc.replace_substring_regex(rejects["text"], r"//[^/\t]*(?::[^\t]*)?@", "//...@")
-    texts = pc.utf8_slice_codeunits(texts, 0, _QUOTED_CHARACTERS)
-    return rejects.set_column(2, "text", texts).take(pc.sort_indices(rejects["line"]))
+    texts = pc.utf8_slice_codeunits(redact_all(rejects["text"]), 0, _QUOTED_CHARACTERS)
+    rejects = pa.table([rejects["line"], redact_all(rejects["reason"]), texts], REJECT_SCHEMA.names)
+    return rejects.take(pc.sort_indices(rejects["line"]))

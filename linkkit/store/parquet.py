@@ -15,7 +15,7 @@ _ENCODINGS = {"name": "DELTA_BYTE_ARRAY", **dict.fromkeys(("page", "fetch", "tar
 _ENCODINGS |= dict.fromkeys(("digest", "stable_digest", "sketch"), "PLAIN")
 
 
-def encode_table(table: pa.Table, block_rows: int | None = None) -> pa.Buffer:
+def encode_table(table: pa.Table, block_rows: int = 1 << 16) -> pa.Buffer:
     sink = pa.BufferOutputStream()
     pq.write_table(
         table,

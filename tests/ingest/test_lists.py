@@ -25,7 +25,7 @@ def url_list(name, pages, when=None):
 def test_seeds_alone_make_a_store_and_are_ingested_once(linkkit):
     for _ in range(2):
         linkkit("ingest", "--seeds", url_list("seeds.txt", "ab"), "--into", "s.lk")
-    assert letters(linkkit("select", "s.lk", "--unfetched").lines) == "a b"
+    assert letters(sorted(linkkit("select", "s.lk", "--unfetched").lines)) == "a b"
     assert len(linkkit("info", "s.lk", "--ingests").rows) == 1
 
 

@@ -1,4 +1,5 @@
 import gzip
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -181,3 +182,14 @@ def test_vertices_name_a_compressed_graph(linkkit):
         )
     assert "node 1" in linkkit("export", "g.graph", "--vertices", write("few", "0\torg.z\n"), status=1).err
     assert "linkkit export" in linkkit("ingest", "g.graph", "--into", "s.lk", status=1).err
+
+
+@pytest.mark.parametrize("bad_row", ["x\n", "x\t\n"])
+def test_a_flood_of_bad_rows_is_refused_within_the_budget(linkkit, bad_row):
+    rows = write("bad.tsv", url_edges("ab") * 10_000 + bad_row * 40_000)
+    tracemalloc.start()
+    try:
+        assert "rows are bad" in linkkit("info", rows, "--memory", "8M", status=1).err
+        assert tracemalloc.get_traced_memory()[1] < 8 << 20
+    finally:
+        tracemalloc.stop()
