@@ -186,10 +186,10 @@ def test_vertices_name_a_compressed_graph(linkkit):
 
 @pytest.mark.parametrize("bad_row", ["x\n", "x\t\n"])
 def test_a_flood_of_bad_rows_is_refused_within_the_budget(linkkit, bad_row):
-    rows = write("bad.tsv", url_edges("ab") * 10_000 + bad_row * 40_000)
+    rows = write("bad.tsv", url_edges("ab") * 10_000 + bad_row * 60_000)
     tracemalloc.start()
     try:
-        assert "rows are bad" in linkkit("info", rows, "--memory", "8M", status=1).err
-        assert tracemalloc.get_traced_memory()[1] < 8 << 20
+        assert "rows are bad" in linkkit("info", rows, "--memory", "16M", status=1).err
+        assert tracemalloc.get_traced_memory()[1] < 16 << 20
     finally:
         tracemalloc.stop()

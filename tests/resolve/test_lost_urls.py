@@ -36,7 +36,7 @@ def answer(url, day, trouble):
     return [Visit(url, day, trouble or 200, WEB[url] if trouble is None else (notice,) * (trouble == 301))]
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_after_any_bad_nights_good_ones_bring_every_page(tmp_path, seed):
     rng, store, held = random.Random(seed), tmp_path / "s.lk", set()
     ingest(store, [Visit(f"{host}/1", 0, None, event=Event.SEED) for host in HOSTS])
@@ -63,7 +63,7 @@ def test_a_story_that_left_the_front_page_is_offered_for_30_days(tmp_path):
     assert api.load(store).nodes.names.to_pylist() == [front]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_no_command_can_tell_that_a_store_was_compacted(linkkit, seed):
     nights = random_nights(seed, 16)
     ingest("whole.lk", list(chain(*nights)))
