@@ -10,10 +10,16 @@ import pyarrow as pa
 
 from linkkit.api.graphs import load
 from linkkit.compress import basename_of, is_archive, is_compressed
-from linkkit.errors import LinkkitError
 from linkkit.graph import Graph
 from linkkit.options import GraphOptions, ReadOptions, StrPath
-from linkkit.structure.neighbours import SCHEMA, Direction, GraphNeighbours, Neighbours, check_direction
+from linkkit.structure.neighbours import (
+    SCHEMA,
+    Direction,
+    GraphNeighbours,
+    Neighbours,
+    check_direction,
+    report_unknown,
+)
 from linkkit.writers import Stream
 
 log = logging.getLogger(__name__)
@@ -49,12 +55,7 @@ class LinkIndex:
         texts = [nodes] if isinstance(nodes, str) else list(map(str, nodes))
         ids = self._neighbours.find(texts)
         unknown = [texts[place] for place in np.flatnonzero(ids < 0) if strict or texts[place]]
-        if unknown:
-            others = f" and {len(unknown) - 1:,} more are not nodes" if unknown[1:] else " is not a node"
-            problem = f"'{unknown[0][:200]}'{others} of this graph"
-            if strict and len(unknown) == len(texts):
-                raise LinkkitError(f"{problem}; 'linkkit export' shows how its nodes are spelled")
-            log.warning(problem)
+        report_unknown(unknown, is_fatal=strict and len(unknown) == len(texts))
         return Stream(SCHEMA, *self._neighbours.answer(ids, mark_ends))
 
 

@@ -2,13 +2,17 @@
 
 import pyarrow as pa
 
+from linkkit._runtime import files
 from linkkit.graph import Graph
 from linkkit.options import StrPath
 from linkkit.structure.degrees import Distribution, PowerLaw, fit_power_law
 from linkkit.structure.neighbours import Direction, check_direction
 from linkkit.structure.triangles import count_triangles, triangle_table
 
-__all__ = ["PowerLaw", "components", "degrees", "fit_degrees", "plot_degrees", "total_triangles", "triangles"]
+__all__ = [
+    "PowerLaw", "check_plot_path", "components", "degrees", "fit_degrees", "plot_degrees", "total_triangles",
+    "triangles",
+]  # fmt: skip
 
 
 def triangles(graph: Graph) -> pa.Table:
@@ -45,12 +49,16 @@ def plot_degrees(
     """Draw the distribution log-log, as PNG, SVG or PDF by the extension. It needs the `plot` extra."""
     from linkkit.structure.degree_plot import draw
 
-    draw(
-        _distribution(graph, direction),
-        "degree" if graph.options.undirected else f"{direction}degree",
-        fit,
-        path,
-    )
+    measure = "degree" if graph.options.undirected else f"{direction}degree"
+    with files.transaction(graph.inputs):
+        draw(_distribution(graph, direction), measure, fit, path)
+
+
+def check_plot_path(path: StrPath) -> None:
+    """Raise now if `plot_degrees` could not draw this file, for its extension or for a missing extra."""
+    from linkkit.structure.degree_plot import image_format
+
+    image_format(path)
 
 
 def _distribution(graph: Graph, direction: Direction) -> Distribution:

@@ -4,7 +4,6 @@ A linking page counts once for each text that it uses, as it counts once in an i
 every row counts, by its weight.
 """
 
-import logging
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -13,12 +12,11 @@ import pyarrow.compute as pc
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Ints, concatenated_ranges, run_starts, to_numpy
-from linkkit.errors import InputError, LinkkitError, UsageError
+from linkkit.errors import InputError, UsageError
 from linkkit.graph import Links, Nodes
 from linkkit.graph.assemble import assemble
 from linkkit.options import GraphOptions
-
-log = logging.getLogger(__name__)
+from linkkit.structure.neighbours import report_unknown
 
 Anchored = tuple[Links, pa.Array]
 """Links from source to target, and the text of each."""
@@ -38,20 +36,17 @@ def no_anchors(graph: str) -> InputError:
 
 
 def find_pages(names: Sequence[str], nodes: Nodes) -> Ints:
-    """The ids of the pages that were asked about, which all should be nodes and one must be."""
+    """The ids of these pages. An unknown name is a warning, or an error if all are unknown."""
     ids = nodes.find(list(names))
-    if unknown := [name for name, found in zip(names, ids, strict=True) if found < 0]:
-        others = f" and {len(unknown) - 1:,} more are not nodes" if unknown[1:] else " is not a node"
-        problem = f"'{unknown[0][:200]}'{others} of this graph"
-        if len(unknown) == len(names):
-            raise LinkkitError(f"{problem}; 'linkkit export' shows how its nodes are spelled")
-        log.warning("%s", problem)
+    report_unknown(
+        [names[place] for place in np.flatnonzero(ids < 0).tolist()], is_fatal=not (ids >= 0).any()
+    )
     return np.asarray(ids[ids >= 0])
 
 
 def count_anchors(batches: Iterable[Anchored], weighted: bool, words: bool) -> pa.Table:
     """`node` (its id), `text` and `count`, by node and then by text. Links with no text are left out."""
-    links, codes, texts = _gathered(batches)
+    links, codes, texts = _concatenated(batches)
     keep = to_numpy(pc.not_equal(texts, ""))[codes]
     if not weighted:
         order = np.lexsort((codes, links.rows, links.columns))
@@ -72,7 +67,7 @@ def tidy_anchors(texts: pa.Array) -> pa.Array:
     return pc.utf8_trim(pc.replace_substring_regex(texts, _SPACES, " "), " ")
 
 
-def _gathered(batches: Iterable[Anchored]) -> tuple[Links, Ints, pa.Array]:
+def _concatenated(batches: Iterable[Anchored]) -> tuple[Links, Ints, pa.Array]:
     """All the links, and each one's place among the distinct texts, which are tidied and sorted."""
     parts: list[Links] = []
     codes, texts = [np.zeros(0, np.int32)], [pa.array([], pa.large_string())]

@@ -14,11 +14,12 @@ from linkkit.structure.neighbours import Neighbours
 
 
 class CompressedNeighbours(Neighbours):
-    """Without `names`, a name is its number, and no table of them is made: there may be a billion."""
+    """Without `names`, nodes are named by their numbers, with no table, as there may be a billion."""
 
     def __init__(self, links: BVGraph, names: Names | None, keep_self_links: bool) -> None:
         self._links, self._names, self._keep_self_links = links, names, keep_self_links
-        self.lists_of(np.zeros(0, np.int32))  # bad offsets show now, and the first answer is as quick as any
+        # An empty query loads the offsets and the decoder, so that damage shows before any real query.
+        self.lists_of(np.zeros(0, np.int32))
 
     def find(self, texts: Sequence[str]) -> Ints:
         if self._names:

@@ -9,11 +9,11 @@ from linkkit.errors import LinkkitError, UsageError, needs_extra
 from linkkit.options import StrPath
 from linkkit.structure.degrees import Distribution, PowerLaw
 
-with needs_extra("plot", "--plot"):
+with needs_extra("plot", "a plot"):
     import matplotlib
     from matplotlib.figure import Figure
 
-# Without dates, the same graph draws the same bytes.
+# The date is left out so that the same graph always gives the same file.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
@@ -25,8 +25,8 @@ def image_format(path: StrPath) -> str:
 
 
 def draw(distribution: Distribution, measure: str, fit: PowerLaw | None, path: StrPath) -> None:
-    """The counts beside their cumulative form, in which a power law's tail is a straight line, not noise."""
-    linked = distribution.since(1)
+    """Plot the counts, and beside them their cumulative form, in which a power law is a straight line."""
+    linked = distribution.from_degree(1)
     if not len(linked.degrees):
         raise LinkkitError("there is nothing to plot: the graph has no links")
     figure = Figure(figsize=(10, 4.2), dpi=150, layout="constrained")

@@ -13,17 +13,17 @@ import numpy as np
 from linkkit._runtime.arrays import Floats, Ints
 from linkkit.errors import LinkkitError
 
-# A few points fit anything, so a shorter tail is tried only if it is the whole distribution.
+# Any law fits a few points, so a shorter tail is tried only if it is the whole distribution.
 _LEAST_TAIL = 50
 _MOST_CANDIDATES = 1000
-# Past this, ζ could underflow, and no one would call it a heavy tail.
+# Beyond this exponent the zeta function could underflow, and the tail is not heavy anyway.
 _STEEPEST = 20.0
 
 
 @dataclass(frozen=True)
 class Distribution:
     degrees: Ints
-    """Those that occur, ascending."""
+    """The degrees that occur, in ascending order."""
     counts: Ints
 
     @classmethod
@@ -31,7 +31,7 @@ class Distribution:
         counts = np.bincount(node_degrees)
         return cls(np.flatnonzero(counts), counts[counts > 0])
 
-    def since(self, degree: int) -> "Distribution":
+    def from_degree(self, degree: int) -> "Distribution":
         start = np.searchsorted(self.degrees, degree)
         return Distribution(self.degrees[start:], self.counts[start:])
 
@@ -53,7 +53,7 @@ class PowerLaw:
 
 
 def fit_power_law(distribution: Distribution) -> PowerLaw:
-    linked = distribution.since(1)
+    linked = distribution.from_degree(1)
     if len(linked.degrees) < 2:
         raise LinkkitError("a power law cannot be fitted: it takes at least two different degrees above 0")
     sizes = linked.at_least()
@@ -61,7 +61,7 @@ def fit_power_law(distribution: Distribution) -> PowerLaw:
     mean_logs = _suffix_sums(linked.counts * np.log(linked.degrees))[starts] / sizes[starts]
     x_mins = linked.degrees[starts]
     fits = (
-        PowerLaw(exponent, x_min, _ks_distance(linked.since(x_min), exponent), size)
+        PowerLaw(exponent, x_min, _ks_distance(linked.from_degree(x_min), exponent), size)
         for exponent, x_min, size in zip(
             _likeliest_exponents(x_mins, mean_logs).tolist(),
             x_mins.tolist(),
@@ -78,7 +78,7 @@ def fit_power_law(distribution: Distribution) -> PowerLaw:
 
 
 def _candidates(tail_sizes: Ints) -> Ints:
-    """The places to try x_min at. A tail needs two degrees, and many places are thinned from the top."""
+    """The indexes of the degrees to try as x_min. If there are too many, they are spaced geometrically."""
     count = max(1, int((tail_sizes[:-1] >= _LEAST_TAIL).sum()))
     if count <= _MOST_CANDIDATES:
         return np.arange(count)
@@ -98,7 +98,7 @@ def _likeliest_exponents(x_mins: Ints, mean_logs: Floats) -> Floats:
 
 
 def _ks_distance(tail: Distribution, exponent: float) -> float:
-    """Between two observed degrees only the model's curve moves, so the gap is widest at one of the ends."""
+    """The Kolmogorov-Smirnov distance, which is greatest just before or just after an observed degree."""
     x_min, at_least = int(tail.degrees[0]), tail.at_least()
     before = _survival(exponent, x_min, tail.degrees) - at_least / at_least[0]
     after = _survival(exponent, x_min, tail.degrees + 1) - (at_least - tail.counts) / at_least[0]

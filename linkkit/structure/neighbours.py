@@ -1,5 +1,6 @@
 """Link queries: the nodes that a node links to, or that link to it."""
 
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Literal, get_args
@@ -8,9 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from
-from linkkit.errors import UsageError
+from linkkit.errors import LinkkitError, UsageError
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import row_blocks
+
+log = logging.getLogger(__name__)
 
 Direction = Literal["in", "out"]
 SCHEMA = pa.schema([("node", pa.large_string()), ("neighbour", pa.large_string())])
@@ -19,7 +22,17 @@ _BATCH_ROWS = 1 << 15
 
 def check_direction(direction: str) -> None:
     if direction not in get_args(Direction):
-        raise UsageError(f"the direction is 'in' or 'out', not {direction!r}")
+        raise UsageError(f"`direction` is 'in' or 'out', not {direction!r}")
+
+
+def report_unknown(names: Sequence[str], is_fatal: bool) -> None:
+    """Warn of the names in a query that are no nodes, or raise."""
+    if names:
+        others = f" and {len(names) - 1:,} more are not nodes" if names[1:] else " is not a node"
+        problem = f"'{names[0][:200]}'{others} of this graph"
+        if is_fatal:
+            raise LinkkitError(f"{problem}; 'linkkit export' shows how its nodes are spelled")
+        log.warning("%s", problem)
 
 
 class Neighbours(ABC):
@@ -31,11 +44,11 @@ class Neighbours(ABC):
 
     @abstractmethod
     def names_of(self, ids: pa.Array) -> pa.Array:
-        """Null for null."""
+        """The name of each node. A null id gives a null name."""
 
     @abstractmethod
     def lists_of(self, ids: Ints) -> tuple[Adjacency, Ints]:
-        """Some rows of links, and the row of each of these nodes."""
+        """An adjacency that holds the links of these nodes, and the row of each node in it."""
 
     def answer(self, ids: Ints, mark_ends: bool = False) -> tuple[Iterator[pa.RecordBatch], int]:
         """A `node, neighbour` row for each link of these nodes, in their order, and how many rows that is.
@@ -59,7 +72,7 @@ class Neighbours(ABC):
         return batches(), int(ends[-1])
 
     def _named(self, *columns: Ints) -> Iterator[pa.RecordBatch]:
-        # A hub's links are cut up before they get their names, which are far larger.
+        # Names take far more memory than ids, so a hub's links are split into batches first.
         numbered = pa.table([pa.array(ids, mask=ids < 0) for ids in columns], SCHEMA.names)
         for batch in numbered.to_batches(2 * _BATCH_ROWS):
             yield pa.record_batch([self.names_of(column) for column in batch.columns], schema=SCHEMA)

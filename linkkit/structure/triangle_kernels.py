@@ -70,8 +70,8 @@ def close_wedges(offsets: Ints, higher: Ints, first: int, stop: int, tally: Ints
 
 
 @kernel
-def credit(triangles: Ints, higher: Ints, by_edge: Ints) -> None:
-    """Give each edge's count to its higher end."""
+def add_to_higher_ends(triangles: Ints, higher: Ints, by_edge: Ints) -> None:
+    """Add each edge's count of triangles to that of its higher end."""
     for edge, count in enumerate(by_edge):
         triangles[np.uint32(higher[edge])] += count
 

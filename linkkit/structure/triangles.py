@@ -1,6 +1,6 @@
 """Triangles and clustering, on the simple undirected graph: no directions, repeats or self links.
 
-Each edge is pointed from its lower end to its higher by (degree, id), and each triangle is found once,
+Each edge is oriented from its lower end to its higher by (degree, id), and each triangle is found once,
 from its lowest corner. No node then has more than sqrt(2m) edges pointing out of it, so the work is
 O(m^1.5) however large the hubs are (Schank and Wagner, 2005).
 """
@@ -15,9 +15,9 @@ from linkkit._runtime.arrays import Ints, offsets_from, spooled
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import row_blocks
 
-# Below this, sparse products are done before numba has loaded.
+# With fewer links than this, scipy's products finish sooner than numba can be loaded.
 _KERNEL_LINKS = 100_000
-# Small blocks, since a dense corner of the graph can hold most of the work.
+# Blocks are small to balance the threads, since one dense region can hold most of the work.
 _BLOCK_LINKS = 1 << 16
 
 
@@ -56,7 +56,7 @@ def _by_products(graph: Graph) -> tuple[Ints, Ints]:
 def _by_kernels(graph: Graph) -> tuple[Ints, Ints]:
     from linkkit.structure import triangle_kernels as kernels
 
-    upward, degrees = _pointed_upward(graph)
+    upward, degrees = _oriented(graph)
     scratch = threading.local()
 
     def count(block: slice) -> tuple[Ints, Ints]:
@@ -68,13 +68,13 @@ def _by_kernels(graph: Graph) -> tuple[Ints, Ints]:
     with progress.task("Counting triangles", len(blocks)) as advance:
         for block, (by_node, by_edge) in zip(blocks, resources.imap(count, blocks), strict=True):
             triangles[block] += by_node
-            kernels.credit(triangles, upward.indices[upward.offsets[block.start] :], by_edge)
+            kernels.add_to_higher_ends(triangles, upward.indices[upward.offsets[block.start] :], by_edge)
             advance(1)
     return triangles, degrees
 
 
-def _pointed_upward(graph: Graph) -> tuple[Adjacency, Ints]:
-    """Each edge once, in the row of its lower end; and the degrees."""
+def _oriented(graph: Graph) -> tuple[Adjacency, Ints]:
+    """The graph with each edge only in the row of its lower end, and the undirected degrees."""
     from linkkit.structure import triangle_kernels as kernels
 
     both = (graph.inlinks.offsets, graph.inlinks.indices, graph.outlinks.offsets, graph.outlinks.indices)

@@ -50,7 +50,7 @@ def test_a_hub_has_no_wedges_to_check():
     """A wheel: from its hub there would be 45 billion pairs to try, more than 32 bits can count."""
     rim = np.arange(1, 300_001)
     graph = numbered_graph(len(rim) + 1, np.append(0 * rim, rim), np.append(rim, np.roll(rim, 1)))
-    assert triangles._pointed_upward(graph)[0].degrees().max() == 3
+    assert triangles._oriented(graph)[0].degrees().max() == 3
     table = triangles.triangle_table(graph.nodes.names, *triangles.count_triangles(graph))
     assert table.slice(0, 2).to_pylist() == [
         {"node": "0", "triangles": 300_000, "clustering": 2 / 299_999},
