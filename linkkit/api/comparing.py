@@ -2,6 +2,7 @@
 
 import logging
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -31,6 +32,7 @@ log = logging.getLogger(__name__)
 Comparable = Graph | Scores | StrPath
 Contents = Literal["graphs", "scores"]
 TOP = 100
+_ID, _NUMBER = r"^-?\d+$", r"^-?\d[\d.,]*(?:[eE][-+]?\d+)?$"
 _SCORE = Column("score", ("pagerank", "authority", "mass", "value", "priority"), numeric=True)
 
 
@@ -54,7 +56,7 @@ def compare(
         raise UsageError(f"`top` must be at least 1, not {top}")
     if read_as not in (None, *get_args(Contents)):
         raise UsageError(f"`read_as` is 'graphs' or 'scores', not {read_as!r}")
-    if before == after == STDIN:
+    if before == STDIN and after == STDIN:
         raise UsageError("standard input (-) can be read only once")
     sides, reading = (before, after), reading or ReadOptions()
     known = [_contents(side, read_as, reading) for side in sides]
@@ -76,7 +78,7 @@ def compare(
             side = scores.score(side, score or "pagerank", scoring, reading)
         return ScoredNames(side.nodes.names, round_digits(side.values, side.digits).astype(np.float64))
 
-    comparison = compare_rankings(*map(ranking, sides, contents), top=top)  # type: ignore[call-overload]
+    comparison = compare_rankings(ranking(before, contents[0]), ranking(after, contents[1]), top)
     if not comparison.shared:
         log.warning("the two rankings have no node in common")
     return comparison
@@ -104,10 +106,15 @@ def _looks_like_scores(path: str, reading: ReadOptions) -> bool:
         except InputError:
             return None
 
+    def mostly(texts: pa.ChunkedArray, pattern: str) -> bool:
+        return bool(2 * pc.sum(pc.match_substring_regex(texts, pattern), min_count=0).as_py() > len(texts))
+
     if (rows := first_rows(NODE, _SCORE)) is None:
-        return False
+        # Scores with a bad row must be refused as scores, and not read as links to pages called "0.25".
+        rows = first_rows(NODE, replace(_SCORE, numeric=False, required=False))
+        return rows is not None and mostly(rows[_SCORE.name], _NUMBER) and not mostly(rows[NODE.name], _ID)
     names, values = rows[NODE.name], to_numpy(rows[_SCORE.name])
-    if (values % 1).any() or not pc.all(pc.match_substring_regex(names, r"^-?\d+$")).as_py():
+    if (values % 1).any() or not mostly(names, _ID):
         return True
     if len(names.unique()) < len(names):
         return False

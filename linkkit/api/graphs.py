@@ -64,10 +64,15 @@ def save_matrix(graph: Graph, path: StrPath) -> Path:
     """Save the matrix for `scipy.sparse.load_npz`, and return the path of the node table beside it."""
     from scipy.sparse import save_npz
 
+    files.format_of(path, ["npz"])
     resources.require_memory(8 * graph.link_count, f"a scipy matrix of {graph.link_count:,} links")
     table_path = Path(path).with_suffix(".nodes.tsv")
     table = pa.table({"id": np.arange(graph.node_count), "node": graph.nodes.names})
-    with files.replacing(path) as matrix_sink, files.replacing(table_path) as table_sink:
+    with (
+        files.transaction(graph.inputs),
+        files.replacing(path) as matrix_sink,
+        files.replacing(table_path) as table_sink,
+    ):
         save_npz(matrix_sink, graph.to_scipy(), compressed=False)
         write_table(Stream.of(table), table_sink, "tsv", header=True)
     return table_path

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import to_numpy
 from linkkit.api.memory import LinkTable, link_table
-from linkkit.compress import is_compressed, read_compressed
+from linkkit.compress import files_of, is_compressed, read_compressed
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Cache, Graph
 from linkkit.ingest import rejects
@@ -168,14 +168,17 @@ def open_source(path: Loadable, reading: ReadOptions | None = None, *, once: boo
     reading = reading or ReadOptions()
     if not isinstance(path, str | os.PathLike):
         return _in_memory(link_table(path), reading, once)
-    name, source = os.fspath(path), None
+    name = os.fspath(path)
+    source: Source
+    paths = [name, *reading.vertices]
     if name != STDIN and is_store(Path(name)):
         source = StoreSource(name, reading)
     elif name != STDIN and reading.input_format is None and is_compressed(name):
         source = CompressedSource(name, reading)
+        paths = [*files_of(name), *reading.vertices]
     else:
         source = RowSource(name, ingest_in_memory([name], reading), once)
-    source.inputs = tuple(os.path.abspath(given) for given in (name, *reading.vertices) if given != STDIN)
+    source.inputs = tuple(os.path.abspath(given) for given in paths if given != STDIN)
     return source
 
 

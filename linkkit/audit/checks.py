@@ -21,8 +21,9 @@ from linkkit.resolve.outcomes import is_redirect
 from linkkit.resolve.sites import site_host
 from linkkit.urls.assets import are_assets
 
+# Documents and feeds have no links that a crawler reports, and an export does not give their media type.
 _DOCUMENT_ENDINGS = "pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|epub|txt|csv|tsv|xml|json|rss|ics"
-_DOCUMENT = rf"^https?://[^/]*/[^?]*\.(?i:{_DOCUMENT_ENDINGS})(?:\?|$)"
+_DOCUMENT = rf"^https?://[^/]*(?i:/[^?]*\.(?:{_DOCUMENT_ENDINGS})|[^?]*/(?:feed|rss|atom)/?)(?:\?|$)"
 
 
 def audit_site(
@@ -80,9 +81,8 @@ class _Rows:
         self.is_noindex, self.in_sitemap = to_numpy(table["noindex"]), to_numpy(table["in_sitemap"])
         self.has_location = to_numpy(table["redirects_to"].is_valid()) & ~are_successes(self.status)
         self.is_on_site = on_site(self.urls, sites)
-        self.is_page = self.is_on_site & ~(
-            are_errors(self.status) | is_redirect(self.status) | self.has_location
-        )
+        is_fault = are_errors(self.status) | (self.status == NO_ANSWER)
+        self.is_page = self.is_on_site & ~(is_fault | is_redirect(self.status) | self.has_location)
         self.was_tried = self._of_nodes(graph.state.has(Flag.TRIED)) | (self.status != NO_STATUS)
 
     def where(self, which: Bools) -> pa.Table:

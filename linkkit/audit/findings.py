@@ -148,7 +148,7 @@ def _of_chains(severity: Severity, chains: pa.Table, noun: str, advice: str) -> 
 def _of_pages(severity: Severity, audit: "Audit", name: str, noun: str, advice: str) -> Finding:
     def remark(row: dict[str, int]) -> str:
         if name == "sitemap_faults":
-            return "noindex" if row["noindex"] else str(row["status"])
+            return "noindex" if row["noindex"] else str(row["status"] or "no answer")
         if name == "orphans":
             return "in the sitemap" if row["in_sitemap"] else ""
         return (

@@ -100,7 +100,7 @@ def _sections(urls: pa.Array, scores: Floats, is_page: Bools, home: str) -> tupl
     encoded = folders.dictionary_encode()
     ids = to_numpy(encoded.indices)
     held = np.bincount(ids, scores * is_page)
-    shown = best_first(held, min(np.count_nonzero(np.bincount(ids, is_page)), _MOST_SECTIONS))
+    shown = best_first(held, min(len(np.unique(ids[is_page])), _MOST_SECTIONS))
     place = np.full(len(held), len(shown))
     place[shown] = np.arange(len(shown))
     host = home.split("/")[2].removeprefix("www.")

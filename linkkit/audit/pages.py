@@ -1,5 +1,6 @@
 """The table of pages: a row for each URL, with its status, its depth, its links and its PageRank."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -108,14 +109,21 @@ def click_depths(unfolded: Graph, home: int) -> Ints:
 
 
 def find_home(graph: Graph, home: str) -> int:
-    """The home page's node. If it is written with no scheme, either scheme will do, with or without `www`."""
+    """The home page's node. If it is written with no scheme, it is the spelling that was crawled."""
     spellings = [home]
-    if graph.nodes.kind == "url" and "://" not in home:
-        spellings = [f"{scheme}://{www}{home}" for www in ("", "www.") for scheme in ("https", "http")]
+    if graph.nodes.kind == "url":
+        rest = re.sub(r"(?i)^(?:https?://)?(?:www\.)?", "", home.strip())
+        spellings += [f"{scheme}://{www}{rest}" for www in ("", "www.") for scheme in ("https", "http")]
     ids = graph.nodes.find(spellings)
-    if (ids >= 0).any():
-        return int(ids[np.argmax(ids >= 0)])
-    raise LinkkitError(f"`home` is not in the graph{_suggestion(graph)}")
+    crawled = [node for node in ids.tolist() if node >= 0 and graph.out_degrees[node]]
+    is_exact = graph.nodes.kind != "url" or "://" in home
+    if not is_exact and (ids >= 0).any():
+        return int(crawled[0] if crawled else ids.max())
+    if crawled and ids[0] != crawled[0] and not (ids[0] >= 0 and graph.state.has(Flag.TRIED)[ids[0]]):
+        raise LinkkitError(f"`home` was not crawled; did you mean {graph.nodes.names[crawled[0]].as_py()}?")
+    if ids[0] < 0:
+        raise LinkkitError(f"`home` is not in the graph{_suggestion(graph)}")
+    return int(ids[0])
 
 
 def _suggestion(graph: Graph) -> str:

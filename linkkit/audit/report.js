@@ -4,6 +4,7 @@
 (() => {
   const PAGE_ROWS = 15;
   const data = JSON.parse(document.getElementById("data").textContent);
+  const lowerTexts = data.texts.map((text) => text.toLowerCase());
   const count = (number) => number.toLocaleString("en");
   const FORMATS = {
     code: (value) => (value === 0 ? "no answer" : String(value)),
@@ -11,6 +12,8 @@
     flag: (value) => (value ? "yes" : ""),
     share: (value) => `${(100 * value).toLocaleString("en", { maximumSignificantDigits: 3 })}%`,
   };
+
+  const isText = (column) => !(column.kind in FORMATS);
 
   function element(tag, properties, ...children) {
     const made = Object.assign(document.createElement(tag), properties);
@@ -27,9 +30,9 @@
     const value = column.values[row];
     let content = [];
     if (column.kind === "chain") {
-      content = column.texts[value].split(" ").flatMap((step, place) => [place ? " → " : "", link(step)]);
-    } else if (column.texts) {
-      content = [column.kind === "url" ? link(column.texts[value]) : column.texts[value]];
+      content = data.texts[value].split(" ").flatMap((step, place) => [place ? " → " : "", link(step)]);
+    } else if (isText(column)) {
+      content = [column.kind === "url" ? link(data.texts[value]) : data.texts[value]];
     } else if (value !== null) {
       content = [FORMATS[column.kind](value)];
     }
@@ -38,7 +41,7 @@
 
   // Empty cells come last in either direction.
   function sorted(rows, column, direction) {
-    const keys = column.values.map((value) => (column.texts ? column.texts[value].toLowerCase() || null : value));
+    const keys = isText(column) ? column.values.map((value) => lowerTexts[value] || null) : column.values;
     return rows.slice().sort((a, b) => {
       if (keys[a] === null || keys[b] === null) return (keys[a] === null) - (keys[b] === null);
       return direction * ((keys[a] > keys[b]) - (keys[a] < keys[b]));
@@ -48,12 +51,9 @@
   function matching(rows, columns, query) {
     const wanted = query.trim().toLowerCase().replace(data.origin, "");
     if (!wanted) return rows;
-    const tests = columns.map((column) => {
-      if (!column.texts) return (row) => column.kind === "code" && String(column.values[row]) === wanted;
-      const matches = column.texts.map((text) => text.toLowerCase().includes(wanted));
-      return (row) => matches[column.values[row]];
-    });
-    return rows.filter((row) => tests.some((test) => test(row)));
+    const matches = (column, value) =>
+      isText(column) ? lowerTexts[value].includes(wanted) : column.kind === "code" && value === Number(wanted);
+    return rows.filter((row) => columns.some((column) => matches(column, column.values[row])));
   }
 
   function show(section, { total, columns }) {
@@ -90,7 +90,7 @@
     }
 
     function sortBy(column, heading) {
-      const ascending = heading.ariaSort ? heading.ariaSort === "descending" : Boolean(column.texts);
+      const ascending = heading.ariaSort ? heading.ariaSort === "descending" : isText(column);
       for (const other of headings) other.ariaSort = null;
       heading.ariaSort = ascending ? "ascending" : "descending";
       ordered = sorted(ordered, column, ascending ? 1 : -1);

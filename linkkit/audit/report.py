@@ -14,7 +14,7 @@ from importlib.resources import files
 from linkkit import __version__
 from linkkit.audit.findings import MOST_CLICKS, Finding, counted, percent
 from linkkit.audit.flow import LEAKS
-from linkkit.audit.report_tables import TITLES, report_tables
+from linkkit.audit.report_tables import TITLES, report_data
 from linkkit.audit.result import Audit
 
 _DEEPEST_BAR = 10
@@ -27,9 +27,9 @@ def render(audit: Audit) -> str:
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     host, origin = escape(audit.home.split("/")[2]), "/".join(audit.home.split("/")[:3])
-    tables = report_tables(audit, origin)
+    data = report_data(audit, origin)
     # No "<" is left in the data, so nothing in it can close its element.
-    data = json.dumps({"origin": origin, "tables": tables}, separators=(",", ":")).replace("<", r"\u003c")
+    packed = json.dumps(data, separators=(",", ":")).replace("<", r"\u003c")
     crawled = f", crawled on {audit.crawled_on.day} {audit.crawled_on:%B %Y}" if audit.crawled_on else ""
     parts = [
         '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">',
@@ -45,10 +45,10 @@ def render(audit: Audit) -> str:
         *(
             f'<section id="{name}" class="list"><h2>{TITLES[name][0]}</h2><p>{TITLES[name][1]}</p>'
             "<noscript><p>Open this file in a web browser to see the table.</p></noscript></section>"
-            for name in tables
+            for name in data["tables"]
         ),
         f"</main>\n<footer>Made with linkkit {__version__}</footer>",
-        f'<script type="application/json" id="data">{data}</script>\n<script>{script}</script>\n</html>\n',
+        f'<script type="application/json" id="data">{packed}</script>\n<script>{script}</script>\n</html>\n',
     ]
     return "\n".join(parts)
 

@@ -5,8 +5,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkkit._runtime.arrays import to_numpy
 from linkkit.audit.findings import MOST_CLICKS, by_target
 from linkkit.audit.result import Audit
+from linkkit.rank.scoring import round_digits
 from linkkit.writers.text import visible
 
 MOST_ROWS = 250_000
@@ -51,44 +53,59 @@ _COLUMNS = {
 _OF_PAGES = ["url", "status", "depth", "inlinks", "outlinks", "pagerank"]
 
 
-def report_tables(audit: Audit, origin: str) -> dict[str, dict[str, Any]]:
-    """The tables that have rows, by their keys in TITLES. URLs at `origin` are cut down to their paths."""
-    tables = {
+def report_data(audit: Audit, origin: str) -> dict[str, Any]:
+    """The tables that have rows, by their keys in TITLES.
+
+    A URL may be in many rows and tables, so a column of text holds places in one list, `texts`. URLs at
+    `origin` are cut down to their paths.
+    """
+    tables: dict[str, dict[str, Any]] = {}
+    text_columns, text_values = [], []
+    for name, table in _tables(audit).items():
+        shown, columns = table.slice(0, MOST_ROWS), []
+        for field, values in zip(shown.column_names, shown.columns, strict=True):
+            if values.null_count == len(values):
+                continue
+            heading, kind = _COLUMNS[field]
+            columns.append(column := dict[str, Any](heading=heading, kind=kind))
+            if kind == "share":
+                column["values"] = round_digits(to_numpy(values), 4).tolist()
+            elif kind in ("code", "count", "flag"):
+                column["values"] = values.cast(pa.int64()).to_pylist()
+            else:
+                text_columns.append(column)
+                text_values.append(_texts(values.combine_chunks(), kind, origin))
+        if columns:
+            tables[name] = {"total": len(table), "columns": columns}
+    encoded = pa.chunked_array(text_values, pa.large_string()).dictionary_encode()
+    for column, chunk in zip(text_columns, encoded.chunks, strict=True):
+        column["values"] = to_numpy(chunk.indices).tolist()
+    return {"origin": origin, "tables": tables, "texts": encoded.combine_chunks().dictionary.to_pylist()}
+
+
+def _tables(audit: Audit) -> dict[str, pa.Table]:
+    redirects = audit.to_table("redirects")
+    return {
         "broken": by_target(audit.broken),
-        "broken_links": audit.broken.select(["source", "anchor", "target", "status", "via"]),
+        "broken_links": audit.broken.select(["source", "anchor", "target", "via", "status"]),
         "unanswered": audit.unanswered.select(["source", "anchor", "target", "via"]),
-        "redirects": audit.to_table("redirects").select(
-            ["chain", "redirects", "loop", "status", "final_status", "inlinks"]
-        ),
+        "redirects": redirects.select(["chain", "redirects", "loop", "status", "final_status", "inlinks"]),
         "redirected_links": audit.redirected_links.select(["source", "anchor", "target", "final"]),
         "orphans": audit.orphans.select([*_OF_PAGES, "in_sitemap"]),
         "sitemap_faults": audit.sitemap_faults.select(["url", "status", "redirects_to", "noindex"]),
-        **{
-            name: getattr(audit, name).select(_OF_PAGES) for name in ("deep", "dead_ends", "noindex", "pages")
-        },
+        "deep": audit.deep.select(_OF_PAGES),
+        "dead_ends": audit.dead_ends.select(_OF_PAGES),
+        "noindex": audit.noindex.select(_OF_PAGES),
+        "pages": audit.pages.select(_OF_PAGES),
     }
-    return {name: _packed(table, origin) for name, table in tables.items() if len(table)}
 
 
-def _packed(table: pa.Table, origin: str) -> dict[str, Any]:
-    shown = table.slice(0, MOST_ROWS)
-    names = [name for name in table.column_names if shown[name].null_count < len(shown)]
-    columns = [_column(name, shown[name].combine_chunks(), origin) for name in names]
-    return {"total": len(table), "columns": columns}
-
-
-def _column(name: str, values: pa.Array, origin: str) -> dict[str, Any]:
-    """A column of text lists each distinct text once, and its `values` are places in that list."""
-    heading, kind = _COLUMNS[name]
-    column = {"heading": heading, "kind": kind}
-    if kind == "share":
-        return {**column, "values": [float(f"{share:.4g}") for share in values.to_pylist()]}
-    if kind in ("code", "count", "flag"):
-        return {**column, "values": values.cast(pa.int64()).to_pylist()}
-    encoded = values.fill_null("").dictionary_encode()
+def _texts(values: pa.Array, kind: str, origin: str) -> pa.Array:
+    values = values.cast(pa.large_string()).fill_null("")
     if kind == "text":
-        cut = pc.utf8_slice_codeunits(encoded.dictionary, 0, _LONGEST_TEXT)
-        texts = [visible(text) for text in cut.to_pylist()]
-    else:
-        texts = pc.replace_substring_regex(encoded.dictionary, rf"(^| )\Q{origin}/\E", r"\1/").to_pylist()
-    return {**column, "texts": texts, "values": encoded.indices.to_pylist()}
+        cut = pc.utf8_slice_codeunits(values, 0, _LONGEST_TEXT).dictionary_encode()
+        return pa.array(map(visible, cut.dictionary.to_pylist()), values.type).take(cut.indices)
+    if kind == "chain":
+        return pc.replace_substring_regex(values, rf"(^| )\Q{origin}/\E", r"\1/")
+    paths = pc.utf8_replace_slice(values, 0, len(origin), "")
+    return pc.if_else(pc.starts_with(values, f"{origin}/"), paths, values)

@@ -1,0 +1,97 @@
+"""The HTML report: it stands alone, crawled text stays text, and its script works in a browser."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+from itertools import pairwise
+
+import pandas as pd
+import pytest
+
+from linkkit import api
+
+HOME = "https://a.example/"
+MARKUP = '</script><img src=x onerror="alert(1)"><!--'
+
+
+class Elements(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.found = []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.found.append((tag, dict(attributes)))
+
+
+@pytest.fixture(scope="module")
+def report():
+    """A chain of 40 pages, and a broken link whose anchor and URL hold markup."""
+    odd = f"{HOME}a'b&amp;/<i>\"?q=<b>"
+    chain = [HOME, *(f"{HOME}p/{number}" for number in range(1, 41))]
+    rows = [(source, target, "next", 200) for source, target in pairwise(chain)]
+    rows += [(HOME, odd, MARKUP, 200), (odd, "", "", 404), (HOME, "javascript:alert(1)", "x", 200)]
+    return api.audit(
+        pd.DataFrame(rows, columns=["source", "target", "anchor", "fetch_status"]), HOME
+    ).to_html()
+
+
+def assert_inert(html):
+    elements = Elements(html).found
+    assert [tag for tag, _ in elements].count("script") == 2
+    for tag, attributes in elements:
+        assert tag not in ("img", "link", "iframe") and "src" not in attributes
+        assert not any(name.startswith("on") for name in attributes)
+        assert attributes.get("href", "#").startswith(("#", "https://a.example/"))
+
+
+def test_the_report_loads_nothing_and_text_stays_text(report):
+    assert_inert(report)
+    assert "default-src 'none'" in report and not re.search(r"url\(|@import", report)
+    assert MARKUP in json.loads(re.search(r'id="data">(.*)</script>', report)[1])["texts"]
+
+
+def test_every_finding_links_to_its_table(report):
+    elements = [attributes for _, attributes in Elements(report).found]
+    wanted = {one["href"][1:] for one in elements if one.get("href", "").startswith("#")}
+    assert {"broken", "deep"} <= wanted <= {one.get("id") for one in elements}
+
+
+@pytest.fixture
+def browse(tmp_path):
+    """The document as Chromium holds it once the scripts have run."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    flags += "--disable-component-update --disable-sync --dump-dom" + " --no-sandbox" * (os.geteuid() == 0)
+
+    def call(html):
+        (page := tmp_path / "report.html").write_text(html)
+        command = [chromium, *flags.split(), f"--user-data-dir={tmp_path / 'profile'}", page.as_uri()]
+        return subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+
+    return call
+
+
+def test_the_policy_lets_the_script_draw_the_tables(report, browse):
+    document = browse(report)
+    assert_inert(document)
+    assert '<td class="text">&lt;/script&gt;&lt;img src=x' in document and "1–15 of 41" in document
+
+
+def test_tables_sort_filter_and_turn_their_pages(report, browse):
+    steps = """<script>
+    const table = document.getElementById("pages"), seen = [];
+    const buttons = [...table.querySelectorAll("button")];
+    const press = (label) => buttons.find((button) => button.textContent === label).click();
+    const look = () => seen.push(table.querySelector("td").textContent);
+    press("Depth"); look(); press("Next"); look(); press("Depth"); look();
+    Object.assign(table.querySelector("input"), { value: "https://a.example/P/3" }).oninput(); look();
+    seen.push(table.querySelector("[role=status]").textContent);
+    document.title = seen.join(" | ");
+    </script>"""
+    without_policy = re.sub(r"<meta http-equiv.*", "", report)
+    assert "<title>/p/40 | /p/25 | / | /p/3 | 1–11 of 11</title>" in browse(without_policy + steps)
