@@ -58,6 +58,7 @@ _WARC_OR_WACZ = (
     rb"\s*WARC/\d+\.\d+\r?\n|" + _ZIP_MEMBER + rb"(?:archive/|indexes/|pages/|datapackage|[!-~]*?\.warc)"
 )
 _JSON_OBJECT = rb'(?:\[\s*)?\{\s*(?:"(?:[^"\\\n]|\\.)*"\s*:|\})'
+_NODE_LINK = rb'\{(?:\s*"(?:directed|multigraph|graph)":[^\[\]]*)?\s*"(?:nodes|elements)":\s*(?:\[\s*)?\{'
 _HERITRIX_LINE = rb"\d{4}-\d\d-\d\dT[\d:.]+Z +-?\d+ +(?:\d+|-) +\S+ +\S+ +\S+ +\S+ +(?:#\d+|-) "
 
 DELIMITED = Format("delimited", "delimited.links", b"", aliases=("tsv", "csv", "screamingfrog"))
@@ -70,7 +71,7 @@ FORMATS = (
     Format("warc", "warc.archive", _WARC_OR_WACZ, True, "url", "record", aliases=("wat", "wacz")),
     Format("sitemap", "sitemaps", _XML + rb"<(?:\w+:)?(?:urlset|sitemapindex)\b", True, "url", "entry"),
     Format("mtx", "exports.mtx", _TEXT + rb"%%?(?i:MatrixMarket)"),
-    Format("jsonl", "records.jsonl", _TEXT + _JSON_OBJECT),
+    Format("jsonl", "records.jsonl", _TEXT + rb"(?!" + _NODE_LINK + rb")" + _JSON_OBJECT),
     Format("nutch", "exports.nutch", _TEXT + rb"[^\t\r\n]+\tInlinks:", kind="url"),
     Format("heritrix", "exports.heritrix", _TEXT + _TITLES + _HERITRIX_LINE, kind="url"),
 )
@@ -97,6 +98,7 @@ _REFUSED = {
     _TEXT + rb'(?s:/\*.*?\*/\s*)*+(?i:(?:strict\s+)?(?:di)?graph)\b\s*(?:"[^"]*"|[^\s{]+)?\s*\{': (
         f"a Graphviz DOT file; {_EXPORT}"
     ),
+    _TEXT + _NODE_LINK: f"a graph in node-link JSON; {_EXPORT}",
     _TEXT + rb"(?i:nodedef|edgedef)>": f"a GDF file; {_EXPORT}",
     _TEXT + rb"(?i:dl[\s,]+(?:n|nr|nm|format)\s*=)": f"a UCINET DL file; {_EXPORT}",
     _TEXT + rb"(?i:\*(?:node|tie) (?:data|properties))": f"a VNA file; {_EXPORT}",

@@ -43,7 +43,7 @@ def open_input(path: str, options: ReadOptions) -> Iterator[Input]:
         return
     with open_stream(path, options.salvage) as (stream, digest):
         form, stream = identify(stream, options)
-        contents = Contents(*form.module.read(stream, options))
+        contents = form.module.read(stream, options)
         with closing(contents.pieces):
             yield as_input(stream.name, form, contents, digest, options)
 

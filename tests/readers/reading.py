@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyarrow.types import is_dictionary
 
 from linkkit.options import ReadOptions
@@ -11,6 +13,8 @@ from linkkit.readers import ROW_SCHEMA, open_inputs
 from linkkit.readers.fields.cells import ENDS
 
 FIXTURES = Path(__file__).parent / "fixtures"
+FAULTS = Path(__file__).parent / "faults"
+"""Files that are easy to misread."""
 
 
 @dataclass
@@ -36,6 +40,11 @@ class Read:
 
     def columns(self, *names):
         return list(zip(*map(self.column, names), strict=True))
+
+
+def parquet_of(table):
+    pq.write_table(table, sink := pa.BufferOutputStream())
+    return sink.getvalue().to_pybytes()
 
 
 def read_path(path, **options):

@@ -6,7 +6,7 @@ in the file. Redirects and statuses therefore come in a last piece of their own.
 
 import re
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
@@ -94,30 +94,15 @@ class _Redirect(NamedTuple):
     """Old versions write a redirect as a link whose anchor is `Redirect`, which a real link's may be too."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Findings:
-    """What rows say of pages other than their source."""
+    """What some rows say of pages other than their source."""
 
-    statuses: dict[str, int] = field(default_factory=dict)
-    linked: set[str] = field(default_factory=set)
-    """The destinations of hyperlinks."""
-    linking: set[str] = field(default_factory=set)
-    embedded: set[str] = field(default_factory=set)
-    """The destinations of images, scripts and the like."""
-    redirects: list[_Redirect] = field(default_factory=list)
-
-    def add(self, other: "_Findings", lines_above: int) -> None:
-        self.statuses |= other.statuses
-        self.linked |= other.linked
-        self.linking |= other.linking
-        self.embedded |= other.embedded
-        self.redirects += [row._replace(line=lines_above + row.line) for row in other.redirects]
-
-    def is_link(self, row: _Redirect) -> bool:
-        if not row.may_be_link:
-            return False
-        status = self.statuses.get(row.source)
-        return row.source in self.linking if status is None else status // 100 != 3
+    destinations: pa.Table
+    """Each distinct `url`, with its `status` and whether it `is_linked` and `is_embedded`, as an image is."""
+    linking: pa.Array
+    """The sources of hyperlinks."""
+    redirects: list[_Redirect]
 
 
 def contents(pieces: Iterable[Callable[[], Cells]], notation: Notation) -> Contents:
@@ -125,12 +110,16 @@ def contents(pieces: Iterable[Callable[[], Cells]], notation: Notation) -> Conte
 
 
 def _pieces(pieces: Iterable[Callable[[], Cells]], notation: Notation) -> Generator[Piece, None, None]:
-    findings, lines = _Findings(), 0
+    destinations, linking, redirects, lines = [], [], [], 0
     for rows, found in resources.imap(lambda piece: _parse(piece(), notation), pieces):
-        findings.add(found, lines)
+        destinations.append(found.destinations)
+        linking.append(found.linking)
+        redirects += [row._replace(line=lines + row.line) for row in found.redirects]
         lines += rows.line_count
         yield partial(replace, rows)
-    yield partial(_closing_rows, findings, lines, notation.options.anchors)
+    if destinations:
+        findings = _Findings(pa.concat_tables(destinations), pa.concat_arrays(linking), redirects)
+        yield from _closing_pieces(findings, lines, notation.options.anchors)
 
 
 def _parse(cells: Cells, notation: Notation) -> tuple[Rows, _Findings]:
@@ -163,62 +152,82 @@ def _status(text: str) -> int | None:
 
 
 def _findings(cells: Cells, types: Ints, may_be_link: Bools) -> _Findings:
-    def urls(end: str, rows: Bools) -> list[str]:
-        values: list[str] = cells.columns[end].filter(rows).cast(pa.string()).to_pylist()
-        return values
-
-    def distinct(end: str, kind: _RowType) -> set[str]:
-        return set(cells.columns[end].filter(types == kind).unique().cast(pa.string()).to_pylist())
-
-    moved = types == _RowType.REDIRECT
-    redirects = map(
-        _Redirect,
-        cells.lines[moved].tolist(),
-        urls("source", moved),
-        urls("target", moved),
-        may_be_link[moved],
-    )
-    findings = _Findings(
-        linked=distinct("target", _RowType.LINK),
-        linking=distinct("source", _RowType.LINK),
-        embedded=distinct("target", _RowType.OTHER),
-        redirects=list(redirects),
-    )
+    targets = cells.columns["target"].dictionary_encode()
+    places, count = to_numpy(targets.indices), len(targets.dictionary)
+    statuses = np.full(count, -1, np.int16)
     if "target_status" in cells.columns:
         cells.convert("target_status", _status, pa.int16())
-        statuses, targets = cells.columns.pop("target_status"), cells.columns["target"].dictionary_encode()
-        by_target = np.full(len(targets.dictionary), -1, np.int16)
-        known = mask(statuses.is_valid())
-        by_target[to_numpy(targets.indices)[known]] = to_numpy(statuses.drop_null())
-        pages = targets.dictionary.filter(by_target >= 0).to_pylist()
-        findings.statuses = dict(zip(pages, by_target[by_target >= 0].tolist(), strict=True))
-    return findings
+        written = cells.columns.pop("target_status")
+        statuses[places[mask(written.is_valid())]] = to_numpy(written.drop_null())
+    seen = np.zeros((len(_RowType), count), bool)
+    seen[types, places] = True
+    destinations = pa.table(
+        {
+            "url": targets.dictionary,
+            "status": pa.array(statuses, mask=statuses < 0),
+            "is_linked": seen[_RowType.LINK],
+            "is_embedded": seen[_RowType.OTHER],
+        }
+    )
+    moved = types == _RowType.REDIRECT
+    sources, targets = (cells.columns[end].filter(moved).cast(pa.string()).to_pylist() for end in ENDS)
+    redirects = map(_Redirect, cells.lines[moved].tolist(), sources, targets, may_be_link[moved].tolist())
+    linking = cells.columns["source"].filter(types == _RowType.LINK).unique().cast(pa.string())
+    return _Findings(destinations.filter(seen.any(axis=0)), linking, list(redirects))
 
 
-def _closing_rows(findings: _Findings, lines: int, anchors: bool) -> Rows:
-    rows, linked, redirects = RowBuilder(anchors), set(findings.linked), []
+def _closing_pieces(findings: _Findings, lines: int, anchors: bool) -> list[Piece]:
+    """The redirects, and then the status of each page. Their lines are counted back from the file's end."""
+    known = findings.destinations
+    involved = _strings(url for row in findings.redirects for url in (row.source, row.target))
+    nearby = known.filter(pc.is_in(known["url"], involved)).to_pylist()
+    statuses = {row["url"]: row["status"] for row in nearby if row["status"] is not None}
+    linked, embedded = ({row["url"] for row in nearby if row[flag]} for flag in ("is_linked", "is_embedded"))
+    linking = set(findings.linking.filter(pc.is_in(findings.linking, involved)).to_pylist())
+
+    rows, redirects = RowBuilder(anchors), []
     for row in findings.redirects:
-        if findings.is_link(row):
+        is_page = statuses[row.source] // 100 != 3 if row.source in statuses else row.source in linking
+        if row.may_be_link and is_page:
             rows.add(row.line - lines, row.source, [row.target], anchors=["Redirect"])
             linked.add(row.target)
         else:
             redirects.append(row)
     onward = {row.source: row.target for row in redirects}
-    assets = _with_chains(findings.embedded, onward) - _with_chains(linked, onward)
+    assets = _with_chains(embedded, onward) - _with_chains(linked, onward)
     for line, source, target, _ in redirects:
-        status = findings.statuses.get(source, _TEMPORARY)
+        status = statuses.get(source, _TEMPORARY)
         if source in assets:
             rows.skipped += 1
         else:
             rows.add(line - lines, source, [target], status=status if status // 100 == 3 else _TEMPORARY)
-    pages = _with_chains(linked | (onward.keys() - assets), onward) - onward.keys()
-    for page in sorted(pages & findings.statuses.keys()):
-        if page.lower().startswith(("http://", "https://")):
-            status = findings.statuses[page]
-            # Any other status says nothing of the page's links, so it is only an attempt.
-            event = Event.FETCH if status in _GONE else Event.ATTEMPT
-            rows.add(0, page, status=status, event=event, implied=True)
-    return rows.finish(0)
+    reached = _with_chains(linked | (onward.keys() - assets), onward)
+    return [partial(rows.finish, 0), partial(_status_rows, known, reached, onward)]
+
+
+def _status_rows(destinations: pa.Table, reached: Iterable[str], redirecting: Iterable[str]) -> Rows:
+    """An implied row for each page that a link leads to, directly or through redirects."""
+    urls = destinations["url"]
+    is_page = mask(destinations["is_linked"]) | mask(pc.is_in(urls, _strings(reached)))
+    is_page &= mask(pc.match_substring_regex(urls, "^(?i:https?)://")) & mask(
+        destinations["status"].is_valid()
+    )
+    pages = destinations.filter(is_page & ~mask(pc.is_in(urls, _strings(redirecting))))
+    pages = pages.group_by("url", use_threads=False).aggregate([("status", "last")]).combine_chunks()
+    statuses, count = to_numpy(pages["status_last"]), len(pages)
+    # Any other status says nothing of the page's links, so it is only an attempt.
+    events = np.where(np.isin(statuses, _GONE), Event.FETCH, Event.ATTEMPT).astype(np.int8)
+    columns = {
+        "source": pages["url"].combine_chunks(),
+        "status": pa.array(statuses),
+        "event": pa.array(events),
+    }
+    columns |= {"target": pa.repeat("", count), "implied": pa.repeat(True, count)}
+    return Cells(columns, np.zeros(count, np.int64), 0).rows()
+
+
+def _strings(texts: Iterable[str]) -> pa.Array:
+    return pa.array(list(texts), pa.string())
 
 
 def _with_chains(urls: set[str], onward: dict[str, str]) -> set[str]:

@@ -9,11 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, to_numpy
-from linkkit.readers.fields.redaction import shown
 from linkkit.readers.io.chunks import Text, excerpt, without_marks
 from linkkit.readers.rows import ROW_SCHEMA, Reject, Rows
-
-__all__ = ["shown"]
 
 ENDS = ("source", "target")
 NOT_UTF8 = "is not UTF-8 text; name the file's encoding with `encoding`"

@@ -284,8 +284,5 @@ def decompressed(packed: ByteStream, salvage: bool, quietly: bool = False) -> By
     return stream
 
 
-_decompressed = decompressed
-
-
 def _unpacker(packed: Any, codec: str) -> Any:
     return lzma.LZMAFile(packed) if codec == "xz" else pa.CompressedInputStream(packed, codec)

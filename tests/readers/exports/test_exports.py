@@ -4,7 +4,7 @@ import pytest
 
 from linkkit.errors import InputError
 from linkkit.graph import Event
-from tests.readers.reading import FIXTURES, read_path
+from tests.readers.reading import FAULTS, FIXTURES, read_path
 
 A, B, C = (f"https://{name}.example/" for name in "abc")
 
@@ -48,6 +48,10 @@ def test_a_list_in_a_nutch_dump_may_span_chunks(read, small_chunks):
     result = read(f"{B}\tInlinks:\n{inlinks}\n{C}\tInlinks:\nstray\n{inlinks}", anchors=True)
     assert result.columns("target", "anchor") == [(B, '"to b')] * 20 + [(C, '"to b')] * 20
     assert list(result.bad) == [24]
+
+
+def test_nutchs_metadata_is_no_anchor():
+    assert read_path(FAULTS / "nutch-1.21.txt", anchors=True).column("anchor") == ["Home page", ""]
 
 
 def test_a_crawl_log_gives_only_attempts():

@@ -5,16 +5,11 @@ import json
 from datetime import UTC, datetime
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from linkkit.errors import InputError
 from linkkit.readers.records import json_records
-
-
-def parquet(table):
-    pq.write_table(table, sink := pa.BufferOutputStream())
-    return sink.getvalue().to_pybytes()
+from tests.readers.reading import parquet_of
 
 
 def json_lines(objects):
@@ -22,8 +17,8 @@ def json_lines(objects):
 
 
 ENCODERS = {
-    "parquet": lambda objects: parquet(pa.Table.from_pylist(objects)),
-    "packed parquet": lambda objects: gzip.compress(parquet(pa.Table.from_pylist(objects))),
+    "parquet": lambda objects: parquet_of(pa.Table.from_pylist(objects)),
+    "packed parquet": lambda objects: gzip.compress(parquet_of(pa.Table.from_pylist(objects))),
     "jsonl": json_lines,
     "jsonl with blank lines": lambda objects: "\ufeff\n" + json_lines(objects).replace("\n", "\r\n\r\n"),
     "scrapy's json": lambda objects: "[\n" + ",\n".join(map(json.dumps, objects)) + "\n]",
@@ -70,7 +65,7 @@ def test_typed_values(read, time, encoder):
 def test_parquets_own_types(read):
     times = pa.array([datetime(2024, 1, 31), datetime(2200, 1, 1), None], pa.timestamp("ns"))
     sources = pa.array(["a", "a", None]).dictionary_encode()
-    result = read(parquet(pa.table({"source": sources, "target": [1.0, 2.0, 3.0], "fetched_at": times})))
+    result = read(parquet_of(pa.table({"source": sources, "target": [1.0, 2.0, 3.0], "fetched_at": times})))
     assert result.columns("target", "fetched_at") == [("1", datetime(2024, 1, 31, tzinfo=UTC))]
     assert result.bad == {2: "the fetched_at is more than a day in the future", 3: "the source is missing"}
 
@@ -78,9 +73,9 @@ def test_parquets_own_types(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (parquet(pa.table({"source": ["a"], "other": ["b"]})), "no target column"),
-        (parquet(pa.table({"source": [{"x": 1}], "target": ["b"]})), "source column holds struct"),
-        (parquet(pa.table({"source": ["a"], "target": ["b"]}))[:-9], "cut short"),
+        (parquet_of(pa.table({"source": ["a"], "other": ["b"]})), "no target column"),
+        (parquet_of(pa.table({"source": [{"x": 1}], "target": ["b"]})), "source column holds struct"),
+        (parquet_of(pa.table({"source": ["a"], "target": ["b"]}))[:-9], "cut short"),
         ('{"source": "a", "other": "b"}\n', "line 1: no target column"),
         ('[\n  {\n    "source": "a",\n    "target": "b"\n  }\n]\n', "one object on each line"),
     ],

@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import pytest
+
+from tests.readers.reading import FAULTS
+
+BEFORE, AFTER = FAULTS / "frog-before.csv", FAULTS / "frog-after.csv"
+
+
+@pytest.mark.parametrize("compacted", [False, True])
+def test_a_second_undated_export_of_a_site_is_refused(linkkit, compacted):
+    linkkit("ingest", BEFORE, "--into", "s")
+    linkkit("ingest", FAULTS / "frog-french.csv", "--into", "s")
+    if compacted:
+        linkkit("compact", "s")
+    links = linkkit("export", "s").out
+    assert "second export of s.example" in linkkit("ingest", AFTER, "--into", "s", status=1).err
+    assert linkkit("export", "s").out == links
+    linkkit("ingest", AFTER, "--into", "s", "--fetched-at", "2024-02-01")
+    assert "/old" not in linkkit("export", "s").out
+
+
+def test_two_in_one_ingest_are_refused_too(linkkit):
+    assert "--fetched-at" in linkkit("ingest", BEFORE, AFTER, "--into", "s", status=1).err
+    assert not Path("s").exists()
+
+
+def test_the_same_export_again_is_only_skipped(linkkit):
+    linkkit("ingest", BEFORE, BEFORE, "--into", "s")
+    assert "skipped" in linkkit("ingest", BEFORE, "--into", "s").err
