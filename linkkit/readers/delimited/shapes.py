@@ -31,8 +31,10 @@ def refuse_other_shapes(file: str, rows: Sequence[SampleRow]) -> None:
 
 
 def refuse_labelled_matrix(file: str, rows: Sequence[SampleRow]) -> None:
-    """Raise if the first row lists the labels that open the other rows, and the rest is numbers."""
+    """Raise if the first row holds a matrix's labels, which may open its other rows too."""
     top, *body = rows
+    if body and len(body) == len(top.cells) and _is_matrix(body):
+        raise InputError(file, f"it looks like {_MATRIX}", top.line)
     if len(body) < 2 or len({len(row.cells) for row in body}) > 1:
         return
     labels, values = top.cells[1 - len(body[0].cells) :], {cell for row in body for cell in row.cells[1:]}

@@ -72,7 +72,7 @@ def test_workbooks_that_cannot_be_read(read):
 @pytest.mark.parametrize("options", [[], ["--weighted"], ["--level", "host"]])
 def test_a_built_matrix_reads_back(linkkit, options):
     linkkit("build", SAMPLES / "crawl.tsv.gz", "-o", "g.npz", *options)
-    for command in (["export"], ["pagerank", "--top", 50]):
+    for command in (["export"], ["pagerank", "-n", 50]):
         assert (
             linkkit(*command, "g.npz", *options).out
             == linkkit(*command, SAMPLES / "crawl.tsv.gz", *options).out
