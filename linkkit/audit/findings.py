@@ -130,7 +130,7 @@ def _of_links(severity: Severity, links: pa.Table, where: str, advice: str, name
     targets = by_target(links)
     headline = f"{counted(len(links), f'{name} link')} to {counted(len(targets), 'URL')}{where}"
     examples = tuple(
-        (row["target"], f"{row['status'] or 'no answer'}, linked from {counted(row['pages'], 'page')}")
+        (row["target"], f"{row['status'] or 'no answer'}, {_linked_from(row['pages'])}")
         for row in _first(targets)
     )
     return Finding(severity, len(links), headline, advice, examples, name)
@@ -139,7 +139,7 @@ def _of_links(severity: Severity, links: pa.Table, where: str, advice: str, name
 def _of_chains(severity: Severity, chains: pa.Table, noun: str, advice: str) -> Finding:
     def remark(row: dict[str, int]) -> str:
         steps = counted(row["redirects"], "redirect") if row["redirects"] > 1 else row["status"]
-        return f"{steps}, linked from {counted(row['inlinks'], 'page')}"
+        return f"{steps}, {_linked_from(row['inlinks'])}"
 
     examples = tuple((row["url"], remark(row)) for row in _first(chains.sort_by([("inlinks", "descending")])))
     return Finding(severity, len(chains), counted(len(chains), noun), advice, examples, "redirects")
@@ -151,13 +151,15 @@ def _of_pages(severity: Severity, audit: "Audit", name: str, noun: str, advice: 
             return "noindex" if row["noindex"] else str(row["status"] or "no answer")
         if name == "orphans":
             return "in the sitemap" if row["in_sitemap"] else ""
-        return (
-            f"{row['depth']} clicks" if name == "deep" else f"linked from {counted(row['inlinks'], 'page')}"
-        )
+        return f"{row['depth']} clicks" if name == "deep" else _linked_from(row["inlinks"])
 
     pages = getattr(audit, name)
     examples = tuple((row["url"], remark(row)) for row in _first(pages))
     return Finding(severity, len(pages), counted(len(pages), noun), advice, examples, name)
+
+
+def _linked_from(pages: int) -> str:
+    return f"linked from {counted(pages, 'page')}" if pages else "not linked"
 
 
 def _first(table: pa.Table) -> list[dict[str, Any]]:

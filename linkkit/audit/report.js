@@ -36,7 +36,9 @@
     } else if (value !== null) {
       content = [FORMATS[column.kind](value)];
     }
-    return element("td", { className: column.kind }, ...content);
+    const made = element("td", { className: column.kind }, ...content);
+    made.dataset.heading = column.heading;
+    return made;
   }
 
   // Empty cells come last in either direction.

@@ -18,6 +18,8 @@ from linkkit.audit.report_tables import TITLES, report_data
 from linkkit.audit.result import Audit
 
 _DEEPEST_BAR = 10
+# With more columns than this, the headings of the table of flows are turned on their sides.
+_ROOMY_COLUMNS = 7
 
 
 def render(audit: Audit) -> str:
@@ -62,16 +64,18 @@ def _link(url: str, origin: str | None = None) -> str:
 def _figures(audit: Audit) -> Iterator[str]:
     has_statuses = audit.leaks["errors"] is not None
     leak = sum(share or 0 for share in audit.leaks.values())
-    figures = {
-        "pages": f"{len(audit.pages):,}",
-        "broken links": f"{len(audit.broken):,}" if has_statuses else "?",
-        "redirects": f"{len(audit.redirects):,}" if has_statuses else "?",
-        "orphan pages": f"{len(audit.orphans):,}",
-        "dead ends": f"{len(audit.dead_ends):,}",
-        "of PageRank leaks": escape(percent(leak)),
+    counts = {
+        "page": len(audit.pages),
+        "broken link": len(audit.broken) if has_statuses else None,
+        "redirect": len(audit.redirects) if has_statuses else None,
+        "orphan page": len(audit.orphans),
+        "dead end": len(audit.dead_ends),
     }
     yield '<ul class="figures">'
-    yield from (f"<li><b>{figure}</b> {label}</li>" for label, figure in figures.items())
+    for noun, count in counts.items():
+        figure, label = ("?", f"{noun}s") if count is None else counted(count, noun).split(" ", 1)
+        yield f"<li><b>{figure}</b> {label}</li>"
+    yield f"<li><b>{escape(percent(leak))}</b> of PageRank leaks</li>"
     yield "</ul>"
 
 
@@ -137,9 +141,10 @@ def _flow(audit: Audit) -> Iterator[str]:
         **dict(enumerate(flow.sections)),
         **{count + place: LEAKS[name].capitalize() for place, name in enumerate(LEAKS) if name in leaks},
     }
-    yield '<div class="scroll"><table class="flow">'
+    yield f'<div class="scroll"><table class="flow{" crowded" * (len(columns) > _ROOMY_COLUMNS)}">'
     yield "<thead><tr><th>From</th><th>Pages</th><th>PageRank held</th>"
-    yield "".join(f"<th>{escape(name)}</th>" for name in columns.values()) + "</tr></thead><tbody>"
+    yield from (f"<th><span>{escape(name)}</span></th>" for name in columns.values())
+    yield "</tr></thead><tbody>"
     for row, section in enumerate(flow.sections):
         shares = flow.flows[row] / (flow.flows[row].sum() or 1)
         cells = "".join(_heat_cell(float(shares[column]), is_leak=column >= count) for column in columns)

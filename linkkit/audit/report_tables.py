@@ -32,7 +32,7 @@ TITLES = {
 _COLUMNS = {
     "url": ("URL", "url"),
     "source": ("On the page", "url"),
-    "target": ("URL", "url"),
+    "target": ("Links to", "url"),
     "via": ("Linked as", "url"),
     "final": ("Leads to", "url"),
     "redirects_to": ("Redirects to", "url"),
@@ -86,7 +86,7 @@ def report_data(audit: Audit, origin: str) -> dict[str, Any]:
 def _tables(audit: Audit) -> dict[str, pa.Table]:
     redirects = audit.to_table("redirects")
     return {
-        "broken": by_target(audit.broken),
+        "broken": by_target(audit.broken).rename_columns({"target": "url"}),
         "broken_links": audit.broken.select(["source", "anchor", "target", "via", "status"]),
         "unanswered": audit.unanswered.select(["source", "anchor", "target", "via"]),
         "redirects": redirects.select(["chain", "redirects", "loop", "status", "final_status", "inlinks"]),

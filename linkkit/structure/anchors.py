@@ -38,9 +38,8 @@ def no_anchors(graph: str) -> InputError:
 def find_pages(names: Sequence[str], nodes: Nodes) -> Ints:
     """The ids of these pages. An unknown name is a warning, or an error if all are unknown."""
     ids = nodes.find(list(names))
-    report_unknown(
-        [names[place] for place in np.flatnonzero(ids < 0).tolist()], is_fatal=not (ids >= 0).any()
-    )
+    unknown = [name for name, node in zip(names, ids, strict=True) if node < 0]
+    report_unknown(unknown, is_fatal=len(unknown) == len(names))
     return np.asarray(ids[ids >= 0])
 
 

@@ -11,10 +11,10 @@ from linkkit import api
 from tests.audit.plain import PlainCrawl, comparable, plain_audit, read_screaming_frog, read_warc
 from tests.graphs import SAMPLES
 
-AS_WRITTEN = api.GraphOptions(keep_duplicates=True)
+with_and_without_merging = pytest.mark.parametrize("options", [None, api.GraphOptions(keep_duplicates=True)])
 
 
-def assert_agrees(data, crawl, home, options=AS_WRITTEN):
+def assert_agrees(data, crawl, home, options=None):
     expected, depths = plain_audit(crawl, home)
     source = api.open_source(data, api.ReadOptions(anchors=True))
     audit = api.audit(source, home, options=options)
@@ -29,7 +29,7 @@ def assert_agrees(data, crawl, home, options=AS_WRITTEN):
 
 def test_the_sample_site():
     path = SAMPLES / "site.csv"
-    found = assert_agrees(path, read_screaming_frog(path), "https://nursery.example/", None)
+    found = assert_agrees(path, read_screaming_frog(path), "https://nursery.example/")
     assert Counter({name: len(items) for name, items in found.items()}) == Counter(
         broken=19, redirects=4, orphans=1, deep=5, dead_ends=1
     )
@@ -42,15 +42,17 @@ def test_the_sample_site():
         ("screamingfrog-2025.csv", "https://semantic-suggestion.ecotechlab.fr/", {"broken": 46}),
     ],
 )
-def test_screaming_frog_exports(public_data, name, home, counts):
+@with_and_without_merging
+def test_screaming_frog_exports(public_data, name, home, counts, options):
     path = public_data / "exports" / name
-    found = assert_agrees(path, read_screaming_frog(path), home)
+    found = assert_agrees(path, read_screaming_frog(path), home, options)
     assert {name: len(found[name]) for name in counts} == counts
 
 
-def test_the_iana_archive(public_data):
+@with_and_without_merging
+def test_the_iana_archive(public_data, options):
     path = public_data / "warc/iana.warc.gz"
-    found = assert_agrees(path, read_warc(path), "http://www.iana.org/")
+    found = assert_agrees(path, read_warc(path), "http://www.iana.org/", options)
     assert len(found["redirects"]) == 4
 
 
@@ -86,7 +88,7 @@ def random_site(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_random_sites(seed):
     crawl, frame, home = random_site(seed)
-    assert_agrees(frame, crawl, home, None)
+    assert_agrees(frame, crawl, home)
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -79,7 +79,7 @@ def browse(tmp_path):
 def test_the_policy_lets_the_script_draw_the_tables(report, browse):
     document = browse(report)
     assert_inert(document)
-    assert '<td class="text">&lt;/script&gt;&lt;img src=x' in document and "1–15 of 41" in document
+    assert '"Link text">&lt;/script&gt;&lt;img src=x' in document and "1–15 of 41" in document
 
 
 def test_tables_sort_filter_and_turn_their_pages(report, browse):
