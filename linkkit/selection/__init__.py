@@ -73,7 +73,11 @@ class SelectOptions:
     @property
     def is_fetch_list(self) -> bool:
         """Whether the selection is for a crawler's next run, and so depends on what was tried before."""
-        return self.unfetched or self.refresh is not None or self.refetch_after is not None
+        return self.unfetched or self.refetches
+
+    @property
+    def refetches(self) -> bool:
+        return self.refresh is not None or self.refetch_after is not None
 
     def at_present(self) -> "SelectOptions":
         """The same options with `now` fixed, so that every rule sees the same moment."""

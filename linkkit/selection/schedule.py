@@ -24,7 +24,6 @@ _FIRST_RECHECK, _LONGEST_RECHECK = 30 * DAY, 120 * DAY
 class Schedule:
     def __init__(self, whole: WholeGraph, options: SelectOptions) -> None:
         self._options = options
-        self._refetches = options.refresh is not None or options.refetch_after is not None
         self.now = options.now_ms
         self.newest_try: int = pc.max(whole.gather(_newest_try)["time"]).as_py()
         """NO_TIME if the graph has no times."""
@@ -37,7 +36,7 @@ class Schedule:
         """The URLs that will never be due."""
         is_held = holds_page(state)
         others = self._due_after(state, state.has(Flag.TRIED) & ~is_held, NEVER - 1)
-        return others if self._refetches else others | is_held
+        return others if self._options.refetches else others | is_held
 
     def due_at(self, state: FetchState) -> Ints:
         """NO_TIME for a URL that has never been tried, and NEVER for one that needs no further request."""
@@ -45,7 +44,7 @@ class Schedule:
         due = np.full(len(state), NO_TIME)
         if options.refetch_after is not None:
             due = state.last_tried + _milliseconds(options.refetch_after)
-        elif not self._refetches:
+        elif not options.refetches:
             np.putmask(due, holds_page(state), NEVER)
         unsettled = np.flatnonzero((state.misses > 0) | state.has(Flag.GONE | Flag.REDIRECT))
         unsettled = unsettled[due[unsettled] != NEVER]

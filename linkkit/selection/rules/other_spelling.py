@@ -4,24 +4,14 @@ Nearly always these are one page, so one spelling is listed and the others wait.
 probe until the site has shown whether they are. If its spellings hold different pages, all are listed.
 """
 
-from dataclasses import dataclass
-from typing import Self
-
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
-from linkkit.graph import Flag, Graph, Nodes
-from linkkit.graph.cache import Arrays
+from linkkit._runtime.arrays import Bools, Ints, run_starts
+from linkkit.graph import Flag, Graph
 from linkkit.selection import SelectOptions
-from linkkit.selection.origins import group_by_origin
 from linkkit.selection.rules.rule import Rule, WholeGraph
-from linkkit.selection.schedule import holds_page
-
-_PREFIX = r"^https?://(?:www\.)?"
-_HTTPS, _WWW = 1, 2
-"""A URL's spelling is the sum of those that it has."""
+from linkkit.selection.twins import HTTPS, WWW, Twins, origins_in, without_prefix
 
 
 class OtherSpelling(Rule):
@@ -34,119 +24,75 @@ class OtherSpelling(Rule):
     def __init__(self, whole: WholeGraph, options: SelectOptions) -> None:
         super().__init__(whole, options)
         origins = whole.gather(_origins)["origin"].unique()
-        self._in_force = len(_without_prefix(origins).unique()) < len(origins)
+        self._in_force = len(without_prefix(origins).unique()) < len(origins)
         if self._in_force:
             whole.graph("choosing among http, https and www spellings", "pass `keep_duplicates=True`")
-        self._instead: dict[str, Ints] = {}
 
     def rules_out(self, batch: Graph, candidates: Bools) -> Bools | None:
         if not self._in_force:
             return None
-        waiting, instead = _Twins.of(batch).waiting(batch, candidates)
-        self._instead = {"waiting": waiting, "instead": instead}
+        twins = Twins.of(batch)
+        is_candidate = candidates[twins.nodes] & ~twins.is_merged
+        waiting, leaders = _waiting(twins, is_candidate, is_seed=batch.state.has(Flag.SEED)[twins.nodes])
+        if self.options.refetches:  # only a node is refetched, so it must be fetched under its own name
+            is_another = twins.nodes[waiting] != twins.nodes[leaders]
+            waiting, leaders = waiting[is_another], leaders[is_another]
+        self._waiting, self._leaders = twins.nodes[waiting], leaders
         ruled_out = np.zeros(batch.node_count, bool)
-        ruled_out[waiting] = True
+        ruled_out[self._waiting] = True
         return ruled_out
 
     def explain(self, graph: Graph, node: int) -> str:
-        (other,) = self._instead["instead"][self._instead["waiting"] == node]
-        fate = "has been fetched" if graph.state.flags[other] & Flag.FETCHED else "goes first"
-        return f"it differs only in scheme or www from {graph.nodes.names[other]}, which {fate}"
-
-
-@dataclass(frozen=True)
-class _Twins:
-    """The nodes that have another spelling among the nodes. A site is a host, less its `www`."""
-
-    ids: Ints
-    pages: Ints
-    """The same for all spellings of one URL."""
-    spellings: Ints
-    sites: Ints
-    preference: Ints
-    """How many of its origin's pages the crawl holds, and after that how many URLs the origin has."""
-    merged: Array
-    """For each site, how many URLs were merged into a twin that differs in scheme alone, and in `www`."""
-
-    @classmethod
-    def of(cls, graph: Graph) -> Self:
-        arrays = graph.cache.get("twins", lambda: _find_twins(graph))
-        return cls(**arrays | {"merged": arrays["merged"].reshape(-1, 2)})
-
-    def waiting(self, graph: Graph, candidates: Bools) -> tuple[Ints, Ints]:
-        """The candidates that wait, and for each the node that stands for it."""
-        state = graph.state.take(self.ids)
-        is_held, is_candidate = holds_page(state), candidates[self.ids]
-        # A page that is held under two spellings was not merged, so the two differ.
-        distinct = np.zeros_like(self.merged)
-        order = np.flatnonzero(is_held)[np.lexsort((self.spellings[is_held], self.pages[is_held]))]
-        pairs = np.flatnonzero(~run_starts(self.pages[order]))
-        later, earlier = order[pairs], order[pairs - 1]
-        np.add.at(
-            distinct, (self.sites[later], _difference(self.spellings[later], self.spellings[earlier])), 1
-        )
-        matters = (distinct > self.merged) @ np.array([_HTTPS, _WWW])
-        groups = self.pages.astype(np.int64) * 4 + (self.spellings & matters[self.sites])
-
-        # In each group a page that is held comes first, then the candidate that has failed least.
-        order = np.lexsort((-self.spellings, -self.preference, state.misses, ~is_held, groups))
-        order = order[(is_held | is_candidate)[order]]
-        starts = run_starts(groups[order])
-        leaders = order[starts][np.cumsum(starts) - 1]
-        waits = ~starts & ~is_held[order] & ~state.has(Flag.SEED)[order]
-        waiting, leaders = order[waits], leaders[waits]
-
-        difference = _difference(self.spellings[waiting], self.spellings[leaders])
-        questions = self.sites[waiting] * 2 + difference
-        is_open = (distinct + self.merged).ravel()[questions] == 0
-        probes = np.flatnonzero(is_open & is_held[leaders])
-        probes = probes[np.unique(questions[probes], return_index=True)[1]]
-        return self.ids[np.delete(waiting, probes)], self.ids[np.delete(leaders, probes)]
+        twins, (leader,) = Twins.of(graph), self._leaders[self._waiting == node]
+        spelling, rest = twins.spellings[leader], without_prefix(graph.nodes.names[node : node + 1])[0]
+        other = f"{'https' if spelling & HTTPS else 'http'}://{'www.' if spelling & WWW else ''}{rest}"
+        fate = "has been fetched" if twins.is_held[leader] or twins.is_gone[leader] else "goes first"
+        return f"it differs only in scheme or www from {other}, which {fate}"
 
 
 def _origins(batch: Graph) -> pa.Table:
     applies = batch.nodes.kind == "url" and not batch.options.keep_duplicates
-    return pa.table({"origin": group_by_origin(batch.nodes).names if applies else batch.nodes.names[:0]})
+    return pa.table({"origin": origins_in(batch) if applies else batch.nodes.names[:0]})
 
 
-def _find_twins(graph: Graph) -> Arrays:
-    nodes, origins = graph.nodes, group_by_origin(graph.nodes)
-    sites = _without_prefix(origins.names).dictionary_encode()
-    site_of = to_numpy(sites.indices)
-    ids = np.flatnonzero((np.bincount(site_of) > 1)[site_of][origins.ids])
-    pages = to_numpy(_without_prefix(nodes.names.take(ids)).dictionary_encode().indices)
-    has_twin = np.bincount(pages)[pages] > 1
-    ids, pages = ids[has_twin], pages[has_twin]
-    held = np.bincount(origins.ids[holds_page(graph.state)], minlength=len(origins))
-    preference = held << 32 | np.bincount(origins.ids)
-    return {
-        "ids": ids,
-        "pages": pages,
-        "spellings": _spellings(origins.names)[origins.ids[ids]],
-        "sites": site_of[origins.ids[ids]],
-        "preference": preference[origins.ids[ids]],
-        "merged": _count_merged(nodes, site_of[origins.ids[nodes.alias_targets]], len(sites.dictionary)),
-    }
+def _waiting(twins: Twins, is_candidate: Bools, is_seed: Bools) -> tuple[Ints, Ints]:
+    """The places among the twins of the candidates that wait, and of the URL that stands for each."""
+    same, different = _evidence(twins)
+    matters = (different > same).reshape(-1, 2) @ np.array([HTTPS, WWW])
+    groups = twins.pages.astype(np.int64) * 4 + (twins.spellings & matters[twins.sites])
+    is_mirrored = (same > different).reshape(-1, 2).any(axis=1)[twins.sites]
+    is_answered = twins.is_held | (twins.is_gone & is_mirrored)
+
+    # In each group a URL that has answered leads, or else the candidate that has failed least.
+    order = np.lexsort((-twins.spellings, -twins.preference, twins.misses, ~is_answered, groups))
+    order = order[(is_answered | is_candidate)[order]]
+    starts = run_starts(groups[order])
+    leaders = order[starts][np.cumsum(starts) - 1]
+    waits = ~starts & (is_candidate & ~twins.is_held & ~is_seed)[order]
+    waiting, leaders = order[waits], leaders[waits]
+
+    questions = _questions(twins, waiting, leaders)
+    probes = np.flatnonzero(((same + different)[questions] == 0) & twins.is_held[leaders])
+    probes = probes[np.unique(questions[probes], return_index=True)[1]]
+    return np.delete(waiting, probes), np.delete(leaders, probes)
 
 
-def _count_merged(nodes: Nodes, alias_sites: Ints, site_count: int) -> Array:
-    targets = nodes.names.take(nodes.alias_targets)
-    is_twin = to_numpy(pc.equal(_without_prefix(nodes.aliases), _without_prefix(targets)))
-    spellings = [_spellings(names.filter(is_twin)) for names in (nodes.aliases, targets)]
-    merged = np.zeros((site_count, 2), np.int64)
-    np.add.at(merged, (alias_sites[is_twin], _difference(*spellings)), 1)
-    return merged.ravel()  # a cache keeps flat arrays
+def _evidence(twins: Twins) -> tuple[Ints, Ints]:
+    """For each question, the pairs of twins that were merged, and those that are held as different pages."""
+    size = 2 * (int(twins.sites.max(initial=-1)) + 1)
+
+    def neighbours(order: Ints, *keys: Ints) -> tuple[Ints, Ints]:
+        places = np.flatnonzero(~run_starts(*(key[order] for key in keys)))
+        return order[places], order[places - 1]
+
+    merged = neighbours(np.lexsort((twins.spellings, twins.nodes, twins.pages)), twins.pages, twins.nodes)
+    order = np.lexsort((twins.spellings, twins.pages))
+    some, others = neighbours(order[twins.is_held[order]], twins.pages)
+    apart = twins.nodes[some] != twins.nodes[others]
+    same = np.bincount(_questions(twins, *merged), minlength=size)
+    return same, np.bincount(_questions(twins, some[apart], others[apart]), minlength=size)
 
 
-def _without_prefix(urls: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(urls, _PREFIX, "", max_replacements=1)
-
-
-def _spellings(urls: pa.Array) -> Ints:
-    has_www = to_numpy(pc.match_substring_regex(urls, r"^https?://www\."))
-    return np.asarray(_HTTPS * to_numpy(pc.starts_with(urls, "https:")) + _WWW * has_www)
-
-
-def _difference(some: Ints, others: Ints) -> Ints:
-    """1 where two spellings differ in `www`, and 0 where they differ in scheme alone."""
-    return np.asarray((some ^ others) // _WWW)
+def _questions(twins: Twins, some: Ints, others: Ints) -> Ints:
+    """Each site has two questions: whether its scheme matters (even), and whether its `www` does (odd)."""
+    return np.asarray(2 * twins.sites[some] + (twins.spellings[some] ^ twins.spellings[others]) // WWW)

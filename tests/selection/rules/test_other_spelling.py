@@ -45,3 +45,19 @@ def test_a_www_host_with_other_pages_loses_none(crawl):
 def test_the_other_spelling_is_tried_when_the_first_fails(crawl, answer):
     crawl.record(1, {SECURE[0]: answer, SECURE[1]: page(), SECURE[2]: page()})
     assert PLAIN[0] in listed(crawl, 3) and SECURE[0] not in listed(crawl, 3)
+
+
+def test_a_twin_that_was_merged_into_its_canonical_counts_as_fetched(crawl):
+    rows = "".join(
+        f"{url}\t{HUB}\t2024-03-02\t{canonical}\n" for url, canonical in zip(PLAIN, WWW, strict=True)
+    )
+    crawl.run("ingest", "--into", "s.lk", stdin=f"source\ttarget\tfetched_at\tcanonical\n{rows}")
+    assert len(listed(crawl, 2)) == 1, "only the probe of https"
+    assert PLAIN[3] in crawl.explain(2, WWW[3], "--unfetched")["why"]
+    assert set(WWW) <= set(crawl.select(2, "--refetch-after", "9d"))
+
+
+def test_a_dead_link_on_a_mirrored_site_is_tried_once(crawl):
+    answers = {url: page(HUB, text="home") for url in (SECURE[0], PLAIN[0])}
+    crawl.record(1, answers | {SECURE[1]: failure(404)})
+    assert not listed(crawl, 2) & {SECURE[1], PLAIN[1]}

@@ -1,0 +1,86 @@
+"""Twins: URLs that differ only in scheme or `www`. A site is a host and port, less the `www`."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import Bools, Ints, to_numpy
+from linkkit.graph import FetchState, Flag, Graph
+from linkkit.graph.cache import Arrays
+from linkkit.graph.tables import Fetched
+from linkkit.selection.origins import group_by_origin, origins_of
+from linkkit.selection.schedule import holds_page
+
+HTTPS, WWW = 1, 2
+"""A URL's spelling is the sum of those that it has."""
+
+
+@dataclass(frozen=True)
+class Twins:
+    """Each array has an entry for every URL that has a twin, whether it is a node or was merged into one."""
+
+    nodes: Ints
+    is_merged: Bools
+    pages: Ints
+    """The same for all spellings of one URL."""
+    spellings: Ints
+    sites: Ints
+    is_held: Bools
+    is_gone: Bools
+    misses: Ints
+    preference: Ints
+    """Higher for an origin that more fetched URLs count for and, after that, for one that has more URLs."""
+
+    @classmethod
+    def of(cls, graph: Graph) -> Self:
+        return cls(**graph.cache.get("twins", lambda: _find_twins(graph)))
+
+
+def origins_in(batch: Graph) -> pa.Array:
+    """The origins of the nodes, and then of each URL that was fetched and merged into one."""
+    return pa.concat_arrays([group_by_origin(batch.nodes).names, origins_of(_merged(batch).names)])
+
+
+def without_prefix(urls: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(urls, r"^https?://(?:www\.)?", "", max_replacements=1)
+
+
+def _merged(graph: Graph) -> Fetched:
+    return graph.fetched_aliases.take(graph.fetched_aliases.nodes >= 0)
+
+
+def _find_twins(graph: Graph) -> Arrays:
+    merged, by_origin, origins = _merged(graph), group_by_origin(graph.nodes), origins_in(graph)
+    origins, origin_ids = origins.unique(), to_numpy(origins.dictionary_encode().indices)
+    origin_ids = np.concatenate([origin_ids[by_origin.ids], origin_ids[len(by_origin) :]])
+    sites = to_numpy(without_prefix(origins).dictionary_encode().indices)
+
+    # Rows below the node count are nodes, and the others merged URLs.
+    rows = np.flatnonzero((np.bincount(sites) > 1)[sites][origin_ids])
+    count = graph.node_count
+    own, other = rows[rows < count], rows[rows >= count] - count
+    names = pa.concat_arrays([graph.nodes.names.take(own), merged.names.take(other)])
+    state = FetchState.concatenate([graph.state.take(own), merged.state.take(other)])
+    nodes = np.concatenate([own, merged.nodes[other]])
+    pages = to_numpy(without_prefix(names).dictionary_encode().indices)
+
+    is_held, is_merged = holds_page(state), rows >= count
+    counted = np.bincount(origin_ids[nodes[is_held | is_merged]], minlength=len(origins))
+    has_www = to_numpy(pc.match_substring_regex(origins, r"^https?://www\."))
+    spellings = HTTPS * to_numpy(pc.starts_with(origins, "https:")) + WWW * has_www
+    columns = {
+        "nodes": nodes,
+        "is_merged": is_merged,
+        "pages": pages,
+        "spellings": spellings[origin_ids[rows]],
+        "sites": sites[origin_ids[rows]],
+        "is_held": is_held,
+        "is_gone": state.has(Flag.GONE) & ~state.has(Flag.UNCONFIRMED),
+        "misses": state.misses,
+        "preference": (counted << 32 | np.bincount(origin_ids))[origin_ids[rows]],
+    }
+    has_twin = np.bincount(pages)[pages] > 1
+    return {name: column[has_twin] for name, column in columns.items()}
