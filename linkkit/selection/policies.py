@@ -57,7 +57,7 @@ def importance(ranking: Ranking, options: SelectOptions) -> Array:
 def _scores_and_sort_key(graph: Graph, options: SelectOptions) -> tuple[Array, Array]:
     if options.policy == "hybrid":
         td_indegree = score_columns(graph, "td-indegree", options.scoring)["score"]
-        pagerank = score(graph, "pagerank", options.scoring).values
+        pagerank = _score(graph, "pagerank", options)
         return pagerank, hybrid_sort_key(td_indegree, pagerank, options.td_min)
     if options.policy == "scores":
         assert options.scores is not None
@@ -69,8 +69,14 @@ def _scores_and_sort_key(graph: Graph, options: SelectOptions) -> tuple[Array, A
         assert callable(options.model)
         blend = options.model(graph)
         return blend, exact_sort_key(blend.astype(np.float32))
-    scores = score(graph, options.policy, options.scoring).values
+    scores = _score(graph, options.policy, options)
     return scores, iterated_sort_key(scores) if SCORES[options.policy].iterated else exact_sort_key(scores)
+
+
+def _score(graph: Graph, name: str, options: SelectOptions) -> Array:
+    if options.is_fetch_list and not graph.link_count:  # a crawl's first night has only seeds: no warning
+        return next(iter(score_columns(graph, name, options.scoring).values()))
+    return score(graph, name, options.scoring).values
 
 
 def breadth_first(graph: Graph, seeds: Ints) -> tuple[Ints, Ints]:

@@ -7,13 +7,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
 from linkkit.graph import FetchState, Flag, Graph
 from linkkit.graph.cache import Arrays
 from linkkit.graph.tables import Fetched
 from linkkit.selection.origins import group_by_origin, origins_of
 from linkkit.selection.schedule import holds_page
+from linkkit.urls.sketches import NO_HASH, SKETCH_SIZE
 
+_SHARED_HASHES = 0.75
 HTTPS, WWW = 1, 2
 """A URL's spelling is the sum of those that it has."""
 
@@ -33,10 +35,21 @@ class Twins:
     misses: Ints
     preference: Ints
     """Higher for an origin that more fetched URLs count for and, after that, for one that has more URLs."""
+    sketches: Array
+    """Of each one's text, end to end."""
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
         return cls(**graph.cache.get("twins", lambda: _find_twins(graph)))
+
+    def are_alike(self, some: Ints, others: Ints) -> Bools:
+        """Whether pairs of twins are one page. If it shows the date, they differ and were not merged."""
+        sketches = self.sketches.reshape(-1, SKETCH_SIZE)
+        own, other = sketches[some], sketches[others]
+        is_hash = own != NO_HASH
+        shared = (own[:, :, None] == other[:, None, :]).any(axis=2) & is_hash
+        is_near = shared.sum(axis=1) > _SHARED_HASHES * is_hash.sum(axis=1)
+        return np.asarray(is_near | (self.nodes[some] == self.nodes[others]))
 
 
 def origins_in(batch: Graph) -> pa.Array:
@@ -83,4 +96,17 @@ def _find_twins(graph: Graph) -> Arrays:
         "preference": (counted << 32 | np.bincount(origin_ids))[origin_ids[rows]],
     }
     has_twin = np.bincount(pages)[pages] > 1
-    return {name: column[has_twin] for name, column in columns.items()}
+    twins = {name: column[has_twin] for name, column in columns.items()}
+    return twins | {"sketches": _sketches(graph, twins["nodes"]).ravel()}
+
+
+def _sketches(graph: Graph, nodes: Ints) -> Array:
+    sketches = np.full((len(nodes), SKETCH_SIZE), NO_HASH, np.uint32)
+    if graph.has_texts and len(nodes):
+        fetched = graph.fetched.take(np.isin(graph.fetched.nodes, nodes))
+        distinct, places = np.unique(nodes, return_inverse=True)
+        # The URLs that were merged into one node have one text, or nearly, so any of their sketches will do.
+        known = fetched.shingles > 0
+        sketches[np.searchsorted(distinct, fetched.nodes[known])] = fetched.sketches[known]
+        sketches = sketches[places]
+    return sketches

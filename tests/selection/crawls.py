@@ -44,9 +44,9 @@ class Crawl:
         inputs = [write("night.tsv", "source\ttarget\tfetched_at\tfetch_status\tdigest\n" + "".join(rows))]
         self.run("ingest", *inputs[: len(rows)], "--attempted", "list.txt", "--into", "s.lk", *options)
 
-    def record_file(self, night, url, body="", status=200, headers=""):
+    def record_file(self, night, url, body="", status=200, headers="", media_type="text/plain"):
         """Ingest a WARC with one answer, such as a robots.txt or a sitemap."""
-        http = f"HTTP/1.1 {status} X\r\nContent-Type: text/plain\r\n{headers}\r\n{body}".encode()
+        http = f"HTTP/1.1 {status} X\r\nContent-Type: {media_type}\r\n{headers}\r\n{body}".encode()
         head = (
             f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: {url}\r\n"
             f"WARC-Date: {day(night):%Y-%m-%dT%H:%M:%SZ}\r\n"

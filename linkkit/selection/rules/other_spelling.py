@@ -34,9 +34,6 @@ class OtherSpelling(Rule):
         twins = Twins.of(batch)
         is_candidate = candidates[twins.nodes] & ~twins.is_merged
         waiting, leaders = _waiting(twins, is_candidate, is_seed=batch.state.has(Flag.SEED)[twins.nodes])
-        if self.options.refetches:  # only a node is refetched, so it must be fetched under its own name
-            is_another = twins.nodes[waiting] != twins.nodes[leaders]
-            waiting, leaders = waiting[is_another], leaders[is_another]
         self._waiting, self._leaders = twins.nodes[waiting], leaders
         ruled_out = np.zeros(batch.node_count, bool)
         ruled_out[self._waiting] = True
@@ -78,7 +75,7 @@ def _waiting(twins: Twins, is_candidate: Bools, is_seed: Bools) -> tuple[Ints, I
 
 
 def _evidence(twins: Twins) -> tuple[Ints, Ints]:
-    """For each question, the pairs of twins that were merged, and those that are held as different pages."""
+    """For each question, how many pairs of twins were found to be one page, and how many to be two."""
     size = 2 * (int(twins.sites.max(initial=-1)) + 1)
 
     def neighbours(order: Ints, *keys: Ints) -> tuple[Ints, Ints]:
@@ -88,9 +85,9 @@ def _evidence(twins: Twins) -> tuple[Ints, Ints]:
     merged = neighbours(np.lexsort((twins.spellings, twins.nodes, twins.pages)), twins.pages, twins.nodes)
     order = np.lexsort((twins.spellings, twins.pages))
     some, others = neighbours(order[twins.is_held[order]], twins.pages)
-    apart = twins.nodes[some] != twins.nodes[others]
-    same = np.bincount(_questions(twins, *merged), minlength=size)
-    return same, np.bincount(_questions(twins, some[apart], others[apart]), minlength=size)
+    are_alike, questions = twins.are_alike(some, others), _questions(twins, some, others)
+    same = np.concatenate([_questions(twins, *merged), questions[are_alike]])
+    return np.bincount(same, minlength=size), np.bincount(questions[~are_alike], minlength=size)
 
 
 def _questions(twins: Twins, some: Ints, others: Ints) -> Ints:

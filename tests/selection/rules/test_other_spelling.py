@@ -47,14 +47,13 @@ def test_the_other_spelling_is_tried_when_the_first_fails(crawl, answer):
     assert PLAIN[0] in listed(crawl, 3) and SECURE[0] not in listed(crawl, 3)
 
 
-def test_a_twin_that_was_merged_into_its_canonical_counts_as_fetched(crawl):
-    rows = "".join(
-        f"{url}\t{HUB}\t2024-03-02\t{canonical}\n" for url, canonical in zip(PLAIN, WWW, strict=True)
-    )
-    crawl.run("ingest", "--into", "s.lk", stdin=f"source\ttarget\tfetched_at\tcanonical\n{rows}")
-    assert len(listed(crawl, 2)) == 1, "only the probe of https"
-    assert PLAIN[3] in crawl.explain(2, WWW[3], "--unfetched")["why"]
-    assert set(WWW) <= set(crawl.select(2, "--refetch-after", "9d"))
+@pytest.mark.parametrize(("words", "left"), [("word", 0), ("other", 3)])
+def test_twins_that_differ_only_in_the_date_are_the_same(crawl, words, left):
+    crawl.record(1, dict.fromkeys(SECURE[1:], page(HUB)))
+    for night, url, stem in ((1, SECURE[0], "word"), (2, PLAIN[0], words)):
+        text = " ".join(f"{stem}{number}" for number in range(300))
+        crawl.record_file(night, url, f"<p>{text} {night} March</p>", media_type="text/html")
+    assert len(listed(crawl, 3)) == left
 
 
 def test_a_dead_link_on_a_mirrored_site_is_tried_once(crawl):
