@@ -3,15 +3,16 @@
 They are Arrow tables by name. A column called `node` holds node ids, or -1, and is renumbered with the nodes.
 """
 
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, Spool, to_numpy
 from linkkit.graph.cache import Arrays
 from linkkit.graph.nodes import Merge, Nodes
 from linkkit.graph.site_files import ROBOTS_SCHEMA, SITEMAPS_SCHEMA
@@ -179,14 +180,28 @@ def renumbered(tables: Tables, new_ids: Ints) -> dict[str, pa.Table]:
     }
 
 
+class _SpoolSink(io.RawIOBase):
+    """A file for Arrow to write to, whose bytes go to disk once they outgrow the memory budget."""
+
+    def __init__(self) -> None:
+        self.spool = Spool(np.uint8)
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        self.spool.append(np.frombuffer(data, np.uint8))
+        return len(data)
+
+
 def tables_to_arrays(tables: Tables) -> Arrays:
     """Each table as the bytes of an Arrow IPC stream, which a cache can keep and map."""
 
     def serialise(table: pa.Table) -> Array:
-        sink = pa.BufferOutputStream()
+        sink = _SpoolSink()
         with pa.ipc.new_stream(sink, table.schema) as writer:
             writer.write_table(table.combine_chunks())
-        return np.frombuffer(sink.getvalue(), np.uint8)
+        return sink.spool.finish()
 
     return {_PREFIX + name: serialise(table) for name, table in tables.items() if len(table)}
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +14,7 @@ from linkkit._runtime.arrays import (
     Ints,
     offsets_from,
     spans,
+    spooled,
     spooled_strings,
     to_numpy,
 )
@@ -31,10 +31,12 @@ from linkkit.resolve.merge import merge_pages
 from linkkit.resolve.outcomes import is_success
 from linkkit.resolve.page_nodes import choose_nodes
 from linkkit.resolve.reach import find_reach, nofollow_of
+from linkkit.resolve.spill import ColumnsSpool, filtered, spilled, spilled_columns, with_rows
 from linkkit.resolve.steps import Steps
-from linkkit.urls.names import insertion_points, sort_distinct
+from linkkit.urls.names import insertion_points, sort_distinct, take_names
 
-_BYTES_PER_PAGE, _BYTES_PER_FETCH = 48, 24  # besides the fetch rows, which are held twice
+# Marks and ids that are written to at random stay in memory. Other columns spill.
+_BYTES_PER_PAGE, _BYTES_PER_FETCH = 24, 16
 _SPILLED_PER_LINK = {False: 12, True: 36}  # by whether links have weights
 
 
@@ -52,18 +54,17 @@ class Crawl:
 
     @classmethod
     def merge(cls, segments: Sequence[Segment], kind: NodeKind) -> "Crawl":
-        held = 4 * sum(segment.page_count for segment in segments)
-        resources.require_memory(held, "merging the page tables")
+        bounds = offsets_from(np.array([segment.page_count for segment in segments]))
+        resources.require_memory(4 * int(bounds[-1]), "merging the page tables")
         pages, page_ids = merge_pages(segments, kind)
-        parts = list(resources.imap(Segment.read_fetches, segments))
-        bounds = offsets_from(np.array([len(part.page) for part in parts])).tolist()
-        held += _BYTES_PER_PAGE * len(pages) + _BYTES_PER_FETCH * bounds[-1]
-        held += 2 * sum(part.nbytes for part in parts)
+        page_ids = np.split(spooled(page_ids, np.int32), bounds[1:-1])
+        fetches, fetch_spans = ColumnsSpool(Fetches), []
+        for part, ids in zip(resources.imap(Segment.read_fetches, segments), page_ids, strict=True):
+            fetch_spans.append(slice(len(fetches), len(fetches) + len(part)))
+            fetches.append(part.renumbered(ids))
+        held = _BYTES_PER_PAGE * len(pages) + _BYTES_PER_FETCH * len(fetches)
         resources.require_memory(held, f"a graph of {len(pages):,} pages")
-        fetches = Fetches.concatenate(
-            [part.renumbered(ids) for part, ids in zip(parts, page_ids, strict=True)]
-        )
-        return cls(segments, pages, page_ids, fetches, [slice(*pair) for pair in pairwise(bounds)])
+        return cls(segments, pages, page_ids, fetches.finish(), fetch_spans)
 
     def with_pages(self, urls: pa.Array, beside: Ints) -> tuple["Crawl", Ints | None, Ints]:
         """A crawl with these URLs as pages too, the old pages' new ids if any moved, and the URLs' ids.
@@ -79,9 +80,7 @@ class Crawl:
             return self, None, points[places]
         added, before = distinct.filter(is_new), points[is_new]
         count = len(self.pages)
-        old_ids = (np.arange(count) + np.cumsum(np.bincount(before, minlength=count + 1))[:count]).astype(
-            np.int32
-        )
+        old_ids = np.delete(np.arange(count + len(before), dtype=np.int32), before + np.arange(len(before)))
 
         def block(span: slice) -> pa.Array:
             start, stop = np.searchsorted(before, [span.start, span.stop]).tolist()
@@ -92,8 +91,10 @@ class Crawl:
             return pa.concat_arrays([old, added[start:stop]]).take(order)
 
         pages = spooled_strings(resources.imap(block, spans(count + 1, 1 << 16)))
-        page_ids = [old_ids[ids] for ids in self.page_ids]
-        crawl = replace(self, pages=pages, page_ids=page_ids, fetches=self.fetches.renumbered(old_ids))
+        bounds = offsets_from(np.array([len(ids) for ids in self.page_ids]))
+        page_ids = np.split(spooled((old_ids[ids] for ids in self.page_ids), np.int32), bounds[1:-1])
+        fetches = spilled_columns(self.fetches.renumbered(old_ids))
+        crawl = replace(self, pages=pages, page_ids=page_ids, fetches=fetches)
         return crawl, old_ids, (points + np.cumsum(is_new) - is_new)[places]
 
     def link_blocks(self) -> Iterator[tuple[BlockReader, slice, Ints]]:
@@ -134,6 +135,7 @@ def page_graph(
     tuning.foresee(2 * link_count * SECONDS_SAVED_PER_KEY)
     crawl = Crawl.merge(segments, kind)
     history = read_history(crawl.pages, kind, crawl.fetches, link_reader(crawl.link_blocks()))
+    history = replace(history, state=spilled_columns(history.state))
     content = Content.of(crawl.pages, history, options.private_suffixes) if kind == "url" else None
 
     spelling, respelled = None, Steps.none()
@@ -159,7 +161,7 @@ def page_graph(
         kind,
         chosen.names(crawl.pages),
         options.private_suffixes,
-        crawl.pages.take(aliases.sources),
+        take_names(crawl.pages, aliases.sources),
         chosen.node_of[aliases.sources],
         alias_reasons=aliases.reasons,
         spelling=spelling,
@@ -175,19 +177,23 @@ def page_graph(
 
     # A merged page's links count for the node that it joins, but the link of a folded redirect is no link.
     folded = chosen.merged.sources[chosen.merged.reasons == Merge.REDIRECT]
-    in_force = history.current & ~np.isin(crawl.fetches.page, folded, kind="table")
-    source_of = np.where(in_force, chosen.node_of[crawl.fetches.page], -1)
+    source_of = chosen.node_of.copy()
+    source_of[folded] = -1
+    source_of = source_of[crawl.fetches.page]
+    source_of[~history.current] = -1
+    source_of, node_of = spilled(source_of), spilled(chosen.node_of)
     blocks: list[LinkBlock] = [
-        partial(_read_links, block, source_of[span], page_ids, chosen.node_of, options, anchors)
+        partial(_read_links, block, source_of[span], page_ids, node_of, options, anchors)
         for block, span, page_ids in crawl.link_blocks()
     ]
-    return PageGraph(nodes, chosen.state.take(chosen.is_node), blocks, tables)
+    return PageGraph(nodes, filtered(chosen.state, chosen.is_node), blocks, tables)
 
 
 def _renumbered(history: CrawlHistory, new_ids: Ints, page_count: int) -> CrawlHistory:
     is_page = np.zeros(page_count, bool)
     is_page[new_ids] = history.is_page
-    state, content = history.state.scatter(new_ids, page_count), history.content.renumbered(new_ids)
+    state = with_rows(FetchState.blank(page_count), new_ids, history.state)
+    content = history.content.renumbered(new_ids)
     return replace(history, is_page=is_page, state=state, content=content)
 
 
@@ -201,7 +207,7 @@ def _supersede(crawl: Crawl, history: CrawlHistory, pages: Ints, times: Ints) ->
     for sources, targets in link_reader(crawl.link_blocks())(ended & is_success(rows.status)):
         np.maximum.at(unlinked_at, targets, times[np.searchsorted(pages, rows.page[sources])])
     unlinked_at[state.has(Flag.TRIED)] = NO_TIME
-    state = replace(state, unlinked_at=unlinked_at)
+    state = replace(state, unlinked_at=spilled(unlinked_at))
     return replace(history, current=history.current & ~ended, moved=history.moved & ~ended, state=state)
 
 

@@ -11,9 +11,11 @@ from linkkit.graph import NO_TIME, FetchState, Flag, Merge
 from linkkit.graph.tables import SCHEMAS, tried_table
 from linkkit.resolve.duplicates.content import Content
 from linkkit.resolve.duplicates.parameters import are_tokens
-from linkkit.resolve.duplicates.spellings import MergedSpellings, with_rows
+from linkkit.resolve.duplicates.spellings import MergedSpellings
 from linkkit.resolve.reach import Reach, Redirects
+from linkkit.resolve.spill import with_rows
 from linkkit.resolve.steps import Steps
+from linkkit.urls.names import take_names
 from linkkit.urls.parameters import Parameters
 
 _DECLARED = np.uint16(Flag.SEED | Flag.IN_SITEMAP)
@@ -71,7 +73,7 @@ class PageNodes:
             tables["node_texts"] = pa.table({"node": self.node_of[with_text], "text": text_of[with_text]})
         reasons = self.merged.reason_for(rows)
         return tables | {
-            "tried": tried_table(pages.take(rows), self.node_of[rows], reasons, text_of[rows], state)
+            "tried": tried_table(take_names(pages, rows), self.node_of[rows], reasons, text_of[rows], state)
         }
 
 
@@ -106,7 +108,9 @@ def choose_nodes(
             break
         followed[locations[newly]] = True
 
-    node_of = np.where(is_node, np.cumsum(is_node, dtype=np.int32) - 1, -1)
+    node_of = np.cumsum(is_node, dtype=np.int32)
+    node_of *= is_node
+    node_of -= 1
     node_of[merged.sources] = node_of[merged.targets]
     # A spelling that only a superseded fetch linked to is gone after compaction, so it must not show before.
     known = wanted | state.has(Flag.TRIED)[merged.sources] | ~is_node[merged.targets]

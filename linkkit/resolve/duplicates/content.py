@@ -15,10 +15,11 @@ from linkkit.graph.adjacency import row_blocks
 from linkkit.graph.tables import texts_table
 from linkkit.resolve.duplicates.copies import Copies, join_canonicals, join_same_texts
 from linkkit.resolve.duplicates.parameters import Evidence
-from linkkit.resolve.duplicates.texts import NO_DIGEST, Texts
+from linkkit.resolve.duplicates.texts import Texts
 from linkkit.resolve.fetches import NO_PAGE, Fetches
 from linkkit.resolve.history import History
 from linkkit.resolve.outcomes import is_success
+from linkkit.resolve.spill import filtered
 from linkkit.resolve.steps import Steps
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, take_names
@@ -44,7 +45,7 @@ class Content:
         stated = (facts.states("digest") | facts.states("canonical")) & history.is_page[facts.page]
         if not stated.any():
             return None
-        facts = facts if stated.all() else facts.take(stated)
+        facts = filtered(facts, stated)
         domains = Nodes("url", take_names(names, facts.page), private_suffixes).domains
         sketches = np.broadcast_to(np.uint32(NO_HASH), (len(facts), SKETCH_SIZE))
         if "sketch" in facts.arrays:
@@ -82,9 +83,7 @@ class Content:
 
         # A canonical whose text is unknown gets a row too: that of a page which names it, less the text.
         pages, firsts = np.unique(np.concatenate([owners, canonicals[naming]]), return_index=True)
-        texts = self.texts.take(np.concatenate([rows, rows[naming]])[firsts])
-        unknown = firsts >= len(rows)
-        texts.digests[unknown], texts.sketches[unknown], texts.shingles[unknown] = NO_DIGEST, NO_HASH, -1
+        texts = self.texts.take(np.concatenate([rows, rows[naming]])[firsts], known=firsts < len(rows))
         named = np.full(len(pages), -1)
         for which in (np.flatnonzero(canonicals == owners), naming):
             named[np.searchsorted(pages, owners[which])] = np.searchsorted(pages, canonicals[which])

@@ -13,6 +13,7 @@ from linkkit.resolve.duplicates.parameters import learn_parameters
 from linkkit.resolve.fetches import NO_PAGE
 from linkkit.resolve.outcomes import SAME_FETCH_MS
 from linkkit.resolve.reach import Redirects
+from linkkit.resolve.spill import with_rows
 from linkkit.resolve.steps import Steps
 from linkkit.urls.spelling import Respelled, Spelling
 
@@ -129,13 +130,3 @@ class SpellingGroups:
         """The member of each group that is greatest by these keys, of which the first matters most."""
         order = np.lexsort((*reversed(keys), self._groups))[::-1]
         return np.asarray(order[run_starts(self._groups[order])][::-1])
-
-
-def with_rows(state: FetchState, pages: Ints, rows: FetchState) -> FetchState:
-    """A copy of `state` in which these pages have these rows."""
-    if not len(pages):
-        return state
-    columns = {name: getattr(state, name).copy() for name in {**state.arrays, **rows.arrays}}
-    for name, column in columns.items():
-        column[pages] = getattr(rows, name)
-    return FetchState(**columns)

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, to_numpy
-from linkkit.urls.sketches import MIN_SHINGLES, NO_HASH
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, spooled, to_numpy
+from linkkit.urls.sketches import MIN_SHINGLES, NO_HASH, SKETCH_SIZE
 
 NO_DIGEST = 0
 # A shingle that more texts than this share belongs to the template. A page may have a few near copies.
@@ -52,8 +52,15 @@ class Texts:
     shingles: Ints
     """-1 if unknown, as where a table gave the digest."""
 
-    def take(self, rows: Ints) -> "Texts":
-        return Texts(self.domains[rows], self.digests[rows], self.sketches[rows], self.shingles[rows])
+    def take(self, rows: Ints, known: Bools) -> "Texts":
+        """These rows. Those that are not `known` keep only their domains."""
+        parts = (
+            np.where(known[block, None], self.sketches[rows[block]], np.uint32(NO_HASH)).ravel()
+            for block in spans(len(rows), _BLOCK)
+        )
+        sketches = spooled(parts, np.uint32).reshape(-1, SKETCH_SIZE)
+        digests = np.where(known, self.digests[rows], np.uint64(NO_DIGEST))
+        return Texts(self.domains[rows], digests, sketches, np.where(known, self.shingles[rows], -1))
 
     @cached_property
     def classes(self) -> Ints:
@@ -129,8 +136,12 @@ class Texts:
         """For each hash in these rows' sketches, how many distinct texts of the domain have it in theirs."""
         wanted = pa.array(self._keys(rows).ravel()).dictionary_encode()
         others = self._distinct_on(self.domains[rows])
-        places = pc.index_in(pa.array(self._keys(others).ravel()), wanted.dictionary).drop_null()
-        counts = np.bincount(to_numpy(places), minlength=len(wanted.dictionary))[to_numpy(wanted.indices)]
+        counts = np.zeros(len(wanted.dictionary), np.int64)
+        # Each block builds a hash table of the wanted keys, so it must not be smaller than they are.
+        for block in spans(len(others), max(_BLOCK, len(rows))):
+            places = pc.index_in(pa.array(self._keys(others[block]).ravel()), wanted.dictionary).drop_null()
+            counts += np.bincount(to_numpy(places), minlength=len(counts))
+        counts = counts[to_numpy(wanted.indices)]
         sketches = self.sketches[rows]
         return np.where(sketches == NO_HASH, len(self.digests) + _MOST_COPIES, counts.reshape(sketches.shape))
 
