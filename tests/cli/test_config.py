@@ -47,6 +47,12 @@ def test_explain_reads_select_but_not_its_outputs(linkkit, configured):
     assert not Path("etc/fetch.txt").exists()
 
 
+def test_status_reads_select(linkkit, configured):
+    linkkit("ingest", "g.tsv", "--into", "s.lk")
+    assert linkkit("status", "s.lk", "--json").json["frontier"] == 1
+    assert linkkit("--config", "etc/c.toml", "status", "s.lk", "--json").json["frontier"] == 0
+
+
 def test_flags_dates_required_options_and_run_options(linkkit, monkeypatch):
     write(
         "c.toml",

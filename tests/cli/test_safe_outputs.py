@@ -89,10 +89,10 @@ def test_redirections_are_seen_through(linkkit, redirected):
 
 
 def test_places_that_only_look_wrong_are_allowed(linkkit, inputs):
+    linkkit("compress", "parts", "-o", "parts")
     linkkit("select", "l*.tsv", "-o", "parts/links.tsv")
     linkkit("select", "s.lk", "-o", "s.lk/../s.lk.txt")
     linkkit("select", "s.lk", "-o", os.devnull, "--report", os.devnull)
-    linkkit("compress", "parts", "-o", "parts")
     assert all(map(os.path.exists, ["parts/links.tsv", "s.lk.txt", "parts.graph"]))
 
 

@@ -28,7 +28,6 @@ def command(source: GraphSource, output: str | None) -> None:
       linkkit build crawl.lk --weighted -o crawl.npz
     """
     from linkkit import api
-    from linkkit.api.outputs import save_graphml
 
     if output == "-":
         raise click.UsageError(
@@ -39,7 +38,7 @@ def command(source: GraphSource, output: str | None) -> None:
     graph = opened.graph(source.options)
     api.build(graph)
     if output and format == "graphml":
-        save_graphml(graph, output)
+        api.save_graphml(graph, output)
     elif output:
         api.save_matrix(graph, output)
     elif not opened.ingests:

@@ -32,9 +32,7 @@ def command(
     from linkkit.api import structure
 
     if plot:
-        from linkkit.structure.degree_plot import image_format
-
-        image_format(plot)  # a missing extra or a wrong name shows before the graph is read
+        structure.check_plot_path(plot)  # a missing extra or a wrong name shows before the graph is read
     direction: Literal["in", "out"] = "in" if inward else "out"
     graph = source.load()
     law = structure.fit_degrees(graph, direction) if fit else None

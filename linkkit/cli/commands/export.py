@@ -22,10 +22,9 @@ def command(source: GraphSource, out: Output) -> None:
       linkkit export crawl.lk --level host -o hosts.graphml
     """
     from linkkit import api
-    from linkkit.api.outputs import write_graphml
 
     if (out.format or out.named_format(*_FORMATS)) == "graphml":
         with out.open() as sink:
-            write_graphml(source.load(), sink, out.limit)
+            api.write_graphml(source.load(), sink, out.limit)
     else:
         out.table(api.export(source.load()))

@@ -25,9 +25,9 @@ def command(store: str, rules: tuple[str, ...], yes: bool, wait: bool, as_json: 
       linkkit forget crawl.lk example.com
       linkkit forget crawl.lk 'https://example.org/people/*' --yes
     """
-    from linkkit.api.forgetting import forget
+    from linkkit import api
 
-    counts = asdict(forget(store, rules, yes=yes, wait=wait))
+    counts = asdict(api.forget(store, rules, yes=yes, wait=wait))
     Output().summary(counts, as_json)
     if not yes and any(counts.values()):
         logging.getLogger(__name__).warning("nothing was removed; add --yes to remove these")

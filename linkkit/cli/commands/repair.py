@@ -17,6 +17,6 @@ def command(store: str, wait: bool) -> None:
     Example:
       linkkit repair crawl.lk
     """
-    from linkkit.api.stores import repair
+    from linkkit import api
 
-    messages.confirm(f"{store}: sound, with {len(repair(store, wait=wait)):,} ingests")
+    messages.confirm(f"{store}: sound, with {len(api.repair(store, wait=wait)):,} ingests")
