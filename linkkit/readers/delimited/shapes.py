@@ -19,6 +19,7 @@ from linkkit.readers.delimited.sample import (
 
 # Fewer odd rows than this are slips, and become bad rows.
 _SLIPS = 0.1
+_ENOUGH_ROWS = 5
 _LIST_SEPARATORS = re.compile(r"[\s,;|\[\]{}'\"]+")
 _BY_COLUMNS = "or name its two ends with `source_column` and `target_column`"
 
@@ -103,15 +104,27 @@ def _is_log(rows: Sequence[SampleRow]) -> bool:
 
 
 def _is_scores(rows: Sequence[SampleRow]) -> bool:
-    source, target = usual_shape(rows, 0), usual_shape(rows, 1)
-    if source in ("url", "host") and target == "number":
-        return True
-    seconds = [cells[1] for cells in cells_of(rows) if len(cells) > 1]
-    return source == "word" and target == "number" and not any(map(str.isdecimal, seconds))
+    if usual_shape(rows, 1) != "number":
+        return False
+    pairs = [cells[:2] for cells in cells_of(rows) if len(cells) > 1]
+    if usual_shape(rows, 0) == "number":  # ids with fractions after them
+        return all(first.isdecimal() and re.search(r"[.,]\d*[1-9]", second) for first, second in pairs)
+    return (
+        usual_shape(rows, 0) != "word"
+        or _are_apart(pairs, 0)
+        or not any(cell.isdecimal() for _, cell in pairs)
+    )
 
 
 def _is_numbered(rows: Sequence[SampleRow]) -> bool:
-    return usual_shape(rows, 0) == "number" and usual_shape(rows, 1) in ("url", "host")
+    target, pairs = usual_shape(rows, 1), [cells[:2] for cells in cells_of(rows) if len(cells) > 1]
+    return usual_shape(rows, 0) == "number" and (target in ("url", "host") or _are_apart(pairs, 1))
+
+
+def _are_apart(pairs: Sequence[list[str]], words: int) -> bool:
+    """Whether one end is all but never a number, in enough rows to show that it is of another kind."""
+    named = sum(shape(pair[words]) != "number" and pair[words] != "" for pair in pairs)
+    return len(pairs) >= _ENOUGH_ROWS and named > (1 - _SLIPS) * len(pairs)
 
 
 def _is_prose(rows: Sequence[SampleRow]) -> bool:

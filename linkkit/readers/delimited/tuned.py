@@ -22,11 +22,11 @@ from linkkit.readers.io.chunks import Text, excerpt, without_marks
 ReadInto = Callable[[int, memoryview], None]
 """Fills a buffer with a piece's bytes from some place on."""
 
-SECONDS_SAVED_PER_BYTE = 8e-9
+SECONDS_SAVED_PER_BYTE = 4e-9
 # A block holds any quoted field that may span lines, and still stays in the processor's cache.
 BLOCK_BYTES = MAX_QUOTED_BYTES + (1 << 16)
 FIRST_SLOTS = 1 << 16
-_BLOCK_RECORDS = 1 << 15
+_BLOCK_RECORDS, _BATCH_RECORDS = 1 << 15, 32
 _SLACK = 64
 _MAX_PIECE_BYTES = 1 << 30
 # Past this share of records set aside, it is quicker to give the general tokenizer the whole piece.
@@ -57,6 +57,10 @@ class _StringTable:
         self.slots = np.zeros(FIRST_SLOTS, np.uint64)
         self.offsets = np.zeros(FIRST_SLOTS // 2 + 1, np.int32)
         self.text = np.empty(0, np.uint8)
+
+    @property
+    def arrays(self) -> tuple[Array, Array, Ints, Array]:
+        return _SALT, self.slots, self.offsets, self.text
 
     def make_room(self, cells: int, size: int) -> None:
         from linkkit.readers.delimited.tuned_kernel import rehash
@@ -127,7 +131,8 @@ def _run_kernel(layout: Layout, roles: list[str], read_into: ReadInto, size: int
     text, cells = np.frombuffer(buffer, np.uint8), np.empty((layout.width, 5), np.int64)
     # For each record: the ids of its cells, its place and its line.
     found, parts = np.empty((len(roles) + 2, _BLOCK_RECORDS), np.int32), []
-    done, line = 0, 1
+    batch = np.empty((_BATCH_RECORDS, len(roles), 3), np.int64)
+    dialect, done, line = (ord(layout.delimiter), outputs, layout.of_urls), 0, 1
     while done < size:
         length = min(BLOCK_BYTES, size - done)
         read_into(done, memoryview(buffer)[:length])
@@ -136,11 +141,10 @@ def _run_kernel(layout: Layout, roles: list[str], read_into: ReadInto, size: int
             buffer[length], stop = ord("\n"), length + 1
         place, records = 0, 1
         while place < stop and records:
-            table.make_room(layout.width, stop + _SLACK)
+            table.make_room(_BATCH_RECORDS * layout.width, stop + _SLACK)
             place, records, table.count, line = tokenize_block(
-                text, place, stop, is_last, ord(layout.delimiter), outputs, layout.of_urls, cells,
-                _SALT, table.slots, table.offsets, table.text, table.count, line, found,
-            )  # fmt: skip
+                text, place, stop, is_last, line, dialect, table.arrays, table.count, cells, batch, found
+            )
             found[-2, :records] += done
             parts.append(found[:, :records].copy())
         if not place:  # a line is longer than a block

@@ -10,7 +10,7 @@ not hash a cell that repeats the one above it, or a target that repeats its sour
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import leaf, load_word
+from linkkit._runtime.jit import leaf, load_word, prefetch
 from linkkit._runtime.simd import WIDTH, copy_block, count_equal, count_ordinary, folded_product
 from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
 from linkkit.urls.normalise import MAX_URL_BYTES
@@ -24,9 +24,10 @@ _FEED, _RETURN, _TAB, _SPACE, _QUOTE, _HASH, _AT = b'\n\r\t "#@'
 _MARK_START, _BYTE_ORDER_MARK = 0xEF, np.uint64(0xBFBBEF)
 _HTTP, _HTTPS = (np.uint64(int.from_bytes(scheme, "little")) for scheme in (b"http://", b"https://"))
 _HALF = np.uint64(32)
-# What the kernel remembers of each column: its last cell's text and field, and that cell's id.
-_START, _LENGTH, _FIELD, _FIELD_LENGTH, _ID = range(5)
-_NEW = -3
+# What is known of a column's latest cell: where its text and its whole field are, and its tag.
+_START, _LENGTH, _TAG, _FIELD, _FIELD_LENGTH = range(5)
+# A tag is the top half of the cell's hash. Where there is no need to hash it, it is a negative code.
+_AS_ABOVE, _AS_SOURCE = -3, -4
 
 
 @leaf
@@ -35,47 +36,45 @@ def tokenize_block(
     place: int,
     stop: int,
     is_last: bool,
-    delimiter: int,
-    outputs: Ints,
-    of_urls: bool,
-    cells: Ints,
-    salt: Array,
-    slots: Array,
-    offsets: Ints,
-    strings: Array,
-    count: int,
     line: int,
+    dialect: tuple[int, Ints, bool],
+    table: tuple[Array, Array, Ints, Array],
+    count: int,
+    cells: Ints,
+    batch: Ints,
     found: Ints,
 ) -> tuple[int, int, int, int]:
     """Tokenize the whole lines in `text[place:stop]`, of which the first has the number `line`.
 
-    `outputs` says which row of `found` gets each column's ids, and the last two get each record's place and
-    line. `slots` is an open-addressing hash table of the `count` strings in `offsets` and `strings`. `cells`
-    is working space, with a row for each column.
+    `dialect` is the delimiter, the row of `found` that gets each column's ids, and whether to cut fragments.
+    The last two rows of `found` get each record's place and line. `table` is the salt, slots, offsets and
+    text of an open-addressing hash table that holds `count` strings. `cells` and `batch` are working space.
 
-    It stops early if the table or the output is full, or if a quoted field may go on in the next block.
-    Returns the place that it reached, and the numbers of records, strings and the next line.
+    It stops early if the table or `found` is full, or if a quoted field may go on in the next block.
+    Returns the place that it reached, and the numbers of records, of strings and of the next line.
     """
+    delimiter, outputs, of_urls = dialect
+    salt, slots = table[0], table[1]
     _forget(cells)
-    records = 0
-    while place < stop and records < found.shape[1] and 2 * (count + len(outputs)) < len(slots):
-        end, width = _split_line(text, place, delimiter, outputs, of_urls, cells)
-        found[len(found) - 2, records], found[len(found) - 1, records] = place, line
-        if end < 0:
-            end = _record_end(text, place, stop, is_last, delimiter)
+    records, size = 0, len(batch)
+    while size == len(batch) and records + size <= found.shape[1]:
+        if 2 * (count + size * len(outputs)) >= len(slots):
+            break
+        # A batch is hashed before any of it is looked up, so that its cache misses overlap.
+        size = 0
+        while size < len(batch) and place < stop:
+            end, width = _split_line(text, place, delimiter, outputs, of_urls, cells)
+            found[len(found) - 2, records + size], found[len(found) - 1, records + size] = place, line
             if end < 0:
-                break
-            for output in outputs:
-                if output != UNUSED:
-                    found[output, records] = SET_ASIDE
-            _forget(cells)
-            line += _count_lines(text, place, end) - 1
-        else:
-            count = _identify(text, width, outputs, cells, salt, slots, offsets, strings, count)
-            for column in range(len(outputs)):
-                if outputs[column] != UNUSED:
-                    found[outputs[column], records] = cells[column, _ID]
-        place, records, line = end, records + 1, line + 1
+                end, width = _record_end(text, place, stop, is_last, delimiter), 0
+                if end < 0:
+                    break
+                _forget(cells)
+                line += _count_lines(text, place, end) - 1
+            _tag_cells(text, width, outputs, cells, salt, slots, batch[size])
+            place, size, line = end, size + 1, line + 1
+        count = _look_up(text, batch[:size], table, count, found, records)
+        records += size
     return place, records, count, line
 
 
@@ -99,31 +98,47 @@ def _forget(cells: Ints) -> None:
 
 
 @leaf
-def _identify(
-    text: Array,
-    width: int,
-    outputs: Ints,
-    cells: Ints,
-    salt: Array,
-    slots: Array,
-    offsets: Ints,
-    strings: Array,
-    count: int,
-) -> int:
-    """Give an id to each of a line's cells that has none yet. Returns the number of strings."""
-    source_start, source_length, source_id = 0, -1, 0
+def _tag_cells(
+    text: Array, width: int, outputs: Ints, cells: Ints, salt: Array, slots: Array, row: Ints
+) -> None:
+    """Fill a row of the batch from a line of `width` cells. A record that is set aside has none."""
+    source_start, source_length = 0, -1
     for column in range(len(outputs)):
-        start, length = cells[column, _START], cells[column, _LENGTH]
+        output, start, length = outputs[column], cells[column, _START], cells[column, _LENGTH]
         if column >= width:
-            cells[column, _ID], cells[column, _FIELD_LENGTH] = MISSING, 0
-        elif outputs[column] != UNUSED and cells[column, _ID] == _NEW:
-            if length == source_length and _are_equal(text, start, text, source_start, length):
-                cells[column, _ID] = source_id
-            else:
-                cells[column, _ID] = _intern(text, start, length, salt, slots, offsets, strings, count)
-                count += cells[column, _ID] == count
-        if outputs[column] == 0:
-            source_start, source_length, source_id = start, length, cells[column, _ID]
+            tag, cells[column, _FIELD_LENGTH] = (MISSING if width else SET_ASIDE), 0
+        elif output == UNUSED or cells[column, _TAG] == _AS_ABOVE:
+            tag = _AS_ABOVE
+        elif length == source_length and _are_equal(text, start, text, source_start, length):
+            tag = _AS_SOURCE
+        else:
+            tag = int(np.int64(_hash(text, start, length, salt) >> _HALF))
+            prefetch(slots, np.uint64(tag & (len(slots) - 1)))
+        if output != UNUSED:
+            row[output, _START], row[output, _LENGTH], row[output, _TAG] = start, length, tag
+        if output == 0:
+            source_start, source_length = start, length
+
+
+@leaf
+def _look_up(
+    text: Array, batch: Ints, table: tuple[Array, Array, Ints, Array], count: int, found: Ints, first: int
+) -> int:
+    """Write a batch's ids to `found`, from record `first` on. Returns the new number of strings."""
+    for row in range(len(batch)):
+        record = first + row
+        for output in range(batch.shape[1]):
+            own = batch[row, output, _TAG]
+            if own >= 0:
+                own = _intern(
+                    text, batch[row, output, _START], batch[row, output, _LENGTH], own, table, count
+                )
+                count += own == count
+            elif own == _AS_ABOVE:
+                own = found[output, record - 1]
+            elif own == _AS_SOURCE:
+                own = found[0, record]
+            found[output, record] = own
     return count
 
 
@@ -140,12 +155,12 @@ def _split_line(
         output, above = outputs[column], cells[column, _FIELD_LENGTH]
         # A field's bytes include the separator after it, so equal bytes are an equal field.
         if above and output != 1 and _are_equal(text, place, text, cells[column, _FIELD], above):
-            end = place + above
+            end, cells[column, _TAG] = place + above, _AS_ABOVE
         else:
             start, length, end = _field(text, place, delimiter, of_urls and 0 <= output <= 1)
             if end < 0 or (delimiter == _SPACE and not length):
                 return -1, 0
-            cells[column, _START], cells[column, _LENGTH], cells[column, _ID] = start, length, _NEW
+            cells[column, _START], cells[column, _LENGTH], cells[column, _TAG] = start, length, 0
             cells[column, _FIELD], cells[column, _FIELD_LENGTH] = place, end - place
         place = end
         ends_seen += 0 <= output <= 1
@@ -213,10 +228,11 @@ def _are_equal(one: Array, start: int, other: Array, other_start: int, length: i
 
 @leaf
 def _intern(
-    text: Array, start: int, length: int, salt: Array, slots: Array, offsets: Ints, strings: Array, count: int
+    text: Array, start: int, length: int, half_hash: int, table: tuple[Array, Array, Ints, Array], count: int
 ) -> int:
     """A cell's id, which is `count` if it is new."""
-    tag = _hash(text, start, length, salt) >> _HALF
+    _, slots, offsets, strings = table
+    tag = np.uint64(half_hash)
     mask = np.uint64(len(slots) - 1)
     slot = tag & mask
     while slots[slot]:

@@ -80,7 +80,7 @@ OTHER_SHAPES = {
         "2025-01,Oak,Acorn,900\n2025-01,Acorn,Squirrel,700\n", "May  1 12:00:01 host cron[1]: ran\n" * 2,
         f"2024-05-01T12:00:01Z\t{A}\t200\n",
     ],
-    "a number each": [f"{A}\t0.5\n{B}\t0.25\n", "ann\t0.5\nbo\t0.25\n", "a.com,3\nb.com,2\n"],
+    "a number each": ["ann\t5\n" * 5, "1 0.25\n2 0.75\n", f"{A}\t0.5\n{B}\t0.25\n", "ann\t0.5\nbo\t0.25\n", "a.com,3\nb.com,2\n"],
     "numbered rows": [f"0,{A},{B}\n1,{B},{C}\n", "0\tcom.example\n1\torg.example\n"],
     "no source column": [
         "month,here,there,clicks\n2025-01,Oak,Acorn,900\n", ",person,friend\n0,Ann,Bo\n1,Bo,Cy\n",
