@@ -68,6 +68,10 @@ class _Explainer:
         answer = Explanation(url, False, "not_in_graph", "it was never fetched, and no page links to it")
         if node >= 0:
             answer = self._about_node(url, node)
+        elif url in self._tried_others:
+            answer = replace(
+                answer, why="it is known, but is no node: it gave no page, and no page links to it"
+            )
         if merge:
             answer = replace(answer, why=f"{_MERGES[Merge(merge)]} {answer.node}, and of that: {answer.why}")
         if other >= 0:
@@ -137,6 +141,15 @@ class _Explainer:
         return selection.refetches or Refetches.of(
             self._graph, importance(selection.ranking, selection.options)
         )
+
+    @cached_property
+    def _tried_others(self) -> set[str]:
+        graph = self._graph
+        others = graph.fetched_aliases
+        names = others.names.filter((others.nodes < 0) & others.state.has(Flag.TRIED))
+        return {
+            url for urls in (names, graph.sitemaps["url"], graph.robots["url"]) for url in urls.to_pylist()
+        }
 
     @cached_property
     def _other_reasons(self) -> Array:

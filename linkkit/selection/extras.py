@@ -18,8 +18,8 @@ from linkkit.selection.whole import WholeGraph
 from linkkit.urls.assets import are_assets
 from linkkit.urls.names import hosts_of, sort_distinct
 
-_SITEMAP_INTERVAL, _LONGEST_SITEMAP_INTERVAL = 20 * HOUR, 30 * DAY
-_SITEMAPS_A_DAY = 10
+_NIGHTLY, _WEEKLY, _MONTHLY = 20 * HOUR, 7 * DAY, 30 * DAY
+_FEW_SITEMAPS = 10
 """A host with more sitemaps has each refetched less often."""
 
 
@@ -74,7 +74,7 @@ def extra_urls(whole: WholeGraph, options: SelectOptions) -> pa.Table:
     if not options.is_fetch_list or whole.kind != "url":
         return as_extras(pa.array([], pa.large_string()), Extra.RECHECK)
     schedule = Schedule(whole, options)
-    sitemaps = _due_sitemaps(whole.gather(lambda batch: batch.sitemaps), schedule)
+    sitemaps = _due_sitemaps(whole.gather(lambda batch: batch.sitemaps), schedule, options)
     others = whole.gather(partial(_due_pages, schedule=schedule, options=options))
     others = others.filter(pc.invert(pc.is_in(others["url"], whole.gather(_site_files)["url"])))
     return pa.concat_tables([sitemaps, others])
@@ -88,17 +88,15 @@ def _site_files(batch: Graph) -> pa.Table:
     return pa.concat_tables([batch.sitemaps.select(["url"]), batch.robots.select(["url"])])
 
 
-def _due_sitemaps(sitemaps: pa.Table, schedule: Schedule) -> pa.Table:
+def _due_sitemaps(sitemaps: pa.Table, schedule: Schedule, options: SelectOptions) -> pa.Table:
     urls = sitemaps["url"].combine_chunks()
     state = FetchState(**{name: to_numpy(sitemaps[name]) for name in sitemaps.column_names if name != "url"})
     hosts = to_numpy(hosts_of(urls, "url").indices)
-    interval = _SITEMAP_INTERVAL * -(-np.bincount(hosts)[hosts] // _SITEMAPS_A_DAY)
+    interval = (_NIGHTLY if options.refetches else _WEEKLY) * -(-np.bincount(hosts)[hosts] // _FEW_SITEMAPS)
     # An index that dates its sitemaps says which have changed.
-    is_dated = state.modified_at != NO_TIME
-    interval[is_dated] = np.where(state.modified_at > state.last_fetched, _SITEMAP_INTERVAL, 7 * DAY)[
-        is_dated
-    ]
-    due = state.last_tried + np.minimum(interval, _LONGEST_SITEMAP_INTERVAL)
+    dated_interval = np.where(state.modified_at > state.last_fetched, _NIGHTLY, np.maximum(interval, _WEEKLY))
+    interval = np.where(state.modified_at == NO_TIME, interval, dated_interval)
+    due = state.last_tried + np.minimum(interval, _MONTHLY)
     due = np.where(state.misses > 0, schedule.retry_at(state.last_tried, state.misses), due)
     is_new = ~state.has(Flag.TRIED)
     is_due = is_new | ((due <= schedule.now) & ((state.last_tried != NO_TIME) | (state.failures > 0)))

@@ -71,7 +71,9 @@ class Schedule:
             is_reached = has_time & ((due <= self.newest_try) | (options.refresh is not None))
             due = np.where(is_reached, due, NEVER)
         may_be_outage = state.has(Flag.UNCONFIRMED) & has_time
-        due = np.where(may_be_outage, np.minimum(due, self.retry_at(state.last_tried, state.misses)), due)
+        # Most of these are only a finished site's last dead links, so their waits double twice each time.
+        second_look = self.retry_at(state.last_tried, 2 * state.misses.astype(np.int64) - 1)
+        due = np.where(may_be_outage, np.minimum(due, second_look), due)
         return np.where(state.failures > 0, self.retry_at(state.last_tried, state.failures), due)
 
     def explain(self, state: FetchState) -> str:

@@ -8,6 +8,8 @@ import mimetypes
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import lru_cache
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -26,7 +28,7 @@ _URL_WITH_WILDCARD = r"(?i)^(?:\*|https?\*)://|^https?://[^#]*\*"
 # It stands for `*` while a wildcard URL is normalised, which leaves letters as they are.
 _STAR = "linkkitwildcard"
 _PRIVATE_SUFFIXES = {"lan", "corp", "home", "intranet", "localdomain", "private"}
-_SCRIPT_EXTENSIONS = {"php", "asp", "aspx", "jsp", "cfm", "cgi", "gz", "webp", "woff", "woff2"}
+_OTHER_EXTENSIONS = {"php", "asp", "aspx", "jsp", "cfm", "cgi", "gz", "webp", "woff", "woff2"}
 _WILDCARDS_AT_ONCE, _NAMES_AT_ONCE = 100, 1 << 17
 
 
@@ -161,7 +163,15 @@ def _wildcard(line: str) -> str:
     scheme, _, host, path = url.split("/", 3)
     path = path if re.search("[/?]", rest) else _STAR
     host, path = re.escape(host).replace(_STAR, "[^/]*"), re.escape(path).replace(_STAR, ".*")
+    path = re.sub(r"%[0-9A-Fa-f]{2}|\\~", _either_spelling, path)
     return f"{'https?:' if any_scheme else scheme}//{host}/{path}"
+
+
+def _either_spelling(found: re.Match[str]) -> str:
+    """By RFC 3986, an escape equals itself in either case, and equals an unreserved character."""
+    escape = "%7E" if found[0].endswith("~") else found[0]
+    is_unreserved = re.fullmatch(r"[\w.~-]", character := unquote(escape), re.ASCII)
+    return f"(?:(?i:{escape})|{re.escape(character)})" if is_unreserved else f"(?i:{escape})"
 
 
 def _end_in(hosts: pa.Array, suffixes: pa.Array) -> Bools:
@@ -180,18 +190,21 @@ def _problem(line: str, host: str | None, is_suffix: bool) -> str | None:
     if host is None:
         return f"is not a URL, host or domain; {_advice(line)}"
     last_label = host.rpartition(".")[2]
-    if not could_be_host(f"a.{last_label}") and last_label not in _PRIVATE_SUFFIXES:
-        is_extension = f".{last_label}" in mimetypes.types_map or last_label in _SCRIPT_EXTENSIONS
+    if _is_top_level_domain(last_label):
+        is_public_suffix = host != "localhost" and domain_of(f"a.{host}") == f"a.{host}"
+        if is_public_suffix and not is_suffix:
+            return f"is a suffix and not a domain; write *.{host} for every host under it"
+    elif last_label not in _PRIVATE_SUFFIXES:
+        is_extension = f".{last_label}" in mimetypes.types_map or last_label in _OTHER_EXTENSIONS
         if is_extension or (is_suffix and host == last_label):
             files = f"*.{host}" if is_suffix or host == last_label else line
             return f"names no host or domain; to match URLs that end in it, write *://*/{files}"
-    elif not is_suffix and could_be_host(f"a.{host}") and _is_public_suffix(host):
-        return f"is a suffix and not a domain; write *.{host} for every host under it"
     return None
 
 
-def _is_public_suffix(host: str) -> bool:
-    return host != "localhost" and domain_of(f"a.{host}") == f"a.{host}"
+@lru_cache(1 << 12)
+def _is_top_level_domain(label: str) -> bool:
+    return could_be_host(f"a.{label}")
 
 
 def _advice(line: str) -> str:

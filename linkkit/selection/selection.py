@@ -117,7 +117,7 @@ def _walk_with_refetches(
         by_priority, old, _scaled(caps, max(options.refresh, 0.5)), round(options.refresh * options.n)
     )
     new = budget.walk(ranking, np.flatnonzero(is_new).astype(np.int32), caps)
-    more = budget.walk(by_priority, np.setdiff1d(old, share.ids), caps)
+    more = budget.walk(by_priority, old[~np.isin(old, share.ids)], caps)
     return _spread(new.ids, by_priority.sort(np.concatenate([share.ids, more.ids]))), [new, more]
 
 

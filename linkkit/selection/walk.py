@@ -19,11 +19,7 @@ _NESTED_LEVELS = ("host", "domain")
 
 def walk(ranking: Ranking, candidates: Ints, caps: Sequence[Cap], budget: int | None) -> Ints:
     """The selection, best first. Caps on hosts must come before caps on domains."""
-    for cap in caps:
-        if cap.level not in _NESTED_LEVELS:
-            is_limited = cap.limits[cap.groups.ids[candidates]] < NO_CAP
-            allowed = _walk_nested(ranking, candidates[is_limited], [cap], None)
-            candidates = np.concatenate([candidates[~is_limited], allowed])
+    candidates, _ = _apply_unnested(ranking, candidates, caps)
     return _walk_nested(ranking, candidates, [cap for cap in caps if cap.level in _NESTED_LEVELS], budget)
 
 
@@ -38,23 +34,25 @@ class Walk:
     ids: Ints
 
     def turned_away(self) -> list[tuple[Cap, Ints]]:
-        """The candidates above the cut that each cap turned away. Unlike the walk, this sorts them all."""
-        ranking, met, is_full = self.ranking, self.candidates, len(self.ids) == self.budget
-        if self.budget == 0 or not self.caps:
-            return []
+        """The candidates that each cap turned away. Unlike the walk, this sorts all those above the cut."""
+        ranking, is_full = self.ranking, len(self.ids) == self.budget
+        met, found = _apply_unnested(ranking, self.candidates, self.caps)
+        caps = [cap for cap in self.caps if cap.level in _NESTED_LEVELS]
+        if self.budget == 0 or not caps:
+            return found
         if is_full:
             met = met[ranking.keys[met] >= ranking.keys[self.ids[-1]]]
         ordered = ranking.sort(met)
         if is_full:
             ordered = ordered[: int(np.argmax(ordered == self.ids[-1])) + 1]
-        found, left_over = [], ordered[:0]
-        for cap in self.caps:
+        passed_on = ordered[:0]
+        for cap in caps:
             fits = within_cap(ordered, cap)
-            turned_away, ordered = np.concatenate([left_over, ordered[~fits]]), ordered[fits]
+            turned_away, ordered = np.concatenate([passed_on, ordered[~fits]]), ordered[fits]
             # A page that a later cap turned away used up none of this one, which may never have filled.
             has_room = np.bincount(cap.groups.ids[self.ids], minlength=len(cap.groups)) < cap.limits
-            passes = has_room[cap.groups.ids[turned_away]] & (cap.level in _NESTED_LEVELS)
-            left_over = turned_away[passes]
+            passes = has_room[cap.groups.ids[turned_away]]
+            passed_on = turned_away[passes]
             found.append((cap, turned_away[~passes]))
         return found
 
@@ -86,6 +84,20 @@ class Budget:
                     used = limits_by_name(cap.groups, groups.names, used, default=0)
                 limits = np.where(limits < NO_CAP, np.maximum(limits - used, 0), NO_CAP)
         return replace(cap, limits=limits)
+
+
+def _apply_unnested(
+    ranking: Ranking, candidates: Ints, caps: Sequence[Cap]
+) -> tuple[Ints, list[tuple[Cap, Ints]]]:
+    """The candidates that the caps on other groups than hosts and domains let in, and those they do not."""
+    turned_away = []
+    for cap in caps:
+        if cap.level not in _NESTED_LEVELS:
+            is_limited = cap.limits[cap.groups.ids[candidates]] < NO_CAP
+            allowed = _walk_nested(ranking, candidates[is_limited], [cap], None)
+            turned_away.append((cap, candidates[is_limited & ~np.isin(candidates, allowed)]))
+            candidates = np.concatenate([candidates[~is_limited], allowed])
+    return candidates, turned_away
 
 
 def _walk_nested(ranking: Ranking, candidates: Ints, caps: Sequence[Cap], budget: int | None) -> Ints:

@@ -26,8 +26,9 @@ def test_a_sitemap_is_fetched_and_refetched(crawl):
     assert crawl.select(1) == [HOME]
     assert "sitemap" in crawl.explain(1, SITEMAP, "--unfetched")["why"]
     crawl.record_file(1, SITEMAP, sitemap(pages(2)))
-    assert crawl.unfetched(1.5) == set(pages(2))
-    assert crawl.unfetched(2) == {SITEMAP, *pages(2)}
+    assert crawl.unfetched(7) == set(pages(2))
+    assert "no node" in crawl.explain(7, SITEMAP, "--unfetched")["why"]
+    assert crawl.unfetched(8) == crawl.unfetched(2, "--refetch-after", "9d") == {SITEMAP, *pages(2)}
 
 
 @pytest.mark.parametrize(

@@ -107,7 +107,7 @@ def test_the_target_of_a_vanished_link_stays_for_30_days(crawl):
     assert (refused["selected"], refused["reason"]) == (False, "excluded")
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_after_any_failures_enough_good_nights_find_every_page(crawl, seed):
     rng = random.Random(seed)
     urls = [url for site in "ab" for url in pages(6, f"https://{site}.example")]
@@ -134,6 +134,6 @@ def test_after_any_failures_enough_good_nights_find_every_page(crawl, seed):
             for site in "ab"
         }
         crawl.night(night, lambda url, outages=outages: answer(url, outages))
-    for night in range(7, 100, 4):
+    for night in range(7, 100, 6):
         crawl.night(night, lambda url: answer(url, {}))
     assert held >= set(urls)

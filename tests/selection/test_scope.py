@@ -31,6 +31,7 @@ URLS = {
         ("*://*/café/*", "irish"),
         ("*://*.a.example*/*", "deep"),
         ("*://*/a+*", "deep"),
+        ("*://*/c%61f%c3%a9/*", "irish"),
         ("https://*.ie", "irish"),
         (r"re:/cal/\d{2,4}\?", "calendar"),
         ("re:(?i)MENU|,1", "irish story"),

@@ -39,8 +39,8 @@ class NotDue(Rule):
         tried = f"it was tried{on_date(state.last_tried[0])}"
         if state.failures[0] or state.has(Flag.UNCONFIRMED)[0]:
             tries = int(state.failures[0] or state.misses[0])
-            doubled = f", doubled for each of its {tries} bad tries in a row," if tries > 1 else ""
-            return f"{tried}, and `retry_after`{doubled} has not passed"
+            grown = f", which has grown with its {tries} bad tries in a row," if tries > 1 else ""
+            return f"{tried}, and `retry_after`{grown} has not passed"
         if self.options.refetch_after is not None:
             return f"{tried}, and `refetch_after` has not passed"
         return f"{tried}, and gave no page{self._schedule.explain(state)}"

@@ -57,7 +57,7 @@ def _waiting(twins: Twins, is_candidate: Bools, is_seed: Bools) -> tuple[Ints, I
     same, different = _evidence(twins)
     matters = (different > same).reshape(-1, 2) @ np.array([HTTPS, WWW])
     groups = twins.pages.astype(np.int64) * 4 + (twins.spellings & matters[twins.sites])
-    is_mirrored = (same > different).reshape(-1, 2).any(axis=1)[twins.sites]
+    is_mirrored = (same > different).reshape(-1, 2)[twins.sites].any(axis=1)
     is_answered = twins.is_held | (twins.is_gone & is_mirrored)
 
     # In each group a URL that has answered leads, or else the candidate that has failed least.
