@@ -43,7 +43,7 @@ def link_table(data: Any) -> LinkTable:
     if hasattr(data, "is_directed") and hasattr(data, "adj"):
         return _from_networkx(data)
     if hasattr(data, "iloc") and hasattr(data, "columns"):
-        return LinkTable("the table", _from_pandas(data))
+        return _from_adjacency_frame(data) if _is_adjacency(data) else LinkTable("the table", _from_pandas(data))
     if hasattr(data, "collect_schema") and hasattr(data, "lazy"):  # Polars, whether lazy or not
         return LinkTable("the table", data.lazy().collect().to_arrow())
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
@@ -91,6 +91,21 @@ def _whole_graph(name: str, nodes: pa.Array, sources: Any, targets: Any, weights
     return LinkTable(name, table, nodes, weighted=bool((weights != 1).any()))
 
 
+def _is_adjacency(frame: Any) -> bool:
+    """Whether rows and columns have the same labels. So do two unlabelled pairs, or three triples."""
+    may_be_links = len(frame) <= len(_LINK_COLUMNS) and hasattr(frame.columns, "step")  # a RangeIndex
+    return len(frame) > 0 and not may_be_links and list(frame.index[: frame.shape[1] + 1]) == list(frame.columns)
+
+
+def _from_adjacency_frame(frame: Any) -> LinkTable:
+    try:
+        matrix = frame.to_numpy(np.float64, na_value=0)
+    except (TypeError, ValueError):
+        raise InputError("the matrix", "an entry is not a number") from None
+    nodes, (rows, columns) = _column(list(frame.index)), matrix.nonzero()
+    return _whole_graph("the matrix", nodes, nodes.take(rows), nodes.take(columns), matrix[rows, columns])
+
+
 def _from_pandas(frame: Any) -> pa.Table:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index()  # as after groupby(["source", "target"])
@@ -117,7 +132,10 @@ def _from_pairs(rows: list[Any]) -> pa.Table:
     are_sequences = all(issubclass(kind, tuple | list | np.ndarray) for kind in types)
     if not are_sequences or (widths := set(map(len, rows))) not in ({2}, {3}):
         raise InputError("the pairs", "all must be (source, target), or all (source, target, weight)")
-    return pa.table([_column(column) for column in zip(*rows, strict=True)], _LINK_COLUMNS[: max(widths)])
+    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
+    if widths == {3} and all(isinstance(third, Mapping) for third in columns[2]):  # networkx's edge data
+        columns[2] = [attributes.get("weight", 1) for attributes in columns[2]]
+    return pa.table([_column(column) for column in columns], _LINK_COLUMNS[: len(columns)])
 
 
 def _column(values: Sequence[Any] | np.ndarray) -> pa.Array:

@@ -82,6 +82,7 @@ class _Rows:
         self.has_location = to_numpy(table["redirects_to"].is_valid()) & ~are_successes(self.status)
         self.is_on_site = on_site(self.urls, sites)
         is_fault = are_errors(self.status) | (self.status == NO_ANSWER)
+        is_fault |= self._of_nodes(graph.state.has(Flag.GONE))  # a compressed graph keeps no statuses
         self.is_page = self.is_on_site & ~(is_fault | is_redirect(self.status) | self.has_location)
         self.was_tried = self._of_nodes(graph.state.has(Flag.TRIED)) | (self.status != NO_STATUS)
 

@@ -106,6 +106,18 @@ def test_a_matrix_comes_back_as_it_went_in(form):
     assert (linkkit.load(form(dense > 0), reverse=True).to_scipy().toarray() == (dense.T > 0)).all()
 
 
+@pytest.mark.parametrize("nodes", [[0, 1, 2], [3, 1, 4, 5, 9], list("abcd")])
+def test_a_labelled_matrix_and_a_list_of_edges_give_the_graph_that_they_came_from(nodes):
+    given = nx.path_graph(nodes, nx.DiGraph)
+    given.add_edge(nodes[-1], nodes[0], weight=2)
+    assert links(linkkit.load(nx.to_pandas_adjacency(given))) == links(linkkit.load(given))
+    assert links(linkkit.load(given.edges(data=True), weighted=True)) == links(linkkit.load(given))
+
+
+def test_two_unlabelled_pairs_are_no_matrix():
+    assert links(linkkit.load(pd.DataFrame([(5, 6), (6, 7)]))) == [("5", "6"), ("6", "7")]
+
+
 def test_a_stored_zero_is_no_link_and_a_graph_may_have_no_links():
     assert links(linkkit.load(sparse.coo_array(([0, 1], ([0, 1], [1, 2])), (3, 3)))) == [("1", "2")]
     assert names(linkkit.load(sparse.csr_array((2, 2)))) == ["0", "1"]
@@ -127,6 +139,7 @@ def test_options_choose_columns_and_links():
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
+        (linkkit.load(PAIRS), {}, "own Graph"),
         (42, {}, "pass a path"),
         ({"a": ["b"]}, {}, "pass a path"),
         (["ab", "cd"], {}, r"must be \(source, target\)"),

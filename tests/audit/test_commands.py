@@ -103,6 +103,11 @@ def test_a_store_gives_the_audit_of_its_file(linkkit):
     assert {link["anchor"] for link in found["broken"]} == {None} and "no anchor text" in str(found["notes"])
 
 
+def test_a_compressed_graph_does_not_take_pages_that_are_gone_for_dead_ends(linkkit):
+    linkkit("compress", crawl("/ /gone 200", "/ /end 200", "/gone - 404", "/end - 200"), "-o", "site.lkz")
+    assert paths(audit(linkkit, "site.lkz")["dead_ends"]) == ["/end"]
+
+
 def test_only_the_newest_answer_counts(linkkit):
     rows = ["/ /a 200 2024-01-01", "/ /b 200 2024-01-01", "/a - 404 2024-01-01", "/b / 200 2024-01-01"]
     rows += ["/a / 200 2024-02-01", "/b - 503 2024-02-01"]
