@@ -43,7 +43,9 @@ def link_table(data: Any) -> LinkTable:
     if hasattr(data, "is_directed") and hasattr(data, "adj"):
         return _from_networkx(data)
     if hasattr(data, "iloc") and hasattr(data, "columns"):
-        return _from_adjacency_frame(data) if _is_adjacency(data) else LinkTable("the table", _from_pandas(data))
+        return (
+            _from_adjacency_frame(data) if _is_adjacency(data) else LinkTable("the table", _from_pandas(data))
+        )
     if hasattr(data, "collect_schema") and hasattr(data, "lazy"):  # Polars, whether lazy or not
         return LinkTable("the table", data.lazy().collect().to_arrow())
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
@@ -94,7 +96,9 @@ def _whole_graph(name: str, nodes: pa.Array, sources: Any, targets: Any, weights
 def _is_adjacency(frame: Any) -> bool:
     """Whether rows and columns have the same labels. So do two unlabelled pairs, or three triples."""
     may_be_links = len(frame) <= len(_LINK_COLUMNS) and hasattr(frame.columns, "step")  # a RangeIndex
-    return len(frame) > 0 and not may_be_links and list(frame.index[: frame.shape[1] + 1]) == list(frame.columns)
+    return (
+        len(frame) > 0 and not may_be_links and list(frame.index[: frame.shape[1] + 1]) == list(frame.columns)
+    )
 
 
 def _from_adjacency_frame(frame: Any) -> LinkTable:
