@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -60,13 +61,17 @@ class QuickCrawler:
 
     def _fetch(self, urls: list[str]) -> None:
         tried, warc = self.folder / "tried.txt", self.folder / "fetched.warc"
-        tried.write_text("".join(f"{url}\n" for url in urls))
-        os.utime(tried, (self.now.timestamp(),) * 2)
-        with warc.open("wb") as sink:
+        start, refusals = self.now.timestamp(), Counter()
+        with warc.open("wb") as sink, tried.open("w") as log:
             for url in urls:
+                if refusals[host := url.split("/")[2]] == 3:
+                    continue
                 self.now += timedelta(milliseconds=100)
                 if (response := self.get(url)).status:
                     sink.write(_record(url, self.now, response))
+                refusals[host] = refusals[host] + 1 if response.status == 429 else 0
+                print(url, file=log)
+        os.utime(tried, (start, start))
         self.now += timedelta(seconds=2)
         api.ingest([warc] if warc.stat().st_size else [], self.store, attempted=[tried])
 
@@ -75,7 +80,8 @@ def _record(url: str, time: datetime, response: Response) -> bytes:
     headers = "".join(f"{name}: {value}\r\n" for name, value in response.headers.items())
     block = f"HTTP/1.1 {response.status} \r\n{headers}\r\n".encode() + response.body
     head = (
-        f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: {url}\r\nWARC-Date: {time:%Y-%m-%dT%H:%M:%SZ}\r\n"
+        f"WARC/1.0\r\nWARC-Type: response\r\nWARC-Target-URI: {url}\r\n"
+        f"WARC-Date: {time:%Y-%m-%dT%H:%M:%SZ}\r\n"
         f"Content-Type: application/http;msgtype=response\r\nContent-Length: {len(block)}\r\n\r\n"
     )
     return head.encode() + block + b"\r\n\r\n"

@@ -109,18 +109,17 @@ class Site:
             return redirect(self.origin + target_of(url))
         if url.path == "/robots.txt":
             return self._robots()
-        found = self.find(url) if is_own_host else None
-        for route in self.routes:
-            found = found or route(url)
+        found = self.find(url)
         if isinstance(found, Page):
             for decorate in self.decorators:
                 decorate(found, url)
             return self._render(found)
         return found or Response(404, "broken link", b"<h1>Not found</h1>", {"Content-Type": "text/html"})
 
-    def find(self, url: SplitResult) -> Page | None:
-        make = self.pages.get(target_of(url))
-        return make() if make else None
+    def find(self, url: SplitResult) -> Page | Response | None:
+        if url.netloc.removeprefix("www.") == self.domain and (make := self.pages.get(target_of(url))):
+            return make()
+        return next(filter(None, (route(url) for route in self.routes)), None)
 
     def _robots(self) -> Response:
         if not self.disallowed and not self.sitemaps:

@@ -23,8 +23,8 @@ def _with_parameter(href: str, parameter: str) -> str:
     return f"{href}{'&' if '?' in href else '?'}{parameter}"
 
 
-def _without(url: SplitResult, names: tuple[str, ...]) -> SplitResult:
-    return url._replace(query=urlencode([pair for pair in parse_qsl(url.query) if pair[0] not in names]))
+def _without(url: SplitResult, parameter: str) -> SplitResult:
+    return url._replace(query=urlencode([pair for pair in parse_qsl(url.query) if pair[0] != parameter]))
 
 
 def _link_from_articles(site: Site, href_of, text: str) -> None:
@@ -146,7 +146,10 @@ def session_ids(site: Site) -> None:
             for href, text in page.links
         ]
 
-    site.routes.append(lambda url: site.find(_without(url, (parameter,))))
+    def route(url: SplitResult) -> Page | Response | None:
+        return site.find(_without(url, parameter)) if parameter in dict(parse_qsl(url.query)) else None
+
+    site.routes.insert(0, route)
     site.decorators.append(decorate)
 
 

@@ -15,8 +15,8 @@ from linkkit.graph import Flag, Graph
 from linkkit.graph.cache import Arrays
 from linkkit.graph.tables import tables_from_arrays, tables_to_arrays
 from linkkit.selection.caps import NO_CAP
-from linkkit.selection.traps.patterns import Kind, Patterns, targets_of
-from linkkit.selection.traps.verdicts import NEW_SHINGLES, Evidence, Outcome, judge
+from linkkit.selection.traps.patterns import PatternKind, Patterns, targets_of
+from linkkit.selection.traps.usefulness import NEW_SHINGLES, REFUSALS, SettledFetches, Usefulness, judge
 from linkkit.selection.walk import places_in_groups
 
 RECENT = 20
@@ -26,7 +26,7 @@ LOW_YIELD = 0.15
 """A pattern is held back if less than this share of its recent fetches were good."""
 FIRST_ALLOWANCE, EARNED_PER_FETCH = 5, 4
 MIN_DOMAIN_FETCHES = 8
-"""A domain is left alone until this many of its pages with a known text have been fetched."""
+"""Until this many of a domain's pages have been read, what its trusted pages link to has no slow start."""
 
 SCHEMA = pa.schema(
     [
@@ -48,7 +48,7 @@ class Allowances(NamedTuple):
     """For each node, the row that limits it, or the number of rows if none does."""
 
 
-class _Record(NamedTuple):
+class _RecentFetches(NamedTuple):
     """Each pattern's recent fetches."""
 
     recent: Ints
@@ -62,8 +62,10 @@ class _Record(NamedTuple):
 
     @property
     def allowance(self) -> Ints:
-        earned = np.where(2 * self.good >= RECENT, NO_CAP, FIRST_ALLOWANCE + EARNED_PER_FETCH * self.good)
-        return np.where(self.is_failing, 0, earned)
+        earned = FIRST_ALLOWANCE + EARNED_PER_FETCH * self.good - (self.recent - self.good)
+        return np.select(
+            [self.is_failing, 2 * self.good >= RECENT], [0, NO_CAP], np.maximum(earned, 2 * self.good)
+        )
 
 
 def allowances(graph: Graph) -> Allowances:
@@ -78,11 +80,12 @@ def allowances(graph: Graph) -> Allowances:
 
 
 def _learn(graph: Graph) -> Allowances:
-    nodes, evidence = graph.nodes, Evidence.of(graph)
+    nodes, evidence = graph.nodes, SettledFetches.of(graph)
     domain_of_host = np.zeros(len(nodes.hosts), np.int32)
     domain_of_host[nodes.hosts.ids] = nodes.domains.ids
-    is_judged = _have_enough_text(graph, evidence, domain_of_host[evidence.hosts])[nodes.domains.ids]
-    waiting = np.flatnonzero(is_judged & ~graph.state.has(Flag.TRIED))
+    has_text, is_established = _judged_domains(graph, evidence, domain_of_host[evidence.hosts])
+    is_settled = graph.state.has(Flag.ANSWERED) | np.isin(graph.state.status, REFUSALS)
+    waiting = np.flatnonzero(has_text[nodes.domains.ids] & ~is_settled)
     hosts = np.concatenate([evidence.hosts, nodes.hosts.ids[waiting]])
     urls = pa.concat_arrays([evidence.urls, nodes.names.take(waiting)])
     patterns = Patterns.of(targets_of(urls), domain_of_host[hosts])
@@ -90,10 +93,16 @@ def _learn(graph: Graph) -> Allowances:
 
     past, count = patterns.ids[:, : len(evidence)], patterns.count
     ages = np.array([places_in_groups(ids[::-1])[::-1] for ids in past])
-    useful = _record(past, ages, outcomes == Outcome.USEFUL, count)
-    not_wasted = _record(past, ages, outcomes != Outcome.WASTED, count)
+    useful = _record(past, ages, outcomes == Usefulness.USEFUL, count)
+    not_wasted = _record(past, ages, outcomes != Usefulness.WASTED, count)
     kinds, limits = _tightest(patterns, len(evidence), is_endorsed, useful, not_wasted)
-    limits[graph.state.has(Flag.IN_SITEMAP)[waiting] | graph.state.has(Flag.SEED)[waiting]] = NO_CAP
+    state = graph.state.take(waiting)
+    is_exempt = state.has(Flag.IN_SITEMAP) | state.has(Flag.SEED)
+    # The slow start spares retries, and the first levels of a new site.
+    is_exempt |= (limits > 0) & (
+        state.has(Flag.TRIED) | (is_endorsed & ~is_established[nodes.domains.ids[waiting]])
+    )
+    limits[is_exempt] = NO_CAP
 
     # A pattern may have two rows, since it can give more to the URLs that trusted pages link to.
     limited = np.flatnonzero(limits < NO_CAP)
@@ -120,44 +129,46 @@ def _learn(graph: Graph) -> Allowances:
     return Allowances(pa.table(columns, schema=SCHEMA), rows)
 
 
-def _have_enough_text(graph: Graph, evidence: Evidence, domains: Ints) -> Bools:
-    """For each domain, whether there is enough to judge it by. One whose pages have no text is not judged."""
+def _judged_domains(graph: Graph, evidence: SettledFetches, domains: Ints) -> tuple[Bools, Bools]:
+    """Which domains have shown any text to judge their pages by, and which have shown several pages."""
     new_text, count = graph.fetched.new_text[evidence.rows], len(graph.nodes.domains)
     known = np.bincount(domains[~np.isnan(new_text)], minlength=count)
     with_text = np.bincount(domains[~(new_text < NEW_SHINGLES)], minlength=count)
-    return np.asarray((known >= MIN_DOMAIN_FETCHES) & (with_text > 0))
+    return (known > 0) & (with_text > 0), known >= MIN_DOMAIN_FETCHES
 
 
-def _record(past: Ints, ages: Ints, is_good: Bools, count: int) -> _Record:
+def _record(past: Ints, ages: Ints, is_good: Bools, count: int) -> _RecentFetches:
     def tally(which: Bools) -> Ints:
         return np.bincount(past[which], minlength=count + 1)
 
     is_recent = ages < RECENT
-    return _Record(tally(is_recent), tally(is_recent & is_good), tally((ages == 0) & is_good) > 0)
+    return _RecentFetches(tally(is_recent), tally(is_recent & is_good), tally((ages == 0) & is_good) > 0)
 
 
 def _tightest(
-    patterns: Patterns, start: int, is_endorsed: Bools, useful: _Record, not_wasted: _Record
+    patterns: Patterns, start: int, is_endorsed: Bools, useful: _RecentFetches, not_wasted: _RecentFetches
 ) -> tuple[Ints, Ints]:
     """For each waiting URL, the kind of the pattern that limits it most, and that pattern's allowance.
 
     Thin pages count only against the generated URLs that no trusted page links to. The broad patterns apply
-    only to those and to combinations, and no other pattern applies where the URL's own shape does well.
+    only to those and to what may be facets, and no other pattern applies where the URL's own shape does well.
     """
     ids = patterns.ids[:, start:]
     is_suspect = patterns.is_generated[start:] & ~is_endorsed
-    is_proven = ((useful.good > 1) & (2 * useful.good > useful.recent))[ids[Kind.SHAPE]]
+    is_proven = ((useful.good > 1) & (2 * useful.good > useful.recent))[ids[PatternKind.SHAPE]]
     strict, lenient = useful.allowance, not_wasted.allowance
     kinds, limits = np.zeros(len(is_suspect), np.int32), np.full(len(is_suspect), NO_CAP)
     shares = np.full(len(is_suspect), np.inf)
-    for kind in Kind:
-        applies: Array = (ids[kind] < patterns.count) & (~is_proven | (kind == Kind.SHAPE))
-        if kind >= Kind.SECTION:
-            applies &= is_suspect | patterns.is_combination[start:]
+    for kind in PatternKind:
+        applies: Array = (ids[kind] < patterns.count) & (~is_proven | (kind == PatternKind.SHAPE))
+        if kind >= PatternKind.SECTION:
+            applies &= is_suspect | (patterns.is_combination | patterns.has_word_value)[start:]
         allowed = np.where(is_suspect, strict[ids[kind]], lenient[ids[kind]])
         share = allowed / np.maximum(np.bincount(ids[kind][applies], minlength=len(strict)), 1)[ids[kind]]
         # Of patterns that are held back, the broadest is named, unless that is the whole domain.
-        is_tighter = applies & (share < 1) & (share < shares if kind == Kind.DOMAIN else share <= shares)
+        is_tighter = (
+            applies & (share < 1) & (share < shares if kind == PatternKind.DOMAIN else share <= shares)
+        )
         kinds[is_tighter], limits[is_tighter], shares[is_tighter] = (
             kind,
             allowed[is_tighter],

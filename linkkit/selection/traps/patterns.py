@@ -22,11 +22,13 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, to_numpy
 
-MANY_URLS = 10
+MANY_URLS = 5
 """A part of a URL that this many URLs share does not identify a page."""
+# A last segment that is no number or file name, or else a parameter whose value is no number.
+_ENDS_IN_WORD = r"^/[^?]*/[^/?.#][^/?.]*/?$|\?.*=[^&]*[^-#&.,:/]"
 
 
-class Kind(IntEnum):
+class PatternKind(IntEnum):
     """From the narrowest to the broadest."""
 
     SHAPE = 0
@@ -41,13 +43,14 @@ class Patterns:
     """The patterns of some URLs."""
 
     ids: Ints
-    """A row for each `Kind`, with each URL's pattern. The id `count` means that it has none of that kind."""
+    """A row for each `PatternKind`, with each URL's pattern. The id `count` means that it has none of that kind."""
     count: int
     forms: pa.Array
     """The distinct paths and queries, with their numbers masked."""
     form_ids: Ints
     """Each URL's place in `forms`."""
-    has_query: Bools
+    has_word_value: Bools
+    """Has a parameter whose value is no number."""
     is_combination: Bools
     """Made only of parts that many other URLs have, as those of facets and endless paths are."""
     is_generated: Bools
@@ -58,21 +61,19 @@ class Patterns:
         """`targets` are the URLs' paths with their queries, and `domains` the ids of their domains."""
         masked = pc.replace_substring_regex(targets, r"[0-9a-f]{16,}|[0-9]+", "#").dictionary_encode()
         forms, form_ids = masked.dictionary, to_numpy(masked.indices)
-        ids, count = np.empty((len(Kind), len(targets)), np.int32), 0
-        for kind, texts in zip(Kind, _texts(forms), strict=True):
+        ids, count = np.empty((len(PatternKind), len(targets)), np.int32), 0
+        for kind, texts in zip(PatternKind, _texts(forms), strict=True):
             codes = _codes(texts)[form_ids]
             groups = _groups(domains, codes)
             ids[kind] = np.where(codes < 0, -1, groups + count)
             count += int(groups.max(initial=-1)) + 1
         ids[ids < 0] = count
-        sizes = np.bincount(ids[Kind.SHAPE], minlength=count + 1)
+        sizes = np.bincount(ids[PatternKind.SHAPE], minlength=count + 1)
         has_query = to_numpy(pc.match_substring(forms, "?"))[form_ids]
-        ends_in_word = to_numpy(
-            pc.match_substring_regex(forms, r"^/[^?]*/[^/?.#][^/?.]*/?$|\?.*=[^&#]+(&|$)")
-        )
-        is_combination = _are_combinations(targets, domains, ends_in_word[form_ids])
-        is_generated = is_combination | has_query | (sizes[ids[Kind.SHAPE]] >= MANY_URLS // 2)
-        return cls(ids, count, forms, form_ids, has_query, is_combination, is_generated)
+        ends_in_word = to_numpy(pc.match_substring_regex(forms, _ENDS_IN_WORD))[form_ids]
+        is_combination = _are_combinations(targets, domains, ends_in_word)
+        is_generated = is_combination | has_query | (sizes[ids[PatternKind.SHAPE]] >= MANY_URLS)
+        return cls(ids, count, forms, form_ids, has_query & ends_in_word, is_combination, is_generated)
 
     def wildcards(self, kinds: Ints, urls: Ints) -> pa.Array:
         """The pattern of each of these URLs that is of the kind given, as a wildcard for path and query."""
@@ -86,7 +87,7 @@ def targets_of(urls: pa.Array) -> pa.Array:
 
 
 def _texts(forms: pa.Array) -> list[pa.Array]:
-    """For each `Kind`, each form's pattern, or null."""
+    """For each `PatternKind`, each form's pattern, or null."""
     has_query = pc.match_substring(forms, "?")
     halves = pc.split_pattern(_join(forms, "?"), "?", max_splits=1)
     paths, queries = pc.list_element(halves, 0), _chop(pc.list_element(halves, 1))

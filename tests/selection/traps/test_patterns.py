@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 from linkkit.selection.scope import Scope
-from linkkit.selection.traps.patterns import Kind, Patterns, targets_of
+from linkkit.selection.traps.patterns import PatternKind, Patterns, targets_of
 
 
 def patterns_of(targets, domains=None):
@@ -15,8 +15,8 @@ def patterns_of(targets, domains=None):
 
 
 def wildcards(target):
-    patterns = patterns_of([target] * len(Kind))
-    return patterns.wildcards(np.arange(len(Kind)), np.arange(len(Kind))).to_pylist()
+    patterns = patterns_of([target] * len(PatternKind))
+    return patterns.wildcards(np.arange(len(PatternKind)), np.arange(len(PatternKind))).to_pylist()
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
 from linkkit.graph import NO_TIME, Flag, Graph, Merge
 from linkkit.graph.nodes import locate
-from linkkit.selection.traps.patterns import Kind, Patterns
+from linkkit.selection.traps.patterns import PatternKind, Patterns
 from linkkit.urls.names import hosts_of
 from linkkit.urls.sketches import NO_HASH, SKETCH_SIZE
 
@@ -19,10 +19,12 @@ NEW_SHINGLES = 20
 """A page with this many shingles that its domain had not shown is useful."""
 NEW_SHARE_OF_COMBINATION = 0.4
 """Reordering a list makes new shingles where its items meet, so a combination needs this share of them."""
-_REFUSALS = (401, 403)
+REFUSALS = (401, 403)
+# A parameter that holds a path, as a login or sharing form is given the way back.
+_RETURN_ADDRESS = r"[?&][^&=]*=[^&]*(/|%2F)[^&]*"
 
 
-class Outcome(IntEnum):
+class Usefulness(IntEnum):
     WASTED = 0
     """A copy, a noindex page, a dead link, a refusal, or a redirect to a page that was known."""
     THIN = 1
@@ -32,7 +34,7 @@ class Outcome(IntEnum):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class SettledFetches:
     """The tried URLs that say something about their patterns, oldest first."""
 
     rows: Ints
@@ -45,7 +47,7 @@ class Evidence:
     def of(cls, graph: Graph) -> Self:
         fetched, state = graph.fetched, graph.fetched.state
         # A failure that may pass says nothing about a pattern.
-        is_settled = state.has(Flag.ANSWERED) | np.isin(state.status, _REFUSALS)
+        is_settled = state.has(Flag.ANSWERED) | np.isin(state.status, REFUSALS)
         is_settled &= state.has(Flag.FETCHED) | ~state.has(Flag.UNCONFIRMED)
         times = np.where(state.first_fetched == NO_TIME, state.last_tried, state.first_fetched)
         rows = np.flatnonzero(is_settled & ~state.has(Flag.SITEMAP))
@@ -70,8 +72,8 @@ class Evidence:
         return len(self.rows)
 
 
-def judge(graph: Graph, evidence: Evidence, patterns: Patterns, waiting: Ints) -> tuple[Array, Bools]:
-    """The `Outcome` of each piece of evidence, and which of the waiting nodes a trusted page links to.
+def judge(graph: Graph, evidence: SettledFetches, patterns: Patterns, waiting: Ints) -> tuple[Array, Bools]:
+    """The `Usefulness` of each piece of evidence, and which of the waiting nodes a trusted page links to.
 
     `patterns` are those of the evidence followed by those of the waiting nodes. A page is trusted if it was
     useful, or if it was thin and its URL was not generated.
@@ -87,33 +89,37 @@ def judge(graph: Graph, evidence: Evidence, patterns: Patterns, waiting: Ints) -
 
     # A list of links has no text of its own, but is useful if the crawl learned of good pages from it.
     is_good = np.zeros(graph.node_count, bool)
-    is_good[nodes[is_page & (outcomes == Outcome.USEFUL)]] = True
+    is_good[nodes[is_page & (outcomes == Usefulness.USEFUL)]] = True
     is_good[waiting] = _look_useful(patterns, outcomes)[count:]
-    leads = first_linkers[is_good & ~linked_from(outcomes == Outcome.USEFUL)]
-    outcomes[leads[leads >= 0]] = Outcome.USEFUL
+    leads = first_linkers[is_good & ~linked_from(outcomes == Usefulness.USEFUL)]
+    outcomes[leads[leads >= 0]] = Usefulness.USEFUL
 
     # The first page of a calendar is as useful as any first page, and is the only one of its shape that is.
-    shapes, is_useful = patterns.ids[Kind.SHAPE, :count], outcomes == Outcome.USEFUL
-    is_exception = (np.bincount(shapes, is_useful)[shapes] == 1) & (np.bincount(shapes)[shapes] >= 4)
+    shapes, is_useful = patterns.ids[PatternKind.SHAPE, :count], outcomes == Usefulness.USEFUL
+    is_exception = np.bincount(shapes, is_useful)[shapes] == 1
     is_trusted = np.where(
-        patterns.is_generated[:count], is_useful & ~is_exception, outcomes != Outcome.WASTED
+        patterns.is_generated[:count], is_useful & ~is_exception, outcomes != Usefulness.WASTED
     )
     return outcomes, linked_from(is_trusted)[waiting]
 
 
-def _by_content(graph: Graph, evidence: Evidence, patterns: Patterns, linkers: Ints) -> Array:
+def _by_content(graph: Graph, evidence: SettledFetches, patterns: Patterns, linkers: Ints) -> Array:
     fetched, rows, count = graph.fetched, evidence.rows, len(evidence)
     state, shingles = fetched.state.take(rows), fetched.shingles[rows]
     is_combination = patterns.is_combination[:count]
-    is_thin = _are_thin(fetched.new_text[rows], shingles, patterns.ids[Kind.SHAPE, :count])
-    is_thin |= is_combination & (fetched.new_text[rows] < NEW_SHARE_OF_COMBINATION * shingles)
-    is_wasted = is_thin & is_combination & patterns.has_query[:count]
+    is_thin = _are_thin(fetched.new_text[rows], shingles, patterns.ids[PatternKind.SHAPE, :count])
+    is_reordered = is_combination & (fetched.new_text[rows] < NEW_SHARE_OF_COMBINATION * shingles)
+    is_thin |= is_reordered
+    is_wasted = is_reordered & (fetched.new_text[rows] < 3 * NEW_SHINGLES)
+    is_wasted |= is_thin & to_numpy(pc.match_substring_regex(evidence.urls, _RETURN_ADDRESS))
     is_copy = np.isin(fetched.merged[rows], (Merge.CANONICAL, Merge.SAME_TEXT))
     is_wasted |= is_copy & (is_thin | _are_repeats(fetched.nodes[rows]))
     is_wasted |= state.has(Flag.NOINDEX) | _repeats_its_linker(graph, rows, linkers)
     is_wasted |= ~state.has(Flag.FETCHED) & ~state.has(Flag.REDIRECT)
     is_wasted |= _redirects_to_known_page(graph, evidence)
-    return np.select([is_wasted, is_thin], [Outcome.WASTED, Outcome.THIN], Outcome.USEFUL).astype(np.int8)
+    return np.select([is_wasted, is_thin], [Usefulness.WASTED, Usefulness.THIN], Usefulness.USEFUL).astype(
+        np.int8
+    )
 
 
 def _are_thin(new_text: Array, shingles: Ints, shapes: Ints) -> Bools:
@@ -150,9 +156,11 @@ def _first_linkers(graph: Graph, nodes: Ints, among: Bools) -> Ints:
 def _look_useful(patterns: Patterns, outcomes: Array) -> Bools:
     """The URLs whose shape or folder has mostly had new text."""
     found = np.zeros(patterns.ids.shape[1], bool)
-    for ids in patterns.ids[[Kind.SHAPE, Kind.FOLDER]]:
+    for ids in patterns.ids[[PatternKind.SHAPE, PatternKind.FOLDER]]:
         fetches = np.bincount(ids[: len(outcomes)], minlength=patterns.count + 1)
-        useful = np.bincount(ids[: len(outcomes)][outcomes == Outcome.USEFUL], minlength=patterns.count + 1)
+        useful = np.bincount(
+            ids[: len(outcomes)][outcomes == Usefulness.USEFUL], minlength=patterns.count + 1
+        )
         found |= ((useful > 1) & (2 * useful > fetches))[ids] & (ids < patterns.count)
     return found
 
@@ -163,8 +171,9 @@ def _repeats_its_linker(graph: Graph, rows: Ints, linkers: Ints) -> Bools:
     Without the template, such a page's sketch reaches hashes that the original's had no room for, and they
     look new. So only the hashes that both sketches have room for are compared (Broder's containment).
     """
+    fetched = graph.fetched
     pages = np.flatnonzero((linkers >= 0) & (linkers < np.arange(len(rows))))
-    copies, originals = (graph.fetched.sketches[rows[which]] for which in (pages, linkers[pages]))
+    copies, originals = (fetched.sketches[rows[which]] for which in (pages, linkers[pages]))
     limit = np.minimum(np.minimum(copies[:, -1:], originals[:, -1:]), NO_HASH - 1)
     is_kept = np.zeros(originals.shape, bool)
     for column in copies.T:
@@ -172,22 +181,27 @@ def _repeats_its_linker(graph: Graph, rows: Ints, linkers: Ints) -> Bools:
     # The first page of a site has the template among its new hashes. Its other links show which those are.
     slots = linkers[pages, None] * SKETCH_SIZE + np.arange(SKETCH_SIZE)
     is_template = np.bincount(slots[is_kept], minlength=len(rows) * SKETCH_SIZE)[slots] > 3
-    own_text = graph.fetched.unseen[rows[linkers[pages]]] & ~is_template & (originals <= limit)
+    own_text = fetched.unseen[rows[linkers[pages]]] & ~is_template & (originals <= limit)
     kept = (own_text & is_kept).sum(axis=1)
     added = (copies <= limit).sum(axis=1) - (is_kept & (originals <= limit)).sum(axis=1)
     found = np.zeros(len(rows), bool)
-    found[pages] = (kept >= 2) & (4 * kept >= 3 * own_text.sum(axis=1)) & (added <= 1)
+    # A short original has too few hashes of its own to look for. Then what counts is that the page adds
+    # none, though it would have added some if its text were as new as it looks.
+    expected = (
+        SKETCH_SIZE * fetched.new_text[rows[pages]] / np.maximum(fetched.shingles[rows[linkers[pages]]], 1)
+    )
+    found[pages] = np.where(kept >= 2, added <= 1, (added == 0) & (expected >= 2))
+    found[pages] &= 4 * kept >= 3 * own_text.sum(axis=1)
     return found
 
 
-def _redirects_to_known_page(graph: Graph, evidence: Evidence) -> Bools:
+def _redirects_to_known_page(graph: Graph, evidence: SettledFetches) -> Bools:
     """The redirects to a page that had been fetched, or to which an earlier one had led."""
     redirects = graph.redirects
     places = to_numpy(pc.index_in(evidence.urls, value_set=redirects["url"]).fill_null(-1))
     which = np.flatnonzero(places >= 0)
     locations = redirects["location"].take(places[which]).combine_chunks()
-    # A login form is often given the way back as a parameter.
-    forms = pc.replace_substring_regex(locations, r"=[^&]*(/|%2F)[^&]*", "=").dictionary_encode().indices
+    forms = pc.replace_substring_regex(locations, _RETURN_ADDRESS, "=").dictionary_encode().indices
     is_known = _are_repeats(to_numpy(forms))
     fetched_at = np.append(graph.state.first_fetched, NO_TIME)[locate(locations, graph.nodes.names, "url")]
     found = np.zeros(len(evidence), bool)
