@@ -1,21 +1,149 @@
 #!/bin/sh
-# One night of a crawl: fetch the list, ingest what came back, and write the next list.
+# One night of a crawl with wget: choose what to fetch, fetch it, and add it to FOLDER/crawl.lk.
 #
 #   nightly.sh FOLDER [SELECT OPTION...]
 #
-# Before the first night, put the seeds in FOLDER/fetch.txt. WAIT is the seconds between requests.
+# Put the seeds in FOLDER/fetch.txt. Options, and FOLDER/linkkit.toml, override the defaults below.
+# nightly.md is the guide.
 set -eu
-cd "$1"
+cd "${1:?usage: nightly.sh FOLDER [SELECT OPTION...]}"
 shift
 
-if [ -s fetch.txt ]; then
-    mkdir -p warcs
-    warc=warcs/$(date -u +%Y%m%d-%H%M%S)-$$
-    # Redirects are recorded and not followed, so that their targets pass select's rules first.
-    # Statuses from 4 up mean only that some URL failed.
-    wget --quiet --input-file=fetch.txt --warc-file="$warc" --output-document=/dev/null \
-        --max-redirect=0 --tries=1 --timeout=30 --wait="${WAIT:-1}" || [ $? -ge 4 ]
-    linkkit ingest "$warc.warc.gz" --attempted fetch.txt --into crawl.lk --wait
-fi
-linkkit select crawl.lk --policy hybrid --unfetched --domain-cap 100 -n 50000 \
-    --report report.json -o fetch.txt "$@"
+: "${WAIT:=1}"               # seconds between requests
+: "${URL_SECONDS:=30}"       # the longest that one response may take
+: "${URL_MEGABYTES:=64}"     # the largest that one response may be
+: "${NIGHT_SECONDS:=72000}"  # no request starts later than this into the night
+
+work=.nightly
+night=$(date -u +%Y%m%d-%H%M%S)-$$
+start=$(date +%s)
+result=0
+
+say() { echo "nightly.sh: $*" >&2; }
+
+# Print the lines of $1 that are not in $2.
+new_lines() { grep -avxFf "$2" "$1" || [ $? = 1 ]; }
+
+write_defaults() {
+    # A URL that failed once is due on the next run, however often the script is run.
+    pause=86400
+    [ ! -e $work/planned.txt ] || pause=$((start - $(date -r $work/planned.txt +%s)))
+    cat > $work/defaults.toml <<EOF
+[select]
+policy = "td-pagerank"
+unfetched = true
+n = 50000
+domain-cap = 100
+interleave = true
+user-agent = "Wget"
+retry-after = "$((pause < 0 ? 0 : pause < 86400 ? pause : 86400))s"
+report = "../report.json"
+EOF
+    export LINKKIT_CONFIG="$work/defaults.toml${LINKKIT_CONFIG:+:$LINKKIT_CONFIG}"
+    [ ! -e linkkit.toml ] || LINKKIT_CONFIG=$LINKKIT_CONFIG:linkkit.toml
+}
+
+# Whatever is in fetch.txt and was not put there by the last night is a seed.
+ingest_seeds() {
+    [ -s fetch.txt ] || return 0
+    if [ ! -e $work/planned.txt ] && [ -e crawl.lk ]; then
+        # The list was selected by other means, so only URLs that the store does not know are seeds.
+        linkkit indegree crawl.lk --keep-duplicates --quiet -o $work/known.tsv
+        cut -f 1 $work/known.tsv > $work/planned.txt
+    fi
+    if [ -e $work/planned.txt ]; then new_lines fetch.txt $work/planned.txt; else cat fetch.txt; fi > $work/seeds.txt
+    if [ -s $work/seeds.txt ] && ! linkkit ingest --seeds $work/seeds.txt --into crawl.lk --wait; then
+        [ -e crawl.lk ] || exit 1
+        mv $work/seeds.txt "refused-seeds-$night.txt"
+        say "the crawl goes on without the new seeds, which are in refused-seeds-$night.txt"
+        result=1
+    fi
+    : > fetch.txt
+}
+
+# Fetch the URL $1 into $work/one.warc.gz. Each URL has a wget of its own, so that a response that
+# never ends costs only itself. Redirects are not followed: their targets must pass select's rules.
+fetch_one() (
+    : > $work/one.warc.gz
+    ulimit -c 0
+    ulimit -f $((URL_MEGABYTES * 2048))
+    exec timeout --foreground -s KILL "$URL_SECONDS" \
+        wget --no-verbose --output-document=/dev/null --max-redirect=0 --tries=1 --no-hsts \
+        --warc-file=$work/one --warc-tempdir=$work --no-warc-keep-log -- "$1" < /dev/null
+)
+
+# Fetch the URLs in the file $2 into warcs/$1.warc.gz, and note each in $work/$1.tried.
+fetch() {
+    touch "$work/$1.started"
+    while IFS= read -r url && [ $(($(date +%s) - start)) -lt "$NIGHT_SECONDS" ]; do
+        # A host that has answered 429 three times in a row is left alone until the next night.
+        host=${url#*://}
+        tally=$work/refusals/${host%%/*}
+        refusals=0
+        [ ! -e "$tally" ] || read -r refusals < "$tally"
+        [ "$refusals" -lt 3 ] || continue
+
+        status=0
+        output=$({ fetch_one "$url"; } 2>&1) || status=$?
+        printf '%s\n' "$output" >> wget.log
+        case $status in
+            0 | 1 | [4-8]) cat $work/one.warc.gz >> "warcs/$1.warc.gz" ;;
+            137 | 153) printf '%s: stopped, as it took too long or was too large\n' "$url" >> wget.log ;;
+            *) say "wget failed with status $status: $output" && exit 1 ;;
+        esac
+        printf '%s\n' "$url" >> "$work/$1.tried"
+        case $output in
+            *" 429: "*) echo $((refusals + 1)) > "$tally" || true ;;
+            *) [ "$refusals" = 0 ] || rm "$tally" ;;
+        esac
+        sleep "$WAIT"
+    done < "$2"
+}
+
+# Ingest all that has been fetched and is not in the store yet, a killed night's work included.
+ingest_fetched() {
+    for started in "$work"/*.started; do
+        tried=${started%.started}.tried
+        warc=warcs/$(basename "$started" .started).warc.gz
+        if [ -s "$tried" ]; then
+            touch -r "$started" "$tried"  # a list's modification time dates its tries
+            [ -s "$warc" ] || warc=
+            if ! linkkit ingest ${warc:+"$warc"} --attempted "$tried" --into crawl.lk --wait \
+                --salvage --max-bad 100% "$@"; then
+                linkkit ingest --attempted "$tried" --into crawl.lk --wait --quiet
+                say "the crawl goes on without $warc, and its URLs will be retried"
+                result=1
+            fi
+        fi
+        rm -f "$started" "$tried"
+    done
+}
+
+choose() { linkkit select crawl.lk "$@" --format urls; }
+
+trap '[ $? = 0 ] || say "the night in $PWD had an error; the next one carries on from here"' EXIT
+rm -rf $work/refusals
+mkdir -p warcs $work/refusals
+: > wget.log
+write_defaults
+ingest_seeds
+ingest_fetched
+
+# The list is chosen now, so that it obeys tonight's rules. It holds back the hosts whose robots.txt
+# is not known, so those files come first. Each redirect of one takes another round.
+: > $work/asked.txt
+for round in 1 2 3 4 5 6 7; do
+    choose "$@" --require-robots --robots-list $work/robots.txt -o $work/tonight.txt --quiet
+    new_lines $work/robots.txt $work/asked.txt > $work/round.txt
+    [ -s $work/round.txt ] && [ $round -lt 7 ] || break
+    cat $work/round.txt >> $work/asked.txt
+    fetch "$night-robots-$round" $work/round.txt
+    ingest_fetched
+done
+fetch "$night" $work/tonight.txt
+ingest_fetched
+
+# fetch.txt shows what the next night is likely to fetch, and is empty when nothing is due.
+choose "$@" -o $work/planned.txt
+cat $work/planned.txt >> fetch.txt
+exit $result
