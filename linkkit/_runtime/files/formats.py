@@ -45,6 +45,6 @@ def format_of(path: StrPath, formats: Collection[str]) -> str | None:
     if format in formats:
         return format
     if format in _WELL_KNOWN:
-        choices = ", ".join(f".{name}" for name in formats)
+        choices = ", ".join(f".{name}" for name in formats) or ".txt"
         raise UsageError(f"{os.fspath(path)}: this cannot be written as .{extension}; name it {choices}")
     return None
