@@ -1,7 +1,7 @@
-"""Batches of links in any order to an `Adjacency`, within the memory budget.
+"""An external merge sort that turns batches of links into an `Adjacency`, within the memory budget.
 
-Each batch is sorted and spooled as a run. Then each range of rows is cut from every run, merged and
-freed of repeats. Both steps run on the pool, and neither holds more than a few batches.
+Each batch is sorted and spooled as a run. Then each range of rows is taken from every run and merged, and
+repeated links are dropped. Both steps run on the thread pool, and neither holds more than a few batches.
 """
 
 from collections.abc import Iterable

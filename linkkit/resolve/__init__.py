@@ -1,1 +1,1 @@
-"""From facts to a graph: the fetch rules, redirects and the graph options."""
+"""From facts to a graph: the fetch rules, redirects, duplicates and the graph options."""

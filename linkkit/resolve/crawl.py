@@ -110,7 +110,7 @@ LinkBlock = Callable[[], tuple[Links, pa.Array | None]]
 
 @dataclass(frozen=True)
 class PageGraph:
-    """Nodes and raw links, before they are merged into hosts, filtered or freed of repeats."""
+    """Nodes and raw links, before they are merged into hosts or filtered. A link may occur more than once."""
 
     nodes: Nodes
     state: FetchState
@@ -118,7 +118,7 @@ class PageGraph:
     tables: Tables = field(default_factory=dict)
 
     def drain(self) -> Iterator[LinkBlock]:
-        """Give up the blocks one by one, so that the memory of each can go once it is read."""
+        """Remove and yield the blocks one by one, so that each one's memory is freed once it is read."""
         self.blocks.reverse()
         while self.blocks:
             yield self.blocks.pop()

@@ -1,4 +1,4 @@
-"""A `PageGraph` to a `Graph`: the level, the link filters, and the CSR."""
+"""Building a `Graph` from a `PageGraph`: the graph options are applied, and the links sorted into a CSR."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -49,7 +49,7 @@ def build_graph(pages: Callable[[], PageGraph], kind: NodeKind, options: GraphOp
 
 
 def from_adjacency(nodes: Nodes, outlinks: Adjacency, state: FetchState | None = None) -> PageGraph:
-    """Links that are in rows already, so that the graph options can be applied to them."""
+    """A `PageGraph` of links that are in a CSR already, so that the graph options can be applied to them."""
 
     def read(block: slice) -> tuple[Links, None]:
         return outlinks.links_in(block), None

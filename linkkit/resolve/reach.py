@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import progress, resources
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
 from linkkit.graph import Flag, Merge
 from linkkit.options import GraphOptions
 from linkkit.resolve.facts import BlockReader
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.history import History
 from linkkit.resolve.outcomes import is_redirect
+from linkkit.resolve.redirects import standing_locations
 from linkkit.resolve.steps import Steps
 
 
@@ -79,9 +80,7 @@ def find_reach(
             advance(1)
     found, locations = np.concatenate(parts, axis=1)
     sources = rows.page[found]
-    # Of a page's several locations the newest stands, and of those the first in node order.
-    order = np.lexsort((rows.status[found], locations, -rows.time[found], sources))
-    chosen = order[run_starts(sources[order])]
+    chosen = standing_locations(sources, rows.time[found], locations, rows.status[found])
     redirects = Redirects(
         sources[chosen], locations[chosen], rows.status[found[chosen]], history.moved[found[chosen]]
     )

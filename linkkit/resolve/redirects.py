@@ -1,4 +1,4 @@
-"""Permanent redirects, followed to the ends of their chains."""
+"""Redirects, followed to the ends of their chains."""
 
 import numpy as np
 
@@ -6,10 +6,15 @@ from linkkit._runtime.arrays import Ints, run_starts
 
 
 def choose_locations(sources: Ints, times: Ints, targets: Ints) -> tuple[Ints, Ints]:
-    """One target for each source: its newest, and of those the first in node order. Sources ascend."""
-    order = np.lexsort((targets, -times, sources))
-    chosen = order[run_starts(sources[order])]
+    """The distinct sources in ascending order, and the location that stands for each."""
+    chosen = standing_locations(sources, times, targets)
     return sources[chosen], targets[chosen]
+
+
+def standing_locations(sources: Ints, times: Ints, targets: Ints, *tie_breakers: Ints) -> Ints:
+    """The place of one redirect for each source: its newest, and of those the first in node order."""
+    order = np.lexsort((*tie_breakers, targets, -times, sources))
+    return np.asarray(order[run_starts(sources[order])])
 
 
 def chain_ends(sources: Ints, targets: Ints) -> Ints:
@@ -21,14 +26,15 @@ def chain_ends(sources: Ints, targets: Ints) -> Ints:
     starts = places[: len(sources)]
     step = np.arange(len(pages))
     step[starts] = places[len(sources) :]
-    # After more steps than there are pages, a walk rests at a chain's end or goes round a loop, and
-    # every page of a loop is where some walk then stands.
+    # After more steps than there are pages, a walk has reached a chain's end or is going round a loop. Every
+    # page of a loop is then the place of some walk, so making those places ends cuts all loops.
     resting = _walk_far(step)
     step[resting] = resting
     return np.asarray(pages[_walk_far(step)[starts]])
 
 
 def _walk_far(step: Ints) -> Ints:
+    """Where each page leads after more steps than there are pages, by pointer doubling."""
     for _ in range(len(step).bit_length()):
         step = step[step]
     return step.copy()

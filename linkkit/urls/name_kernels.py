@@ -1,4 +1,4 @@
-"""Kernels over arrays of names, as `offsets` into `text`. They lean on the long prefixes that URLs share."""
+"""Kernels over names, given as `offsets` into `text`. They skip the long prefixes that URLs share."""
 
 import numpy as np
 
@@ -27,9 +27,9 @@ def mark_authorities(offsets: Ints, text: Array, starts: Bools) -> None:
 
 @kernel
 def sort_names(offsets: Ints, text: Array, keys: Ints, is_new: Bools) -> None:
-    """Sort `keys`, each a first rank above a name's place, by that rank and then by the name's bytes.
+    """Sort `keys`, which each pack a rank and a name's place, by that rank and then by the name's bytes.
 
-    Marks in `is_new` the first of each run of equal names. It is a radix sort from the front, which passes
+    Marks in `is_new` the first of each run of equal names. This is an MSD radix sort, which passes
     over whatever all the names of a group have in common, so no prefix is compared twice.
     """
     spare = np.empty_like(keys)
