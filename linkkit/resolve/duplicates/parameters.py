@@ -91,7 +91,9 @@ def _learn_once(evidence: Evidence) -> pa.Table:
     # A pair is an entry and the one before it in its set.
     pairs = np.flatnonzero(~run_starts(sets))
     earlier, later = rows[pairs - 1], rows[pairs]
-    likeness = evidence.texts.compare(earlier, later)
+    # Dropping a parameter loses nothing if the URL without it has all the text, and perhaps more.
+    first, second = np.where(is_bare[pairs - 1], [later, earlier], [earlier, later])
+    likeness = evidence.texts.compare(first, second, one_way=is_bare[pairs - 1] | is_bare[pairs])
     is_token, selects_content = (
         are_tokens(variants.names, variants.values),
         matches(variants.names, _SELECTS_CONTENT),

@@ -75,8 +75,11 @@ class Texts:
         classes[rows] = rows[starts][np.cumsum(starts) - 1]
         return classes
 
-    def compare(self, first: Ints, second: Ints) -> Array:
-        """The `Likeness` of each pair of rows. Both rows of a pair are on one domain."""
+    def compare(self, first: Ints, second: Ints, one_way: Bools | bool = False) -> Array:
+        """The `Likeness` of each pair of rows. Both rows of a pair are on one domain.
+
+        Where `one_way` holds, the first is a near copy even if the second has more text besides.
+        """
         likeness = np.full(len(first), Likeness.UNKNOWN, np.uint8)
         known = (self.digests[first] != NO_DIGEST) & (self.digests[second] != NO_DIGEST)
         equal = known & (self.digests[first] == self.digests[second])
@@ -85,7 +88,8 @@ class Texts:
         shingles = np.minimum(self.shingles[first], self.shingles[second])
         sketched = known & ~equal & (shingles >= MIN_SHINGLES)
         if sketched.any():
-            likeness[sketched] = self._compare_sketches(first[sketched], second[sketched])
+            one_way = np.broadcast_to(one_way, len(first))[sketched]
+            likeness[sketched] = self._compare_sketches(first[sketched], second[sketched], one_way)
         return likeness
 
     def have_substance(self, rows: Ints) -> Bools:
@@ -108,7 +112,7 @@ class Texts:
         )
         return np.asarray(substantial)
 
-    def _compare_sketches(self, first: Ints, second: Ints) -> Array:
+    def _compare_sketches(self, first: Ints, second: Ints, one_way: Bools) -> Array:
         likeness = np.empty(len(first), np.uint8)
         own = np.split(self._sharers(np.concatenate([first, second])) <= _MOST_COPIES, 2)
         text_counts = np.bincount(self.domains[self._distinct], minlength=self._domain_count)
@@ -120,7 +124,7 @@ class Texts:
             limit = np.minimum(np.minimum(ours[:, -1:], theirs[:, -1:]), horizons[block])
             our_own, their_own = own[0][block] & (ours <= limit), own[1][block] & (theirs <= limit)
             shared = (our_own & (ours[:, :, None] == theirs[:, None, :]).any(axis=2)).sum(axis=1)
-            unshared = our_own.sum(axis=1) + their_own.sum(axis=1) - 2 * shared
+            unshared = our_own.sum(axis=1) - shared + (their_own.sum(axis=1) - shared) * ~one_way[block]
             near = shared >= np.maximum(_MIN_SHARED, _SHARED_PER_UNSHARED * unshared)
             likeness[block] = np.select(
                 [

@@ -186,9 +186,19 @@ def test_a_large_template_makes_no_copies(crawl):
 
 
 def test_print_copies_are_learned_though_they_lack_the_template(crawl):
-    pages = {f"/{n}": prose("menu", 40) + prose(n, 300) + '<a href="?print=1"></a>' for n in range(20)}
+    pages = {
+        f"/{n}": prose("menu", 40) + prose(n, 300) + prose(-n - 1, 90) + '<a href="?print=1"></a>'
+        for n in range(20)
+    }
     graph = crawl(pages | {f"/{n}?print=1": "Printed from our site" + prose(n, 300) for n in range(10)})
     assert (nodes(graph), learned(graph)) == (pages.keys(), {("print", "1")})
+
+
+@pytest.mark.parametrize("shared", [0, 300])
+def test_a_parameter_that_adds_text_is_not_learned(crawl, shared):
+    pages = {f"/{n}": prose(n, shared) + prose((n, 1), 100) for n in range(20)}
+    graph = crawl(pages | {f"/{n}?seite=2": prose(n, shared) + prose((n, 2), 100) for n in range(20)})
+    assert (graph.node_count, learned(graph)) == (40, set())
 
 
 def test_a_session_id_is_learned_though_pages_print_it(crawl):
