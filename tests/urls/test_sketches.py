@@ -2,6 +2,7 @@ import random
 
 import numpy as np
 import pytest
+import xxhash
 
 from linkkit.urls.sketches import NO_HASH, describe
 
@@ -22,6 +23,13 @@ def test_a_sketch_is_the_smallest_hashes_of_the_distinct_shingles():
         shingles = {" ".join(words[at : at + 3]) for at in range(len(words) - 2)}
         hashes = sorted(describe([shingle]).sketch[0, 0] for shingle in shingles)
         assert (list(sketch), count) == ([*hashes, *[NO_HASH] * 16][:16], len(shingles))
+
+
+def test_the_digest_is_of_the_text_with_single_spaces():
+    chance, spaces = random.Random(4), [space for space in map(chr, range(0x3001)) if space.isspace()]
+    texts = ["".join(chance.choices([*spaces, *"aé東\0" * 5], k=n % 20)) for n in range(500)]
+    expected = [xxhash.xxh3_64_intdigest(" ".join(text.split()).encode()) for text in texts]
+    assert describe(texts).digest.tolist() == expected
 
 
 def test_facts_depend_on_neither_spacing_nor_the_batch():

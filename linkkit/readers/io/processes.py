@@ -8,6 +8,7 @@ the kernel to kill it if the step overruns. The call is then made again, and tha
 """
 
 import atexit
+import gc
 import os
 import pickle
 import resource
@@ -28,6 +29,12 @@ from linkkit.readers.io.streams import widen_pipe
 T = TypeVar("T")
 
 _PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from linkkit.readers.io.processes import serve; serve()"
+# glibc would hand each page's memory back to the system, only to fault it in again for the next page.
+_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_TRIM_THRESHOLD_": str(32 << 20),
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+}
 # The timer's signal, and the ways in which C code dies when it is refused memory.
 _OVERRUN_STATUSES = (-signal.SIGPROF, -signal.SIGSEGV, -signal.SIGABRT)
 
@@ -60,7 +67,7 @@ class _Helper:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | _ENVIRONMENT,
             process_group=0,  # Ctrl-C is for the parent to handle
         )
         self._calls = cast(IO[bytes], self._process.stdin)
@@ -160,6 +167,7 @@ def stop_all() -> None:
 def serve() -> None:
     global _serving
     hide_pandas_from_arrow()
+    gc.set_threshold(100_000)  # parsing makes many objects and hardly any cycles
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     answers = os.fdopen(os.dup(1), "wb")

@@ -7,7 +7,7 @@ from functools import lru_cache
 from linkkit.urls.normalise import Verdict, normalise_url
 
 _WEB = ("https://", "http://")
-_CACHED_CHARACTERS = 1000
+_CACHED_CHARACTERS = 2000
 # Most hrefs go up some folders, and then down a path that the URL parser would leave as it is.
 _PLAIN_HREF = re.compile(r"(/|(?:\.\./)*+)((?:[\w~-][\w.~-]*+/?)++(?:\?[\w&=.~-]*+)?)", re.ASCII)
 
@@ -19,18 +19,15 @@ def absolute(hrefs: Sequence[str], page: str, base: str | None = None) -> list[s
         return list(hrefs)
     # Pages in one folder share most of their links, and a path means the same from any of them.
     folder = address[: address.partition("?")[0].rfind("/") + 1]
-    urls = []
-    for href in hrefs:
-        if href.startswith(_WEB):
-            urls.append(href)
-        elif path := href.partition("#")[0]:
-            is_plain_path = path[0] > " " and path[0] != "?" and ":" not in path
-            # Long URLs are kept out of the cache, to bound its size.
-            resolve = _resolve if len(path) + len(address) < _CACHED_CHARACTERS else _resolve.__wrapped__
-            urls.append(resolve(path, folder if is_plain_path else address))
-        else:
-            urls.append(address)
-    return urls
+    # Long URLs are kept out of the cache, to bound its size.
+    is_short = len(folder) + max(map(len, hrefs), default=0) < _CACHED_CHARACTERS
+    in_folder = _in_folder if is_short else _in_folder.__wrapped__
+    return [
+        href
+        if href.startswith(_WEB)
+        else in_folder(href.partition("#")[0], folder) or _on_page(href, address)
+        for href in hrefs
+    ]
 
 
 def is_web(url: str) -> bool:
@@ -38,11 +35,20 @@ def is_web(url: str) -> bool:
 
 
 @lru_cache(1 << 15)
-def _resolve(href: str, base: str) -> str:
+def _in_folder(href: str, folder: str) -> str | None:
+    """None if the result may depend on more of the page's address than its folder."""
     if plain := _PLAIN_HREF.fullmatch(href):
-        depth = base.count("/") - 3
+        depth = folder.count("/") - 3
         steps_up = depth if plain[1] == "/" else min(plain[1].count("/"), depth)
-        return f"{base.rsplit('/', 1 + steps_up)[0]}/{plain[2]}"
+        return f"{folder.rsplit('/', 1 + steps_up)[0]}/{plain[2]}"
+    return _resolve(href, folder) if href[:1] > " " and href[0] != "?" and ":" not in href else None
+
+
+def _on_page(href: str, address: str) -> str:
+    return address if href[:1] in ("", "#") else _resolve(href.partition("#")[0], address)
+
+
+def _resolve(href: str, base: str) -> str:
     url, verdict = normalise_url(href, base)
     if verdict == Verdict.VALID:
         return url

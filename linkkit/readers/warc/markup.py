@@ -19,7 +19,6 @@ _HARMLESS_BYTES = 8 << 10
 _SECONDS, _SECONDS_PER_BYTE, _MAX_SECONDS = 1.0, 0.5e-6, 10.0
 _MEMORY, _MEMORY_PER_BYTE, _MAX_MEMORY = 128 << 20, 64, 512 << 20
 _EMPTY_ELEMENT = re.compile(rb"<([\w:-]++)([^<>]*+)(?<=/)>")
-_NOT_TEXT = ("script", "style", "iframe")
 
 
 def parse_page(body: bytes, content_type: str, anchors: bool) -> Page:
@@ -63,21 +62,20 @@ def _read(tree: LexborHTMLParser, encoding: Encoding, anchors: bool) -> Page:
     links = tree.css("a[href], area[href]")
     if len(links) > MAX_LINKS:
         raise ValueError(TOO_MANY_LINKS)
-    for link in links:
-        attributes = link.attributes
-        page.hrefs.append(attributes.get("href") or "")
-        page.rels.append(attributes.get("rel"))
-    frames = [frame.attributes for tag in ("frame", "iframe") for frame in tree.tags(tag)]
+    # A page has either a body or a frameset.
+    frame_nodes = tree.tags("frame" if tree.body is None else "iframe")
+    frames = [node.attributes for node in frame_nodes]
     frames = [frame for frame in frames if frame.get("src") and "srcdoc" not in frame]
-    page.hrefs += [frame["src"] or "" for frame in frames]
-    page.rels += [None] * len(frames)
+    attributes = [link.attributes for link in links]
+    page.hrefs = [link.get("href") or "" for link in attributes] + [frame["src"] or "" for frame in frames]
+    page.rels = [link.get("rel") for link in attributes] + [None] * len(frames)
     _read_metadata(tree, page)
     page.hrefs = charsets.with_queries_encoded(page.hrefs, encoding)
     page.canonicals = charsets.with_queries_encoded(page.canonicals, encoding)
     page.refreshes = charsets.with_queries_encoded(page.refreshes, encoding)
     if anchors:
         page.anchors = [*map(_anchor, links), *(_trimmed(frame.get("title")) for frame in frames)]
-    tree.strip_tags(list(_NOT_TEXT))
+    tree.strip_tags(["script", "style", "iframe"] if frame_nodes else ["script", "style"])
     text = tree.root.text(separator=" ") if tree.root else ""
     page.text = text if len(text) <= _MAX_TEXT_CHARACTERS else None
     return page
