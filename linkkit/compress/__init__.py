@@ -8,6 +8,7 @@ import re
 from dataclasses import dataclass
 
 from linkkit.graph import Adjacency, FetchState, Nodes
+from linkkit.graph.tables import Tables
 
 __all__ = ["Compressed", "files_of", "is_compressed", "read_bvgraph", "read_compressed"]
 
@@ -20,9 +21,10 @@ class Compressed:
     """All that a compressed graph holds, before any graph option is applied."""
 
     nodes: Nodes
-    """With the redirects that were folded into them."""
+    """With the URLs that were merged into them."""
     outlinks: Adjacency
     state: FetchState
+    tables: Tables
 
 
 def is_compressed(path: str) -> bool:
@@ -70,9 +72,9 @@ def read_compressed(path: str) -> Compressed:
 
     if is_archive(path):
         names, outlinks = read_archive(path)
-        return Compressed(names.nodes, outlinks, names.state_with(outlinks))
+        return Compressed(names.nodes, outlinks, names.state_with(outlinks), names.tables)
     fileset = FileSet(basename_of(path))
     numbered = fileset.forward.read()
     names = fileset.names or Names.counting(numbered.node_count)
     outlinks = names.gather(numbered)
-    return Compressed(names.nodes, outlinks, names.state_with(outlinks))
+    return Compressed(names.nodes, outlinks, names.state_with(outlinks), names.tables)

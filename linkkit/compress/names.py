@@ -1,10 +1,13 @@
-"""What a compressed graph keeps beside its links: the names, the fetch state and the folded redirects.
+"""What a compressed graph keeps beside its links: the names, the fetch state and the URLs merged away.
 
-It is one Parquet table. A row gives a node's `id` in the compressed links, its `name` and its state, in
-node order; after the nodes come the redirects, with `folded` set and the id of the page they lead to.
+It is one Parquet table. A row gives a node's `id` in the compressed links, its `name` and its state, in node
+order. After the nodes come the merged URLs, with `folded` set, a `reason`, and the id of their node.
+
+The state is in `flags`, `tries` and `last_tried`, and what those cannot say is in columns called
+`state.NAME`. Each of the graph's tables is an Arrow IPC stream in the first row of a column `table-NAME`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -15,12 +18,14 @@ from linkkit._runtime.arrays import Array, Ints, spans, spooled, spooled_strings
 from linkkit.compress.properties import MAX_NODES
 from linkkit.graph import Adjacency, FetchState, Flag, Graph, Nodes
 from linkkit.graph.adjacency import BLOCK_LINKS
+from linkkit.graph.tables import Tables, tables_from_arrays, tables_to_arrays
 
 NUMBER = r"^(0|[1-9][0-9]*)$"
 # An unused number costs half a byte on disk, but as much memory as a node while it is read or written.
 _NUMBERS_ALWAYS_KEPT = 1 << 24
 _NUMBERS_PER_NODE = 32
 _ENCODINGS = {"id": "DELTA_BINARY_PACKED", "name": "DELTA_BYTE_ARRAY"}
+_STATE_PREFIX = "state."
 _STORED_FLAGS = Flag.FETCHED | Flag.TRIED | Flag.ANSWERED | Flag.GONE | Flag.NOFOLLOW_ONLY
 
 
@@ -35,6 +40,7 @@ class Names:
     """None if it says no more than that the nodes with links were fetched."""
     numbered: bool = False
     """Whether each node's name is its number."""
+    tables: Tables = field(default_factory=dict)
 
     @classmethod
     def counting(cls, count: int) -> Self:
@@ -45,17 +51,17 @@ class Names:
     @classmethod
     def of(cls, graph: Graph) -> Self:
         numbers = _own_numbers(graph.nodes)
-        implied = _state_columns(FetchState.untimed(graph.outlinks.degrees() > 0))
-        plain = all(map(np.array_equal, _state_columns(graph.state).values(), implied.values()))
+        plain = not _differing(graph.state, FetchState.untimed(graph.outlinks.degrees() > 0))
         gaps = numbers is not None and numbers[-1] >= len(numbers)
-        return cls(
-            graph.nodes, numbers if gaps else None, None if plain else graph.state, numbers is not None
-        )
+        tables = {name: table for name, table in sorted(graph.tables.items()) if len(table)}
+        state = None if plain else graph.state
+        return cls(graph.nodes, numbers if gaps else None, state, numbers is not None, tables)
 
     @property
     def is_counting(self) -> bool:
         """Whether `counting` would make the same."""
-        return self.numbered and self.numbers is None and self.state is None and not len(self.nodes.aliases)
+        has_more = self.state is not None or len(self.nodes.aliases) or self.tables
+        return self.numbered and self.numbers is None and not has_more
 
     def state_with(self, outlinks: Adjacency) -> FetchState:
         return FetchState.untimed(outlinks.degrees() > 0) if self.state is None else self.state
@@ -89,11 +95,15 @@ class Names:
         columns = {"id": self.number_of(np.arange(len(nodes), dtype=np.int32))}
         columns |= {} if self.numbered else {"name": nodes.names}
         columns |= {} if self.state is None else _state_columns(self.state)
+        for name, stream in tables_to_arrays(self.tables if len(nodes) else {}).items():
+            cell = pa.array([stream.tobytes()], pa.large_binary())
+            columns[name] = pa.chunked_array([cell, pa.nulls(len(nodes) - 1, cell.type)])
         table = pa.table(columns | {"folded": np.zeros(len(nodes), bool)})
         if len(nodes.aliases):
             targets = self.number_of(nodes.alias_targets).astype(np.int32)
-            folded = pa.table({"id": targets, "name": nodes.aliases, "folded": np.ones(len(targets), bool)})
-            table = pa.concat_tables([table, folded], promote_options="default")
+            folded = {"id": targets, "name": nodes.aliases, "folded": np.ones(len(targets), bool)}
+            merged = pa.table(folded | {"reason": nodes.alias_reasons})
+            table = pa.concat_tables([table, merged], promote_options="default")
         sink = pa.BufferOutputStream()
         pq.write_table(
             table.replace_schema_metadata({"kind": nodes.kind, "numbered": str(int(self.numbered))}),
@@ -121,29 +131,46 @@ class Names:
             aliases=folded["name"].combine_chunks() if len(folded) else pa.array([], pa.large_string()),
             alias_targets=np.searchsorted(numbers, to_numpy(folded["id"])).astype(np.int32),
         )
+        if "reason" in folded.schema.names:
+            nodes = replace(nodes, alias_reasons=to_numpy(folded["reason"]))
         state = _state_from(rows) if "flags" in rows.schema.names else None
-        return cls(nodes, numbers if count and numbers[-1] >= count else None, state, numbered)
+        streams = {
+            column.name: np.frombuffer(rows[column.name][0].as_buffer(), np.uint8)
+            for column in rows.schema
+            if column.type == pa.large_binary()
+        }
+        gaps = count and numbers[-1] >= count
+        return cls(nodes, numbers if gaps else None, state, numbered, tables_from_arrays(streams))
 
 
 def _state_columns(state: FetchState) -> dict[str, Array]:
-    """The part of the state that the file format holds. Its `tries` counts only what never answered."""
-    return {
+    """The format's first three columns, whose `tries` counts only what never answered, and then the rest."""
+    columns = {
         "flags": (state.flags & np.uint16(_STORED_FLAGS)).astype(np.uint8),
         "tries": state.failures * ~state.has(Flag.ANSWERED),
         "last_tried": np.ascontiguousarray(state.last_tried),
     }
+    rest = _differing(state, _state_from(pa.table(columns)))
+    return columns | {_STATE_PREFIX + name: np.ascontiguousarray(getattr(state, name)) for name in rest}
 
 
 def _state_from(rows: pa.Table) -> FetchState:
     flags, failures = to_numpy(rows["flags"]), to_numpy(rows["tries"])
     failures = failures * (flags & Flag.ANSWERED == 0)
-    return FetchState.lean(
-        flags=flags,
-        tries=np.maximum(failures, flags & Flag.TRIED > 0),
-        last_tried=to_numpy(rows["last_tried"]),
-        failures=failures,
-        misses=failures,
-    )
+    columns = {
+        "flags": flags,
+        "tries": np.maximum(failures, flags & Flag.TRIED > 0),
+        "last_tried": to_numpy(rows["last_tried"]),
+        "failures": failures,
+        "misses": failures,
+    }
+    stored = (name for name in FetchState.specs() if _STATE_PREFIX + name in rows.schema.names)
+    return FetchState.lean(**columns | {name: to_numpy(rows[_STATE_PREFIX + name]) for name in stored})
+
+
+def _differing(one: FetchState, other: FetchState) -> list[str]:
+    """The names of the columns in which two states differ."""
+    return [name for name in one.specs() if not np.array_equal(getattr(one, name), getattr(other, name))]
 
 
 def are_numbers(nodes: Nodes) -> bool:

@@ -8,6 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from linkkit import api
 from linkkit._runtime.files import durable
 from linkkit.compress import read_bvgraph
 from tests.compress import plain
@@ -63,6 +64,19 @@ def test_a_compressed_crawl_answers_as_its_source_does(linkkit, file, command):
     linkkit("compress", "crawl.tsv", "-o", file)
     name, *options = command.split()
     assert linkkit(name, file, *options).out == linkkit(name, "crawl.tsv", *options).out != ""
+
+
+@FORMS
+def test_the_whole_state_and_the_robots_rules_are_kept(linkkit, file):
+    shutil.copytree(Path(__file__).parents[1] / "store/format-2/store", "s.lk")
+    linkkit("compress", "s.lk", "-o", file)
+    source, copy = api.load("s.lk"), api.load(file)
+    for name in source.state.specs():
+        assert getattr(copy.state, name).tolist() == getattr(source.state, name).tolist(), name
+    assert copy.nodes.alias_reasons.tolist() == source.nodes.alias_reasons.tolist()
+    assert copy.robots == source.robots and len(copy.robots) == 1
+    options = ["--refresh", "50%", "-n", 6, "--now", "2024-01-20"]
+    assert linkkit("select", file, *options).out == linkkit("select", "s.lk", *options).out != ""
 
 
 @FORMS
