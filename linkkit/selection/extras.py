@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Ints, to_numpy
 from linkkit.graph import NO_TIME, Adjacency, FetchState, Flag, Graph, Merge, Nodes
 from linkkit.graph.state import UNLINKED_MS
 from linkkit.selection import SelectOptions
@@ -118,15 +118,7 @@ def _due_pages(batch: Graph, schedule: Schedule, options: SelectOptions) -> pa.T
     is_pending = (others.nodes < 0) & (state.has(Flag.PENDING) | is_unlinked)
     # How far a URL that is no node lies from the seeds is not known.
     is_wanted = is_redirect | (is_pending & (options.max_depth is None))
-    is_wanted &= ~schedule.waiting(state, is_wanted) & ~_awaits_its_end(batch, options)
+    is_wanted &= ~schedule.waiting(state, is_wanted)
     kinds = np.select([is_unlinked, state.has(Flag.PENDING)], [Extra.UNLINKED, Extra.RETRY], Extra.RECHECK)
     urls, kinds = others.names.filter(is_wanted), kinds[is_wanted]
     return as_extras(urls, kinds).filter(~are_assets(urls) | options.keep_assets)
-
-
-def _awaits_its_end(batch: Graph, options: SelectOptions) -> Bools:
-    """A redirect is doubted only once its end has been tried, unless several lead there, as in an outage."""
-    ends = batch.fetched_aliases.nodes
-    is_new = np.append(~batch.state.has(Flag.TRIED), False)[ends]
-    is_alone = np.bincount(ends + 1)[ends + 1] == 1
-    return np.asarray(is_new & is_alone & (options.refetch_after is None))

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Bools, Ints
-from linkkit.graph import Graph, Nodes
+from linkkit.graph import Flag, Graph, Nodes
 from linkkit.graph.nodes import locate
 from linkkit.selection import SelectOptions
 from linkkit.selection.caps import NO_CAP, Cap
@@ -140,10 +140,21 @@ def _extras(graph: Graph, ruled_out: Array, rules: RuleSet) -> Extras:
     if options.is_fetch_list and not options.require_robots and graph.nodes.kind == "url":
         retries = _robots_urls(graph, rules, _unreachable_origins(graph, ruled_out, rules))
         table = pa.concat_tables([table, as_extras(retries, Extra.ROBOTS)])
-    if len(table):  # a sitemap that a page links to may be a candidate already
-        ids = locate(table["url"].combine_chunks(), graph.nodes.names, "url")
-        table = table.filter(~np.append(ruled_out == BELOW_CUT, False)[ids])
+    if len(table):
+        table = table.filter(~_are_needless(graph, table, ruled_out == BELOW_CUT, options))
     return Extras.of(table, graph.nodes.private_suffixes)
+
+
+def _are_needless(graph: Graph, extras: pa.Table, is_candidate: Bools, options: SelectOptions) -> Bools:
+    """The URLs that are candidates as nodes already, and the redirects whose ends are tried first."""
+    urls = extras["url"].combine_chunks()
+    is_candidate = np.append(is_candidate, False)  # the spare entry takes node -1
+    ends = graph.nodes.find(urls)
+    end_is_new = (is_candidate & np.append(~graph.state.has(Flag.TRIED), False))[ends]
+    # Several redirects to one page are the sign of an outage, and then there is nothing to wait for.
+    is_alone = np.bincount(ends + 1)[ends + 1] == 1
+    waits = end_is_new & is_alone & (options.refetch_after is None)
+    return np.asarray(waits | is_candidate[locate(urls, graph.nodes.names, "url")])
 
 
 def _unreachable_origins(graph: Graph, ruled_out: Array, rules: RuleSet) -> pa.Array:

@@ -56,6 +56,11 @@ def test_a_lone_seed_that_redirected_for_a_night_comes_back(crawl):
     assert HOME in crawl.unfetched(3)
 
 
+def test_nor_does_it_wait_for_a_page_that_may_not_be_fetched(crawl):
+    crawl.record(0, {HOME: redirect(f"{SITE}/maintenance")})
+    assert crawl.unfetched(2, "--exclude", write("out", "*://*/maintenance\n")) == {HOME}
+
+
 def test_dead_links_and_redirects_on_a_healthy_host_are_seldom_checked(crawl):
     dead, moved, live, later = pages(4)
     crawl.record(0, {HOME: page(dead, moved, live)})
