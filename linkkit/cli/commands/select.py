@@ -58,7 +58,6 @@ def command(
       linkkit select crawl.lk --policy hybrid --unfetched --domain-cap 100 -n 50000 -o fetch.txt
     """
     from linkkit import api
-    from linkkit.api.selection import robots_to_fetch
 
     if spark:
         _select_on_spark(source, choice, out, spark, report=report, shards=shards, robots_list=robots_list)
@@ -74,7 +73,7 @@ def command(
         Output(report).json(api.report(selection))
     if robots_list:
         with Output(robots_list).open() as sink:
-            sink.writelines(f"{url}\n".encode() for url in robots_to_fetch(selection).to_pylist())
+            sink.writelines(f"{url}\n".encode() for url in api.robots_to_fetch(selection).to_pylist())
     if shards:
         for number, shard in enumerate(selection.shards(shards)):
             _write(shard.rows, replace(out, output=str(out.file).replace("{}", str(number))))

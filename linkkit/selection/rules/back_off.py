@@ -23,6 +23,9 @@ _NIGHT = 12 * HOUR
 _FAILED_SHARE, _FAILURES = 0.3, 3
 """A few broken pages do not slow a host: it takes this share of a night's tries, and this many."""
 _COUNTS = ("failures", "refusals", "unanswered", "answers", "answers_since", "answers_ever")
+_SCHEMA = pa.schema(
+    {"host": pa.large_string(), **dict.fromkeys(("tries", "failures", "allowance"), pa.int64())}
+)
 
 
 class BackOff(Rule):
@@ -55,7 +58,10 @@ class BackOff(Rule):
 
 def slowed_hosts(whole: WholeGraph) -> pa.Table:
     """`host`, the `tries` and `failures` of its last bad night, and its `allowance` in the next list."""
-    failing = whole.gather(_last_failures).group_by("host").aggregate([("night", "max"), ("listed", "max")])
+    failed = whole.gather(_failed_tries)
+    if not len(failed):
+        return _SCHEMA.empty_table()
+    failing = failed.group_by("host").aggregate([("night", "max"), ("listed", "max")])
     tallies = whole.gather(partial(_tally, failing=failing))
     sums = tallies.group_by("host").aggregate([(name, "sum") for name in _COUNTS]).sort_by("host")
     failures, refusals, unanswered, answers, since, ever = (to_numpy(sums[f"{name}_sum"]) for name in _COUNTS)
@@ -86,26 +92,22 @@ def _nights(state: FetchState) -> tuple[Ints, Bools]:
     return np.where(was_listed, state.listed_at, state.last_tried), was_listed
 
 
-def _last_failures(batch: Graph) -> pa.Table:
+def _failed_tries(batch: Graph) -> pa.Table:
     failed = np.flatnonzero(batch.state.failures)
     failed = failed[_has_failed(batch.state.take(failed)) & (batch.nodes.kind != "name")]
     nights, was_listed = _nights(batch.state.take(failed))
     hosts = (
         batch.nodes.hosts.names.take(batch.nodes.hosts.ids[failed]) if len(failed) else batch.nodes.names[:0]
     )
-    table = pa.table({"host": hosts, "night": nights, "listed": np.where(was_listed, nights, NO_TIME)})
-    newest = table.group_by("host").aggregate([("night", "max"), ("listed", "max")])
-    return newest.rename_columns(table.column_names)
+    return pa.table({"host": hosts, "night": nights, "listed": np.where(was_listed, nights, NO_TIME)})
 
 
 def _tally(batch: Graph, failing: pa.Table) -> pa.Table:
     """Count each failing host's URLs by how their last try ended, and when."""
-    rows, ids = np.zeros((2, 0), np.int64)
-    if len(failing):
-        hosts = batch.nodes.hosts
-        row_of = limits_by_name(hosts, failing["host"].combine_chunks(), np.arange(len(failing)), default=-1)
-        ids = np.flatnonzero((row_of >= 0)[hosts.ids] & batch.state.has(Flag.TRIED))
-        rows = row_of[hosts.ids[ids]]
+    hosts = batch.nodes.hosts
+    row_of = limits_by_name(hosts, failing["host"].combine_chunks(), np.arange(len(failing)), default=-1)
+    ids = np.flatnonzero((row_of >= 0)[hosts.ids] & batch.state.has(Flag.TRIED))
+    rows = row_of[hosts.ids[ids]]
     state = batch.state.take(ids)
     failed, nights = _has_failed(state), _nights(state)[0]
     bad_night = to_numpy(failing["night_max"])[rows]
