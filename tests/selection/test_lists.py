@@ -87,7 +87,7 @@ def test_shards_appear_together_or_not_at_all(linkkit):
 @pytest.mark.parametrize(
     "options",
     [["--shards", 2], ["--shards", 2, "-o", "x.txt"], ["--refresh", "20%"], ["--keep-assets"],
-     ["--require-robots"], ["--unfetched", "--now", "tomorrow"]],
+     ["--require-robots"], ["--unfetched", "--now", "tomorrow"], ["--robots-list", "r.json"]],
 )  # fmt: skip
 def test_options_that_would_be_ignored_are_refused(linkkit, options):
     linkkit("select", *options, stdin=url_edges("ab"), status=2)

@@ -66,6 +66,7 @@ def command(
         raise click.UsageError("--shards needs -o with {} for each list's number, as in -o 'fetch-{}.txt'.")
     if [out.file or "-", report, robots_list].count("-") > 1:
         raise click.UsageError("--report, --robots-list and the selection need a place each.")
+    Output(robots_list).named_format()  # it is plain lines, so refuse the extension of any other format
     choice.check()
     choice = api.with_files_read(choice, source.reading)  # before the graph, which may take long
     selection = api.select(source.load(), choice)
