@@ -21,7 +21,7 @@ def ingest(links: Path, night: int, store: Path = STORE) -> Measure:
 
 
 def select(graph: Path = STORE) -> Measure:
-    return time_process([*LINKKIT, "select", graph, *SELECTING])
+    return time_process([*LINKKIT, "select", graph, "--unfetched", *SELECTING])
 
 
 def together(*steps: Measure) -> Measure:
@@ -30,8 +30,10 @@ def together(*steps: Measure) -> Measure:
 
 def main() -> None:
     crawl, tonight = datasets.cnr_text(10), WORK / "tonight.tsv"
-    with open(crawl) as rows, open(tonight, "w") as new:  # pages not seen before, on the same hosts
-        new.writelines(row.replace(".html\t", "-new.html\t") for row in islice(rows, NEW_ROWS))
+    with open(crawl) as rows, open(tonight, "w") as new:
+        # Half of the rows are of pages not seen before, on the same hosts, and half are of refetches.
+        new.writelines(row.replace(".html\t", "-new.html\t") for row in islice(rows, NEW_ROWS // 2))
+        new.writelines(islice(rows, NEW_ROWS // 2))
     shutil.rmtree(STORE, ignore_errors=True)
     ingest(crawl, 0)
     select()
@@ -47,7 +49,10 @@ def main() -> None:
         shutil.rmtree(SCRATCH, ignore_errors=True)
         return together(ingest(crawl, 0, SCRATCH), ingest(tonight, 1, SCRATCH), select(SCRATCH))
 
-    report("1% new rows, then `select`", medians({"linkkit": one_night, "all from text": from_text}))
+    report(
+        "1% new timed rows, half of them refetches, then `select --unfetched`",
+        medians({"linkkit": one_night, "all from text": from_text}),
+    )
     seconds = [ingest(tonight, night).seconds for night in range(1, NIGHTS + 3)]
     late, early = (Measure(statistics.median(five)) for five in (seconds[-5:], seconds[:5]))
     report(f"The {NIGHTS}th nightly ingest", {"linkkit": late, "the first": early})

@@ -21,7 +21,7 @@ from linkkit.readers import parse_time
 from linkkit.readers.rows import Input, Piece, Rows
 from linkkit.resolve.facts import Facts
 from linkkit.resolve.outcomes import is_try
-from linkkit.resolve.seal import fills_a_segment, seal
+from linkkit.resolve.seal import fills_a_segment, seal, split_among_threads
 from linkkit.store.manifest import InputRecord, Manifest, RowCounts
 
 log = logging.getLogger(__name__)
@@ -104,8 +104,8 @@ class FactCollector(Generic[S]):
             if fills_a_segment(shared):
                 yield None, shared
                 shared = []
-        if shared:
-            yield None, shared
+        for group in split_among_threads(shared):
+            yield None, group
 
     def begin(self, source: Input) -> Reading:
         """An input is begun, read and closed. On Spark, other processes do the reading."""

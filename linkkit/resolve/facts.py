@@ -44,7 +44,7 @@ class Facts:
 
     def with_pages_in_use(self) -> "Facts":
         """Without the pages that no fetch or link names, and with each of the others only once."""
-        targets = to_numpy(self.links["target"])
+        targets = to_numpy(self.links["target"]).astype(np.intp)  # converted once for both uses
         in_use = np.zeros(len(self.pages), bool)
         in_use[self.fetches.page_ids()] = in_use[targets] = True
         pages = self.pages.filter(in_use).dictionary_encode()

@@ -12,7 +12,7 @@ from linkkit.resolve.facts import LINK_DEFAULTS, Facts, link_column
 from linkkit.resolve.fetches import Fetches
 from linkkit.urls.names import sort_distinct
 
-_LARGEST_SEGMENT = 64 << 20
+_LARGEST_SEGMENT, _SMALLEST_SPLIT = 64 << 20, 8 << 20
 # Sealing holds several copies of its input, on every thread.
 _COPIES = 16
 
@@ -21,6 +21,13 @@ def fills_a_segment(parts: Sequence[Facts]) -> bool:
     """Whether enough facts have been gathered to seal them."""
     size = min(_LARGEST_SEGMENT, resources.memory() // (_COPIES * resources.threads()))
     return sum(part.size for part in parts) >= size
+
+
+def split_among_threads(parts: Sequence[Facts]) -> list[list[Facts]]:
+    """The last facts of an ingest as several segments, if one would keep the other threads waiting long."""
+    worth = sum(part.size for part in parts) // _SMALLEST_SPLIT
+    count = min(len(parts), resources.threads(), max(1, worth))
+    return [list(parts[len(parts) * at // count : len(parts) * (at + 1) // count]) for at in range(count)]
 
 
 def seal(parts: Sequence[Facts], kind: NodeKind) -> Facts:
