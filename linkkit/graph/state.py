@@ -99,7 +99,7 @@ class FetchState(Columns):
     last_fetched: Ints = column(np.int64, NO_TIME)
     """The time of the last successful fetch, which may have been a 304 or a revisit."""
     modified_at: Ints = column(np.int64, NO_TIME)
-    """Its lastmod in the newest sitemap that gives one."""
+    """The latest lastmod that any sitemap has given it."""
     unlinked_at: Ints = column(np.int64, NO_TIME)
     """If it was never tried, when a link to it last left its page."""
 

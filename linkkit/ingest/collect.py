@@ -18,6 +18,7 @@ from linkkit.ingest.kinds import PLURALS, SAMPLE_ROWS, count_kinds, detect_kind,
 from linkkit.ingest.rejects import Rejects
 from linkkit.options import ReadOptions
 from linkkit.readers import parse_time
+from linkkit.readers.fields.redaction import redact
 from linkkit.readers.rows import Input, Piece, Rows
 from linkkit.resolve.facts import Facts
 from linkkit.resolve.outcomes import is_try
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 S = TypeVar("S")
 TOLERATED_BAD_ROWS = 100
+_SAMPLED_BAD_ROWS = 100_000
 _ENDS = pa.schema({"source": pa.string(), "target": pa.string()})
 # These options change neither what a sound input's rows are nor which input it is.
 _NEUTRAL_OPTIONS = ("fetched_at", "max_bad", "salvage")
@@ -128,10 +130,16 @@ class FactCollector(Generic[S]):
         if self._options.nodes:
             return source.pieces
         found, head = source.kind, list[Rows]()
-        while not found and sum(len(rows.table) for rows in head) < SAMPLE_ROWS:
+        good = bad = 0
+        while not found and good < SAMPLE_ROWS and bad < _SAMPLED_BAD_ROWS:
             if (piece := next(source.pieces, None)) is None:
                 break
-            head.append(piece())
+            head.append(rows := piece())
+            good, bad = good + len(rows.table), bad + len(rows.rejects)
+        if bad >= _SAMPLED_BAD_ROWS and not good and not self.kind:
+            first = next(min(rows.rejects) for rows in head if rows.rejects)
+            problem = f"{redact(first.reason)}; no row is good among its first {_SAMPLED_BAD_ROWS:,}"
+            raise InputError(source.name, problem, first.line)
         if tables := [rows.table[:SAMPLE_ROWS].select(_ENDS.names) for rows in head if len(rows.table)]:
             sources, targets = pa.concat_tables([table.cast(_ENDS) for table in tables]).columns
             if self.kind:  # a mix is then a matter for the rule on bad rows

@@ -28,8 +28,8 @@ class Keep(Enum):
     """It identifies the row. Rows that agree in every key are merged into one."""
     NEWEST_FETCH = auto()
     """The page's newest fetch gives the value, even if that fetch has none."""
-    NEWEST_VALUE = auto()
-    """The newest row that has a value gives it."""
+    GREATEST = auto()
+    """The greatest value in any row stands."""
     TOTAL = auto()
     """It is a total over rows that compaction dropped."""
 
@@ -90,7 +90,7 @@ class Fetches(Columns):
     sketch: Array = fact(pa.binary(64), b"", Keep.NEWEST_FETCH, "sketch")
     shingles: Ints = fact(pa.int32(), -1, Keep.NEWEST_FETCH, "shingles")
     robots: Array = fact(pa.string(), None, Keep.NEWEST_FETCH, "robots")
-    modified_at: Ints = fact(_TIME, NO_TIME, Keep.NEWEST_VALUE, "modified_at")
+    modified_at: Ints = fact(_TIME, NO_TIME, Keep.GREATEST, "modified_at")
 
     # A try may leave a line on a fetch list, an answer, or both. The rest are as in `FetchState`.
     listings: Ints = fact(pa.int32(), 0, Keep.TOTAL, None)

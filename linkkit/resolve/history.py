@@ -107,8 +107,9 @@ def still_needed(rows: Fetches, page_count: int) -> Bools:
         needed |= are_latest(rows, kind(rows), page_count)
     for event in set(np.unique(rows.event)) - {Event.FETCH, Event.ATTEMPT, Event.SUMMARY}:
         needed |= are_latest(rows, rows.event == event, page_count)
-    for name in rows.given(Keep.NEWEST_VALUE):
-        needed |= are_latest(rows, rows.states(name), page_count)
+    for name in rows.given(Keep.GREATEST):
+        is_greatest = getattr(rows, name) == rows.merged_column(name, rows.page, page_count)[rows.page]
+        needed |= are_latest(rows, rows.states(name) & is_greatest, page_count)
     return np.asarray(needed)
 
 
@@ -136,14 +137,16 @@ def _is_logged_success(rows: Fetches) -> Bools:
 
 
 def _content(rows: Fetches, of_newest_fetch: Bools, page_count: int) -> Fetches:
-    sources = {name: rows.states(name) & of_newest_fetch for name in rows.given(Keep.NEWEST_FETCH)}
-    sources |= {name: rows.states(name) for name in rows.given(Keep.NEWEST_VALUE)}
+    sources = {
+        name: are_latest(rows, rows.states(name) & of_newest_fetch, page_count)
+        for name in rows.given(Keep.NEWEST_FETCH)
+    }
+    sources |= {name: rows.states(name) for name in rows.given(Keep.GREATEST)}
     if not sources:
         return Fetches.blank(0)
     pages = np.flatnonzero(pages_with(rows, np.logical_or.reduce(list(sources.values())), page_count))
     columns = {}
-    for name, which in sources.items():
-        chosen = are_latest(rows, which, page_count)
+    for name, chosen in sources.items():
         stated = Fetches(page=rows.page[chosen], **{name: getattr(rows, name)[chosen]})
         columns[name] = stated.merged_column(name, np.searchsorted(pages, stated.page), len(pages))
     return Fetches.lean(page=pages, **columns)

@@ -33,20 +33,25 @@ def unconfirmed(names: pa.Array, rows: Fetches, history: History, crawled: Bools
     was_listed = listed_at != NO_TIME
     starts = np.where(was_listed, listed_at, state.last_tried[pages] // DAY_MS * DAY_MS)
     rounds = np.unique(starts, return_inverse=True)[1] << 32 | host
-    served = is_success(state.status[pages]) & ~missing[pages]
-    doubtful = missing[pages] & ~np.isin(rounds, rounds[served])
+    moved, locations = _to_other_paths(names, rows, missing[rows.page] & history.current, links)
+    # The notice itself answers 200, which does not show that the host is in order.
+    served = is_success(state.status[pages]) & ~missing[pages] & ~np.isin(pages, locations)
+    doubtful = (state.has(Flag.GONE)[pages] | np.isin(pages, moved)) & ~np.isin(rounds, rounds[served])
 
     # Without a fetch list, a lone 404 is more likely a link checker's finding than a crawl's bad night.
     is_known = np.bincount(host) > 1
     is_known[host[state.last_fetched[pages] != NO_TIME]] = True
     doubtful &= was_listed | is_known[host] | state.has(Flag.SEED)[pages]
+    return pages[doubtful]
 
-    suspects = np.zeros(len(names), bool)
-    suspects[pages[doubtful]] = True
-    for sources, targets in links(suspects[rows.page] & history.current & is_redirect(rows.status)):
-        moved = rows.page[sources]
-        suspects[moved[to_numpy(pc.equal(_paths(names.take(moved)), _paths(names.take(targets))))]] = False
-    return np.flatnonzero(suspects)
+
+def _to_other_paths(names: pa.Array, rows: Fetches, among: Bools, links: LinkReader) -> Ints:
+    """The sources and the targets of those redirects among these rows that change the path."""
+    batches = map(np.array, links(among & is_redirect(rows.status)))
+    fetches, targets = np.concatenate([np.zeros((2, 0), np.int64), *batches], axis=1)
+    sources = rows.page[fetches]
+    differs = to_numpy(pc.not_equal(_paths(names.take(sources)), _paths(names.take(targets))))
+    return np.array([sources[differs], targets[differs]])
 
 
 def _paths(urls: pa.Array) -> pa.Array:

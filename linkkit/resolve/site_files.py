@@ -16,8 +16,8 @@ from linkkit.resolve.outcomes import is_answer, is_redirect, is_success
 from linkkit.resolve.redirects import choose_locations
 from linkkit.resolve.timelines import latest
 from linkkit.resolve.tries import last_status
+from linkkit.urls.robots import ROBOTS_PATH
 
-ROBOTS_PATH = "/robots.txt"
 _MAX_REDIRECTS = 5  # RFC 9309, section 2.3.1.2
 
 

@@ -99,7 +99,7 @@ def random_nights(seed, nights=14):
     untried = [f"http://c.example/{number}" for number in range(12)]
     result = []
     for day in range(0, 2 * nights, 2):
-        visits = [Visit(rng.choice(urls), day, None, event=Event.IN_SITEMAP, facts={"modified_at": day})]
+        visits = [Visit(rng.choice(urls), day, None, event=Event.IN_SITEMAP, facts={"modified_at": day % 9})]
         for url in rng.sample([*urls, "http://a.example/robots.txt"], rng.randint(1, 8)):
             visits += [listed(url, day)] * (seed % 3 > 0)
             status = rng.choice([200] * 8 + [304, 304, 301, 302, 400, 403, 404, 429, 503, None])

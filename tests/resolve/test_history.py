@@ -157,6 +157,11 @@ def test_a_host_that_served_nothing_that_night_is_not_believed(stored, answer, p
     assert not stored(*night(2 * pause, [(f"{A}/1", *answer), (f"{A}/2", 200)])).having(Flag.UNCONFIRMED)
 
 
+def test_a_maintenance_notice_does_not_vouch_for_its_host(stored):
+    outage = [(f"{A}/1", 301, (f"{A}/maintenance",)), (f"{A}/maintenance", 200)]
+    assert stored(*night(0, outage)).having(Flag.UNCONFIRMED) == {f"{A}/1"}
+
+
 def test_a_move_that_keeps_the_path_is_believed(stored):
     moves = [(f"{A}/x", 301, ("https://www.a.example/x/",)), (f"{B}/", 301, (f"{A}/",))]
     assert not stored(*night(0, moves)).having(Flag.UNCONFIRMED)
@@ -219,13 +224,11 @@ def test_a_redirected_robots_txt_is_followed_and_makes_no_link(stored, end, outc
     assert (found.robots[A]["outcome"], found.robots[A]["body"], found.links) == (outcome, body, set())
 
 
-def test_sitemaps_and_their_newest_lastmod(stored):
+def test_sitemaps_and_their_latest_lastmod(stored):
     def entry(day, modified_at):
         return Visit(f"{A}/p", day, None, event=Event.IN_SITEMAP, facts={"modified_at": modified_at})
 
     named = Visit(f"{A}/map.xml", 0, None, event=Event.SITEMAP)
-    found = stored(
-        named, robots(named.url, 1, 301, (f"{A}/new.xml",)), entry(0, 9), entry(1, 5), entry(2, None)
-    )
+    found = stored(named, robots(named.url, 1, 301, (f"{A}/new.xml",)), entry(0, 3), entry(1, 5), entry(2, 4))
     assert found.history.sitemaps["url"].to_pylist() == [f"{A}/new.xml"]
     assert found.state[f"{A}/p"]["modified_at"] == 5 and found.results()[1] == [f"{A}/p"]
