@@ -11,7 +11,8 @@ from linkkit.graph.state import Event, FetchState, Flag
 from linkkit.options import NodeKind
 from linkkit.resolve.changes import change_totals
 from linkkit.resolve.fetches import Fetches
-from linkkit.resolve.history import History, resolve_fetches
+from linkkit.resolve.history import History
+from linkkit.resolve.history_ranges import resolve_in_ranges
 from linkkit.resolve.link_history import LinkReader, read_once, unlinked_times
 from linkkit.resolve.outages import unconfirmed
 from linkkit.resolve.outcomes import is_redirect
@@ -28,7 +29,7 @@ class CrawlHistory(History):
 
 def read_history(names: pa.Array, kind: NodeKind, rows: Fetches, links: LinkReader) -> CrawlHistory:
     """`names` are the pages as they are stored, before any are merged."""
-    history = resolve_fetches(rows, len(names))
+    history = resolve_in_ranges(rows, len(names))
     robots, sitemaps = ROBOTS_SCHEMA.empty_table(), SITEMAPS_SCHEMA.empty_table()
     state = history.state
     if rows.arrays.keys() & {"time", "status"}:
