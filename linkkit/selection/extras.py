@@ -34,6 +34,7 @@ class Extra(IntEnum):
     ROBOTS = 5
 
 
+REFETCHED = (Extra.RECHECK, Extra.OLD_SITEMAP)
 DESCRIPTIONS = {
     Extra.RECHECK: "it was a redirect or a copy, and is due to be checked again",
     Extra.UNLINKED: "a link to it left its page less than 30 days ago, before it was fetched",

@@ -14,7 +14,7 @@ from linkkit.graph import Flag, Graph, Nodes
 from linkkit.graph.nodes import locate
 from linkkit.selection import SelectOptions
 from linkkit.selection.caps import NO_CAP, Cap
-from linkkit.selection.extras import Extra, Extras, as_extras, extra_urls, without_links
+from linkkit.selection.extras import REFETCHED, Extra, Extras, as_extras, extra_urls, without_links
 from linkkit.selection.order import Ranking
 from linkkit.selection.origins import origins_of
 from linkkit.selection.policies import importance, rank_by_policy
@@ -90,7 +90,10 @@ def _choose(graph: Graph, ranking: Ranking, rules: RuleSet, among: Bools | None 
         walks = [budget.walk(ranking, np.flatnonzero(is_candidate).astype(np.int32), caps)]
         ids = walks[0].ids
     else:
-        ids, walks = _walk_with_refetches(budget, ranking, refetches, is_candidate, caps, options)
+        # Sitemaps and rechecks are refetches too, and may use up to half of that share.
+        share = round((options.refresh or 0) * (options.n or 0))
+        share -= min(np.count_nonzero(np.isin(extras.kinds[first.ids], REFETCHED)), share // 2)
+        ids, walks = _walk_with_refetches(budget, int(share), ranking, refetches, is_candidate, caps, options)
     last = budget.walk(by_kind, np.setdiff1d(waiting, first.ids), other_caps)
 
     log.info("selected %s of %s candidates", f"{len(ids):,}", f"{np.count_nonzero(is_candidate):,}")
@@ -101,6 +104,7 @@ def _choose(graph: Graph, ranking: Ranking, rules: RuleSet, among: Bools | None 
 
 def _walk_with_refetches(
     budget: Budget,
+    share: int,
     ranking: Ranking,
     refetches: Refetches,
     is_candidate: Bools,
@@ -108,17 +112,15 @@ def _walk_with_refetches(
     options: SelectOptions,
 ) -> tuple[Ints, list[Walk]]:
     """Refetches take their share, new pages the rest, and then refetches whatever is left."""
-    assert options.refresh is not None and options.n is not None
+    assert options.refresh is not None
     by_priority = refetches.ranking(ranking, options.now_ms)
     old, is_new = refetches.ids[is_candidate[refetches.ids]], is_candidate.copy()
     is_new[old] = False
     # Refetches leave room under each cap at first, or a site that changes often would get no new pages.
-    share = budget.walk(
-        by_priority, old, _scaled(caps, max(options.refresh, 0.5)), round(options.refresh * options.n)
-    )
+    first = budget.walk(by_priority, old, _scaled(caps, max(options.refresh, 0.5)), share)
     new = budget.walk(ranking, np.flatnonzero(is_new).astype(np.int32), caps)
-    more = budget.walk(by_priority, old[~np.isin(old, share.ids)], caps)
-    return _spread(new.ids, by_priority.sort(np.concatenate([share.ids, more.ids]))), [new, more]
+    more = budget.walk(by_priority, old[~np.isin(old, first.ids)], caps)
+    return _spread(new.ids, by_priority.sort(np.concatenate([first.ids, more.ids]))), [new, more]
 
 
 def _spread(*lists: Ints) -> Ints:

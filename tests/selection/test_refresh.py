@@ -90,3 +90,13 @@ def test_a_sitemaps_lastmod_brings_a_page_forward(crawl):
     entry = f"<url><loc>{pages(1)[0]}</loc><lastmod>{day(3):%Y-%m-%d}</lastmod></url>"
     crawl.record_file(4, f"{SITE}/sitemap.xml", f"<?xml version='1.0'?><urlset>{entry}</urlset>")
     assert crawl.select(4.1, *ONE) == pages(1)
+
+
+def test_sitemaps_that_are_read_again_take_nothing_from_new_pages(crawl):
+    urls = pages(60)
+    crawl.record(0, {url: page(*urls[30:]) for url in urls[:30]})
+    for number in range(3):
+        entry = f"<url><loc>{urls[0]}</loc></url>"
+        crawl.record_file(0, f"{SITE}/sitemap{number}.xml", f"<?xml version='1.0'?><urlset>{entry}</urlset>")
+    listed = set(crawl.select(5, "--refresh", "20%", "-n", 20))
+    assert [len(listed & set(urls[30:])), len(listed & set(urls[:30])), len(listed)] == [16, 2, 20]
