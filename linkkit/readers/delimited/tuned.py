@@ -26,7 +26,8 @@ SECONDS_SAVED_PER_BYTE = 4e-9
 # A block holds any quoted field that may span lines, and still stays in the processor's cache.
 BLOCK_BYTES = MAX_QUOTED_BYTES + (1 << 16)
 FIRST_SLOTS = 1 << 16
-_BLOCK_RECORDS, _BATCH_RECORDS = 1 << 15, 32
+FIRST_RECORDS = 3 << 18
+_BATCH_RECORDS = 32
 _SLACK = 64
 _MAX_PIECE_BYTES = 1 << 30
 # Past this share of records set aside, it is quicker to give the general tokenizer the whole piece.
@@ -52,26 +53,23 @@ class _Records:
 class _StringTable:
     """The distinct cells so far, and the hash table that finds them."""
 
-    def __init__(self) -> None:
+    def __init__(self, size: int) -> None:
         self.count = 0
         self.slots = np.zeros(FIRST_SLOTS, np.uint64)
         self.offsets = np.zeros(FIRST_SLOTS // 2 + 1, np.int32)
-        self.text = np.empty(0, np.uint8)
+        self.text = np.empty(size + _SLACK, np.uint8)  # pages that are never written cost nothing
 
     @property
     def arrays(self) -> tuple[Array, Array, Ints, Array]:
         return _SALT, self.slots, self.offsets, self.text
 
-    def make_room(self, cells: int, size: int) -> None:
+    def make_room(self, cells: int) -> None:
         from linkkit.readers.delimited.tuned_kernel import rehash
 
         while 2 * (self.count + cells) >= len(self.slots):
             old, self.slots = self.slots, np.zeros(4 * len(self.slots), np.uint64)
             rehash(old, self.slots)
             self.offsets = _grown(self.offsets, self.count + 1, len(self.slots) // 2 + 1)
-        used = int(self.offsets[self.count])
-        if used + size > len(self.text):
-            self.text = _grown(self.text, used, 4 * (used + size))
 
     def to_arrow(self) -> pa.Array:
         offsets, text = self.offsets[: self.count + 1], self.text[: self.offsets[self.count]]
@@ -127,33 +125,37 @@ def _run_kernel(layout: Layout, roles: list[str], read_into: ReadInto, size: int
 
     outputs = np.full(layout.width, UNUSED, np.int64)
     outputs[[layout.roles[role] for role in roles]] = np.arange(len(roles))
-    buffer, table = bytearray(min(size, BLOCK_BYTES) + _SLACK), _StringTable()
-    text, cells = np.frombuffer(buffer, np.uint8), np.empty((layout.width, 5), np.int64)
+    dialect, table = (ord(layout.delimiter), outputs, layout.of_urls), _StringTable(size)
+    buffer = bytearray(min(size, BLOCK_BYTES) + _SLACK)
+    text = np.frombuffer(buffer, np.uint8)
+    cells, batch = np.empty((layout.width, 5), np.int64), np.empty((_BATCH_RECORDS, len(roles), 3), np.int64)
     # For each record: the ids of its cells, its place and its line.
-    found, parts = np.empty((len(roles) + 2, _BLOCK_RECORDS), np.int32), []
-    batch = np.empty((_BATCH_RECORDS, len(roles), 3), np.int64)
-    dialect, done, line = (ord(layout.delimiter), outputs, layout.of_urls), 0, 1
+    found = np.empty((len(roles) + 2, min(size, FIRST_RECORDS)), np.int32)
+    done, records, line = 0, 0, 1
     while done < size:
         length = min(BLOCK_BYTES, size - done)
         read_into(done, memoryview(buffer)[:length])
         is_last, stop = done + length == size, buffer.rfind(b"\n", 0, length) + 1
         if is_last and stop < length:
             buffer[length], stop = ord("\n"), length + 1
-        place, records = 0, 1
-        while place < stop and records:
-            table.make_room(_BATCH_RECORDS * layout.width, stop + _SLACK)
+        place, before, first = 0, -1, records
+        while before < place < stop:
+            table.make_room(_BATCH_RECORDS * layout.width)
+            if records + _BATCH_RECORDS >= found.shape[1]:
+                found = _grown(found, records, 2 * (records + _BATCH_RECORDS))
+            before = place
             place, records, table.count, line = tokenize_block(
-                text, place, stop, is_last, line, dialect, table.arrays, table.count, cells, batch, found
-            )
-            found[-2, :records] += done
-            parts.append(found[:, :records].copy())
+                text, place, stop, is_last, line, dialect, table.arrays, table.count, cells, batch,
+                found, records,
+            )  # fmt: skip
         if not place:  # a line is longer than a block
             return None
+        found[-2, first:records] += done
         done += place
-    end = np.zeros((len(found), 1), np.int32)
-    end[-2:, 0] = size, line
-    joined = np.concatenate([*parts, end], axis=1)
-    return _Records(table.to_arrow(), joined[:-2, :-1], joined[-2], joined[-1])
+    found[-2:, records] = size, line
+    return _Records(
+        table.to_arrow(), found[:-2, :records], found[-2, : records + 1], found[-1, : records + 1]
+    )
 
 
 def _checked(records: _Records, layout: Layout) -> tuple[pa.Array, Bools]:
@@ -227,6 +229,7 @@ def _read(read_into: ReadInto, size: int, start: int, length: int) -> bytes:
 
 
 def _grown(array: Array, used: int, size: int) -> Array:
-    larger = np.empty(size, array.dtype)
-    larger[:used] = array[:used]
+    """An array with a longer last axis."""
+    larger = np.empty((*array.shape[:-1], size), array.dtype)
+    larger[..., :used] = array[..., :used]
     return larger

@@ -43,12 +43,14 @@ def tokenize_block(
     cells: Ints,
     batch: Ints,
     found: Ints,
+    records: int,
 ) -> tuple[int, int, int, int]:
     """Tokenize the whole lines in `text[place:stop]`, of which the first has the number `line`.
 
     `dialect` is the delimiter, the row of `found` that gets each column's ids, and whether to cut fragments.
-    The last two rows of `found` get each record's place and line. `table` is the salt, slots, offsets and
-    text of an open-addressing hash table that holds `count` strings. `cells` and `batch` are working space.
+    `found` holds `records` records already, and its last two rows get each one's place and line. `table` is
+    the salt, slots, offsets and text of an open-addressing hash table that holds `count` strings. `cells` and
+    `batch` are working space.
 
     It stops early if the table or `found` is full, or if a quoted field may go on in the next block.
     Returns the place that it reached, and the numbers of records, of strings and of the next line.
@@ -56,8 +58,8 @@ def tokenize_block(
     delimiter, outputs, of_urls = dialect
     salt, slots = table[0], table[1]
     _forget(cells)
-    records, size = 0, len(batch)
-    while size == len(batch) and records + size <= found.shape[1]:
+    size = len(batch)
+    while size == len(batch) and records + size < found.shape[1]:
         if 2 * (count + size * len(outputs)) >= len(slots):
             break
         # A batch is hashed before any of it is looked up, so that its cache misses overlap.

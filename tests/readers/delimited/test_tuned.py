@@ -55,6 +55,7 @@ def outcome(cells, of_urls):
 @pytest.mark.parametrize("seed", range(5))
 def test_it_agrees_with_the_general_tokenizer(monkeypatch, seed):
     monkeypatch.setattr(tuned, "FIRST_SLOTS", 2)
+    monkeypatch.setattr(tuned, "FIRST_RECORDS", 1)
     rng, taken = random.Random(seed), 0
     for _ in range(300):
         monkeypatch.setattr(tuned, "BLOCK_BYTES", rng.choice([300, 5000]))
