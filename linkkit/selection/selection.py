@@ -92,8 +92,8 @@ def _choose(graph: Graph, ranking: Ranking, rules: RuleSet, among: Bools | None 
     else:
         # Sitemaps and rechecks are refetches too, and may use up to half of that share.
         share = round((options.refresh or 0) * (options.n or 0))
-        share -= min(np.count_nonzero(np.isin(extras.kinds[first.ids], REFETCHED)), share // 2)
-        ids, walks = _walk_with_refetches(budget, int(share), ranking, refetches, is_candidate, caps, options)
+        share -= min(int(np.isin(extras.kinds[first.ids], REFETCHED).sum()), share // 2)
+        ids, walks = _walk_with_refetches(budget, share, ranking, refetches, is_candidate, caps, options)
     last = budget.walk(by_kind, np.setdiff1d(waiting, first.ids), other_caps)
 
     log.info("selected %s of %s candidates", f"{len(ids):,}", f"{np.count_nonzero(is_candidate):,}")
