@@ -15,7 +15,7 @@ from linkkit.graph import Flag, Graph
 from linkkit.graph.cache import Arrays
 from linkkit.graph.tables import tables_from_arrays, tables_to_arrays
 from linkkit.selection.caps import NO_CAP
-from linkkit.selection.traps.patterns import PatternKind, Patterns, targets_of
+from linkkit.selection.traps.patterns import PatternKind, Patterns, join, targets_of
 from linkkit.selection.traps.usefulness import NEW_SHINGLES, REFUSALS, SettledFetches, Usefulness, judge
 from linkkit.selection.walk import places_in_groups
 
@@ -48,12 +48,19 @@ class Allowances(NamedTuple):
     """For each node, the row that limits it, or the number of rows if none does."""
 
 
-class _RecentFetches(NamedTuple):
-    """Each pattern's recent fetches."""
+class _Tally(NamedTuple):
+    """Each pattern's fetches."""
 
-    recent: Ints
+    total: Ints
+    last: Ints
+    """The place of its newest among all fetches."""
     good: Ints
+    """How many of the recent ones were good."""
     last_was_good: Bools
+
+    @property
+    def recent(self) -> Ints:
+        return np.minimum(self.total, RECENT)
 
     @property
     def is_failing(self) -> Bools:
@@ -80,109 +87,110 @@ def allowances(graph: Graph) -> Allowances:
 
 
 def _learn(graph: Graph) -> Allowances:
-    nodes, evidence = graph.nodes, SettledFetches.of(graph)
+    nodes, fetches = graph.nodes, SettledFetches.of(graph)
     domain_of_host = np.zeros(len(nodes.hosts), np.int32)
     domain_of_host[nodes.hosts.ids] = nodes.domains.ids
-    has_text, is_established = _judged_domains(graph, evidence, domain_of_host[evidence.hosts])
+    has_text, is_established = _judged_domains(graph, fetches, domain_of_host[fetches.hosts])
     is_settled = graph.state.has(Flag.ANSWERED) | np.isin(graph.state.status, REFUSALS)
     waiting = np.flatnonzero(has_text[nodes.domains.ids] & ~is_settled)
-    hosts = np.concatenate([evidence.hosts, nodes.hosts.ids[waiting]])
-    urls = pa.concat_arrays([evidence.urls, nodes.names.take(waiting)])
-    patterns = Patterns.of(targets_of(urls), domain_of_host[hosts])
-    outcomes, is_endorsed = judge(graph, evidence, patterns, waiting)
 
-    past, count = patterns.ids[:, : len(evidence)], patterns.count
-    ages = np.array([places_in_groups(ids[::-1])[::-1] for ids in past])
-    useful = _record(past, ages, outcomes == Usefulness.USEFUL, count)
-    not_wasted = _record(past, ages, outcomes != Usefulness.WASTED, count)
-    kinds, limits = _tightest(patterns, len(evidence), is_endorsed, useful, not_wasted)
+    hosts = np.concatenate([fetches.hosts, nodes.hosts.ids[waiting]])
+    urls = pa.concat_arrays([fetches.urls, nodes.names.take(waiting)])
+    patterns = Patterns.of(targets_of(urls), domain_of_host[hosts])
+    outcomes, is_endorsed = judge(graph, fetches, patterns, waiting)
+    useful, not_wasted = _tallies(patterns, outcomes)
+    kinds, limits = _tightest(patterns, is_endorsed, useful, not_wasted)
+
     state = graph.state.take(waiting)
-    is_exempt = state.has(Flag.IN_SITEMAP) | state.has(Flag.SEED)
+    limits[state.has(Flag.IN_SITEMAP) | state.has(Flag.SEED)] = NO_CAP
     # The slow start spares retries, and the first levels of a new site.
-    is_exempt |= (limits > 0) & (
-        state.has(Flag.TRIED) | (is_endorsed & ~is_established[nodes.domains.ids[waiting]])
-    )
-    limits[is_exempt] = NO_CAP
+    is_spared = state.has(Flag.TRIED) | (is_endorsed & ~is_established[nodes.domains.ids[waiting]])
+    limits[is_spared & (limits > 0)] = NO_CAP
 
     # A pattern may have two rows, since it can give more to the URLs that trusted pages link to.
     limited = np.flatnonzero(limits < NO_CAP)
-    members = limited + len(evidence)
-    keys = patterns.ids[kinds[limited], members].astype(np.int64) << 32 | limits[limited]
+    kinds, members = kinds[limited], limited + len(fetches)
+    keys = patterns.ids[kinds, members].astype(np.int64) << 32 | limits[limited]
     keys, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-    ids, allowed, examples = keys >> 32, keys.astype(np.int32), members[firsts]
-    last_fetches = np.zeros(count + 1, np.int64)
-    last_fetches[past[ages == 0]] = np.nonzero(ages == 0)[1]
-
-    has_other_hosts = np.bincount(groups, hosts[members] != hosts[examples][groups], len(keys)) > 0
-    wildcards = patterns.wildcards(kinds[limited[firsts]], examples)
+    ids = keys >> 32
+    wildcards = patterns.wildcards(kinds[firsts], members[firsts])
     columns = [
-        _with_hosts(graph, waiting[limited[firsts]], has_other_hosts, wildcards),
-        np.bincount(past.ravel(), minlength=count + 1)[ids],
+        _with_hosts(graph, waiting[limited], groups, firsts, wildcards),
+        useful.total[ids],
         useful.recent[ids],
         useful.good[ids],
         (not_wasted.recent - not_wasted.good)[ids],
-        allowed,
-        len(evidence) - last_fetches[ids],
+        limits[limited[firsts]],
+        len(fetches) - useful.last[ids],
     ]
     rows = np.full(len(nodes), len(keys), np.int32)
     rows[waiting[limited]] = groups
     return Allowances(pa.table(columns, schema=SCHEMA), rows)
 
 
-def _judged_domains(graph: Graph, evidence: SettledFetches, domains: Ints) -> tuple[Bools, Bools]:
+def _judged_domains(graph: Graph, fetches: SettledFetches, domains: Ints) -> tuple[Bools, Bools]:
     """Which domains have shown any text to judge their pages by, and which have shown several pages."""
-    new_text, count = graph.fetched.new_text[evidence.rows], len(graph.nodes.domains)
+    new_text, count = graph.fetched.new_text[fetches.rows], len(graph.nodes.domains)
     known = np.bincount(domains[~np.isnan(new_text)], minlength=count)
     with_text = np.bincount(domains[~(new_text < NEW_SHINGLES)], minlength=count)
     return (known > 0) & (with_text > 0), known >= MIN_DOMAIN_FETCHES
 
 
-def _record(past: Ints, ages: Ints, is_good: Bools, count: int) -> _RecentFetches:
-    def tally(which: Bools) -> Ints:
-        return np.bincount(past[which], minlength=count + 1)
+def _tallies(patterns: Patterns, outcomes: Array) -> tuple[_Tally, _Tally]:
+    """Each pattern's record, once with useful fetches as the good ones, and once with thin ones too."""
+    past = patterns.ids[:, : len(outcomes)]
+    ages = np.array([places_in_groups(ids[::-1])[::-1] for ids in past])
 
-    is_recent = ages < RECENT
-    return _RecentFetches(tally(is_recent), tally(is_recent & is_good), tally((ages == 0) & is_good) > 0)
+    def count(which: Bools) -> Ints:
+        return np.bincount(past[which], minlength=patterns.count + 1)
+
+    total, is_recent, is_last = count(ages >= 0), ages < RECENT, ages == 0
+    last = np.zeros(len(total), np.int64)
+    last[past[is_last]] = np.nonzero(is_last)[1]
+
+    def tally(is_good: Bools) -> _Tally:
+        return _Tally(total, last, count(is_recent & is_good), count(is_last & is_good) > 0)
+
+    return tally(outcomes == Usefulness.USEFUL), tally(outcomes != Usefulness.WASTED)
 
 
 def _tightest(
-    patterns: Patterns, start: int, is_endorsed: Bools, useful: _RecentFetches, not_wasted: _RecentFetches
+    patterns: Patterns, is_endorsed: Bools, useful: _Tally, not_wasted: _Tally
 ) -> tuple[Ints, Ints]:
-    """For each waiting URL, the kind of the pattern that limits it most, and that pattern's allowance.
-
-    Thin pages count only against the generated URLs that no trusted page links to. The broad patterns apply
-    only to those and to what may be facets, and no other pattern applies where the URL's own shape does well.
-    """
-    ids = patterns.ids[:, start:]
-    is_suspect = patterns.is_generated[start:] & ~is_endorsed
+    """For each waiting URL, the kind of the pattern that limits it most, and that pattern's allowance."""
+    waiting = slice(patterns.ids.shape[1] - len(is_endorsed), None)
+    ids = patterns.ids[:, waiting]
+    # Thin pages count only against the generated URLs that no trusted page links to.
+    is_suspect = patterns.is_generated[waiting] & ~is_endorsed
+    # A numbered series, or a shape that does well, is not blamed for its neighbours.
     is_proven = ((useful.good > 1) & (2 * useful.good > useful.recent))[ids[PatternKind.SHAPE]]
+    shares_blame = ~is_proven & ~patterns.is_series[waiting]
+    is_subject = {
+        PatternKind.SHAPE: np.ones(len(is_endorsed), bool),
+        PatternKind.ENDING: shares_blame,
+        PatternKind.FOLDER: shares_blame,
+        PatternKind.SECTION: shares_blame & (is_suspect | patterns.may_be_facet[waiting]),
+        PatternKind.DOMAIN: shares_blame & is_suspect,
+    }
     strict, lenient = useful.allowance, not_wasted.allowance
-    kinds, limits = np.zeros(len(is_suspect), np.int32), np.full(len(is_suspect), NO_CAP)
-    shares = np.full(len(is_suspect), np.inf)
+    kinds, limits = np.zeros(len(is_endorsed), np.int32), np.full(len(is_endorsed), NO_CAP)
+    shares = np.ones(len(is_endorsed))
     for kind in PatternKind:
-        applies: Array = (ids[kind] < patterns.count) & (~is_proven | (kind == PatternKind.SHAPE))
-        if kind >= PatternKind.SECTION:
-            applies &= is_suspect | (patterns.is_combination | patterns.has_word_value)[start:]
-        allowed = np.where(is_suspect, strict[ids[kind]], lenient[ids[kind]])
-        share = allowed / np.maximum(np.bincount(ids[kind][applies], minlength=len(strict)), 1)[ids[kind]]
+        urls = np.flatnonzero(is_subject[kind] & (ids[kind] < patterns.count))
+        own = ids[kind, urls]
+        allowed = np.where(is_suspect[urls], strict[own], lenient[own])
+        share = allowed / np.bincount(own)[own]
         # Of patterns that are held back, the broadest is named, unless that is the whole domain.
-        is_tighter = (
-            applies & (share < 1) & (share < shares if kind == PatternKind.DOMAIN else share <= shares)
-        )
-        kinds[is_tighter], limits[is_tighter], shares[is_tighter] = (
-            kind,
-            allowed[is_tighter],
-            share[is_tighter],
-        )
+        is_tighter = (share < shares[urls]) | ((allowed == 0) & (kind != PatternKind.DOMAIN))
+        urls = urls[is_tighter]
+        kinds[urls], limits[urls], shares[urls] = kind, allowed[is_tighter], share[is_tighter]
     return kinds, limits
 
 
-def _with_hosts(graph: Graph, examples: Ints, has_other_hosts: Bools, wildcards: pa.Array) -> pa.Array:
-    """Whole wildcards, as `include` and `exclude` take them."""
-    domains = graph.nodes.domains
-    scheme, star, nothing = (pa.scalar(text, pa.large_string()) for text in ("*://", "*", ""))
-    any_host = pc.binary_join_element_wise(star, domains.names.take(domains.ids[examples]), nothing)
-    own_host = pc.list_element(pc.split_pattern(graph.nodes.names.take(examples), "/", max_splits=3), 2)
-    return pc.binary_join_element_wise(
-        scheme, pc.if_else(has_other_hosts, any_host, own_host), wildcards, nothing
-    )
+def _with_hosts(graph: Graph, members: Ints, groups: Ints, firsts: Ints, wildcards: pa.Array) -> pa.Array:
+    """Whole wildcards, as `include` and `exclude` take them, for groups of nodes."""
+    nodes, examples = graph.nodes, members[firsts]
+    has_other_hosts = np.bincount(groups, nodes.hosts.ids[members] != nodes.hosts.ids[examples][groups]) > 0
+    any_host = join("*", nodes.domains.names.take(nodes.domains.ids[examples]))
+    own_host = pc.list_element(pc.split_pattern(nodes.names.take(examples), "/", max_splits=3), 2)
+    return join("*://", pc.if_else(has_other_hosts, any_host, own_host), wildcards)

@@ -9,7 +9,8 @@ A URL has up to one pattern of each kind. Those of `a.com/shop/7/hats?size=m&pag
     DOMAIN      /*                              /*
 
 `#` stands for a number. Where there is a query, the first parameter whose value is no number takes the
-place of the folder.
+place of the folder. Only URLs that look generated belong to the last two, which would otherwise mix a trap
+with the pages round it.
 """
 
 from dataclasses import dataclass
@@ -43,18 +44,20 @@ class Patterns:
     """The patterns of some URLs."""
 
     ids: Ints
-    """A row for each `PatternKind`, with each URL's pattern. The id `count` means that it has none of that kind."""
+    """A row for each `PatternKind`, with each URL's pattern of that kind, or `count` if it has none."""
     count: int
     forms: pa.Array
     """The distinct paths and queries, with their numbers masked."""
     form_ids: Ints
     """Each URL's place in `forms`."""
-    has_word_value: Bools
-    """Has a parameter whose value is no number."""
+    is_series: Bools
+    """One of many URLs that differ only in their numbers or their host, with one parameter at most."""
     is_combination: Bools
     """Made only of parts that many other URLs have, as those of facets and endless paths are."""
+    may_be_facet: Bools
+    """A combination, or a URL with a parameter whose value is no number."""
     is_generated: Bools
-    """A combination, or a URL with a query, or one that differs from others only in its numbers or host."""
+    """Any of those, or a URL with a query."""
 
     @classmethod
     def of(cls, targets: pa.Array, domains: Ints) -> Self:
@@ -68,12 +71,15 @@ class Patterns:
             ids[kind] = np.where(codes < 0, -1, groups + count)
             count += int(groups.max(initial=-1)) + 1
         ids[ids < 0] = count
-        sizes = np.bincount(ids[PatternKind.SHAPE], minlength=count + 1)
         has_query = to_numpy(pc.match_substring(forms, "?"))[form_ids]
         ends_in_word = to_numpy(pc.match_substring_regex(forms, _ENDS_IN_WORD))[form_ids]
         is_combination = _are_combinations(targets, domains, ends_in_word)
-        is_generated = is_combination | has_query | (sizes[ids[PatternKind.SHAPE]] >= MANY_URLS)
-        return cls(ids, count, forms, form_ids, has_query & ends_in_word, is_combination, is_generated)
+        may_be_facet = is_combination | (has_query & ends_in_word)
+        is_series = _is_common(ids[PatternKind.SHAPE]) & ~may_be_facet
+        is_series &= ~to_numpy(pc.match_substring(forms, "&"))[form_ids]
+        is_generated = is_series | may_be_facet | has_query
+        ids[PatternKind.SECTION :, ~is_generated] = count
+        return cls(ids, count, forms, form_ids, is_series, is_combination, may_be_facet, is_generated)
 
     def wildcards(self, kinds: Ints, urls: Ints) -> pa.Array:
         """The pattern of each of these URLs that is of the kind given, as a wildcard for path and query."""
@@ -83,13 +89,13 @@ class Patterns:
 
 def targets_of(urls: pa.Array) -> pa.Array:
     """The path and query of each normalised URL."""
-    return _join("/", pc.list_element(pc.split_pattern(urls, "/", max_splits=3), 3))
+    return join("/", pc.list_element(pc.split_pattern(urls, "/", max_splits=3), 3))
 
 
 def _texts(forms: pa.Array) -> list[pa.Array]:
     """For each `PatternKind`, each form's pattern, or null."""
     has_query = pc.match_substring(forms, "?")
-    halves = pc.split_pattern(_join(forms, "?"), "?", max_splits=1)
+    halves = pc.split_pattern(join(forms, "?"), "?", max_splits=1)
     paths, queries = pc.list_element(halves, 0), _chop(pc.list_element(halves, 1))
     # A value keeps only whether it is made of numbers.
     queries = pc.replace_substring_regex(queries, r"=[^&]*[^-#&.,:/][^&]*", "=*")
@@ -97,17 +103,18 @@ def _texts(forms: pa.Array) -> list[pa.Array]:
 
     has_slash = pc.ends_with(paths, "/")
     trimmed = pc.if_else(has_slash, _chop(paths), paths)
-    last_split = pc.split_pattern(_join("/", trimmed), "/", max_splits=1, reverse=True)
+    last_split = pc.split_pattern(join("/", trimmed), "/", max_splits=1, reverse=True)
     folders = pc.binary_replace_slice(pc.list_element(last_split, 0), 0, 1, "")
     in_folder = pc.not_equal(folders, "")
     slash = pc.if_else(has_slash, "/", "").cast(forms.type)
-    endings = pc.if_else(in_folder, _join("/*/", pc.list_element(last_split, 1), slash), None)
-    sections = pc.list_element(pc.split_pattern(_join(trimmed, "/"), "/", max_splits=2), 1)
+    names = pc.list_element(last_split, 1)
+    endings = pc.if_else(pc.and_(in_folder, pc.not_equal(names, "#")), join("/*/", names, slash), None)
+    sections = pc.list_element(pc.split_pattern(join(trimmed, "/"), "/", max_splits=2), 1)
     return [
-        pc.if_else(has_query, _join(paths, "?", queries), paths),
-        pc.if_else(has_query, _join("/*?", queries), endings),
-        pc.if_else(has_query, _join("/*?*", parameters), pc.if_else(in_folder, _join(folders, "/*"), None)),
-        pc.if_else(in_folder, _join("/", sections, "/*"), pc.if_else(has_query, _join(paths, "?*"), None)),
+        pc.if_else(has_query, join(paths, "?", queries), paths),
+        pc.if_else(has_query, join("/*?", queries), endings),
+        pc.if_else(has_query, join("/*?*", parameters), pc.if_else(in_folder, join(folders, "/*"), None)),
+        pc.if_else(in_folder, join("/", sections, "/*"), pc.if_else(has_query, join(paths, "?*"), None)),
         pa.repeat(pa.scalar("/*", forms.type), len(forms)),
     ]
 
@@ -140,7 +147,8 @@ def _groups(domains: Ints, codes: Ints) -> Ints:
     return _codes(pa.array(domains.astype(np.int64) << 32 | (codes + 1)))
 
 
-def _join(*parts: pa.Array | str) -> pa.Array:
+def join(*parts: pa.Array | str) -> pa.Array:
+    """Concatenate columns and constants, row by row."""
     texts = (pa.scalar(part, pa.large_string()) if isinstance(part, str) else part for part in (*parts, ""))
     return pc.binary_join_element_wise(*texts)
 

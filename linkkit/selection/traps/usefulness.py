@@ -72,17 +72,17 @@ class SettledFetches:
         return len(self.rows)
 
 
-def judge(graph: Graph, evidence: SettledFetches, patterns: Patterns, waiting: Ints) -> tuple[Array, Bools]:
-    """The `Usefulness` of each piece of evidence, and which of the waiting nodes a trusted page links to.
+def judge(graph: Graph, fetches: SettledFetches, patterns: Patterns, waiting: Ints) -> tuple[Array, Bools]:
+    """The `Usefulness` of each settled fetch, and which of the waiting nodes a trusted page links to.
 
-    `patterns` are those of the evidence followed by those of the waiting nodes. A page is trusted if it was
+    `patterns` are those of the fetches followed by those of the waiting nodes. A page is trusted if it was
     useful, or if it was thin and its URL was not generated.
     """
-    count, nodes = len(evidence), graph.fetched.nodes[evidence.rows]
-    is_page = graph.fetched.state.has(Flag.FETCHED)[evidence.rows] & (nodes >= 0)
+    count, nodes = len(fetches), graph.fetched.nodes[fetches.rows]
+    is_page = graph.fetched.state.has(Flag.FETCHED)[fetches.rows] & (nodes >= 0)
     first_linkers = _first_linkers(graph, nodes, is_page)
     linkers = np.append(first_linkers, -1)[nodes]
-    outcomes = _by_content(graph, evidence, patterns, linkers)
+    outcomes = _by_content(graph, fetches, patterns, linkers)
 
     def linked_from(pages: Bools) -> Bools:
         return (_first_linkers(graph, nodes, pages & is_page) >= 0) | graph.state.has(Flag.IN_SITEMAP)
@@ -103,20 +103,20 @@ def judge(graph: Graph, evidence: SettledFetches, patterns: Patterns, waiting: I
     return outcomes, linked_from(is_trusted)[waiting]
 
 
-def _by_content(graph: Graph, evidence: SettledFetches, patterns: Patterns, linkers: Ints) -> Array:
-    fetched, rows, count = graph.fetched, evidence.rows, len(evidence)
+def _by_content(graph: Graph, fetches: SettledFetches, patterns: Patterns, linkers: Ints) -> Array:
+    fetched, rows, count = graph.fetched, fetches.rows, len(fetches)
     state, shingles = fetched.state.take(rows), fetched.shingles[rows]
     is_combination = patterns.is_combination[:count]
     is_thin = _are_thin(fetched.new_text[rows], shingles, patterns.ids[PatternKind.SHAPE, :count])
     is_reordered = is_combination & (fetched.new_text[rows] < NEW_SHARE_OF_COMBINATION * shingles)
     is_thin |= is_reordered
     is_wasted = is_reordered & (fetched.new_text[rows] < 3 * NEW_SHINGLES)
-    is_wasted |= is_thin & to_numpy(pc.match_substring_regex(evidence.urls, _RETURN_ADDRESS))
+    is_wasted |= is_thin & to_numpy(pc.match_substring_regex(fetches.urls, _RETURN_ADDRESS))
     is_copy = np.isin(fetched.merged[rows], (Merge.CANONICAL, Merge.SAME_TEXT))
     is_wasted |= is_copy & (is_thin | _are_repeats(fetched.nodes[rows]))
     is_wasted |= state.has(Flag.NOINDEX) | _repeats_its_linker(graph, rows, linkers)
     is_wasted |= ~state.has(Flag.FETCHED) & ~state.has(Flag.REDIRECT)
-    is_wasted |= _redirects_to_known_page(graph, evidence)
+    is_wasted |= _redirects_to_known_page(graph, fetches)
     return np.select([is_wasted, is_thin], [Usefulness.WASTED, Usefulness.THIN], Usefulness.USEFUL).astype(
         np.int8
     )
@@ -140,7 +140,7 @@ def _are_repeats(values: Ints) -> Bools:
 
 
 def _first_linkers(graph: Graph, nodes: Ints, among: Bools) -> Ints:
-    """For each node, the earliest of the chosen pieces of evidence whose page links to it, or -1."""
+    """For each node, the earliest of the chosen fetches whose page links to it, or -1."""
     never = len(nodes)
     places = np.full(graph.node_count, never, np.int32)
     np.minimum.at(places, nodes[among], np.flatnonzero(among).astype(np.int32))
@@ -195,15 +195,15 @@ def _repeats_its_linker(graph: Graph, rows: Ints, linkers: Ints) -> Bools:
     return found
 
 
-def _redirects_to_known_page(graph: Graph, evidence: SettledFetches) -> Bools:
+def _redirects_to_known_page(graph: Graph, fetches: SettledFetches) -> Bools:
     """The redirects to a page that had been fetched, or to which an earlier one had led."""
     redirects = graph.redirects
-    places = to_numpy(pc.index_in(evidence.urls, value_set=redirects["url"]).fill_null(-1))
+    places = to_numpy(pc.index_in(fetches.urls, value_set=redirects["url"]).fill_null(-1))
     which = np.flatnonzero(places >= 0)
     locations = redirects["location"].take(places[which]).combine_chunks()
     forms = pc.replace_substring_regex(locations, _RETURN_ADDRESS, "=").dictionary_encode().indices
     is_known = _are_repeats(to_numpy(forms))
     fetched_at = np.append(graph.state.first_fetched, NO_TIME)[locate(locations, graph.nodes.names, "url")]
-    found = np.zeros(len(evidence), bool)
-    found[which] = is_known | ((fetched_at != NO_TIME) & (fetched_at < evidence.times[which]))
+    found = np.zeros(len(fetches), bool)
+    found[which] = is_known | ((fetched_at != NO_TIME) & (fetched_at < fetches.times[which]))
     return found
