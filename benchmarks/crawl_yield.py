@@ -8,21 +8,25 @@ All the figures are counts, so they do not depend on the machine or its load.
 import argparse
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
+from subprocess import CompletedProcess
 
 from benchmarks.web import Score, Web, serving
-from benchmarks.web.crawler import RECIPE, run_recipe
+from benchmarks.web.crawler import RECIPE, for_recipe, run_recipe
 
 
-def crawl(web: Web, folder: Path, nights: int, options: Sequence[str] = (), recipe: Path = RECIPE) -> Score:
+def crawl(
+    web: Web, folder: Path, nights: int, night: Callable[[dict[str, str]], CompletedProcess[str]]
+) -> Score:
+    """`night` runs the recipe in the environment that it is given."""
     (folder / "fetch.txt").write_text("".join(f"{url}\n" for url in web.seeds))
     with serving(web.get) as environment:
-        for night in range(nights):
-            if night:
+        for number in range(nights):
+            if number:
                 web.next_night()
-            done = run_recipe(folder, environment, options, recipe)
-            print(f"night {night + 1}: {len(web.held):,} pages", done.stderr, sep="\n", file=sys.stderr)
+            done = night(environment)
+            print(f"night {number + 1}: {len(web.held):,} pages", done.stderr, sep="\n", file=sys.stderr)
             done.check_returncode()
     return web.score()
 
@@ -44,8 +48,13 @@ def main() -> None:
     parser.add_argument("--recipe", type=Path, default=RECIPE)
     parser.add_argument("options", nargs="*", metavar="SELECT OPTION")
     given = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        show(crawl(Web(given.seed, given.sites), Path(folder), given.nights, given.options, given.recipe))
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+
+        def night(environment: dict[str, str]) -> CompletedProcess[str]:
+            return run_recipe(folder, for_recipe(environment), given.options, given.recipe)
+
+        show(crawl(Web(given.seed, given.sites), folder, given.nights, night))
 
 
 if __name__ == "__main__":

@@ -17,12 +17,15 @@ from linkkit.selection.selection import robots_to_fetch
 RECIPE = Path(__file__).parents[2] / "docs/nightly.sh"
 
 
+def for_recipe(environment: dict[str, str], commands: Path = Path(sys.executable).parent) -> dict[str, str]:
+    """The environment with no waits, and with the `linkkit` in this folder."""
+    return environment | {"WAIT": "0", "PATH": f"{commands}{os.pathsep}{environment['PATH']}"}
+
+
 def run_recipe(
     folder: Path, environment: dict[str, str], options: Sequence[str] = (), recipe: Path = RECIPE
 ) -> subprocess.CompletedProcess[str]:
-    """One night of nightly.sh, with the `linkkit` of this Python and no waits."""
-    path = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
-    environment = {"WAIT": "0", **environment, "PATH": path}
+    """One night of nightly.sh."""
     return subprocess.run([recipe, folder, *options], env=environment, capture_output=True, text=True)
 
 

@@ -7,8 +7,9 @@ _COMMON = """the of and to in a is that for it as was with be by on not this are
 they you were there been one all we their has would when if so no will more about up out can other into
 some than its only over new also after first two may any these now such our most made many before through
 where much well should because each people how between under never same another while last might"""
-_PHRASES = """one of the, as well as, in order to, a number of, at the same time, on the other hand, part of the,
-at the end of, for the first time, according to the, in addition to, there is no, the rest of the"""
+_PHRASES = """one of the, as well as, in order to, a number of, at the same time, on the other hand,
+part of the, at the end of, for the first time, according to the, in addition to, there is no,
+the rest of the"""
 _SYLLABLES = [a + b + c for a, b, c in product("bcdfghlmnprstvw", "aeiou", ("", "n", "r", "l"))]
 
 _random = random.Random(0)

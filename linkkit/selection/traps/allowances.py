@@ -21,10 +21,11 @@ from linkkit.selection.walk import places_in_groups
 
 RECENT = 20
 """A pattern is judged by this many of its newest fetches."""
-MIN_FETCHES = 5
+MIN_WASTED, MIN_THIN = 3, 5
+"""It is not held back before this many fetches."""
 LOW_YIELD = 0.15
 """A pattern is held back if less than this share of its recent fetches were good."""
-FIRST_ALLOWANCE, EARNED_PER_FETCH = 5, 4
+FIRST_ALLOWANCE, EARNED_PER_FETCH = 3, 5
 MIN_DOMAIN_FETCHES = 8
 """Until this many of a domain's pages have been read, what its trusted pages link to has no slow start."""
 
@@ -62,16 +63,14 @@ class _Tally(NamedTuple):
     def recent(self) -> Ints:
         return np.minimum(self.total, RECENT)
 
-    @property
-    def is_failing(self) -> Bools:
+    def allowance(self, min_fetches: int) -> Ints:
         # One good probe ends the hold, so that a pattern which has changed recovers quickly.
-        return (self.recent >= MIN_FETCHES) & (self.good < LOW_YIELD * self.recent) & ~self.last_was_good
-
-    @property
-    def allowance(self) -> Ints:
+        is_failing = (
+            (self.recent >= min_fetches) & (self.good < LOW_YIELD * self.recent) & ~self.last_was_good
+        )
         earned = FIRST_ALLOWANCE + EARNED_PER_FETCH * self.good - (self.recent - self.good)
         return np.select(
-            [self.is_failing, 2 * self.good >= RECENT], [0, NO_CAP], np.maximum(earned, 2 * self.good)
+            [is_failing, 2 * self.good >= RECENT], [0, NO_CAP], np.maximum(earned, 2 + self.good)
         )
 
 
@@ -103,8 +102,8 @@ def _learn(graph: Graph) -> Allowances:
 
     state = graph.state.take(waiting)
     limits[state.has(Flag.IN_SITEMAP) | state.has(Flag.SEED)] = NO_CAP
-    # The slow start spares retries, and the first levels of a new site.
-    is_spared = state.has(Flag.TRIED) | (is_endorsed & ~is_established[nodes.domains.ids[waiting]])
+    # Of what trusted pages link to, the slow start spares retries and the first levels of a new site.
+    is_spared = is_endorsed & (state.has(Flag.TRIED) | ~is_established[nodes.domains.ids[waiting]])
     limits[is_spared & (limits > 0)] = NO_CAP
 
     # A pattern may have two rows, since it can give more to the URLs that trusted pages link to.
@@ -172,13 +171,13 @@ def _tightest(
         PatternKind.SECTION: shares_blame & (is_suspect | patterns.may_be_facet[waiting]),
         PatternKind.DOMAIN: shares_blame & is_suspect,
     }
-    strict, lenient = useful.allowance, not_wasted.allowance
+    strict, lenient = useful.allowance(MIN_THIN), not_wasted.allowance(MIN_WASTED)
     kinds, limits = np.zeros(len(is_endorsed), np.int32), np.full(len(is_endorsed), NO_CAP)
     shares = np.ones(len(is_endorsed))
     for kind in PatternKind:
         urls = np.flatnonzero(is_subject[kind] & (ids[kind] < patterns.count))
         own = ids[kind, urls]
-        allowed = np.where(is_suspect[urls], strict[own], lenient[own])
+        allowed = np.where(is_suspect[urls], np.minimum(strict[own], lenient[own]), lenient[own])
         share = allowed / np.bincount(own)[own]
         # Of patterns that are held back, the broadest is named, unless that is the whole domain.
         is_tighter = (share < shares[urls]) | ((allowed == 0) & (kind != PatternKind.DOMAIN))
