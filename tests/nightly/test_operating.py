@@ -3,14 +3,12 @@
 import os
 import signal
 import subprocess
-import sys
 import threading
-from pathlib import Path
 
 import pytest
 
 from benchmarks.web import serving
-from benchmarks.web.crawler import RECIPE, run_recipe
+from benchmarks.web.crawler import RECIPE, for_recipe, run_recipe
 from benchmarks.web.site import Response
 from linkkit import api
 from linkkit.graph import Flag
@@ -30,7 +28,7 @@ def web():
 @pytest.fixture
 def environment(web):
     with serving(web.get) as environment:
-        yield environment
+        yield for_recipe(environment)
 
 
 @pytest.fixture
@@ -78,9 +76,7 @@ def test_a_killed_nights_pages_are_kept(tmp_path, web, environment, night):
             return Response(0, "")
 
     web.fault = hang_on_the_fourth
-    path = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
-    variables = environment | {"PATH": path, "WAIT": "0"}
-    with subprocess.Popen([RECIPE, tmp_path], env=variables, start_new_session=True) as script:
+    with subprocess.Popen([RECIPE, tmp_path], env=environment, start_new_session=True) as script:
         reached.wait(60)
         os.killpg(script.pid, signal.SIGKILL)
     web.fault = lambda url: None
