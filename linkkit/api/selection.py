@@ -36,7 +36,8 @@ def select(
     options = options or SelectOptions()
     options.check()
     chosen = selection.select(graph, with_files_read(options, reading))
-    selection.warn_if_empty(chosen)
+    if not len(chosen):
+        selection.warn_empty(chosen.reason_counts())
     return chosen
 
 

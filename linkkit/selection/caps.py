@@ -1,6 +1,7 @@
 """Caps: how many pages each host, domain or other group may have in a selection."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -32,6 +33,15 @@ class Cap:
     groups: Groups
     limits: Ints
     """One for each group; NO_CAP for a group that has none."""
+
+
+def scaled(caps: Sequence[Cap], share: float) -> list[Cap]:
+    """The same caps with this share of each limit, rounded up."""
+
+    def scale(limits: Ints) -> Ints:
+        return np.where(limits < NO_CAP, np.ceil(limits * share), NO_CAP).astype(np.int64)
+
+    return [replace(cap, limits=scale(cap.limits)) for cap in caps]
 
 
 def limits_by_name(groups: Groups, names: pa.Array, limits: Ints, default: int = NO_CAP) -> Ints:
