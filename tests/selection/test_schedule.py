@@ -64,7 +64,7 @@ def test_nor_does_it_wait_for_a_page_that_may_not_be_fetched(crawl):
 def test_dead_links_and_redirects_on_a_healthy_host_are_seldom_checked(crawl):
     dead, moved, live, later = pages(4)
     crawl.record(0, {HOME: page(dead, moved, live)})
-    crawl.record(1, {dead: failure(404), moved: redirect(live), live: page()})
+    crawl.record(1, {dead: failure(404), moved: redirect(HOME), live: page()})
     assert crawl.unfetched(400) == set(), "an archive's dead links stay dead"
     assert not {dead, moved} & set(crawl.select(20, "--refresh", "50%", "-n", 9))
     assert {dead, moved} <= set(crawl.select(32, "--refresh", "50%", "-n", 9))
