@@ -32,9 +32,15 @@ def assemble(batches: Iterable[Links], node_count: int, weighted: bool = False) 
         degrees = np.diff(np.searchsorted(keys, np.arange(block.start, block.stop + 1) << 32))
         return degrees, keys.astype(np.int32), weights
 
+    return collect_rows(blocks, resources.imap(merge, range(len(blocks))), row_sizes, weighted)
+
+
+def collect_rows(
+    blocks: list[slice], parts: Iterable[tuple[Ints, Ints, Floats | None]], row_sizes: Ints, weighted: bool
+) -> Adjacency:
+    """An `Adjacency` from the degrees, columns and weights of each block of rows. `row_sizes` is reused."""
     indices, all_weights = Spool(np.int32), Spool(np.float64)
-    merged = resources.imap(merge, range(len(blocks)))
-    for block, (degrees, columns, weights) in zip(blocks, merged, strict=True):
+    for block, (degrees, columns, weights) in zip(blocks, parts, strict=True):
         row_sizes[block] = degrees
         indices.append(columns)
         if weights is not None:

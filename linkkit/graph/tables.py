@@ -1,6 +1,7 @@
 """The tables that go with a graph: what the crawl knows beyond its nodes and links.
 
 They are Arrow tables by name. A column called `node` holds node ids, or -1, and is renumbered with the nodes.
+Compressed graphs hold these tables, so their names and schemas are a file format and must stay readable.
 """
 
 import io

@@ -6,19 +6,17 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from linkkit._runtime import resources, tuning
 from linkkit._runtime.arrays import (
     SECONDS_SAVED_PER_KEY,
     Ints,
     offsets_from,
-    spans,
     spooled,
-    spooled_strings,
     to_numpy,
 )
 from linkkit.graph import NO_TIME, FetchState, Flag, Links, Merge, Nodes
+from linkkit.graph.cache import Arrays
 from linkkit.graph.tables import Tables
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.crawl_history import CrawlHistory, read_history
@@ -26,6 +24,8 @@ from linkkit.resolve.duplicates.content import Content
 from linkkit.resolve.duplicates.spellings import SpellingGroups, respell
 from linkkit.resolve.facts import BlockReader, Segment, link_column
 from linkkit.resolve.fetches import Fetches
+from linkkit.resolve.incremental import EarlierGraph, LinkUpdate, Provenance, can_update
+from linkkit.resolve.insertion import insert_urls
 from linkkit.resolve.link_history import link_reader
 from linkkit.resolve.merge import merge_pages
 from linkkit.resolve.outcomes import is_success
@@ -33,7 +33,7 @@ from linkkit.resolve.page_nodes import choose_nodes
 from linkkit.resolve.reach import find_reach, nofollow_of
 from linkkit.resolve.spill import ColumnsSpool, filtered, spilled, spilled_columns, with_rows
 from linkkit.resolve.steps import Steps
-from linkkit.urls.names import insertion_points, sort_distinct, take_names
+from linkkit.urls.names import take_names
 
 # Marks and ids that are written to at random stay in memory. Other columns spill.
 _BYTES_PER_PAGE, _BYTES_PER_FETCH = 24, 16
@@ -53,10 +53,12 @@ class Crawl:
     """For each segment, its rows in `fetches`."""
 
     @classmethod
-    def merge(cls, segments: Sequence[Segment], kind: NodeKind) -> "Crawl":
+    def merge(
+        cls, segments: Sequence[Segment], kind: NodeKind, earlier: EarlierGraph | None = None
+    ) -> "Crawl":
         bounds = offsets_from(np.array([segment.page_count for segment in segments]))
         resources.require_memory(4 * int(bounds[-1]), "merging the page tables")
-        pages, page_ids = merge_pages(segments, kind)
+        pages, page_ids = earlier.merge_pages(segments) if earlier else merge_pages(segments, kind)
         page_ids = np.split(spooled(page_ids, np.int32), bounds[1:-1])
         fetches, fetch_spans = ColumnsSpool(Fetches), []
         for part, ids in zip(resources.imap(Segment.read_fetches, segments), page_ids, strict=True):
@@ -66,36 +68,16 @@ class Crawl:
         resources.require_memory(held, f"a graph of {len(pages):,} pages")
         return cls(segments, pages, page_ids, fetches.finish(), fetch_spans)
 
-    def with_pages(self, urls: pa.Array, beside: Ints) -> tuple["Crawl", Ints | None, Ints]:
-        """A crawl with these URLs as pages too, the old pages' new ids if any moved, and the URLs' ids.
-
-        `beside` gives a page with the same origin as each URL.
-        """
-        distinct, places = sort_distinct(urls, "url")
-        neighbours = np.empty(len(distinct), np.int64)
-        neighbours[places] = beside
-        points = insertion_points(self.pages, distinct, neighbours)
-        is_new = to_numpy(pc.not_equal(self.pages.take(np.minimum(points, len(self.pages) - 1)), distinct))
-        if not is_new.any():
-            return self, None, points[places]
-        added, before = distinct.filter(is_new), points[is_new]
-        count = len(self.pages)
-        old_ids = np.delete(np.arange(count + len(before), dtype=np.int32), before + np.arange(len(before)))
-
-        def block(span: slice) -> pa.Array:
-            start, stop = np.searchsorted(before, [span.start, span.stop]).tolist()
-            old = self.pages[span]
-            order = np.insert(
-                np.arange(len(old)), before[start:stop] - span.start, len(old) + np.arange(stop - start)
-            )
-            return pa.concat_arrays([old, added[start:stop]]).take(order)
-
-        pages = spooled_strings(resources.imap(block, spans(count + 1, 1 << 16)))
+    def with_pages(self, urls: pa.Array) -> tuple["Crawl", Ints | None, Ints]:
+        """A crawl with these URLs as pages too, the old pages' new ids if any moved, and the URLs' ids."""
+        pages, old_ids, ids = insert_urls(self.pages, urls)
+        if old_ids is None:
+            return self, None, ids
         bounds = offsets_from(np.array([len(ids) for ids in self.page_ids]))
         page_ids = np.split(spooled((old_ids[ids] for ids in self.page_ids), np.int32), bounds[1:-1])
         fetches = spilled_columns(self.fetches.renumbered(old_ids))
         crawl = replace(self, pages=pages, page_ids=page_ids, fetches=fetches)
-        return crawl, old_ids, (points + np.cumsum(is_new) - is_new)[places]
+        return crawl, old_ids, ids
 
     def link_blocks(self) -> Iterator[tuple[BlockReader, slice, Ints]]:
         """Each block of links, with what its `fetch` and `target` columns index."""
@@ -116,6 +98,9 @@ class PageGraph:
     state: FetchState
     blocks: list[LinkBlock]
     tables: Tables = field(default_factory=dict)
+    provenance: Provenance | None = None
+    update: LinkUpdate | None = None
+    """If it is given, `blocks` hold only the links that it lacks."""
 
     def drain(self) -> Iterator[LinkBlock]:
         """Remove and yield the blocks one by one, so that each one's memory is freed once it is read."""
@@ -125,24 +110,36 @@ class PageGraph:
 
 
 def page_graph(
-    segments: Sequence[Segment], kind: NodeKind, options: GraphOptions, anchors: bool = False
+    segments: Sequence[Segment],
+    kind: NodeKind,
+    options: GraphOptions,
+    anchors: bool = False,
+    *,
+    stored: bool = False,
+    earlier: Arrays | None = None,
 ) -> PageGraph:
-    """Apply the fetch rules, merge duplicates, fold redirects, and leave out nofollow links."""
+    """Apply the fetch rules, merge duplicates, fold redirects, and leave out nofollow links.
+
+    A graph that is to be `stored` records its provenance. Its bundle can then be given as `earlier`, when
+    segments have been added after these.
+    """
+    traced = stored and can_update(kind, options)
+    last = EarlierGraph(earlier) if earlier and traced else None
     link_count = sum(segment.link_count for segment in segments) * (2 if options.undirected else 1)
     resources.require_scratch(
         link_count * _SPILLED_PER_LINK[options.weighted], f"sorting {link_count:,} links"
     )
     tuning.foresee(2 * link_count * SECONDS_SAVED_PER_KEY)
-    crawl = Crawl.merge(segments, kind)
+    crawl = as_stored = Crawl.merge(segments, kind, last)
     history = read_history(crawl.pages, kind, crawl.fetches, link_reader(crawl.link_blocks()))
     history = replace(history, state=spilled_columns(history.state))
     content = Content.of(crawl.pages, history, options.private_suffixes) if kind == "url" else None
 
-    spelling, respelled = None, Steps.none()
+    spelling, respelled, new_ids = None, Steps.none(), None
     if merging := kind == "url" and not options.keep_duplicates:
         spelling, (unclean, cleaned, by_learned_rule) = respell(crawl.pages, history.state, content, options)
         # A clean spelling need not be in any row, so it may have to become a page.
-        crawl, new_ids, cleans = crawl.with_pages(cleaned, unclean)
+        crawl, new_ids, cleans = crawl.with_pages(cleaned)
         if new_ids is not None:
             unclean, history = new_ids[unclean], _renumbered(history, new_ids, len(crawl.pages))
             content = content and content.renumbered(new_ids)
@@ -182,11 +179,15 @@ def page_graph(
     source_of = source_of[crawl.fetches.page]
     source_of[~history.current] = -1
     source_of, node_of = spilled(source_of), spilled(chosen.node_of)
-    blocks: list[LinkBlock] = [
-        partial(_read_links, block, source_of[span], page_ids, node_of, options, anchors)
-        for block, span, page_ids in crawl.link_blocks()
-    ]
-    return PageGraph(nodes, filtered(chosen.state, chosen.is_node), blocks, tables)
+    provenance = update = None
+    if traced:
+        own = slice(None) if new_ids is None else new_ids
+        provenance = Provenance.of(
+            as_stored.pages, as_stored.page_ids, spilled(node_of[own]), chosen.is_node[own], source_of
+        )
+        update = last.compare(provenance, len(nodes)) if last else None
+    blocks = list(_link_blocks(crawl, source_of, node_of, options, anchors, update))
+    return PageGraph(nodes, filtered(chosen.state, chosen.is_node), blocks, tables, provenance, update)
 
 
 def _renumbered(history: CrawlHistory, new_ids: Ints, page_count: int) -> CrawlHistory:
@@ -209,6 +210,21 @@ def _supersede(crawl: Crawl, history: CrawlHistory, pages: Ints, times: Ints) ->
     unlinked_at[state.has(Flag.TRIED)] = NO_TIME
     state = replace(state, unlinked_at=spilled(unlinked_at))
     return replace(history, current=history.current & ~ended, moved=history.moved & ~ended, state=state)
+
+
+def _link_blocks(
+    crawl: Crawl,
+    source_of: Ints,
+    node_of: Ints,
+    options: GraphOptions,
+    anchors: bool,
+    update: LinkUpdate | None,
+) -> Iterator[LinkBlock]:
+    for segment, span, page_ids in zip(crawl.segments, crawl.fetch_spans, crawl.page_ids, strict=True):
+        if update is None or update.concerns(source_of[span], node_of[page_ids]):
+            for block in segment.links:
+                read = partial(_read_links, block, source_of[span], page_ids, node_of, options, anchors)
+                yield read if update is None else partial(update.read_changed, read)
 
 
 def _read_links(

@@ -98,26 +98,6 @@ def sort_distinct(names: pa.Array, kind: NodeKind) -> tuple[pa.Array, Ints]:
     return names.take(order[is_new]), places
 
 
-def insertion_points(urls: pa.Array, wanted: pa.Array, beside: Ints) -> Ints:
-    """Where each wanted URL is or belongs among `urls`, which are in node order.
-
-    `beside` gives the place of a URL with the same origin. The URLs of an origin lie together and in order of
-    their bytes, so one binary search can run for all of them at once with no hosts to reverse.
-    """
-    origin = r"^([^/]*//[^/]*)/.*"
-    first, past = (
-        pc.replace_substring_regex(wanted, origin, rf"\1{mark}") for mark in "/0"
-    )  # "0" follows "/"
-    low, high = np.zeros(len(wanted), np.int64), np.full(len(wanted), len(urls))
-    for _ in range(len(urls).bit_length()):
-        middle = np.minimum((low + high) // 2, len(urls) - 1)
-        probes = urls.take(middle)
-        same_origin = to_numpy(pc.and_(pc.greater_equal(probes, first), pc.less(probes, past)))
-        before = np.where(same_origin, to_numpy(pc.less(probes, wanted)), middle < beside)
-        low, high = np.where(before, middle + 1, low), np.where(before, high, middle)
-    return low
-
-
 def take_names(names: pa.Array, places: Ints) -> pa.LargeStringArray:
     """`names.take(places)` within the memory budget."""
     return spooled_strings(names.take(places[block]) for block in spans(len(places), 1 << 16))

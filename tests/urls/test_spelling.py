@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linkkit.urls.names import insertion_points, order_key
 from linkkit.urls.normalise import normalise_url
 from linkkit.urls.spelling import Spelling
 from tests.resolve.duplicates import twin
@@ -62,14 +61,3 @@ def test_spellings_match_the_twin_and_are_final(paths):
     assert dict(zip(places, changed.to_pylist(), strict=True)) == {
         place: twin.clean(url) for place, url in enumerate(urls) if twin.clean(url) != url
     }
-
-
-ORIGINS = ["http://a.b", "https://a.b", "http://a.b:81", "http://a.b.", "http://z.a", "http://a.a.b"]
-
-
-@given(st.sets(st.tuples(st.sampled_from(ORIGINS), st.text("ab/", max_size=2)), min_size=1), st.text("ab/"))
-def test_insertion_points_match_a_plain_count(pages, path):
-    urls = sorted((f"{origin}/{rest}" for origin, rest in pages), key=lambda url: order_key(url, "url"))
-    wanted = ["/".join([*url.split("/")[:3], path]) for url in urls]
-    expected = [sum(order_key(url, "url") < order_key(new, "url") for url in urls) for new in wanted]
-    assert list(insertion_points(pa.array(urls), pa.array(wanted), range(len(urls)))) == expected
