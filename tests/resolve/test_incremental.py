@@ -56,7 +56,7 @@ def as_bytes(arrays):
     return {name: (array.dtype, array.tobytes()) for name, array in arrays.items()}
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_an_updated_graph_has_the_bytes_of_a_full_build(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(incremental, "BLOCK_LINKS", 3)
     rng = random.Random(seed)

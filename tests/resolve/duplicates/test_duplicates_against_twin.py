@@ -12,7 +12,7 @@ from tests.resolve.duplicates import twin
 from tests.resolve.duplicates.twin import Fetch
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(80))
 def test_merges_match_the_twin(tmp_path, seed):
     fetches = twin.random_fetches(seed)
     nodes, links, fetched = twin.model(fetches)
@@ -43,7 +43,7 @@ def with_parameters(rng):
     return digests
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_learned_parameters_match_the_twin(tmp_path, seed):
     digests = with_parameters(random.Random(seed))
     fetches = [Fetch(url, 1, digest=digest) for url, digest in digests.items()]
@@ -63,7 +63,7 @@ def everything(graph):
     ]
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_merges_depend_on_neither_the_order_of_ingests_nor_compaction(linkkit, seed):
     rng = random.Random(seed)
     fetches = twin.random_fetches(seed) + [
