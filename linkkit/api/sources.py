@@ -155,7 +155,7 @@ class CompressedSource(Source):
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
         decoded = self._decoded
         nodes = replace(decoded.nodes, private_suffixes=options.private_suffixes, cache=Cache())
-        pages = from_adjacency(nodes, decoded.outlinks, decoded.state)
+        pages = replace(from_adjacency(nodes, decoded.outlinks, decoded.state), tables=decoded.tables)
         assert self.kind is not None
         return pages if self._names is None else renamed(pages, self.kind, self._names)
 

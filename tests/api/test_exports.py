@@ -3,8 +3,10 @@
 import dataclasses
 import inspect
 import re
+import runpy
 import subprocess
 import sys
+from pathlib import Path
 
 import linkkit
 from linkkit import api, errors
@@ -35,10 +37,9 @@ def test_every_type_that_a_function_takes_or_returns_is_exported():
 
 
 def test_the_lists_of_names_are_whole():
-    public = {
-        name for name, value in vars(api).items() if not name.startswith("_") and not inspect.ismodule(value)
-    }
-    assert public == set(api.__all__)
+    stub = runpy.run_path(Path(api.__file__).with_suffix(".pyi"))
+    assert sorted(stub["__all__"]) == api.__all__ == dir(api)
+    assert all(getattr(api, name) is stub[name] for name in api.__all__)
     assert all(getattr(linkkit, name) for name in linkkit.__all__)
     assert "pagerank" in dir(linkkit) and not hasattr(linkkit, "page_rank")
 
@@ -56,6 +57,11 @@ def test_each_score_is_a_function_with_the_keywords_and_defaults_of_its_command(
 def test_importing_the_package_loads_no_large_library():
     loaded = python("import linkkit, sys; print(*sys.modules)").stdout.split()
     assert {"numpy", "pyarrow", "scipy", "numba", "click"}.isdisjoint(loaded)
+
+
+def test_a_function_loads_only_what_it_uses():
+    loaded = python("from linkkit import api; import sys; api.load, api.select; print(*sys.modules)").stdout
+    assert not re.search(r"linkkit\.(audit|evaluate|private|report|spark)\b", loaded)
 
 
 def test_pairs_are_ranked_without_the_libraries_that_load_accepts():

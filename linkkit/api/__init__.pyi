@@ -1,0 +1,86 @@
+"""What `linkkit.api` exports, and where each name comes from."""
+
+from linkkit._runtime.resources import limits
+from linkkit.api.auditing import Audit, Finding, Pages, audit, pages
+from linkkit.api.comparing import compare
+from linkkit.api.compression import CompressOptions, compress
+from linkkit.api.forgetting import forget
+from linkkit.api.generating import generate
+from linkkit.api.graphs import build, export, info, load, save_matrix
+from linkkit.api.judging import (
+    JudgeOptions,
+    Plan,
+    Stability,
+    Study,
+    evaluate,
+    require_plots,
+    save_rounds,
+    simulate,
+    stability,
+    study_page,
+)
+from linkkit.api.learning import LearnOptions, Training, learn, save_model
+from linkkit.api.monitoring import Status, status
+from linkkit.api.outputs import save_graphml, save_table, transaction, write_graphml
+from linkkit.api.private import private_demo, private_hits, private_keygen, private_pagerank
+from linkkit.api.queries import LinkIndex, links
+from linkkit.api.responses import read_response
+from linkkit.api.scores import Scores, score
+from linkkit.api.selection import (
+    Explanation,
+    Frontier,
+    Selection,
+    domain_table,
+    explain,
+    frontier,
+    report,
+    robots_to_fetch,
+    select,
+    with_files_read,
+)
+from linkkit.api.sources import Source, open_source
+from linkkit.api.stores import compact, ingest, repair, undo, verify
+from linkkit.api.structure import (
+    PowerLaw,
+    check_plot_path,
+    components,
+    degrees,
+    fit_degrees,
+    plot_degrees,
+    total_triangles,
+    triangles,
+)
+from linkkit.errors import (
+    InputError,
+    LinkkitError,
+    NoRowsError,
+    NotConvergedError,
+    StoreBusyError,
+    StoreDamagedError,
+    UsageError,
+)
+from linkkit.generate import GeneratedCrawl
+from linkkit.graph import Adjacency, Fetched, FetchState, Flag, Graph, Groups, Merge, Nodes
+from linkkit.options import GraphOptions, ReadOptions
+from linkkit.rank import ScoreOptions
+from linkkit.rank.comparison import Comparison
+from linkkit.selection import SelectOptions
+from linkkit.store.forgetting import Forgotten
+from linkkit.store.manifest import Ingest
+from linkkit.writers import Stream
+
+__all__ = [
+    "Adjacency", "Audit", "Comparison", "CompressOptions", "Explanation", "FetchState", "Fetched", "Finding",
+    "Flag", "Forgotten", "Frontier", "GeneratedCrawl", "Graph", "GraphOptions", "Groups", "Ingest",
+    "InputError", "JudgeOptions", "LearnOptions", "LinkIndex", "LinkkitError", "Merge", "NoRowsError",
+    "Nodes", "NotConvergedError", "Pages", "Plan", "PowerLaw", "ReadOptions", "ScoreOptions", "Scores",
+    "SelectOptions", "Selection", "Source", "Stability", "Status", "StoreBusyError", "StoreDamagedError",
+    "Stream", "Study", "Training", "UsageError", "audit", "build", "check_plot_path", "compact", "compare",
+    "components", "compress", "degrees", "domain_table", "evaluate", "explain", "export", "fit_degrees",
+    "forget", "frontier", "generate", "info", "ingest", "learn", "limits", "links", "load", "open_source",
+    "pages", "plot_degrees", "private_demo", "private_hits", "private_keygen", "private_pagerank",
+    "read_response", "repair", "report", "require_plots", "robots_to_fetch", "save_graphml", "save_matrix",
+    "save_model", "save_rounds", "save_table", "score", "select", "simulate", "stability", "status",
+    "study_page", "total_triangles", "transaction", "triangles", "undo", "verify", "with_files_read",
+    "write_graphml",
+]  # fmt: skip
