@@ -22,7 +22,7 @@ def count_ordinary(_typing: Any, data: Any, place: Any, one: Any, other: Any, hi
     quote nor one of two marks."""
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        block = _load(context, builder, data, *arguments[:2], _BYTES)
+        block = _load(context, builder, data, arguments[:2])
         *marks, limit = (_repeated(builder, value) for value in (_I64(ord('"')), *arguments[2:]))
         found = builder.or_(
             builder.icmp_unsigned("<", block, _repeated(builder, _I64(ord(" ")))),
@@ -40,8 +40,8 @@ def count_equal(_typing: Any, one: Any, place: Any, other: Any, other_place: Any
     """How many bytes from these two places, up to 16, are the same."""
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        left = _load(context, builder, one, *arguments[:2], _BYTES)
-        right = _load(context, builder, other, *arguments[2:], _BYTES)
+        left = _load(context, builder, one, arguments[:2])
+        right = _load(context, builder, other, arguments[2:])
         return _first_true(builder, builder.icmp_unsigned("!=", left, right))
 
     return types.int64(one, types.int64, other, types.int64), emit
@@ -52,8 +52,8 @@ def copy_block(_typing: Any, source: Any, place: Any, target: Any, target_place:
     """Copy 16 bytes."""
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        block = _load(context, builder, source, *arguments[:2], _BYTES)
-        builder.store(block, _address(context, builder, target, *arguments[2:], _BYTES), align=1)
+        block = _load(context, builder, source, arguments[:2])
+        builder.store(block, _address(context, builder, target, arguments[2:]), align=1)
 
     return types.void(source, types.int64, target, types.int64), emit
 
@@ -69,13 +69,14 @@ def folded_product(_typing: Any, one: Any, other: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), emit
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, place: Any, kind: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, array_and_place: Any) -> Any:
+    array, place = array_and_place
     start = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(start, [place]), kind.as_pointer())
+    return builder.bitcast(builder.gep(start, [place]), _BYTES.as_pointer())
 
 
-def _load(context: Any, builder: Any, array_type: Any, array: Any, place: Any, kind: Any) -> Any:
-    return builder.load(_address(context, builder, array_type, array, place, kind), align=1)
+def _load(context: Any, builder: Any, array_type: Any, array_and_place: Any) -> Any:
+    return builder.load(_address(context, builder, array_type, array_and_place), align=1)
 
 
 def _repeated(builder: Any, value: Any) -> Any:

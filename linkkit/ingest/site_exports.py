@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 
 from linkkit.errors import InputError
 from linkkit.graph import NO_TIME, Event
+from linkkit.graph.state import NO_STATUS
 from linkkit.options import ReadOptions
 from linkkit.readers import Input, Piece, Rows
-from linkkit.resolve.facts import NO_STATUS
 from linkkit.store.manifest import Manifest
 from linkkit.store.snapshot import Snapshot
 from linkkit.urls.names import hosts_of, normalise_names

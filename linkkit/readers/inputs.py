@@ -11,7 +11,7 @@ from linkkit.options import STDIN, ReadOptions, StrPath
 from linkkit.readers.fields.partitions import partition_columns, partition_values, with_columns
 from linkkit.readers.formats import Contents, Format, identify
 from linkkit.readers.io import processes
-from linkkit.readers.io.paths import expand_paths, parts_of
+from linkkit.readers.io.paths import expand_paths
 from linkkit.readers.io.streams import open_stream
 from linkkit.readers.rows import Input, Piece
 
@@ -37,10 +37,7 @@ def open_inputs(patterns: Iterable[StrPath], options: ReadOptions) -> Iterator[I
 
 @contextmanager
 def open_input(path: str, options: ReadOptions) -> Iterator[Input]:
-    """A file, a pipe, standard input, or a folder of parts read as one."""
-    if path != STDIN and os.path.isdir(path):
-        yield _joined(path, options)
-        return
+    """A file, a pipe or standard input."""
     with open_stream(path, options.salvage) as (stream, digest):
         form, stream = identify(stream, options)
         contents = form.module.read(stream, options)
@@ -62,16 +59,3 @@ def as_input(
         return files.checksum(digest().encode(), os.fsencode(context)) if context else digest()
 
     return Input(name, contents.format, pieces, whole_digest, contents.kind or form.kind, form.unit)
-
-
-def _joined(folder: str, options: ReadOptions) -> Input:
-    parts, digests = parts_of(folder), []
-
-    def pieces() -> Iterator[Piece]:
-        for part in parts:
-            with open_input(part, options) as opened:
-                yield from opened.pieces
-                digests.append(opened.digest().encode())
-
-    with open_input(parts[0], options) as first:
-        return Input(folder, first.format, pieces(), lambda: files.checksum(*digests), first.kind, first.unit)

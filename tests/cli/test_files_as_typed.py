@@ -121,8 +121,7 @@ def test_what_an_extension_says_is_so(linkkit):
 
 def test_recompressing_in_place_loses_nothing(linkkit):
     linkkit("compress", "-o", "g", "--keep-self-links", stdin=edges("ab bb"))
-    assert "would lose 1" in linkkit("compress", "g.graph", "-o", "g", status=1).err
-    linkkit("compress", "g.graph", "-o", "g", "--keep-self-links", "--window", 3)
+    assert "same file as the input" in linkkit("compress", "g.graph", "-o", "g", status=2).err
     assert linkkit("export", "g.graph", "--keep-self-links").out == edges("ab bb")
 
 

@@ -27,4 +27,5 @@ def test_two_in_one_ingest_are_refused_too(linkkit):
 
 def test_the_same_export_again_is_only_skipped(linkkit):
     linkkit("ingest", BEFORE, BEFORE, "--into", "s")
-    assert "skipped" in linkkit("ingest", BEFORE, "--into", "s").err
+    linkkit("ingest", BEFORE, "--into", "s")
+    assert len(linkkit("info", "s", "--json").json["ingests"]) == 1

@@ -52,7 +52,7 @@ def test_a_password_in_a_side_file_reaches_no_message(linkkit, text):
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "shift_jis"])
 def test_salvage_invents_no_rows_in_another_encoding(read, encoding):
-    links = [(f"§{n}", str(n * 2654435761 % 2**32)) for n in range(100_000)]
+    links = [(f"§{n}", f"§{n * 2654435761 % 2**32}") for n in range(100_000)]
     packed = gzip.compress("".join(f"{source}\t{target}\n" for source, target in links).encode(encoding), 1)
     result = read(packed[: len(packed) * 2 // 3], salvage=True, encoding=encoding)
     assert 60_000 < len(result.rows) < 70_000 and result.links == links[: len(result.rows)]

@@ -64,7 +64,7 @@ class _StringTable:
         return _SALT, self.slots, self.offsets, self.text
 
     def make_room(self, cells: int) -> None:
-        from linkkit.readers.delimited.tuned_kernel import rehash
+        from linkkit.readers.delimited.intern_kernel import rehash
 
         while 2 * (self.count + cells) >= len(self.slots):
             old, self.slots = self.slots, np.zeros(4 * len(self.slots), np.uint64)

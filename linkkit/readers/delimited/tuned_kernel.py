@@ -11,7 +11,8 @@ import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
 from linkkit._runtime.jit import leaf, load_word, prefetch
-from linkkit._runtime.simd import WIDTH, copy_block, count_equal, count_ordinary, folded_product
+from linkkit._runtime.simd import WIDTH, count_ordinary
+from linkkit.readers.delimited.intern_kernel import StringArrays, are_equal, intern, tag_of
 from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
 from linkkit.urls.normalise import MAX_URL_BYTES
 
@@ -23,7 +24,6 @@ UNUSED = -1
 _FEED, _RETURN, _TAB, _SPACE, _QUOTE, _HASH, _AT = b'\n\r\t "#@'
 _MARK_START, _BYTE_ORDER_MARK = 0xEF, np.uint64(0xBFBBEF)
 _HTTP, _HTTPS = (np.uint64(int.from_bytes(scheme, "little")) for scheme in (b"http://", b"https://"))
-_HALF = np.uint64(32)
 # What is known of a column's latest cell: where its text and its whole field are, and its tag.
 _START, _LENGTH, _TAG, _FIELD, _FIELD_LENGTH = range(5)
 # A tag is the top half of the cell's hash. Where there is no need to hash it, it is a negative code.
@@ -38,7 +38,7 @@ def tokenize_block(
     is_last: bool,
     line: int,
     dialect: tuple[int, Ints, bool],
-    table: tuple[Array, Array, Ints, Array],
+    table: StringArrays,
     count: int,
     cells: Ints,
     batch: Ints,
@@ -48,9 +48,8 @@ def tokenize_block(
     """Tokenize the whole lines in `text[place:stop]`, of which the first has the number `line`.
 
     `dialect` is the delimiter, the row of `found` that gets each column's ids, and whether to cut fragments.
-    `found` holds `records` records already, and its last two rows get each one's place and line. `table` is
-    the salt, slots, offsets and text of an open-addressing hash table that holds `count` strings. `cells` and
-    `batch` are working space.
+    `found` holds `records` records already, and its last two rows get each one's place and line. `table`
+    holds `count` strings. `cells` and `batch` are working space.
 
     It stops early if the table or `found` is full, or if a quoted field may go on in the next block.
     Returns the place that it reached, and the numbers of records, of strings and of the next line.
@@ -81,18 +80,6 @@ def tokenize_block(
 
 
 @leaf
-def rehash(old: Array, new: Array) -> None:
-    """Move a table's entries to a larger one. A slot holds the top half of a hash, and an id from 1."""
-    mask = np.uint64(len(new) - 1)
-    for entry in old:
-        if entry:
-            slot = (entry >> _HALF) & mask
-            while new[slot]:
-                slot = (slot + np.uint64(1)) & mask
-            new[slot] = entry
-
-
-@leaf
 def _forget(cells: Ints) -> None:
     """Keep the next line from being compared with the one above."""
     for column in range(len(cells)):
@@ -111,10 +98,10 @@ def _tag_cells(
             tag, cells[column, _FIELD_LENGTH] = (MISSING if width else SET_ASIDE), 0
         elif output == UNUSED or cells[column, _TAG] == _AS_ABOVE:
             tag = _AS_ABOVE
-        elif length == source_length and _are_equal(text, start, text, source_start, length):
+        elif length == source_length and are_equal(text, start, text, source_start, length):
             tag = _AS_SOURCE
         else:
-            tag = int(np.int64(_hash(text, start, length, salt) >> _HALF))
+            tag = tag_of(text, start, length, salt)
             prefetch(slots, np.uint64(tag & (len(slots) - 1)))
         if output != UNUSED:
             row[output, _START], row[output, _LENGTH], row[output, _TAG] = start, length, tag
@@ -123,18 +110,14 @@ def _tag_cells(
 
 
 @leaf
-def _look_up(
-    text: Array, batch: Ints, table: tuple[Array, Array, Ints, Array], count: int, found: Ints, first: int
-) -> int:
+def _look_up(text: Array, batch: Ints, table: StringArrays, count: int, found: Ints, first: int) -> int:
     """Write a batch's ids to `found`, from record `first` on. Returns the new number of strings."""
     for row in range(len(batch)):
         record = first + row
         for output in range(batch.shape[1]):
             own = batch[row, output, _TAG]
             if own >= 0:
-                own = _intern(
-                    text, batch[row, output, _START], batch[row, output, _LENGTH], own, table, count
-                )
+                own = intern(text, batch[row, output, _START], batch[row, output, _LENGTH], own, table, count)
                 count += own == count
             elif own == _AS_ABOVE:
                 own = found[output, record - 1]
@@ -156,7 +139,7 @@ def _split_line(
     for column in range(len(outputs)):
         output, above = outputs[column], cells[column, _FIELD_LENGTH]
         # A field's bytes include the separator after it, so equal bytes are an equal field.
-        if above and output != 1 and _are_equal(text, place, text, cells[column, _FIELD], above):
+        if above and output != 1 and are_equal(text, place, text, cells[column, _FIELD], above):
             end, cells[column, _TAG] = place + above, _AS_ABOVE
         else:
             start, length, end = _field(text, place, delimiter, of_urls and 0 <= output <= 1)
@@ -217,61 +200,6 @@ def _find(text: Array, place: int, one: int, other: int, high: int) -> int:
         if ordinary < WIDTH:
             return int(place + ordinary)
         place += WIDTH
-
-
-@leaf
-def _are_equal(one: Array, start: int, other: Array, other_start: int, length: int) -> bool:
-    while length > WIDTH:
-        if count_equal(one, start, other, other_start) < WIDTH:
-            return False
-        start, other_start, length = start + WIDTH, other_start + WIDTH, length - WIDTH
-    return bool(count_equal(one, start, other, other_start) >= length)
-
-
-@leaf
-def _intern(
-    text: Array, start: int, length: int, half_hash: int, table: tuple[Array, Array, Ints, Array], count: int
-) -> int:
-    """A cell's id, which is `count` if it is new."""
-    _, slots, offsets, strings = table
-    tag = np.uint64(half_hash)
-    mask = np.uint64(len(slots) - 1)
-    slot = tag & mask
-    while slots[slot]:
-        if slots[slot] >> _HALF == tag:
-            known = np.uint64(np.uint32(slots[slot])) - np.uint64(1)
-            begin = offsets[known]
-            if offsets[known + np.uint64(1)] - begin == length and _are_equal(
-                text, start, strings, begin, length
-            ):
-                return np.int64(known)  # type: ignore[return-value]
-        slot = (slot + np.uint64(1)) & mask
-    slots[slot] = tag << _HALF | np.uint64(count + 1)
-    begin = offsets[count]
-    for done in range(0, length, WIDTH):
-        copy_block(text, start + done, strings, begin + done)
-    offsets[count + 1] = begin + length
-    return count
-
-
-@leaf
-def _hash(text: Array, start: int, length: int, salt: Array) -> np.uint64:
-    """A hash in the manner of wyhash. The last 16 bytes are read whole, so they may overlap those before."""
-    state, last = salt[0] ^ np.uint64(length), start + length - WIDTH
-    while start < last:
-        state = folded_product(load_word(text, start) ^ salt[1], load_word(text, start + 8) ^ state)
-        start += WIDTH
-    if length >= WIDTH:
-        low, high = load_word(text, last), load_word(text, last + 8)
-    elif length >= 8:
-        low, high = load_word(text, start), load_word(text, last + 8)
-    else:
-        low, high = (
-            load_word(text, start) & ((np.uint64(1) << np.uint64(8 * length)) - np.uint64(1)),
-            np.uint64(0),
-        )
-    mixed: np.uint64 = folded_product(folded_product(low ^ salt[1], high ^ state), salt[2])
-    return mixed
 
 
 @leaf

@@ -23,35 +23,23 @@ from linkkit.urls.normalise import Verdict, normalise_urls
 
 log = logging.getLogger(__name__)
 
-SEPARATED, _NUMBER_OR_REMARK = r"[,; ].*", r"^[^,; ]*(?:[,; ] *[\d.]+$| +[#(])"
+SEPARATED = r"[,; ].*"
+"""What follows the first cell of a line that may have been meant as several."""
+_NUMBER_OR_REMARK = r"^[^,; ]*(?:[,; ] *[\d.]+$| +[#(])"
 _URL_WITH_COMMA = r"^https?://[^/]+/[^,; ]*[^/,; ][,;]\S*$"
 _SHOWN_CHARACTERS = 300
 
 Role = Literal[
     "seeds", "root", "scores", "clicks", "caps", "exclude", "include", "rule", "allow-host", "selection"
 ]
+_CLICK_NAMES = (
+    "count", "click", "click count", "n clicks", "num clicks", "total clicks", "url clicks", "visits",
+    "views", "pageviews", "sessions", "hits",
+)  # fmt: skip
 _NUMBERS: dict[Role, Column] = {
     "seeds": Column("weight", ("score", "priority"), numeric=True, required=False),
     "scores": Column("score", ("value", "pagerank", "authority", "priority", "weight"), numeric=True),
-    "clicks": Column(
-        "clicks",
-        (
-            "count",
-            "click",
-            "click count",
-            "n clicks",
-            "num clicks",
-            "total clicks",
-            "url clicks",
-            "visits",
-            "views",
-            "pageviews",
-            "sessions",
-            "hits",
-        ),
-        numeric=True,
-        required=False,
-    ),
+    "clicks": Column("clicks", _CLICK_NAMES, numeric=True, required=False),
     "caps": Column("cap", ("limit", "max", "budget", "quota", "domain_cap"), numeric=True),
 }
 
@@ -66,6 +54,7 @@ class Entries:
     """1 where a row has no number."""
     lines: Ints
     may_have_numbers: bool = False
+    """Whether a row may be a name and a number, as a seed may, and not only a name."""
 
     def __iter__(self) -> Iterator[str]:
         yield from self.names.to_pylist()
@@ -152,12 +141,12 @@ def _from_python(listing: Any, role: Role) -> Entries:
         names, numbers = table[NODE.name], _numbers(role, table, role)
     else:
         names, values = _names_and_values(listing, role)
+        names = as_strings(names)
         try:
-            numbers = None if values is None or role not in _NUMBERS else np.array(values, float)
+            numbers = np.array(values, float) if values and role in _NUMBERS else np.ones(len(names))
         except (TypeError, ValueError) as error:
-            raise InputError(role, f"each name needs a number ({error})") from None
+            raise InputError(role, f"each name needs a number ({shown(error, 100)})") from None
     names = as_strings(names).cast(pa.string())
-    numbers = np.ones(len(names)) if numbers is None else numbers
     return Entries(role, names, numbers, np.arange(1, len(names) + 1))
 
 

@@ -77,14 +77,21 @@ def test_progress_counts_the_bytes_on_disk(read):
     assert totals == [sum(steps)] == [len(packed)]
 
 
+def test_a_file_that_grows_ends_where_it_did_when_opened(write):
+    with open_input(path := write(b"a\tb\n" * 100_000), ReadOptions()) as opened:
+        with open(path, "ab") as file:
+            file.write(b"c\td\n")
+        assert sum(len(piece().table) for piece in opened.pieces) == 100_000
+        assert opened.digest() == xxhash.xxh3_128_hexdigest(b"a\tb\n" * 100_000)
+
+
 def test_globs_and_folders(write, tmp_path):
     parts = [write("a b\n", "edges/part-0"), write("b c\n", "edges/part-1")]
     for name in ("_SUCCESS", ".part-0.crc", "part-1.crc"):
         write("junk", f"edges/{name}")
     assert expand_paths([tmp_path / "edges"]) == expand_paths([tmp_path / "edges/*"]) == parts
     assert expand_paths([odd := write("", "a[1].tsv"), "-"]) == [odd, "-"]
-    with open_input(str(tmp_path / "edges"), ReadOptions()) as whole:
-        assert [piece().table["source"].to_pylist() for piece in whole.pieces] == [["a"], ["b"]]
+    assert read_path(tmp_path / "edges").column("source") == ["a", "b"]
     for pattern, message in (("*.warc", "no file matches"), ("absent", "no such file")):
         with pytest.raises(InputError, match=message):
             expand_paths([tmp_path / pattern])

@@ -1,0 +1,79 @@
+"""String interning for the tuned tokenizer: a hash table with linear probing that numbers distinct strings.
+
+A slot holds a string's tag, which is the top half of its hash, and its id from 1. An empty slot is 0.
+"""
+
+import numpy as np
+
+from linkkit._runtime.arrays import Array, Ints
+from linkkit._runtime.jit import leaf, load_word
+from linkkit._runtime.simd import WIDTH, copy_block, count_equal, folded_product
+
+StringArrays = tuple[Array, Array, Ints, Array]
+"""The salt, the slots, and the strings as Arrow holds them: their offsets and their bytes."""
+
+_HALF = np.uint64(32)
+
+
+@leaf
+def tag_of(text: Array, start: int, length: int, salt: Array) -> int:
+    """The top half of a salted hash in the manner of wyhash. The last 16 bytes may overlap those before."""
+    state, last = salt[0] ^ np.uint64(length), start + length - WIDTH
+    while start < last:
+        state = folded_product(load_word(text, start) ^ salt[1], load_word(text, start + 8) ^ state)
+        start += WIDTH
+    if length >= WIDTH:
+        low, high = load_word(text, last), load_word(text, last + 8)
+    elif length >= 8:
+        low, high = load_word(text, start), load_word(text, last + 8)
+    else:
+        low, high = (
+            load_word(text, start) & ((np.uint64(1) << np.uint64(8 * length)) - np.uint64(1)),
+            np.uint64(0),
+        )
+    return int(np.int64(folded_product(folded_product(low ^ salt[1], high ^ state), salt[2]) >> _HALF))
+
+
+@leaf
+def intern(text: Array, start: int, length: int, half_hash: int, table: StringArrays, count: int) -> int:
+    """A cell's id, which is `count` if it is new."""
+    _, slots, offsets, strings = table
+    tag = np.uint64(half_hash)
+    mask = np.uint64(len(slots) - 1)
+    slot = tag & mask
+    while slots[slot]:
+        if slots[slot] >> _HALF == tag:
+            known = np.uint64(np.uint32(slots[slot])) - np.uint64(1)
+            begin = offsets[known]
+            if offsets[known + np.uint64(1)] - begin == length and are_equal(
+                text, start, strings, begin, length
+            ):
+                return np.int64(known)  # type: ignore[return-value]
+        slot = (slot + np.uint64(1)) & mask
+    slots[slot] = tag << _HALF | np.uint64(count + 1)
+    begin = offsets[count]
+    for done in range(0, length, WIDTH):
+        copy_block(text, start + done, strings, begin + done)
+    offsets[count + 1] = begin + length
+    return count
+
+
+@leaf
+def rehash(old: Array, new: Array) -> None:
+    """Move a table's entries to a larger one."""
+    mask = np.uint64(len(new) - 1)
+    for entry in old:
+        if entry:
+            slot = (entry >> _HALF) & mask
+            while new[slot]:
+                slot = (slot + np.uint64(1)) & mask
+            new[slot] = entry
+
+
+@leaf
+def are_equal(one: Array, start: int, other: Array, other_start: int, length: int) -> bool:
+    while length > WIDTH:
+        if count_equal(one, start, other, other_start) < WIDTH:
+            return False
+        start, other_start, length = start + WIDTH, other_start + WIDTH, length - WIDTH
+    return bool(count_equal(one, start, other, other_start) >= length)
