@@ -88,9 +88,13 @@ def _is_matrix(rows: Sequence[SampleRow]) -> bool:
     is_zero = [[not re.search("[1-9]", cell) for cell in cells] for cells in cells_of(rows)]
     if not is_square:
         return width > 4 and 2 * sum(map(sum, is_zero)) > width * len(rows)
-    has_fractional_ids = any(not cell.isdecimal() for cells in cells_of(rows) for cell in cells[:2])
-    is_binary = {cell for cells in cells_of(rows) for cell in cells} <= {"0", "1"}
-    return width > 4 or is_binary or has_fractional_ids or all(row[at] for at, row in enumerate(is_zero))
+    has_whole_ids = all(cell.isdecimal() for cells in cells_of(rows) for cell in cells[:2])
+    if width > 4 or not has_whole_ids:
+        return True
+    # Three or four links with whole numbers for weights are a square too.
+    values = {cell for cells in cells_of(rows) for cell in cells}
+    has_zero_diagonal = all(row[at] for at, row in enumerate(is_zero))
+    return values <= {"0", "1"} or (has_zero_diagonal and all(map(str.isdecimal, values)))
 
 
 def _is_log(rows: Sequence[SampleRow]) -> bool:
