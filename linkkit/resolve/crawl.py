@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -29,11 +30,12 @@ from linkkit.resolve.insertion import insert_urls
 from linkkit.resolve.link_history import link_reader
 from linkkit.resolve.merge import merge_pages
 from linkkit.resolve.outcomes import is_success
-from linkkit.resolve.page_nodes import choose_nodes
+from linkkit.resolve.page_nodes import choose_nodes, merge_copies
 from linkkit.resolve.reach import find_reach, nofollow_of
 from linkkit.resolve.spill import ColumnsSpool, filtered, spilled, spilled_columns, with_rows
 from linkkit.resolve.steps import Steps
 from linkkit.urls.names import take_names
+from linkkit.urls.spelling import Spelling
 
 # Marks and ids that are written to at random stay in memory. Other columns spill.
 _BYTES_PER_PAGE, _BYTES_PER_FETCH = 24, 16
@@ -130,28 +132,16 @@ def page_graph(
         link_count * _SPILLED_PER_LINK[options.weighted], f"sorting {link_count:,} links"
     )
     tuning.foresee(2 * link_count * SECONDS_SAVED_PER_KEY)
-    crawl = as_stored = Crawl.merge(segments, kind, last)
-    history = read_history(crawl.pages, kind, crawl.fetches, link_reader(crawl.link_blocks()))
+    as_stored = Crawl.merge(segments, kind, last)
+    history = read_history(as_stored.pages, kind, as_stored.fetches, link_reader(as_stored.link_blocks()))
     history = replace(history, state=spilled_columns(history.state))
-    content = Content.of(crawl.pages, history, options.private_suffixes) if kind == "url" else None
+    crawl, history, content, spelling, respelled, new_ids = clean_spellings(as_stored, history, kind, options)
 
-    spelling, respelled, new_ids = None, Steps.none(), None
-    if merging := kind == "url" and not options.keep_duplicates:
-        spelling, (unclean, cleaned, by_learned_rule) = respell(crawl.pages, history.state, content, options)
-        # A clean spelling need not be in any row, so it may have to become a page.
-        crawl, new_ids, cleans = crawl.with_pages(cleaned)
-        if new_ids is not None:
-            unclean, history = new_ids[unclean], _renumbered(history, new_ids, len(crawl.pages))
-            content = content and content.renumbered(new_ids)
-        respelled = Steps(
-            unclean, cleans, np.where(by_learned_rule, Merge.PARAMETER, Merge.SPELLING).astype(np.uint8)
-        )
-
-    history = _supersede(crawl, history, *SpellingGroups(respelled, history.state).superseded())
     reach = find_reach(crawl.link_blocks(), crawl.fetches, history, options)
     groups = SpellingGroups(respelled, history.state)
-    spellings = groups.merge(reach.redirects, history.is_page, fold=not options.keep_redirects)
-    chosen = choose_nodes(crawl.pages, spellings, content if merging else None, reach)
+    merges = groups.merge(reach.redirects, history.is_page, fold=not options.keep_redirects)
+    merges = merge_copies(crawl.pages, merges, None if spelling is None else content)
+    chosen = choose_nodes(merges.steps, merges.state, merges.is_page, merges.hops.on_cycles(), reach)
 
     aliases = chosen.merged.take(chosen.node_of[chosen.merged.sources] >= 0)
     nodes = Nodes(
@@ -188,6 +178,36 @@ def page_graph(
         update = last.compare(provenance, len(nodes)) if last else None
     blocks = list(_link_blocks(crawl, source_of, node_of, options, anchors, update))
     return PageGraph(nodes, filtered(chosen.state, chosen.is_node), blocks, tables, provenance, update)
+
+
+class CleanCrawl(NamedTuple):
+    """A crawl that has the clean spelling of each of its pages as a page too."""
+
+    crawl: Crawl
+    history: CrawlHistory
+    content: Content | None
+    spelling: Spelling | None
+    """None if no duplicates are merged."""
+    respelled: Steps
+    new_ids: Ints | None
+    """The ids that the pages as they were stored now have; None if they are the same."""
+
+
+def clean_spellings(crawl: Crawl, history: CrawlHistory, kind: NodeKind, options: GraphOptions) -> CleanCrawl:
+    """Find each page's clean spelling, and put the links of all but the newest spelling out of force."""
+    content = Content.of(crawl.pages, history, options.private_suffixes) if kind == "url" else None
+    if kind != "url" or options.keep_duplicates:
+        return CleanCrawl(crawl, history, content, None, Steps.none(), None)
+    spelling, (unclean, cleaned, by_learned_rule) = respell(crawl.pages, history.state, content, options)
+    # A clean spelling need not be in any row, so it may have to become a page.
+    crawl, new_ids, cleans = crawl.with_pages(cleaned)
+    if new_ids is not None:
+        unclean, history = new_ids[unclean], _renumbered(history, new_ids, len(crawl.pages))
+        content = content and content.renumbered(new_ids)
+    reasons = np.where(by_learned_rule, Merge.PARAMETER, Merge.SPELLING).astype(np.uint8)
+    respelled = Steps(unclean, cleans, reasons)
+    history = _supersede(crawl, history, *SpellingGroups(respelled, history.state).superseded())
+    return CleanCrawl(crawl, history, content, spelling, respelled, new_ids)
 
 
 def _renumbered(history: CrawlHistory, new_ids: Ints, page_count: int) -> CrawlHistory:

@@ -22,7 +22,7 @@ from linkkit.urls.names import hosts_of, sort_distinct
 from linkkit.urls.spelling import Spelling
 
 # These tables describe single pages, so a graph of hosts or domains has no use for them.
-_PAGE_TABLES = ("tried", "texts", "node_texts", "redirects", "sitemaps")
+PAGE_TABLES = ("tried", "texts", "node_texts", "redirects", "sitemaps")
 
 
 def build_graph(pages: Callable[[], PageGraph], kind: NodeKind, options: GraphOptions, cache: Cache) -> Graph:
@@ -93,15 +93,20 @@ class LinkRules:
         return links.reversed() if self._reverse else links, keep
 
 
-def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
-    if options.strip_params and pages.nodes.spelling is None:
+def require_spelling(options: GraphOptions, has_spelling: bool) -> None:
+    """Refuse to drop parameters from a graph to which no spelling rules are applied."""
+    if options.strip_params and not has_spelling:
         raise UsageError("`strip_params` needs a store or an input file whose nodes are URLs")
+
+
+def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
+    require_spelling(options, pages.nodes.spelling is not None)
     pages = on_sites(pages, options.sites)
     rules = LinkRules(pages.nodes, options)
     nodes, state, tables = pages.nodes, pages.state, pages.tables
     if rules.groups is not None:
         nodes, state = merge_nodes(nodes, rules.groups), state.merged(rules.groups.ids, len(rules.groups))
-        tables = {name: table for name, table in tables.items() if name not in _PAGE_TABLES}
+        tables = {name: table for name, table in tables.items() if name not in PAGE_TABLES}
 
     def read(block: LinkBlock) -> Links:
         links, keep = rules.apply(block()[0])

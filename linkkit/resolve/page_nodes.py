@@ -19,8 +19,6 @@ from linkkit.urls.names import take_names
 from linkkit.urls.parameters import Parameters
 
 _DECLARED = np.uint16(Flag.SEED | Flag.IN_SITEMAP)
-# Browsers give up after about this many redirects.
-_LONGEST_CHAIN = 20
 
 
 @dataclass(frozen=True)
@@ -77,36 +75,46 @@ class PageNodes:
         }
 
 
-def choose_nodes(
-    pages: pa.Array, spellings: MergedSpellings, content: Content | None, reach: Reach
-) -> PageNodes:
-    """Merge the copies in `content`, if it is given, and keep the pages that were tried or are linked to."""
-    steps, state, is_page = spellings.steps, spellings.state, spellings.is_page
-    if content is not None:
-        copies = content.copies(pages, state, spellings.stand_ins.follow(content.facts.page), steps.to_ends())
-        steps, state = Steps.combine(steps, copies), _credit_mirrors(pages, state, copies)
-        is_page = is_page.copy()
-        is_page[copies.targets] = True
+def merge_copies(pages: pa.Array, merges: MergedSpellings, content: Content | None) -> MergedSpellings:
+    """Add the merges by canonical and by text."""
+    if content is None:
+        return merges
+    owners = merges.stand_ins.follow(content.facts.page)
+    copies = content.copies(pages, merges.state, owners, merges.steps.to_ends())
+    is_page = merges.is_page.copy()
+    is_page[copies.targets] = True
+    state = _credit_mirrors(pages, merges.state, copies)
+    return replace(merges, steps=Steps.combine(merges.steps, copies), state=state, is_page=is_page)
+
+
+def choose_nodes(steps: Steps, state: FetchState, is_page: Bools, loops: Ints, reach: Reach) -> PageNodes:
+    """Keep the pages that were tried or are linked to. This extends the marks of `reach` in place."""
     merged = steps.to_ends()
 
     flags = state.flags.copy()
     np.bitwise_or.at(flags, merged.targets, flags[merged.sources] & _DECLARED)
-    flags[merged.follow(spellings.loops)] |= np.uint16(Flag.LOOP)
+    flags[merged.follow(loops)] |= np.uint16(Flag.LOOP)
     state = replace(state, flags=flags)
 
     followed, nofollowed = reach.followed, reach.nofollowed
-    sources, locations = reach.deferred[:, merged.reason_for(reach.deferred[0]) != Merge.REDIRECT]
-    for hops in range(_LONGEST_CHAIN + 2):
+
+    def settle() -> tuple[Bools, Bools, Array]:
         wanted = (is_page | followed | nofollowed)[merged.sources]
         for reached in (followed, nofollowed):
             reached[merged.targets[reached[merged.sources]]] = True
-        is_node, flags = find_nodes(
+        return wanted, *find_nodes(
             is_page, state, followed, nofollowed, merged.sources, merged.targets[wanted]
         )
-        newly = ~followed[locations] & (is_node[merged.follow(sources)] | (hops == _LONGEST_CHAIN))
-        if not newly.any():
-            break
-        followed[locations[newly]] = True
+
+    wanted, is_node, flags = settle()
+    # A redirect that was not folded makes a node of its location, which may be such a redirect too.
+    sources, locations = reach.deferred[:, merged.reason_for(reach.deferred[0]) != Merge.REDIRECT]
+    if len(sources):
+        sources, ends = merged.follow(sources), merged.follow(locations)
+        while (live := is_node[sources]).any():
+            followed[locations[live]] = is_node[ends[live]] = True
+            sources, locations, ends = sources[~live], locations[~live], ends[~live]
+        wanted, is_node, flags = settle()
 
     node_of = np.cumsum(is_node, dtype=np.int32)
     node_of *= is_node
@@ -114,7 +122,7 @@ def choose_nodes(
     node_of[merged.sources] = node_of[merged.targets]
     # A spelling that only a superseded fetch linked to is gone after compaction, so it must not show before.
     known = wanted | state.has(Flag.TRIED)[merged.sources] | ~is_node[merged.targets]
-    return PageNodes(is_node, node_of, replace(state, flags=flags), merged.take(known), spellings.loops)
+    return PageNodes(is_node, node_of, replace(state, flags=flags), merged.take(known), loops)
 
 
 def find_nodes(

@@ -22,10 +22,20 @@ def on_sites(pages: PageGraph, sites: Sequence[str]) -> PageGraph:
     """The part of a graph that is on these sites; all of it if none is given."""
     if not sites:
         return pages
-    hosts = pages.nodes.hosts
+    require_sites(pages.nodes.hosts.names, sites)
+    return within_sites(pages, sites)
+
+
+def require_sites(hosts: pa.Array, sites: Sequence[str]) -> None:
+    """Refuse a site that none of these bare hosts is on, since it is likely to be misspelled."""
     for site in sites:
-        if not are_on_sites(hosts.names, [site]).any():
+        if not are_on_sites(hosts, [site]).any():
             raise LinkkitError(f"`sites` names {site_host(site)}, and no node is on that host or under it")
+
+
+def within_sites(pages: PageGraph, sites: Sequence[str]) -> PageGraph:
+    """The part of a graph that is on these sites, which may be empty."""
+    hosts = pages.nodes.hosts
     members = np.flatnonzero(are_on_sites(hosts.names, sites)[hosts.ids])
     ids = new_ids(members, len(pages.nodes))
 

@@ -39,14 +39,14 @@ def respell(
 @dataclass(frozen=True)
 class MergedSpellings:
     steps: Steps
-    """Those of spellings and of permanent redirects."""
+    """The merges: of spellings, of permanent redirects and, once they are found, of copies."""
     state: FetchState
     """For each page. A clean spelling's covers all its spellings."""
     is_page: Bools
     stand_ins: Steps
     """From each spelling whose fetch stands for its URL to the clean spelling. Others go to NO_PAGE."""
-    loops: Ints
-    """The pages on cycles of redirects."""
+    hops: Steps
+    """The steps of spellings and of redirects of any kind. A cycle of them is a redirect loop."""
 
 
 class SpellingGroups:
@@ -97,9 +97,7 @@ class SpellingGroups:
             relayed.take(np.isin(relayed.targets, moves.sources)),
             respelled,
         )
-        loops = Steps.combine(
-            all_redirects.take(~np.isin(all_redirects.sources, void)), relayed, respelled
-        ).on_cycles()
+        hops = Steps.combine(all_redirects.take(~np.isin(all_redirects.sources, void)), relayed, respelled)
 
         counted = is_clean | ~(inward | exempt)
         is_page = is_page.copy()
@@ -107,7 +105,7 @@ class SpellingGroups:
         owners = np.where(exempt, pages, NO_PAGE)
         owners[best[stands[best]]] = self._cleans[stands[best]]
         state = self._merged_state(counted, stands, best)
-        return MergedSpellings(steps, state, is_page, Steps.of(pages, owners, Merge.SPELLING), loops)
+        return MergedSpellings(steps, state, is_page, Steps.of(pages, owners, Merge.SPELLING), hops)
 
     def _merged_state(self, counted: Bools, stands: Bools, best: Ints) -> FetchState:
         own = self._state

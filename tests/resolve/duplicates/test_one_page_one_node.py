@@ -282,3 +282,12 @@ def test_new_text_leaves_out_what_the_domain_has_shown_before(crawl, kernels, co
     assert [new_text[SITE + path] for path in ("/a", "/b", "/d")] == [400, 0, 100]
     assert 150 < new_text[f"{SITE}/c"] < 650
     assert np.array_equal(graph.fetched.unseen.mean(axis=1) * graph.fetched.shingles, graph.fetched.new_text)
+
+
+@pytest.mark.parametrize("status", [301, 302])
+@pytest.mark.parametrize("linked", [False, True])
+def test_the_redirects_of_images_make_nodes_only_if_a_link_leads_to_them(tmp_path, status, linked):
+    records = [response(f"{SITE}/", '<a href="0.png"></a>' * linked)]
+    records += [response(f"{SITE}/{n}.png", "", f"Location: /{n + 1}.png", status=status) for n in range(25)]
+    (tmp_path / "crawl.warc").write_bytes(b"".join(records))
+    assert unfetched(api.load(tmp_path / "crawl.warc")) == ({"/25.png"} if linked else set())
