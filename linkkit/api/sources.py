@@ -57,7 +57,7 @@ class Source(ABC):
         chosen = options or self.defaults
         if self.defaults.undirected:  # the data has no directions to keep or to reverse
             chosen = replace(chosen, undirected=True, reverse=False)
-        graph = build_graph(lambda: self.pages(chosen), self.kind, chosen, self._cache(chosen))
+        graph = build_graph(lambda: self._pages_to_build(chosen), self.kind, chosen, self._cache(chosen))
         graph.inputs = self.inputs
         return graph
 
@@ -86,6 +86,9 @@ class Source(ABC):
     def _rejects(self) -> list[pa.Table]:
         return []
 
+    def _pages_to_build(self, options: GraphOptions) -> PageGraph:
+        return self.pages(options)
+
     def _cache(self, options: GraphOptions) -> Cache:
         return Cache()
 
@@ -105,7 +108,12 @@ class StoreSource(Source):
     def _rejects(self) -> list[pa.Table]:
         return self.snapshot.rejects()
 
-    def _cache(self, options: GraphOptions) -> Cache:
+    def _pages_to_build(self, options: GraphOptions) -> PageGraph:
+        assert self.kind is not None
+        earlier = self._cache(options).earlier("graph")
+        return page_graph(self.snapshot.segments(), self.kind, options, stored=True, earlier=earlier)
+
+    def _cache(self, options: GraphOptions) -> StoredCache:
         return StoredCache(self.snapshot.path, self.snapshot.manifest, options)
 
 
