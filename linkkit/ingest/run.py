@@ -17,6 +17,7 @@ from linkkit._runtime import resources
 from linkkit._runtime.arrays import Spool
 from linkkit.errors import UsageError
 from linkkit.ingest.collect import FactCollector
+from linkkit.ingest.site_exports import one_export_per_site
 from linkkit.ingest.url_lists import attempted_input, seeds_input
 from linkkit.options import STDIN, NodeKind, ReadOptions
 from linkkit.readers import Input, expand_paths, open_inputs
@@ -49,7 +50,8 @@ def ingest_into(
         collector = FactCollector(
             options, manifest, lambda facts: (writer.add_segment(facts), tries_in(facts))
         )
-        segments = collector.collect(chain(open_inputs(paths, options) if paths else (), lists))
+        opened = one_export_per_site(open_inputs(paths, options), options, store, manifest) if paths else ()
+        segments = collector.collect(chain(opened, lists))
         if not segments:
             return None
         ingest = Ingest(

@@ -12,7 +12,7 @@ from linkkit.resolve.facts import LINK_DEFAULTS, Facts, link_column
 from linkkit.resolve.fetches import Fetches
 from linkkit.urls.names import sort_distinct
 
-_LARGEST_SEGMENT, _SMALLEST_SPLIT = 64 << 20, 8 << 20
+_LARGEST_SEGMENT, _SMALLEST_SPLIT = 32 << 20, 8 << 20
 # Sealing holds several copies of its input, on every thread.
 _COPIES = 16
 

@@ -18,7 +18,7 @@ from linkkit.resolve.timelines import latest
 from linkkit.resolve.tries import last_status
 from linkkit.urls.robots import ROBOTS_PATH
 
-_MAX_REDIRECTS = 5  # RFC 9309, section 2.3.1.2
+MAX_REDIRECTS = 5  # RFC 9309, section 2.3.1.2
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def _follow_redirects(pages: Ints, rows: Fetches, history: History, links: LinkR
     sources, targets = choose_locations(rows.page[fetches], rows.time[fetches], targets)
     location = np.arange(len(redirects), dtype=np.int32)
     location[sources] = targets
-    for _ in range(_MAX_REDIRECTS):
+    for _ in range(MAX_REDIRECTS):
         steps.append(location[steps[-1]])
     return steps
 
