@@ -61,9 +61,8 @@ def _insertion_points(urls: pa.Array, wanted: pa.Array) -> Ints:
     """Where each wanted URL is or belongs. Those of one host are in order of their bytes."""
 
     def host_runs(block: slice) -> Ints:
-        return np.asarray(
-            np.flatnonzero(run_starts(to_numpy(hosts_of(urls[block], "url").indices))) + block.start
-        )
+        hosts = to_numpy(hosts_of(urls[block], "url").indices)
+        return np.asarray(np.flatnonzero(run_starts(hosts)) + block.start)
 
     # Sorting just the first URL of each run with the wanted ones finds the run that each falls in or after.
     starts = np.concatenate(list(resources.imap(host_runs, spans(len(urls), _BLOCK))))
