@@ -2,7 +2,9 @@
 
 import mmap
 import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
@@ -18,6 +20,10 @@ Floats = NDArray[np.float64]
 Ints = NDArray[Any]
 
 SECONDS_SAVED_PER_KEY = 2e-8
+# An array of up to this many bytes is not worth a file.
+_SMALL_BYTES = 1 << 18
+
+_in_memory: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
 
 
 def spans(count: int, size: int) -> Iterator[slice]:
@@ -86,6 +92,34 @@ def strings_from(offsets: Ints, text: Array) -> pa.LargeStringArray:
     return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text))
 
 
+def zeros(count: int, dtype: DTypeLike = float) -> Array:
+    """`np.zeros` within the memory budget: a mapped file, once such arrays have used up their share of it."""
+    size = count * np.dtype(dtype).itemsize
+    if size <= _SMALL_BYTES:
+        return np.zeros(count, dtype)
+    alive = (reference() for reference in _in_memory.valuerefs())
+    if size + sum(array.nbytes for array in alive if array is not None) <= resources.vector_memory():
+        array = np.zeros(count, dtype)
+        _in_memory[id(array)] = array
+        return array
+    with _spilling(), tempfile.TemporaryFile(dir=resources.scratch_folder()) as file:
+        # A sparse file would be quicker to make, but a full disk would then kill the process with SIGBUS.
+        file.writelines(bytes(span.stop - span.start) for span in spans(size, 1 << 21))
+        file.flush()
+        return np.frombuffer(mmap.mmap(file.fileno(), size), dtype)
+
+
+@contextmanager
+def _spilling() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise LinkkitError(
+            f"{resources.scratch_folder()}: cannot spill to disk ({error.strerror}); "
+            "free some space or raise `memory`"
+        ) from error
+
+
 class Spool:
     """An array built by appending: in memory while it is small, then in a mapped file.
 
@@ -107,15 +141,10 @@ class Spool:
         if self._length * self._dtype.itemsize <= resources.spool_size():
             self._memory += data
             return
-        folder = resources.scratch_folder()
-        try:
-            self._file = self._file or tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        with _spilling():
+            self._file = self._file or tempfile.TemporaryFile(dir=resources.scratch_folder())  # noqa: SIM115
             self._file.writelines([self._memory, data])
             self._file.flush()
-        except OSError as error:
-            raise LinkkitError(
-                f"{folder}: cannot spill to disk ({error.strerror}); free some space or raise `memory`"
-            ) from error
         self._memory = bytearray()
 
     def finish(self) -> Array:

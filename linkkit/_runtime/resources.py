@@ -68,8 +68,13 @@ def memory() -> int:
 
 
 def spool_size() -> int:
-    """The size past which an array goes to disk. A handful are alive at once, beside the per-node vectors."""
+    """The size past which an array goes to disk. A handful are alive at once, beside the working vectors."""
     return memory() // 32
+
+
+def vector_memory() -> int:
+    """How many bytes of working vectors stay in memory. The rest of the budget is for spools and threads."""
+    return memory() // 3
 
 
 def scratch_folder() -> Path:

@@ -11,14 +11,14 @@ from dataclasses import replace
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Floats, Ints, spans, spooled
+from linkkit._runtime.arrays import Floats, Ints, spans, spooled, zeros
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import BLOCK_LINKS
 from linkkit.rank import TOLERANCE
 from linkkit.rank.solvers.lanczos import top_eigenvector
 from linkkit.rank.solvers.matrix import Matrix, matrix_for
 from linkkit.rank.solvers.stopping import Stopping
-from linkkit.rank.solvers.vectors import l1
+from linkkit.rank.solvers.vectors import elementwise, l1_distance, scattered, total
 from linkkit.urls.names import hash_names
 
 INLINKS_PER_ROOT = 50
@@ -26,8 +26,8 @@ INLINKS_PER_ROOT = 50
 MAX_ITERATIONS = 10_000
 """Web graphs need under a hundred. A chain needs a step for every four pages, which is quadratic time."""
 
-_BYTES_PER_NODE = 48
-_BYTES_PER_SOURCE = 96
+# What the products and the recurrence hold, beside the vectors of the basis that are kept.
+_BYTES_PER_NODE, _BYTES_PER_SOURCE = 16, 64
 _MOST_KEPT_VECTORS = 64
 # The share of the top score that rounding leaves, with either sign, where the limit is 0.
 _NOISE = 1e-15
@@ -41,38 +41,42 @@ def hits(graph: Graph, *, tol: float = TOLERANCE, max_iterations: int | None = N
     Each sums to 1, and the last step changed each by under `tol` in L1. With no links, all are 0.
     """
     stopping = Stopping("HITS", tol, MAX_ITERATIONS if max_iterations is None else max_iterations)
-    links, is_source = graph.inlinks, graph.out_degrees > 0
-    hubs = np.zeros(graph.node_count)
+    links = graph.inlinks
     if not links.link_count or (links.weights is not None and not links.weights.max()):
-        return hubs.copy(), hubs
+        return zeros(graph.node_count), zeros(graph.node_count)
+    is_source = elementwise(lambda degrees: degrees > 0, graph.out_degrees, dtype=bool)
     sources = int(np.count_nonzero(is_source))
-    size = _BYTES_PER_NODE * graph.node_count + _BYTES_PER_SOURCE * sources
-    resources.require_memory(size, f"HITS of {graph.node_count:,} nodes")
-    room = min((resources.memory() - size) // 2 // (8 * sources), _MOST_KEPT_VECTORS)
+    spare = resources.vector_memory() - _BYTES_PER_NODE * graph.node_count - _BYTES_PER_SOURCE * sources
+    room = min(spare // (8 * sources), _MOST_KEPT_VECTORS)
     with stopping.running():
-        authorities, hubs[is_source] = _solve(matrix_for(_scaled(links), is_source), sources, stopping, room)
-    return authorities, hubs
+        authorities, hubs = _solve(matrix_for(_scaled(links), is_source), sources, stopping, room)
+    return authorities, scattered(hubs, is_source)
 
 
 def _solve(matrix: Matrix, sources: int, stopping: Stopping, room: int) -> tuple[Floats, Floats]:
     def step(hubs: Floats) -> Floats:
         return matrix.transposed_times(matrix.times(hubs))
 
-    hubs, goal = np.ones(sources), stopping.tol
+    hubs, goal = elementwise(np.asarray, np.broadcast_to(1.0, sources)), stopping.tol
     while True:
         goal = max(goal / 100, _FINEST_GOAL)
         if stopping.spare_iterations:
             hubs = top_eigenvector(step, hubs, goal, stopping, room)
-        old_hubs = _shares(np.where(hubs > _NOISE * hubs.max(), hubs, 0))
+        old_hubs = _shares(_without_noise(hubs))
         old_authorities = _shares(matrix.times(old_hubs))
         hubs = _shares(matrix.transposed_times(old_authorities))
         authorities = _shares(matrix.times(hubs))
-        if stopping.is_met(max(l1(hubs - old_hubs), l1(authorities - old_authorities))):
+        if stopping.is_met(max(l1_distance(hubs, old_hubs), l1_distance(authorities, old_authorities))):
             return authorities, hubs
 
 
+def _without_noise(values: Floats) -> Floats:
+    noise = _NOISE * values.max()
+    return elementwise(lambda part: np.where(part > noise, part, 0), values, out=values)
+
+
 def _shares(values: Floats) -> Floats:
-    values /= values.sum()
+    values /= total(values)
     return values
 
 

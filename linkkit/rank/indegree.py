@@ -3,24 +3,25 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Array
+from linkkit._runtime.arrays import Array, spooled
 from linkkit.graph import Graph, Links
+from linkkit.rank.solvers.vectors import elementwise
 
 
 def indegree(graph: Graph) -> Array:
     if graph.inlinks.weights is None:
-        return graph.inlinks.degrees()
-    return sum_inlinks(graph, lambda links: links)
+        return elementwise(np.subtract, graph.inlinks.offsets[1:], graph.inlinks.offsets[:-1], dtype=np.int64)
+    return sum_inlinks(graph, lambda links: links, float)
 
 
-def sum_inlinks(graph: Graph, choose: Callable[[Links], Links]) -> Array:
+def sum_inlinks(graph: Graph, choose: Callable[[Links], Links], dtype: DTypeLike) -> Array:
     """For each node, the count or total weight of what `choose` makes of its inlinks, which are rows."""
 
     def sum_block(block: slice) -> Array:
         links = choose(graph.inlinks.links_in(block))
-        sums = np.bincount(links.rows - block.start, links.weights, block.stop - block.start)
-        return sums.astype(np.int64 if links.weights is None else np.float64)
+        return np.bincount(links.rows - block.start, links.weights, block.stop - block.start)
 
-    return np.concatenate([np.zeros(0, np.int64), *resources.imap(sum_block, graph.inlinks.blocks())])
+    return spooled(resources.imap(sum_block, graph.inlinks.blocks()), dtype)

@@ -17,4 +17,4 @@ def linking_domains(graph: Graph) -> Array:
         pairs = pairs[run_starts(pairs)]
         return Links(pairs >> 32, pairs.astype(np.int32))
 
-    return sum_inlinks(graph, one_per_domain)
+    return sum_inlinks(graph, one_per_domain, np.int64)

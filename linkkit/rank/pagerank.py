@@ -14,18 +14,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkkit._runtime import progress, resources
-from linkkit._runtime.arrays import Floats
+from linkkit._runtime import progress
+from linkkit._runtime.arrays import Floats, zeros
 from linkkit.errors import NotConvergedError, UsageError
 from linkkit.graph import Graph
 from linkkit.rank import DAMPING, TOLERANCE
 from linkkit.rank.solvers.matrix import Propagator, propagator_for
 from linkkit.rank.solvers.stopping import Stopping
 from linkkit.rank.solvers.transition import Transition, rounding_error
-from linkkit.rank.solvers.vectors import combine, dot, l1
-
-_BYTES_PER_NODE = 64
-_BYTES_PER_SOURCE = 112
+from linkkit.rank.solvers.vectors import add_multiple, blockwise, elementwise, l1, selected, total
 
 
 class _Update(NamedTuple):
@@ -57,8 +54,6 @@ def pagerank(
         raise UsageError("`seeds` must be a finite weight for each node, none negative and not all 0")
     if not graph.node_count:
         return np.zeros(0)
-    size = _BYTES_PER_NODE * graph.node_count + _BYTES_PER_SOURCE * int(np.count_nonzero(graph.out_degrees))
-    resources.require_memory(size, f"PageRank of {graph.node_count:,} nodes")
     walk = Transition(graph, damping, seeds)
     if iterations is not None:
         return _power_steps(walk, iterations)
@@ -74,10 +69,10 @@ def check_parameters(damping: float, iterations: int | None) -> None:
 
 
 def _power_steps(walk: Transition, count: int) -> Floats:
-    scores = np.full(len(walk.teleport), 1 / len(walk.teleport))
+    scores = elementwise(np.asarray, np.broadcast_to(1 / len(walk.teleport), len(walk.teleport)))
     with progress.task("PageRank", count) as advance:
         for _ in range(count):
-            scores = walk.step(scores[walk.is_source])
+            scores = walk.step(selected(scores, walk.is_source))
             advance(1)
     return scores
 
@@ -89,24 +84,27 @@ def _solve(walk: Transition, stopping: Stopping) -> Floats:
             f"floating point cannot prove PageRank to within {stopping.tol:g} at damping {walk.damping}; "
             f"raise `tol` to {2 * rounding:.1e} or more"
         )
-    start, links = walk.teleport[walk.is_source], None
+    start, links = selected(walk.teleport, walk.is_source), None
     while True:
         scores = walk.step(start)
-        change = scores[walk.is_source] - start
+        change = selected(scores, walk.is_source)
+        change -= start
         if stopping.is_met(walk.error_after(change) + rounding):
             return scores
         del scores
         if stopping.spare_iterations:
             links = links or propagator_for(walk.links, walk.is_source)
             change = _correction(walk, links, change, (stopping.tol - rounding) * 0.9, stopping)
-            start = np.maximum((start + change) / _total_after(walk, change), 0)
+            start += change
+            start /= _total_after(walk, change)
+            np.maximum(start, 0, out=start)
         else:
             start += change
 
 
 def _total_after(walk: Transition, correction: Floats) -> float:
     """The sum of all nodes' scores, once the sources' scores have had this correction."""
-    return max(1 + walk.damping * float(correction.sum()), 1 - walk.damping)
+    return max(1 + walk.damping * total(correction), 1 - walk.damping)
 
 
 def _correction(
@@ -115,27 +113,42 @@ def _correction(
     """Solve `e = residual + dPe` by pushing the residual along the links until too little of it is left.
 
     Each update is mixed with the one before to leave the least in L2 (Anderson acceleration), unless
-    that leaves more in L1 than a plain update is sure to.
+    that leaves more in L1 than a plain update is sure to. `residual` is overwritten.
     """
-    correction, size, steps, last = np.zeros(len(residual)), l1(residual), links.steps_per_call, None
+    correction, size, steps = zeros(len(residual)), l1(residual), links.steps_per_call
+    last: _Update | None = None
     while steps := int(min(steps, stopping.spare_iterations)):
-        plain = _Update(*links.propagate(residual, walk.shares, steps))
-        for update in (_best_mixture([last, plain] if last else [plain], residual), plain):
-            rest = residual - update.removed
-            if (rest_size := l1(rest)) <= walk.damping**steps * size:
-                break
-        correction += update.added
-        error = walk.error_after(rest) / _total_after(walk, correction)
+        update = _Update(*links.propagate(residual, walk.shares, steps))
+        _mix(update, last or update, residual, walk.damping**steps * size)
+        add_multiple(correction, 1, update.added)
+        add_multiple(residual, -1, update.removed)
+        rest_size, error = l1(residual), walk.error_after(residual) / _total_after(walk, correction)
         stopping.count(steps, error)
         if error <= goal or rest_size >= size:
             break
         steps = min(math.ceil(steps * math.log(goal / error, rest_size / size)), links.steps_per_call)
-        residual, size, last = rest, rest_size, update
+        size, last = rest_size, update
     return correction
 
 
-def _best_mixture(updates: list[_Update], residual: Floats) -> _Update:
-    """The weighted sum of these updates that leaves the least residual, by least squares."""
-    gram = [[dot(one.removed, other.removed) for other in updates] for one in updates]
-    weights = np.linalg.lstsq(gram, [dot(update.removed, residual) for update in updates])[0]
-    return _Update(*(combine(weights, vectors) for vectors in zip(*updates, strict=True)))
+def _mix(update: _Update, last: _Update, residual: Floats, most_left: float) -> None:
+    """Turn `update` into the weighted sum of itself and `last` that leaves the least residual in L2.
+
+    It stays as it is if that sum would leave more than `most_left` in L1.
+    """
+
+    def products(*parts: Floats) -> list[list[float]]:
+        return [[np.einsum("i,i", one, other) for other in parts] for one in parts[:2]]
+
+    def mixed(new: Floats, old: Floats) -> Floats:
+        return np.asarray(new_weight * new + old_weight * old)
+
+    def left(new: Floats, old: Floats, part: Floats) -> float:
+        return l1(part - mixed(new, old))
+
+    vectors = update.removed, last.removed, residual
+    normal_equations = np.sum(blockwise(products, *vectors), axis=0)
+    new_weight, old_weight = np.linalg.lstsq(normal_equations[:, :2], normal_equations[:, 2])[0]
+    if sum(blockwise(left, *vectors)) <= most_left:
+        for new, old in zip(update, last, strict=True):
+            elementwise(mixed, new, old, out=new)

@@ -9,20 +9,22 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime import files
-from linkkit._runtime.arrays import Array, Floats, Ints, spans
+from linkkit._runtime import files, resources
+from linkkit._runtime.arrays import Array, Floats, Ints, spans, zeros
 from linkkit._runtime.tabular import Preview, Tabular
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph, Nodes
 from linkkit.graph.cache import Arrays
 from linkkit.options import ReadOptions
 from linkkit.rank import SCORES, ScoreOptions, score_named
+from linkkit.rank.merge_sort import merge_runs
 from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.writers import BATCH_ROWS, Stream
 
 log = logging.getLogger(__name__)
 
 DIGITS = 12
+_SHORTEST_RUN = 1 << 16
 
 
 @dataclass(frozen=True, repr=False)
@@ -123,7 +125,8 @@ def round_digits(values: Array, digits: int = DIGITS) -> Array:
     """Floats to this many significant digits. Whole numbers are counts, and stay as they are."""
     if values.dtype.kind != "f" or digits > 15:
         return values
-    rounded = values.copy()
+    rounded = zeros(values.size, values.dtype).reshape(values.shape)
+    rounded[:] = values
     for span in spans(len(values), BATCH_ROWS):
         part = rounded[span]
         inexact = (part != np.rint(part)) & (np.abs(part) > 1e-280)
@@ -134,6 +137,9 @@ def round_digits(values: Array, digits: int = DIGITS) -> Array:
 
 def best_first(values: Array, limit: int | None = None) -> Ints:
     """The places of the highest values, from the top down. Equal ones keep their order."""
+    if len(values) > (length := max(resources.spool_size() // 8, _SHORTEST_RUN)):
+        runs = (span.start + best_first(values[span], limit) for span in spans(len(values), length))
+        return merge_runs(values, runs, len(range(len(values))[:limit]), length)
     if limit is None or not 0 < limit < len(values):
         return np.argsort(-values, kind="stable")[:limit]
     contenders = np.flatnonzero(values >= np.partition(values, -limit)[-limit])
@@ -145,4 +151,6 @@ def teleport_weights(nodes: Nodes, seeds: Entries) -> Floats:
     if not weights.any():
         raise InputError(seeds.file, "every seed in the graph has weight 0; give one a positive weight")
     order = np.argsort(weights)  # so that repeated seeds add up alike in any order
-    return np.bincount(ids[order], weights[order] / weights.max(), len(nodes)).astype(np.float64)
+    teleport = zeros(len(nodes))
+    np.add.at(teleport, ids[order], weights[order] / weights.max())
+    return teleport

@@ -12,6 +12,7 @@ from linkkit.graph import Graph
 from linkkit.rank import DAMPING, TOLERANCE
 from linkkit.rank.pagerank import pagerank
 from linkkit.rank.solvers.transition import has_outlinks
+from linkkit.rank.solvers.vectors import elementwise, selected, total
 
 # A mass is a difference of two solutions, so further decimals are the solver's noise.
 _DECIMALS = 9
@@ -28,14 +29,19 @@ def spam_mass(
     """Each node's mass, from 0 to 1, and its PageRank. The good pages are those with a weight in `seeds`."""
     if seeds is None:
         raise UsageError("spam-mass needs `seeds`, the pages that are known to be good")
-    is_good, is_source = seeds > 0, has_outlinks(graph)
+    is_good, is_source = elementwise(lambda weights: weights > 0, seeds), has_outlinks(graph)
 
     def solve(teleport: Floats | None) -> tuple[Floats, float]:
         """The scores, and the share of their steps that are teleports."""
         scores = pagerank(graph, damping=damping, tol=tol, max_iterations=max_iterations, seeds=teleport)
-        return scores, 1 - damping * float(scores[is_source].sum())
+        return scores, 1 - damping * total(selected(scores, is_source))
 
-    (scores, restarts), (trusted, trusted_restarts) = solve(None), solve(is_good.astype(float))
-    # Each solution sums to 1. Dividing by its restarts gives the visits of one walk, which do add up.
-    from_good = is_good.mean() * (trusted / trusted_restarts) / (scores / restarts)
-    return np.round(np.clip(1 - from_good, 0, 1), _DECIMALS), scores
+    (scores, restarts), (trusted, trusted_restarts) = solve(None), solve(is_good)
+    good_share = is_good.mean()
+
+    def mass(trusted: Floats, scores: Floats) -> Floats:
+        # Each solution sums to 1. Dividing by its restarts gives the visits of one walk, which do add up.
+        from_good = good_share * (trusted / trusted_restarts) / (scores / restarts)
+        return np.asarray(np.round(np.clip(1 - from_good, 0, 1), _DECIMALS))
+
+    return elementwise(mass, trusted, scores, out=trusted), scores

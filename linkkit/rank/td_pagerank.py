@@ -12,11 +12,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from linkkit._runtime.arrays import Floats, Ints
+from linkkit._runtime.arrays import Floats, Ints, spans, zeros
 from linkkit.graph import Graph
 from linkkit.rank import DAMPING, TOLERANCE
 from linkkit.rank.linking_domains import linking_domains
 from linkkit.rank.pagerank import pagerank
+from linkkit.rank.solvers.vectors import BLOCK, blockwise, elementwise
 
 ENDORSED_SHARE = 0.8
 
@@ -30,16 +31,22 @@ class DomainTotals(NamedTuple):
 
     @classmethod
     def of_pages(cls, linking: Ints, domains: Ints, count: int) -> Self:
-        counts = linking.astype(float)
-        return cls(np.ones(len(counts)), counts, counts**2).grouped(domains, count)
+        totals = cls(zeros(count), zeros(count), zeros(count))
+        for block in spans(len(linking), BLOCK):
+            counts = linking[block].astype(float)
+            totals._add(cls(np.ones(len(counts)), counts, counts**2), domains[block])
+        return totals
 
     def grouped(self, groups: Ints, count: int) -> Self:
         """The totals of `count` groups of these rows."""
-        most = np.zeros(count)
-        np.maximum.at(most, groups, self.most)
-        return type(self)(
-            np.bincount(groups, self.pages, count), most, np.bincount(groups, self.squares, count)
-        )
+        totals = type(self)(zeros(count), zeros(count), zeros(count))
+        totals._add(self, groups)
+        return totals
+
+    def _add(self, rows: Self, groups: Ints) -> None:
+        np.add.at(self.pages, groups, rows.pages)
+        np.maximum.at(self.most, groups, rows.most)
+        np.add.at(self.squares, groups, rows.squares)
 
     @property
     def endorsement(self) -> Floats:
@@ -70,13 +77,18 @@ def _teleport(graph: Graph) -> Floats | None:
     if not linking.any():
         return None
     totals = DomainTotals.of_pages(linking, domains.ids, len(domains))
-    return teleport_shares(linking, domains.ids, totals, float(totals.endorsement.sum()), len(domains))
+    endorsement = sum(blockwise(lambda *columns: float(DomainTotals(*columns).endorsement.sum()), *totals))
+    return elementwise(
+        lambda counts, ids: teleport_shares(counts, ids, totals, endorsement, len(domains)),
+        linking,
+        domains.ids,
+    )
 
 
 def teleport_shares(
     linking: Ints, domains: Ints, totals: DomainTotals, endorsement: float, domain_count: int
 ) -> Floats:
     """Some pages' shares of the teleport, given the whole graph's endorsement and number of domains."""
-    per_square = ENDORSED_SHARE / endorsement * totals.endorsement / np.maximum(totals.squares, 1)
-    per_page = (1 - ENDORSED_SHARE) / domain_count / totals.pages
-    return np.asarray(per_square[domains] * linking**2 + per_page[domains])
+    own = DomainTotals(*(column[domains] for column in totals))
+    per_square = ENDORSED_SHARE / endorsement * own.endorsement / np.maximum(own.squares, 1)
+    return np.asarray(per_square * linking**2 + (1 - ENDORSED_SHARE) / domain_count / own.pages)

@@ -15,7 +15,7 @@ AWKWARD_WEIGHTS = [0, 5e-324, 1e-300, 0.1, 1, 3, 1e300]
 
 @contextmanager
 def taking(path):
-    """Send graphs of any size down one path. Weighted graphs have only the plain one."""
+    """Send graphs of any size down one path."""
     with patch.object(matrix, "TUNED_SIZE", 0 if path == "tuned" else np.inf):
         yield
 

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linkkit._runtime import resources
-from linkkit.errors import LinkkitError, NotConvergedError, UsageError
-from linkkit.rank import pagerank as module
+from linkkit.errors import NotConvergedError, UsageError
 from linkkit.rank.pagerank import pagerank
 from linkkit.rank.solvers.scipy_matrix import ScipyMatrix, ScipyPropagator
 from tests.graphs import SAMPLES, numbered_graph
@@ -98,26 +96,30 @@ def test_a_graph_of_several_chunks(path, damping, tol):
 
 @pytest.mark.parametrize("count", [5, 1023, 1024, 1025, 2048, 9000])
 @pytest.mark.parametrize("all_link", [False, True])
-def test_tuned_products_match_scipy(count, all_link):
+@pytest.mark.parametrize("weighted", [False, True])
+def test_tuned_products_match_scipy(count, all_link, weighted):
     from linkkit.rank.solvers.runs import RunMatrix, RunPropagator
+    from linkkit.rank.solvers.weighted import WeightedMatrix, WeightedPropagator
 
-    graph, random = web_like(count, seed=count), np.random.default_rng(0)
+    graph, random = web_like(count, count, weighted), np.random.default_rng(0)
     is_source = (graph.out_degrees > 0) | all_link
     matrix = graph.inlinks.to_scipy()[:, is_source]
     x, y = random.normal(size=matrix.shape[1]), random.normal(size=count)
     shares = 0.9 / np.maximum(graph.out_degrees[is_source], 1)
     once = matrix[is_source] @ (x * shares)
     twice = matrix[is_source] @ (once * shares)
-    for kind in (ScipyMatrix, RunMatrix):
+    for kind in (ScipyMatrix, WeightedMatrix if weighted else RunMatrix):
         ours = kind(graph.inlinks, is_source)
         np.testing.assert_allclose(ours.times(x), matrix @ x, atol=1e-11)
         np.testing.assert_allclose(ours.transposed_times(y), matrix.T @ y, atol=1e-11)
-    for kind in (ScipyPropagator, RunPropagator):
+    for kind in (ScipyPropagator, WeightedPropagator if weighted else RunPropagator):
         walked = kind(graph.inlinks, is_source).propagate(x, shares, 2)
         np.testing.assert_allclose(walked, [x + once, x - twice], atol=1e-11)
 
 
-@pytest.mark.parametrize(("way", "weight"), [("plain", None), ("tuned", None), ("plain", 0.1)])
+@pytest.mark.parametrize(
+    ("way", "weight"), [("plain", None), ("tuned", None), ("plain", 0.1), ("tuned", 0.1)]
+)
 def test_rounding_over_a_huge_row_stays_within_the_bound(way, weight):
     count = 300_000
     leaves, hub = np.arange(1, count), np.zeros(count - 1, int)
@@ -197,21 +199,6 @@ def test_a_tolerance_beyond_floating_point_is_refused_with_one_that_works(path):
 def test_values_out_of_range(settings):
     with pytest.raises(UsageError):
         pagerank(lettered("ab"), **settings)
-
-
-def test_it_keeps_within_the_memory_that_it_asks_for(path, monkeypatch):
-    graph = web_like(300_000, 6)
-    with resources.limits(memory=1 << 20), pytest.raises(LinkkitError, match=r"raise .*memory"):
-        pagerank(graph)
-    pagerank(lettered("ab ba ca"))  # compiles
-    asked = []
-    monkeypatch.setattr(module.resources, "require_memory", lambda size, _purpose: asked.append(size))
-    tracemalloc.start()
-    with resources.limits(memory=1 << 20):
-        pagerank(graph, tol=1e-7)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < asked[0]
 
 
 def test_small_graphs_do_not_load_numba():

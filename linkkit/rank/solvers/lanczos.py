@@ -11,7 +11,7 @@ from scipy.linalg import eigh_tridiagonal
 
 from linkkit._runtime.arrays import Floats
 from linkkit.rank.solvers.stopping import Stopping
-from linkkit.rank.solvers.vectors import combine, dot
+from linkkit.rank.solvers.vectors import add_multiple, combine, dot
 
 Operator = Callable[[Floats], Floats]
 
@@ -40,17 +40,17 @@ def top_eigenvector(operator: Operator, start: Floats, goal: float, stopping: St
     basis = kept if size <= room else (vector for vector, *_ in _recurrence(operator, start))
     result = combine(weights, basis)
     # A long basis is no longer orthogonal, so the weights alone do not tell the result's sign.
-    return result if dot(result, start) > 0 else -result
+    return result if dot(result, start) > 0 else np.negative(result, out=result)
 
 
 def _recurrence(operator: Operator, start: Floats) -> Iterator[tuple[Floats, float, float]]:
     """Each vector of the basis, with its entries on and beside the tridiagonal matrix's diagonal."""
-    previous, vector, beta = start, start / np.sqrt(dot(start, start)), 0.0
+    previous, vector, beta = start, combine([dot(start, start) ** -0.5], [start]), 0.0
     while True:
         image = operator(vector)
-        image -= beta * previous
+        add_multiple(image, -beta, previous)
         alpha = dot(image, vector)
-        image -= alpha * vector
+        add_multiple(image, -alpha, vector)
         beta = float(np.sqrt(dot(image, image)))
         yield vector, alpha, beta
         image /= beta

@@ -1,10 +1,11 @@
-"""The link matrix as the solvers see it, and the choice between its two implementations.
+"""The link matrix as the solvers see it, and the choice between its implementations.
 
 The matrix has a row for every node, which holds its inlinks, and a column for every source: a node that
-has outlinks. The other nodes are dangling. No weight is over 1. Products give the same bits on any number
+has outlinks. The other nodes are dangling. Every weight is under 2. Products give the same bits on any number
 of threads.
 """
 
+from collections.abc import Callable
 from typing import Protocol
 
 from linkkit._runtime.arrays import Bools, Floats
@@ -36,24 +37,22 @@ class Propagator(Protocol):
 
 
 def matrix_for(inlinks: Adjacency, is_source: Bools) -> Matrix:
-    if _deserves_tuning(inlinks):
-        from linkkit.rank.solvers.runs import RunMatrix
-
-        return RunMatrix(inlinks, is_source)
-    from linkkit.rank.solvers.scipy_matrix import ScipyMatrix
-
-    return ScipyMatrix(inlinks, is_source)
+    return _implementation(inlinks)[0](inlinks, is_source)
 
 
 def propagator_for(inlinks: Adjacency, is_source: Bools) -> Propagator:
-    if _deserves_tuning(inlinks):
-        from linkkit.rank.solvers.runs import RunPropagator
-
-        return RunPropagator(inlinks, is_source)
-    from linkkit.rank.solvers.scipy_matrix import ScipyPropagator
-
-    return ScipyPropagator(inlinks, is_source)
+    return _implementation(inlinks)[1](inlinks, is_source)
 
 
-def _deserves_tuning(links: Adjacency) -> bool:
-    return links.weights is None and links.link_count + 10 * links.node_count >= TUNED_SIZE
+def _implementation(links: Adjacency) -> tuple[Callable[..., Matrix], Callable[..., Propagator]]:
+    if links.link_count + 10 * links.node_count < TUNED_SIZE:
+        from linkkit.rank.solvers.scipy_matrix import ScipyMatrix, ScipyPropagator
+
+        return ScipyMatrix, ScipyPropagator
+    if links.weights is None:
+        from linkkit.rank.solvers.runs import RunMatrix, RunPropagator
+
+        return RunMatrix, RunPropagator
+    from linkkit.rank.solvers.weighted import WeightedMatrix, WeightedPropagator
+
+    return WeightedMatrix, WeightedPropagator

@@ -13,7 +13,7 @@ from linkkit._runtime.arrays import Array, Bools, Floats, Ints
 from linkkit._runtime.jit import inline, kernel, prefetch
 
 CHUNK = 1 << 10
-NO_SLOT = np.uint32(2**32 - 1)
+_NO_SLOT = np.uint32(2**32 - 1)
 _TILE = 1 << 11
 _LOOK_AHEAD = 256
 
@@ -36,7 +36,7 @@ def find_runs(offsets: Ints, sources: Array, wanted: Bools, slots: Array) -> tup
     bounds = np.empty(2 * len(sources) + 1, np.uint32)
     rows, end = 0, np.uint64(0)
     for row in np.flatnonzero(wanted):
-        start, expected = end, NO_SLOT
+        start, expected = end, _NO_SLOT
         for link in range(offsets[row], offsets[row + 1]):
             # No branch: each slot is written as the start of the next run, and stays if it is one.
             bounds[end] = slot = slots[sources[np.uint64(link)]]
@@ -48,9 +48,9 @@ def find_runs(offsets: Ints, sources: Array, wanted: Bools, slots: Array) -> tup
 
 
 @kernel
-def accumulate(values: Floats, scale: float, sums: Ints) -> None:
-    """Set `sums` to the prefix sums of the sources' values."""
-    for start in range(0, len(values), CHUNK):
+def accumulate(values: Floats, scale: float, sums: Ints, sources: RowRange) -> None:
+    """Set `sums` to the prefix sums of these sources' values."""
+    for start in range(sources[0], sources[1], CHUNK):
         slots = sums[start + start // CHUNK :]
         slots[0] = total = 0
         for place, value in enumerate(values[start : start + CHUNK]):
@@ -93,15 +93,13 @@ def step(
 
 
 @kernel
-def scatter(runs: Runs, values: Floats, scale: float, slot_count: int, rows: RowRange) -> Ints:
-    """The transpose of `gather`: by how much these rows make each slot differ from the one before it."""
-    changes = np.zeros(slot_count, np.int64)
+def scatter(runs: Runs, values: Floats, scale: float, changes: Ints, rows: RowRange) -> None:
+    """The transpose of `gather`: add how much these rows make each slot differ from the one before it."""
     for row in range(*rows):
         value = int(np.rint(values[row] * scale))
         for run in range(runs.offsets[row], runs.offsets[row + 1] if value else 0):
             changes[runs.bounds[np.uint64(2 * run)]] += value
             changes[runs.bounds[np.uint64(2 * run + 1)]] -= value
-    return changes
 
 
 @kernel

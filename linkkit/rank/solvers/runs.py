@@ -5,7 +5,7 @@ the difference of two prefix sums, whatever its length. In floating point that d
 a vector is first rounded to 64-bit integers, scaled to leave room for its L1 norm. From there every sum is
 exact, in any order: threads cannot change a bit, and nodes in symmetric positions stay exactly equal.
 
-It needs 8 bytes for each run, which may spill to disk, and a few vectors.
+It needs 8 bytes for each run and a few vectors, all of which may spill to disk.
 """
 
 from functools import partial
@@ -14,11 +14,11 @@ from itertools import pairwise
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Array, Bools, Floats, Ints, Spool, offsets_from, read_only
+from linkkit._runtime.arrays import Array, Bools, Floats, Ints, Spool, read_only, spans, zeros
 from linkkit.graph import Adjacency
 from linkkit.rank.solvers import run_kernels as kernels
-from linkkit.rank.solvers.run_kernels import CHUNK, NO_SLOT, Runs
-from linkkit.rank.solvers.vectors import fixed_point_scale, l1
+from linkkit.rank.solvers.run_kernels import CHUNK, Runs
+from linkkit.rank.solvers.vectors import BLOCK, elementwise, fixed_point_scale, l1
 
 _BLOCK_LINKS = 1 << 18
 # Each thread of a transposed product needs a vector of its own.
@@ -27,21 +27,22 @@ _MOST_COPIES = 4
 
 class _RunRows:
     def __init__(self, inlinks: Adjacency, is_source: Bools, wanted_rows: Bools) -> None:
-        columns = np.arange(np.count_nonzero(is_source), dtype=np.uint32)
-        self._source_count, self._slot_count = len(columns), len(columns) + len(columns) // CHUNK + 1
-        slots = np.full(inlinks.node_count, NO_SLOT)
-        slots[is_source] = columns + columns // CHUNK
+        self._source_count = int(np.count_nonzero(is_source))
+        self._slot_count = self._source_count + self._source_count // CHUNK + 1
+        slots = _slots_of(is_source)
 
         def find(block: slice) -> tuple[Ints, Array]:
             offsets = inlinks.offsets[block.start : block.stop + 1]
             sources = inlinks.indices[offsets[0] : offsets[-1]].view(np.uint32)
-            return kernels.find_runs(offsets - offsets[0], read_only(sources), wanted_rows[block], slots)
+            wanted = wanted_rows[block].copy()
+            return kernels.find_runs(offsets - offsets[0], read_only(sources), wanted, slots)
 
-        counts, bounds = [], Spool(np.uint32)
+        offsets, bounds = Spool(np.int64), Spool(np.uint32)
+        offsets.append(np.zeros(1, np.int64))
         for block_counts, block_bounds in resources.imap(find, inlinks.blocks(_BLOCK_LINKS)):
-            counts.append(block_counts)
+            offsets.append(len(bounds) // 2 + np.cumsum(block_counts, dtype=np.int64))
             bounds.append(block_bounds)
-        self._runs = Runs(offsets_from(np.concatenate(counts)), bounds.finish())
+        self._runs = Runs(offsets.finish(), bounds.finish())
         self._row_count = len(self._runs.offsets) - 1
 
     def _parts(self, count: int) -> list[tuple[int, int]]:
@@ -52,26 +53,41 @@ class _RunRows:
         return list(pairwise([*np.unique(cuts).tolist(), self._row_count]))
 
     def _prefix_sums(self, values: Floats, scale: float) -> Ints:
-        sums = np.empty(self._slot_count, np.int64)
-        kernels.accumulate(values, scale, sums)
+        sums = zeros(self._slot_count, np.int64)
+        blocks = ((span.start, span.stop) for span in spans(len(values), 4 * BLOCK))
+        resources.run_all(partial(kernels.accumulate, values, scale, sums), blocks)
         return sums
+
+
+def _slots_of(is_source: Bools) -> Array:
+    """Each source's place in the prefix sums. No link reads what the other nodes get."""
+    slots, before = zeros(len(is_source), np.uint32), 0
+    for block in spans(len(is_source), BLOCK):
+        columns = before + np.cumsum(is_source[block]) - 1
+        slots[block], before = columns + columns // CHUNK, columns[-1] + 1
+    return slots
 
 
 class RunMatrix(_RunRows):
     """A `Matrix`."""
 
     def __init__(self, inlinks: Adjacency, is_source: Bools) -> None:
-        super().__init__(inlinks, is_source, np.ones(inlinks.node_count, bool))
+        super().__init__(inlinks, is_source, np.broadcast_to(True, inlinks.node_count))
 
     def times(self, values: Floats) -> Floats:
-        scale, result = fixed_point_scale(l1(values)), np.empty(self._row_count)
+        scale, result = fixed_point_scale(l1(values)), zeros(self._row_count)
         gather = partial(kernels.gather, self._runs, self._prefix_sums(values, scale), scale, result)
         resources.run_all(gather, self._parts(resources.threads()))
         return result
 
     def transposed_times(self, values: Floats) -> Floats:
-        scale, result = fixed_point_scale(l1(values)), np.empty(self._source_count)
-        scatter = partial(kernels.scatter, self._runs, values, scale, self._slot_count)
+        scale, result = fixed_point_scale(l1(values)), zeros(self._source_count)
+
+        def scatter(rows: kernels.RowRange) -> Ints:
+            changes = zeros(self._slot_count, np.int64)
+            kernels.scatter(self._runs, values, scale, changes, rows)
+            return changes
+
         changes, *others = resources.imap(scatter, self._parts(min(resources.threads(), _MOST_COPIES)))
         for other in others:
             changes += other
@@ -89,11 +105,14 @@ class RunPropagator(_RunRows):
 
     def propagate(self, mass: Floats, shares: Floats, steps: int) -> tuple[Floats, Floats]:
         scale, parts = fixed_point_scale(steps * l1(mass)), self._parts(resources.threads())
-        sums, next_sums = self._prefix_sums(mass * shares, scale), np.empty(self._slot_count, np.int64)
-        moved, arrived = mass.copy(), np.empty(len(mass))
+        sums, next_sums = (
+            self._prefix_sums(elementwise(np.multiply, mass, shares), scale),
+            zeros(self._slot_count, np.int64),
+        )
+        moved, arrived = elementwise(np.asarray, mass), zeros(len(mass))
         for _ in range(steps - 1):
             step = partial(kernels.step, self._runs, sums, scale, mass, shares, moved, next_sums)
             resources.run_all(step, parts)
             sums, next_sums = next_sums, sums
         resources.run_all(partial(kernels.gather, self._runs, sums, scale, arrived), parts)
-        return moved, np.subtract(moved, arrived, out=arrived)
+        return moved, elementwise(np.subtract, moved, arrived, out=arrived)

@@ -1,4 +1,4 @@
-"""The link matrix in scipy's sparse arrays, for graphs that are small or weighted.
+"""The link matrix in scipy's sparse arrays, for graphs too small to pay for loading numba.
 
 Each block of rows is a `csr_array` over the graph's own arrays, so no link is copied. The blocks depend on
 the graph alone and their results are joined in order, so threads cannot change a bit.
@@ -30,8 +30,7 @@ class ScipyMatrix:
 
     def __init__(self, inlinks: Adjacency, is_source: Bools) -> None:
         self._is_source, self._is_weighted = is_source, inlinks.weights is not None
-        # A transposed product makes a whole vector for each block, so blocks grow with the nodes.
-        self._blocks = _row_blocks(inlinks, max(_BLOCK_LINKS, inlinks.node_count), np.int64)
+        self._blocks = _row_blocks(inlinks, np.int64)
 
     def times(self, values: Floats) -> Floats:
         def product(vector: Array) -> Array:
@@ -58,7 +57,7 @@ class ScipyPropagator:
     steps_per_call = 8
 
     def __init__(self, inlinks: Adjacency, is_source: Bools) -> None:
-        self._is_source, self._blocks = is_source, _row_blocks(inlinks, _BLOCK_LINKS, np.float64)
+        self._is_source, self._blocks = is_source, _row_blocks(inlinks, np.float64)
 
     def propagate(self, mass: Floats, shares: Floats, steps: int) -> tuple[Floats, Floats]:
         mass, shares = scattered(mass, self._is_source), scattered(shares, self._is_source)
@@ -79,9 +78,9 @@ class ScipyPropagator:
         return total[self._is_source], mass[self._is_source]
 
 
-def _row_blocks(links: Adjacency, size: int, unit: DTypeLike) -> list[_RowBlock]:
-    """Blocks of about `size` links. Those without weights share one array of ones, of type `unit`."""
-    ranges = [(rows, links.offsets[rows.start : rows.stop + 1]) for rows in links.blocks(size)]
+def _row_blocks(links: Adjacency, unit: DTypeLike) -> list[_RowBlock]:
+    """Blocks of about `_BLOCK_LINKS` links. Those without weights share one array of ones, of type `unit`."""
+    ranges = [(rows, links.offsets[rows.start : rows.stop + 1]) for rows in links.blocks(_BLOCK_LINKS)]
     longest = max((offsets[-1] - offsets[0] for _, offsets in ranges), default=0)
     ones = np.ones(longest if links.weights is None else 0, unit)
     blocks = []

@@ -17,12 +17,12 @@ from dataclasses import replace
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Floats, Ints, spans, spooled
+from linkkit._runtime.arrays import Bools, Floats, Ints, spans, spooled, zeros
 from linkkit.graph import Adjacency, Graph
-from linkkit.rank.solvers.vectors import l1, scattered
+from linkkit.rank.solvers.vectors import add_multiple, elementwise, l1, scattered, selected, total
 
 _BLOCK_LINKS = 1 << 17
-# Digits of this many bits add up exactly in an int64, even over 2**31 links.
+# Digits of this many bits, and one more in the first, add up exactly in an int64 over fewer than 2**31 links.
 _DIGIT_BITS = 31
 _DIGITS = 3
 
@@ -37,23 +37,25 @@ class Transition:
         else:
             self.links = scaled_by_source(graph.inlinks)
             totals = out_weights(self.links)
-        self.is_source = totals > 0
-        self.shares: Floats = damping / totals[self.is_source]
+        self.is_source: Bools = elementwise(lambda part: part > 0, totals, dtype=bool)
+        self.shares: Floats = elementwise(lambda part: damping / part, selected(totals, self.is_source))
         """The part of each source's score that a link of weight 1 carries."""
         self.teleport = np.broadcast_to(1 / graph.node_count, graph.node_count)
         if teleport is not None:
-            self.teleport = teleport / teleport.max()
-            self.teleport /= self.teleport.sum()
+            self.teleport = elementwise(np.asarray, teleport)
+            self.teleport /= teleport.max()
+            self.teleport /= total(self.teleport)
 
     def step(self, source_scores: Floats) -> Floats:
         """Every node's next score."""
-        scores = _pairwise_row_sums(self.links, scattered(source_scores * self.shares, self.is_source))
-        scores += max(1 - scores.sum(), 0) * self.teleport
+        carried = scattered(elementwise(np.multiply, source_scores, self.shares), self.is_source)
+        scores = _pairwise_row_sums(self.links, carried)
+        add_multiple(scores, max(1 - total(scores), 0), self.teleport)
         return scores
 
     def error_after(self, change: Floats) -> float:
         """A bound on the L1 error after a step that made this change to the sources' scores."""
-        return self.damping * (l1(change) + abs(float(change.sum()))) / (1 - self.damping)
+        return self.damping * (l1(change) + abs(total(change))) / (1 - self.damping)
 
 
 def has_outlinks(graph: Graph) -> Bools:
@@ -70,15 +72,18 @@ def rounding_error(node_count: int, damping: float) -> float:
 
 
 def scaled_by_source(links: Adjacency) -> Adjacency:
-    """Give each source's heaviest link the weight 1, so that no total overflows or vanishes."""
+    """Give each source's heaviest link a weight from 1 to under 2, so that no total overflows or vanishes.
+
+    The divisors are powers of two, so nothing is rounded and whole weights keep their few digits.
+    """
     weights, sources = links.weights, links.indices
     assert weights is not None
     blocks = list(spans(links.link_count, _BLOCK_LINKS))
-    peaks = np.zeros(links.node_count)
+    peaks = zeros(links.node_count)
     for block in blocks:
         np.maximum.at(peaks, sources[block], weights[block])
-    peaks[peaks == 0] = 1
-    scaled = resources.imap(lambda block: weights[block] / peaks.take(sources[block]), blocks)
+    units = elementwise(lambda part: np.ldexp(0.5, np.frexp(part)[1]), peaks, out=peaks)
+    scaled = resources.imap(lambda block: weights[block] / units.take(sources[block], mode="wrap"), blocks)
     return replace(links, weights=spooled(scaled, float))
 
 
@@ -95,17 +100,20 @@ def out_weights(links: Adjacency) -> Floats:
             rest -= digits[-1]
         return digits
 
+    def number_of(*digits: Ints) -> Floats:
+        return np.asarray(sum(digit * 2.0 ** (-_DIGIT_BITS * place) for place, digit in enumerate(digits, 1)))
+
     blocks = list(spans(links.link_count, _BLOCK_LINKS))
-    totals = np.zeros((_DIGITS, links.node_count), np.int64)
+    totals = [zeros(links.node_count, np.int64) for _ in range(_DIGITS)]
     for block, digits in zip(blocks, resources.imap(digits_of, blocks), strict=True):
-        for total, digit in zip(totals, digits, strict=False):
-            np.add.at(total, links.indices[block], digit)
-    return np.asarray(sum(total * 2.0 ** (-_DIGIT_BITS * place) for place, total in enumerate(totals, 1)))
+        for sums, digit in zip(totals, digits, strict=False):
+            np.add.at(sums, links.indices[block], digit)
+    return elementwise(number_of, *totals)
 
 
 def _pairwise_row_sums(links: Adjacency, values: Floats) -> Floats:
     """The matrix times `values`. The bound needs pairwise sums, and scipy adds a row from left to right."""
-    sums = np.zeros(links.node_count)
+    sums = zeros(links.node_count)
 
     def add_up(block: slice) -> None:
         offsets = links.offsets[block.start : block.stop + 1]
