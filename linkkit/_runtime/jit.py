@@ -1,23 +1,34 @@
-"""Compiled loops, and the adapter for numba: no other module imports it or uses its private names.
+"""Compiled loops, and the adapter for numba: no other module uses its private names.
 
 Importing this loads numba, so import a kernel's module only when it is needed.
 """
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import caching, cgutils, runtime
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 from numba.extending import intrinsic
 
 from linkkit._runtime import files
 
-__all__ = ["inline", "kernel", "leading_zeros", "leaf", "load_word", "prefetch", "trailing_zeros"]
+__all__ = [
+    "cache_folders",
+    "inline",
+    "is_writable",
+    "kernel",
+    "leading_zeros",
+    "leaf",
+    "load_word",
+    "prefetch",
+    "trailing_zeros",
+]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -67,22 +78,71 @@ def load_word(_typing: Any, data: Any, place: Any) -> Any:
     return numba.types.uint64(data, numba.types.int64), emit
 
 
-def _compile(function: F, **options: object) -> F:
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
-    try:
-        return cast(F, numba.njit(nogil=True, cache=True, error_model="numpy", **options)(function))
-    except RuntimeError:  # no writable cache folder, as under cron with a read-only install
-        return cast(F, numba.njit(nogil=True, error_model="numpy", **options)(function))
-    finally:
-        numba.config.CACHE_DIR = usual
-
-
 @cache
-def _cache_folder() -> str:
-    """Named by all kernels' source: numba would keep a kernel whose helper in another file has changed."""
+def cache_folders() -> list[Path]:
+    """Where compiled code is looked for: in the install, then in the user's cache if that is read-only.
+
+    The name covers all kernels' source, since numba would keep a kernel whose helper in another file changed.
+    """
     package = Path(__file__).parents[1]
     sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))
-    fingerprint = files.checksum(*(source for source in sources if b"_runtime.jit" in source))
-    return os.path.join(
-        os.environ.get("NUMBA_CACHE_DIR") or package / "__pycache__", f"kernels-{fingerprint[:12]}"
-    )
+    name = f"kernels-{files.checksum(*(source for source in sources if b'_runtime.jit' in source))[:12]}"
+    installed = Path(os.environ.get("NUMBA_CACHE_DIR") or package / "__pycache__", name).absolute()
+    own = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "linkkit", name)
+    # A user with no home has no absolute path to one.
+    return [installed] if is_writable(installed) or not own.is_absolute() else [installed, own]
+
+
+def is_writable(folder: Path) -> bool:
+    """Whether files can be put in this folder, which is made if need be."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return os.access(folder, os.W_OK)
+
+
+def _compile(function: F, **options: object) -> F:
+    compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    compiled._cache = _KernelCache(function)
+    return cast(F, compiled)
+
+
+class _KernelCache(caching.NullCache):
+    """Reads from every cache folder and writes to the last. numba's own ignores a read-only folder."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba's public method would first import all that compiling needs, which takes 0.3 s.
+        runtime.rtsys.initialize(context)
+        for folder in cache_folders():
+            with suppress(OSError):
+                if compiled := self._files_in(folder)._load_overload(signature, context):
+                    return compiled
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):
+            self._files_in(cache_folders()[-1]).save_overload(signature, compiled)
+
+    def _files_in(self, folder: Path) -> Any:
+        path = str(folder / self._function.__module__)
+
+        class Locator(caching.InTreeCacheLocator):
+            @classmethod
+            def from_function(cls, function: Any, source: str) -> Any:
+                return cls(function, source)
+
+            def get_cache_path(self) -> str:
+                return path
+
+            def get_source_stamp(self) -> str:
+                return folder.name  # not a file's time, which the layers of an image do not keep
+
+        class Results(caching.CompileResultCacheImpl):
+            _locator_classes = (Locator,)
+
+        class Files(caching.FunctionCache):
+            _impl_class = Results
+
+        return Files(self._function)

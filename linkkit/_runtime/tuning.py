@@ -4,10 +4,14 @@ Loading numba takes about half a second, and compiling on the very first run tak
 takes the plain paths until what kernels would have saved, or are known to be about to save, pays for that.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 _LOADING_SECONDS = 0.5
 _TRIFLE_SECONDS = 2e-4
 
 _forgone = 0.0
+_is_forced = False
 
 
 def foresee(seconds: float) -> None:
@@ -19,4 +23,15 @@ def foresee(seconds: float) -> None:
 def kernel_pays(seconds: float) -> bool:
     """Whether to use a kernel that would save about this long."""
     foresee(seconds)
-    return seconds >= _TRIFLE_SECONDS and _forgone >= _LOADING_SECONDS
+    return _is_forced or (seconds >= _TRIFLE_SECONDS and _forgone >= _LOADING_SECONDS)
+
+
+@contextmanager
+def forcing_kernels() -> Iterator[None]:
+    """Use the kernels however small the work, so that a small sample compiles what a large input needs."""
+    global _is_forced
+    before, _is_forced = _is_forced, True
+    try:
+        yield
+    finally:
+        _is_forced = before
