@@ -89,7 +89,7 @@ _REFUSED = {
     rb"%PDF-": "a PDF, not a table",
     _XML + rb"<graphml\b": f"a GraphML file; {_EXPORT}",
     _XML + rb"<gexf\b": f"a GEXF file; {_EXPORT}",
-    _TEXT + rb"(?i:<!doctype|<!--|<\?xml|<html|<[a-z]+(?:>\s*<| [\w:]+=[\"']))": (
+    _TEXT + rb"(?i:<!doctype|<!--|<\?xml|<html|<[a-z]+(?:>(?:[\r\n]\s*)?<| [\w:]+=[\"']))": (
         "HTML or XML, not a table; did a download fail?"
     ),
     _TEXT

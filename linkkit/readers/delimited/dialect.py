@@ -53,6 +53,10 @@ class Dialect:
     is_header_named: bool = False
     """False for a header that is known only by being unlike the rows below it."""
 
+    @property
+    def rows_with_header(self) -> list[SampleRow]:
+        return [self.header, *self.rows] if self.header else self.rows
+
 
 def detect_dialect(
     file: str, head: bytes, wanted: Wanted, delimiter: str | None = None, has_header: bool | None = None

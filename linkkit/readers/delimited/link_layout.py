@@ -12,7 +12,6 @@ from linkkit.readers.delimited.sample import HEAD_BYTES, SampleRow, cells_of, sh
 from linkkit.readers.delimited.tokenizer import SPACES
 from linkkit.readers.exports import screamingfrog
 from linkkit.readers.fields import headers
-from linkkit.readers.fields.cells import ENDS
 from linkkit.readers.fields.headers import ColumnError, key
 from linkkit.readers.fields.values import is_undirected
 
@@ -67,9 +66,7 @@ def link_layout(file: str, head: bytes, options: ReadOptions) -> Layout:
     if not dialect.header and not dialect.rows:
         return Layout.of(file, head, dialect, {"source": 0, "target": 1}, 2, open_ended=False)
     if not dialect.is_header_named and not any(choices):
-        shapes.refuse_labelled_matrix(
-            file, [dialect.header, *dialect.rows] if dialect.header else dialect.rows
-        )
+        shapes.refuse_labelled_matrix(file, dialect.rows_with_header)
     if options.input_header is None and not dialect.is_header_named:
         dialect = _with_pandas_header(dialect)
     roles, width = (
@@ -87,7 +84,7 @@ def link_layout(file: str, head: bytes, options: ReadOptions) -> Layout:
 
 def _with_pandas_header(dialect: Dialect) -> Dialect:
     """pandas writes its index under an empty name, and numbers the columns that have no names."""
-    top, *rows = [dialect.header, *dialect.rows] if dialect.header else dialect.rows
+    top, *rows = dialect.rows_with_header
     has_index = (
         len(top.cells) > 2 and not top.cells[0] and all(top.cells[1:]) and usual_shape(rows) == "number"
     )
@@ -107,9 +104,8 @@ def _by_name(file: str, dialect: Dialect, options: ReadOptions) -> tuple[dict[st
     index = int(not names[0])
     if _is_numbered(names[index:]) and not (options.source_column or options.target_column):
         is_weighted = len(names) > index + 2 and usual_shape(rows, index + 2) == "number"
-        return dict(zip((*ENDS, "weight")[: 2 + is_weighted], range(index, index + 3), strict=False)), len(
-            names
-        )
+        weight = {"weight": index + 2} if is_weighted else {}
+        return {"source": index, "target": index + 1} | weight, len(names)
     types = [
         cells[at].lower() for at in _positions_of_type(names) for cells in cells_of(rows) if at < len(cells)
     ]

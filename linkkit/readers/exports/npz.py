@@ -1,7 +1,5 @@
 """A sparse matrix as scipy or `linkkit build -o` saves it, with any table of its nodes beside it."""
 
-import zipfile
-import zlib
 from collections.abc import Generator
 from functools import partial
 from pathlib import Path
@@ -19,13 +17,13 @@ from linkkit.readers.fields.notation import Notation
 from linkkit.readers.fields.redaction import shown
 from linkkit.readers.fields.values import link_rows
 from linkkit.readers.formats import Contents
+from linkkit.readers.io import zips
 from linkkit.readers.io.streams import ByteStream, random_access
 from linkkit.readers.rows import Piece, Rows
 from linkkit.readers.sidefiles.vertices import Vertices, listed_nodes
 
 _PIECE_LINKS = 1 << 21
 _BYTES_PER_NODE = 32
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, NotImplementedError)
 
 
 def read(stream: ByteStream, options: ReadOptions) -> Contents:
@@ -48,14 +46,11 @@ def _load(stream: ByteStream) -> Any:
 
     with random_access(stream) as file:
         try:
-            with zipfile.ZipFile(file) as archive:
-                size = sum(member.file_size for member in archive.infolist())
-            resources.require_memory(2 * size, f"{stream.name}: the matrix")
-            file.seek(0)
+            resources.require_memory(2 * zips.unpacked_size(file), f"{stream.name}: the matrix")
             matrix = load_npz(file)
             if hasattr(matrix, "check_format"):
                 matrix.check_format(full_check=True)
-        except _DAMAGE as error:
+        except (*zips.DAMAGE, KeyError, TypeError) as error:
             problem = f"is damaged, or is not a sparse matrix from scipy's save_npz ({shown(error, 100)})"
             raise InputError(stream.name, problem) from None
     if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind not in "biuf":

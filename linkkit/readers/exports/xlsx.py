@@ -3,7 +3,6 @@
 import logging
 import re
 import zipfile
-import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -16,6 +15,7 @@ from linkkit.readers.delimited import links
 from linkkit.readers.fields.numbers import unambiguous
 from linkkit.readers.fields.redaction import shown
 from linkkit.readers.formats import Contents
+from linkkit.readers.io import zips
 from linkkit.readers.io.streams import ByteStream, random_access, stream_of
 
 _log = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ def _lines(stream: ByteStream) -> Iterator[bytes]:
                 yield _text(top)
                 while batch := list(islice(rows, _BATCH_ROWS)):
                     yield _text(batch)
-        except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError) as error:
+        except (CalamineError, *zips.DAMAGE) as error:
             raise InputError(
                 stream.name, f"is a damaged workbook ({shown(error, 100)}); save it again"
             ) from None
@@ -69,8 +69,8 @@ def _lines(stream: ByteStream) -> Iterator[bytes]:
 
 def _check_size(name: str, file: IO[bytes]) -> None:
     """A sheet is held whole, with room for every cell up to its last, however small the file is."""
+    size = zips.unpacked_size(file)
     with zipfile.ZipFile(file) as archive:
-        size = sum(member.file_size for member in archive.infolist())
         for sheet in (member for member in archive.namelist() if "worksheets/" in member):
             with archive.open(sheet) as text:
                 if last := _LAST_CELL.search(text.read(1 << 12)):

@@ -42,6 +42,7 @@ def test_files_that_look_like_plain_edge_lists(name, links):
         ("Oak\tAcorn\tlink\t900\nAcorn\tSquirrel\tother\t7\n", [("Oak", "Acorn"), ("Acorn", "Squirrel")]),
         ("Source;Target;Type\na;b;Directed\nb;c;Undirected\n", [("a", "b"), ("b", "c"), ("c", "b")]),
         (f"{A} {B} read more here\n{B} {C} home\n{C} {A}\n", [(A, B), (B, C), (C, A)]),
+        ("<ann>\t<bo>\n", [("<ann>", "<bo>")]),
         ("graph\tdigraph\ndl\tn\n", [("graph", "digraph"), ("dl", "n")]),
     ],
 )
