@@ -17,7 +17,7 @@ shift
 work=.nightly
 night=$(date -u +%Y%m%d-%H%M%S)-$$
 start=$(date +%s)
-result=0
+requests=0 failures=0 result=0
 
 say() { echo "nightly.sh: $*" >&2; }
 
@@ -51,8 +51,12 @@ ingest_seeds() {
         linkkit indegree crawl.lk --keep-duplicates --quiet -o $work/known.tsv
         cut -f 1 $work/known.tsv > $work/planned.txt
     fi
-    if [ -e $work/planned.txt ]; then new_lines fetch.txt $work/planned.txt; else cat fetch.txt; fi > $work/seeds.txt
-    if [ -s $work/seeds.txt ] && ! linkkit ingest --seeds $work/seeds.txt --into crawl.lk --wait; then
+    : >> $work/planned.txt
+    # As to wget, a name without a scheme means http.
+    new_lines fetch.txt $work/planned.txt |
+        sed -E 's,^[[:alnum:]][[:alnum:].-]*(:[0-9]+)?(/|[[:space:]]*$),http://&,' > $work/seeds.txt
+    if grep -aq '[^[:space:]]' $work/seeds.txt &&
+        ! linkkit ingest --seeds $work/seeds.txt --nodes url --into crawl.lk --wait; then
         [ -e crawl.lk ] || exit 1
         mv $work/seeds.txt "refused-seeds-$night.txt"
         say "the crawl goes on without the new seeds, which are in refused-seeds-$night.txt"
@@ -92,6 +96,10 @@ fetch() {
             *) say "wget failed with status $status: $output" && exit 1 ;;
         esac
         printf '%s\n' "$url" >> "$work/$1.tried"
+        requests=$((requests + 1))
+        case $status:$output in
+            [45]:* | 137:* | 153:* | *" 5"[0-9][0-9]": "* | *" 429: "*) failures=$((failures + 1)) ;;
+        esac
         case $output in
             *" 429: "*) echo $((refusals + 1)) > "$tally" || true ;;
             *) [ "$refusals" = 0 ] || rm "$tally" ;;
@@ -121,12 +129,13 @@ ingest_fetched() {
 
 choose() { linkkit select crawl.lk "$@" --format urls; }
 
-trap '[ $? = 0 ] || say "the night in $PWD had an error; the next one carries on from here"' EXIT
+trap '[ $? = 0 ] || say "the night in $PWD did not go as planned"' EXIT
 rm -rf $work/refusals
 mkdir -p warcs $work/refusals
 : > wget.log
 write_defaults
 ingest_seeds
+[ -e crawl.lk ] || { say "put the URLs to start from in $PWD/fetch.txt" && exit 2; }
 ingest_fetched
 
 # The list is chosen now, so that it obeys tonight's rules. It holds back the hosts whose robots.txt
@@ -138,10 +147,13 @@ for round in 1 2 3 4 5 6 7; do
     [ -s $work/round.txt ] && [ $round -lt 7 ] || break
     cat $work/round.txt >> $work/asked.txt
     fetch "$night-robots-$round" $work/round.txt
-    ingest_fetched
+    ingest_fetched --quiet  # a round of nothing but dead hosts is no bad night
 done
+robots_failures=$failures
 fetch "$night" $work/tonight.txt
-ingest_fetched
+ingest_fetched  # this warns if most of the list failed
+[ $((2 * robots_failures)) -le $requests ] ||
+    say "warning: most tries failed: $robots_failures robots.txt files could not be fetched; see $PWD/wget.log"
 
 # fetch.txt shows what the next night is likely to fetch, and is empty when nothing is due.
 choose "$@" -o $work/planned.txt

@@ -12,7 +12,6 @@ from benchmarks.web.site import Response
 from linkkit import api
 from linkkit.options import GraphOptions
 from linkkit.selection import SelectOptions
-from linkkit.selection.selection import robots_to_fetch
 
 RECIPE = Path(__file__).parents[2] / "docs/nightly.sh"
 
@@ -49,10 +48,11 @@ class QuickCrawler:
         start, asked = self.now, set()
         defaults = {"policy": "td-pagerank", "unfetched": True, "n": 50_000, "domain_cap": 100}
         defaults |= {"interleave": True, "require_robots": True, "retry_after": timedelta(hours=12)}
-        while True:
+        for rounds_left in reversed(range(7)):
             choice = SelectOptions(**defaults | options, now=self.now)
             selection = api.select(api.load(self.store, self.graph), choice)
-            if not (robots := [url for url in robots_to_fetch(selection).to_pylist() if url not in asked]):
+            robots = [url for url in api.robots_to_fetch(selection).to_pylist() if url not in asked]
+            if not robots or not rounds_left:
                 break
             asked.update(robots)
             self._fetch(robots)

@@ -26,9 +26,9 @@ def web():
 
 
 @pytest.fixture
-def environment(web):
+def environment(web, warm_linkkit):
     with serving(web.get) as environment:
-        yield for_recipe(environment)
+        yield for_recipe(environment, warm_linkkit)
 
 
 @pytest.fixture
@@ -105,6 +105,23 @@ def test_a_folder_with_a_store_and_a_list_from_elsewhere_carries_on(tmp_path, we
     assert web.asked_tonight() == {*PAGES[1:], "http://b.example/"}
     graph = api.load(tmp_path / "crawl.lk")
     assert graph.nodes.names.filter(graph.state.has(Flag.SEED)).to_pylist() == ["http://b.example/"]
+
+
+def test_a_first_night_with_no_network_says_so_and_keeps_its_seeds(tmp_path, web, night):
+    (tmp_path / "fetch.txt").write_bytes(b"a.example\r\n\r\nb.example/\r\n")
+    web.fault = lambda url: Response(0, "")
+    assert "most tries failed" in night().stderr
+    web.fault = lambda url: None
+    assert night().stderr == ""
+    assert web.asked_tonight() == {HOME, "http://b.example/"}
+
+
+def test_a_host_that_keeps_answering_429_is_left_alone(tmp_path, web, night):
+    (tmp_path / "fetch.txt").write_text("\n".join([*PAGES, "http://b.example/"]))
+    web.fault = lambda url: Response(429, "") if url in PAGES else None
+    night()
+    assert len(web.asked_tonight()) == 3 + 1
+    assert len(set((tmp_path / "fetch.txt").read_text().split()) - web.asked_tonight()) > 0
 
 
 def test_a_night_ends_on_time_and_what_it_did_not_reach_is_not_counted_as_tried(tmp_path, web, night):

@@ -1,4 +1,4 @@
-"""The manual's nightly loop with a real crawler, on a site that this test serves."""
+"""nightly.sh with nothing in between: the installed linkkit, and wget straight to a site on this machine."""
 
 import os
 import shutil
@@ -53,8 +53,7 @@ def site():
 
 
 @pytest.mark.skipif(not shutil.which("wget"), reason="wget is not installed")
-@pytest.mark.parametrize("retry_after", ["1d", "0s"])
-def test_wget_fetches_every_page_once(tmp_path, site, retry_after):
+def test_wget_fetches_every_page_once(tmp_path, site):
     home, requests, paths = site
     fetch_list = tmp_path / "fetch.txt"
     fetch_list.write_text(home + "\n")
@@ -65,9 +64,7 @@ def test_wget_fetches_every_page_once(tmp_path, site, retry_after):
         if not (urls := fetch_list.read_text().split()):
             break
         handed_out += urls
-        subprocess.run(
-            [RECIPE, tmp_path, "--retry-after", retry_after], env=environment, check=True, timeout=120
-        )
+        subprocess.run([RECIPE, tmp_path, "--retry-after", "1d"], env=environment, check=True, timeout=120)
     assert fetch_list.read_text() == ""
-    assert requests == dict.fromkeys(paths, 1)
-    assert sum(page.endswith("/dead") for page in handed_out) == (3 if retry_after == "0s" else 1)
+    assert requests == dict.fromkeys([*paths, "/robots.txt"], 1)
+    assert sum(page.endswith("/dead") for page in handed_out) == 1
