@@ -13,11 +13,17 @@ from linkkit.readers.fields.redaction import redact, redact_all
 GOOD = "https://a.example/\thttps://b.example/\t1\n"
 JSON = '{"source": "https://a.example/", "target": "https://b.example/"}\n'
 SECRETS = [
-    "https://bob:hunter2@c.example/", r'{"source": "https:\/\/bob:hunter2@c.exa', "https://bob:hunter2",
-    "https://bob:hun/ter2@c.example/", "bob:hunter2@c.example", "https://hunter2@c.example/",
-    '{"url": "x", "headers": {"Authorization": ["Bearer hunter2"], "a', "Cookie: id=hunter2", "/in?password=hunter2",
+    "https://bob:hunter2@c.example/",
+    r'{"source": "https:\/\/bob:hunter2@c.exa',
+    "https://bob:hunter2",
+    "https://bob:hun/ter2@c.example/",
+    "bob:hunter2@c.example",
+    "https://hunter2@c.example/",
+    '{"url": "x", "headers": {"Authorization": ["Bearer hunter2"], "a',
+    "Cookie: id=hunter2",
+    "/in?password=hunter2",
     "https://bob:" + "hunter2" * 300 + "@c.example/",
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize("text", SECRETS)
@@ -34,8 +40,10 @@ def test_ordinary_urls_are_left_alone(text):
 
 
 @pytest.mark.parametrize(
-    "text", [GOOD + GOOD.replace("\t1", f"\t{secret}") for secret in SECRETS[:6]] + [JSON + secret for secret in SECRETS]
-)  # fmt: skip
+    "text",
+    [GOOD + GOOD.replace("\t1", f"\t{secret}") for secret in SECRETS[:6]]
+    + [JSON + secret for secret in SECRETS],
+)
 def test_a_password_reaches_no_message_or_store(linkkit, text):
     Path("links").write_text(text if text[0] == "{" else "source\ttarget\tweight\n" + text)
     said = linkkit("ingest", "links", "--into", "store").err

@@ -24,8 +24,13 @@ def test_semrush(linkkit):
 
 @pytest.mark.parametrize(
     ("column", "counts", "does_not"),
-    [("UGC", "false", "TRUE"), ("Lost status", "", "linkremoved"), ("FlagDeleted", "0", "1"), ("Dofollow", "yes", "no")],
-)  # fmt: skip
+    [
+        ("UGC", "false", "TRUE"),
+        ("Lost status", "", "linkremoved"),
+        ("FlagDeleted", "0", "1"),
+        ("Dofollow", "yes", "no"),
+    ],
+)
 def test_other_tools_columns_that_discount_a_link(linkkit, column, counts, does_not):
     text = f"Referring page URL,Target URL,{column}\n{A},{C},{counts}\n{B},{C},{does_not}\n"
     assert linkkit("export", stdin=text).rows == [[A, C]]
@@ -72,10 +77,19 @@ def test_a_bad_partition_is_named(write):
     [
         {"u": [1, 2], "v": [2, 3]},
         {"0": ["1", "2"], "1": [2, 3], "2": ["x", "y"]},
-        {"note": ["x", "y"], "to": pa.array(["2", "3"], pa.string_view()), "from": pa.array(["1", "2"]).dictionary_encode()},
-        {"Type": ["Hyperlink", "Image", "Hyperlink"], "Source": [1, 1, 2], "Destination": [2, 9, 3], "Follow": [True] * 3},
+        {
+            "note": ["x", "y"],
+            "to": pa.array(["2", "3"], pa.string_view()),
+            "from": pa.array(["1", "2"]).dictionary_encode(),
+        },
+        {
+            "Type": ["Hyperlink", "Image", "Hyperlink"],
+            "Source": [1, 1, 2],
+            "Destination": [2, 9, 3],
+            "Follow": [True] * 3,
+        },
     ],
-)  # fmt: skip
+)
 def test_a_table_in_memory(columns):
     rows = [
         row

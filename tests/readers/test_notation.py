@@ -30,9 +30,13 @@ def tsv(name, values):
 SAVINGS = {
     "tsv": tsv,
     "gzip": lambda name, values: gzip.compress(tsv(name, values).encode()),
-    "jsonl": lambda name, values: "".join(json.dumps({"from": "a", "to": "b", name: v}) + "\n" for v in values),
-    "parquet": lambda name, values: parquet_of(pa.Table.from_pylist([{"from": "a", "to": "b", name: v} for v in values])),
-}  # fmt: skip
+    "jsonl": lambda name, values: "".join(
+        json.dumps({"from": "a", "to": "b", name: v}) + "\n" for v in values
+    ),
+    "parquet": lambda name, values: parquet_of(
+        pa.Table.from_pylist([{"from": "a", "to": "b", name: v} for v in values])
+    ),
+}
 
 
 @pytest.mark.parametrize("saving", SAVINGS)
@@ -77,11 +81,20 @@ def test_a_date_in_the_other_order_is_a_bad_row(read):
 @pytest.mark.parametrize(
     "text",
     [
-        "2024/03/13", "13 Mar 2024", "13.03.2024", "March 13, 2024", "3/13/2024", "13-Mar-24", "2024.03.13",
-        "Wed, 13 Mar 2024 00:00:00 GMT", "Wednesday, 13-Mar-24 00:00:00 GMT", "Wed Mar 13 00:00:00 2024",
-        "Tue, 12 Mar 2024 19:00:00 EST", "Wed Mar 13 2024 01:00:00 GMT+0100 (Central European Standard Time)",
+        "2024/03/13",
+        "13 Mar 2024",
+        "13.03.2024",
+        "March 13, 2024",
+        "3/13/2024",
+        "13-Mar-24",
+        "2024.03.13",
+        "Wed, 13 Mar 2024 00:00:00 GMT",
+        "Wednesday, 13-Mar-24 00:00:00 GMT",
+        "Wed Mar 13 00:00:00 2024",
+        "Tue, 12 Mar 2024 19:00:00 EST",
+        "Wed Mar 13 2024 01:00:00 GMT+0100 (Central European Standard Time)",
     ],
-)  # fmt: skip
+)
 def test_written_times(text):
     assert parse_time(text) == datetime(2024, 3, 13, tzinfo=UTC).timestamp() * 1000
 

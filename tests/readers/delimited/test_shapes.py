@@ -53,18 +53,36 @@ def test_edge_lists_that_resemble_something_else(read, text, links):
 
 OTHER_SHAPES = {
     "adjacency list": [
-        (FAULTS / "gephi-adjacency.csv").read_text(), (FAULTS / "adjacency-inlinks.txt").read_text(),
-        f"{A},{B},{C}\n{B},{C},{D}\n", "1: 2 3\n2: 3 4\n", "1\t2,3\n2\t3,4,5\n", "0 1 2\n1 2\n2\n",
-        f"{A}\t{B} {C}\n{B}\t{A}\n", "a\tb,c\nb\ta,c\nc\ta\n", "a.com b.com c.com\nb.com a.com\n",
-        f"source\ttarget\n{A}\t{B}\t{C}\n{B}\t{C}\t{D}\n", "ann bo cy di ed\nfay gus hal\nivy jo\n",
+        (FAULTS / "gephi-adjacency.csv").read_text(),
+        (FAULTS / "adjacency-inlinks.txt").read_text(),
+        f"{A},{B},{C}\n{B},{C},{D}\n",
+        "1: 2 3\n2: 3 4\n",
+        "1\t2,3\n2\t3,4,5\n",
+        "0 1 2\n1 2\n2\n",
+        f"{A}\t{B} {C}\n{B}\t{A}\n",
+        "a\tb,c\nb\ta,c\nc\ta\n",
+        "a.com b.com c.com\nb.com a.com\n",
+        f"source\ttarget\n{A}\t{B}\t{C}\n{B}\t{C}\t{D}\n",
+        "ann bo cy di ed\nfay gus hal\nivy jo\n",
     ],
     "adjacency matrix": [
-        (FAULTS / "gephi-matrix.csv").read_text(), "0 1 1\n1 0 0\n0 1 0\n", ",0,1\n0,0,1\n1,1,0\n",
-        ",0,1,2\n0,0,2.5,0\n1,1,0,0\n2,0,3,0\n", '"A" "B" "C"\n"A" 0 1 1\n"B" 1 0 0\n"C" 0 1 0\n',
-        "0,2,0,7\n3,0,0,0\n0,1,0,0\n5,0,0,0\n", f"page,{A},{B}\n{A},0,1\n{B},1,0\n", "A,B,C\n0,1,1\n1,0,0\n0,1,0\n",
+        (FAULTS / "gephi-matrix.csv").read_text(),
+        "0 1 1\n1 0 0\n0 1 0\n",
+        ",0,1\n0,0,1\n1,1,0\n",
+        ",0,1,2\n0,0,2.5,0\n1,1,0,0\n2,0,3,0\n",
+        '"A" "B" "C"\n"A" 0 1 1\n"B" 1 0 0\n"C" 0 1 0\n',
+        "0,2,0,7\n3,0,0,0\n0,1,0,0\n5,0,0,0\n",
+        f"page,{A},{B}\n{A},0,1\n{B},1,0\n",
+        "A,B,C\n0,1,1\n1,0,0\n0,1,0\n",
     ],
-    "Pajek": [(FAULTS / "pajek.net").read_text(), "% by hand\r\n*Network x\r\n*vertices 2\r\n*Edges\r\n1 2\r\n"],
-    "GML": ["graph [\n  node [\n    id 0\n  ]\n]\n", 'Creator "igraph"\nVersion 1\ngraph\n[\n  directed 1\n]\n'],
+    "Pajek": [
+        (FAULTS / "pajek.net").read_text(),
+        "% by hand\r\n*Network x\r\n*vertices 2\r\n*Edges\r\n1 2\r\n",
+    ],
+    "GML": [
+        "graph [\n  node [\n    id 0\n  ]\n]\n",
+        'Creator "igraph"\nVersion 1\ngraph\n[\n  directed 1\n]\n',
+    ],
     "DOT": ["digraph G {\n  a -> b;\n}\n", '/* made by\n hand */\nstrict graph "a b"\n{\n a -- b\n}\n'],
     "GDF": ["nodedef>name VARCHAR,label VARCHAR\na,A\nedgedef>node1,node2\na,b\n"],
     "GraphML": ['<?xml version="1.0"?>\n<!-- by\n hand -->\n<graphml xmlns="x">\n</graphml>\n'],
@@ -78,16 +96,24 @@ OTHER_SHAPES = {
     "CDX": [" CDX N b a m s k r M S V g\n", f"example,a)/ 20240101000000 {A} text/html 200\n"],
     "a log": [
         f"2024-05-01 12:00:01 [scrapy.core.engine] DEBUG: Crawled (200) <GET {A}>\n" * 3,
-        "2025-01,Oak,Acorn,900\n2025-01,Acorn,Squirrel,700\n", "May  1 12:00:01 host cron[1]: ran\n" * 2,
+        "2025-01,Oak,Acorn,900\n2025-01,Acorn,Squirrel,700\n",
+        "May  1 12:00:01 host cron[1]: ran\n" * 2,
         f"2024-05-01T12:00:01Z\t{A}\t200\n",
     ],
-    "a number each": ["ann\t5\n" * 5, "1 0.25\n2 0.75\n", f"{A}\t0.5\n{B}\t0.25\n", "ann\t0.5\nbo\t0.25\n", "a.com,3\nb.com,2\n"],
+    "a number each": [
+        "ann\t5\n" * 5,
+        "1 0.25\n2 0.75\n",
+        f"{A}\t0.5\n{B}\t0.25\n",
+        "ann\t0.5\nbo\t0.25\n",
+        "a.com,3\nb.com,2\n",
+    ],
     "numbered rows": [f"0,{A},{B}\n1,{B},{C}\n", "0\tcom.example\n1\torg.example\n"],
     "no source column": [
-        "month,here,there,clicks\n2025-01,Oak,Acorn,900\n", ",person,friend\n0,Ann,Bo\n1,Bo,Cy\n",
+        "month,here,there,clicks\n2025-01,Oak,Acorn,900\n",
+        ",person,friend\n0,Ann,Bo\n1,Bo,Cy\n",
         "person,friend,years\nAnn,Bo,3\nBo,Cy,4\n",
     ],
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize(

@@ -14,15 +14,53 @@ from tests.graphs import SAMPLES
 from tests.readers.reading import read_path
 
 NAMES = [
-    b"a", b"bb", b"12345678", b"123456789", b"1234567890123456", "é\uff01".encode(), b"a!b", b"a#b",
-    b"http://a.example/x", b"http://a.example/xy", b"http://a.example/x#top", b"https://a.example/" + b"y" * 40 + b"#",
-]  # fmt: skip
+    b"a",
+    b"bb",
+    b"12345678",
+    b"123456789",
+    b"1234567890123456",
+    "é\uff01".encode(),
+    b"a!b",
+    b"a#b",
+    b"http://a.example/x",
+    b"http://a.example/xy",
+    b"http://a.example/x#top",
+    b"https://a.example/" + b"y" * 40 + b"#",
+]
 ODD = [
-    b"", b" ", b" a", b"a ", b"a b", b'"', b'a"b', b'"a""b"', b'"a\nb"', b'"a,b"', b'" a"', b'""', b"#a", b'"a',
-    b'a"', b' "a\n\nb" ', b"\r", b"\n", b"\t", b",", b"\xff", b"\0", b"\xef\xbb\xbfa", b'\xef\xbb\xbf"a\nb"',
-    b"source", b"Total", "\u00a0".encode(), b"http://a.example/x #top", b"http://a.example/#\xff",
-    b"http://u:p#w@a.example/", b'http://a.example/#a"b', b"http://a.example/#a b",
-]  # fmt: skip
+    b"",
+    b" ",
+    b" a",
+    b"a ",
+    b"a b",
+    b'"',
+    b'a"b',
+    b'"a""b"',
+    b'"a\nb"',
+    b'"a,b"',
+    b'" a"',
+    b'""',
+    b"#a",
+    b'"a',
+    b'a"',
+    b' "a\n\nb" ',
+    b"\r",
+    b"\n",
+    b"\t",
+    b",",
+    b"\xff",
+    b"\0",
+    b"\xef\xbb\xbfa",
+    b'\xef\xbb\xbf"a\nb"',
+    b"source",
+    b"Total",
+    "\u00a0".encode(),
+    b"http://a.example/x #top",
+    b"http://a.example/#\xff",
+    b"http://u:p#w@a.example/",
+    b'http://a.example/#a"b',
+    b"http://a.example/#a b",
+]
 
 
 def random_text(rng, layout):

@@ -21,11 +21,22 @@ def pairs(listing, role="seeds"):
 @pytest.mark.parametrize(
     "lines",
     [
-        [f"{NEWS},123"], [f"{NEWS},456", f"{NEWS}/sport,123"], [f"{NEWS};7"], [f"{NEWS},1,2"], [f"{NEWS}/@51.5,0.12"] * 2,
-        ["re:a,b"], ["re:a{1,3}", "re:x;2"], ["re:url name", NEWS], ["re:page,1"], ["*://*/*.pdf"], [f"{NEWS}/*,1"],
-        ["*.ie", NEWS], ["com", NEWS], ["*.jpg", "a.com", "b.com"],
+        [f"{NEWS},123"],
+        [f"{NEWS},456", f"{NEWS}/sport,123"],
+        [f"{NEWS};7"],
+        [f"{NEWS},1,2"],
+        [f"{NEWS}/@51.5,0.12"] * 2,
+        ["re:a,b"],
+        ["re:a{1,3}", "re:x;2"],
+        ["re:url name", NEWS],
+        ["re:page,1"],
+        ["*://*/*.pdf"],
+        [f"{NEWS}/*,1"],
+        ["*.ie", NEWS],
+        ["com", NEWS],
+        ["*.jpg", "a.com", "b.com"],
     ],
-)  # fmt: skip
+)
 def test_a_line_of_a_list_stays_whole(write, lines):
     assert list(read_entries(write("\n".join(lines)), "exclude")) == lines
 
