@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Array, Floats, Ints, Spool, offsets_from, run_starts, sort_pairs
+from linkkit._runtime.arrays import Array, Floats, Ints, Spool, offsets_from, run_starts, sort_pairs, zeros
 from linkkit.errors import LinkkitError
 from linkkit.graph.adjacency import BLOCK_LINKS, Adjacency, Links, row_blocks
 
@@ -72,7 +72,7 @@ def _spool_runs(batches: Iterable[Links], node_count: int, weighted: bool) -> tu
 
     spools = [Spool(np.int64), *([Spool(np.float64), Spool(np.int64)] if weighted else [])]
     bounds = [0]
-    row_sizes = np.zeros(node_count, np.int64)
+    row_sizes = zeros(node_count, np.int64)
     for run, rows, sizes in resources.imap(sort, batches):
         for spool, column in zip(spools, run, strict=True):
             spool.append(column)
