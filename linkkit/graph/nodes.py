@@ -19,6 +19,7 @@ from linkkit._runtime.arrays import (
     string_buffers,
     strings_from,
     to_numpy,
+    zeros,
 )
 from linkkit.errors import LinkkitError
 from linkkit.graph.cache import Arrays, Cache
@@ -178,7 +179,7 @@ class Nodes:
             hosts = hosts_of(self.names[block], self.kind)
             return hosts.dictionary, to_numpy(hosts.indices)
 
-        ids = np.empty(len(self), np.int32)
+        ids = zeros(len(self), np.int32)
         found, count = [], 0
         blocks = list(spans(len(self), _BLOCK))
         for block, (hosts, places) in zip(blocks, resources.imap(runs, blocks), strict=True):
