@@ -37,9 +37,15 @@ class Status:
         return next((row for row in reversed(self.ingests.to_pylist()) if row["tries"]), None)
 
     @property
+    def failures(self) -> int:
+        """Its failed tries. Some refusals are normal, but if most tries were refused then those count too."""
+        if not (last := self.last_tries):
+            return 0
+        return int(last["failed"] + (last["refused"] if 2 * last["refused"] > last["tries"] else 0))
+
+    @property
     def failed_share(self) -> float:
-        """The share of that ingest's tries that failed."""
-        return last["failed"] / last["tries"] if (last := self.last_tries) else 0.0
+        return self.failures / last["tries"] if (last := self.last_tries) else 0.0
 
     def to_dict(self) -> dict[str, Any]:
         fields = vars(self) | {"failed_share": self.failed_share}

@@ -1,4 +1,4 @@
-"""Sitemaps and sitemap indexes, by the protocol at sitemaps.org."""
+"""Sitemaps and their indexes, by the protocol at sitemaps.org: XML, lists of URLs, and RSS or Atom feeds."""
 
 import re
 import zlib
@@ -6,8 +6,9 @@ from collections.abc import Generator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 from xml.parsers import expat
 
 from linkkit.errors import InputError
@@ -25,15 +26,28 @@ MAX_URLS = 50_000
 MAX_BYTES = 50 << 20
 MAX_ELEMENTS = 2_000_000
 MAX_DEPTH = 32
-_OPENING = (
-    rb"(?s)(?:\xef\xbb\xbf)?(?:\s|<\?.*?\?>|<!--.*?-->|<![^<>]*+>?|\]\s*>)*+"
-    rb"<(?:\w+:)?(?:urlset|sitemapindex)\b"
-)
-
+_ROOT = re.compile(rb"(?s)(?:\xef\xbb\xbf)?(?:\s|<\?.*?\?>|<!--.*?-->|<![^<>]*+>?|\]\s*>)*+<(?:\w+:)?(\w+)")
 _GZIP = b"\x1f\x8b"
 _OPENING_BYTES = 1 << 14
 _LIST_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*https?://\S+[ \t]*(?:[\r\n]|\Z)")
 _DAY_MS = 86_400_000
+
+
+class _Layout(NamedTuple):
+    """How deep a format's entries lie, and which of their children hold the URL and the date."""
+
+    depth: int
+    url: str
+    date: str
+
+
+_LAYOUTS = {
+    "urlset": _Layout(2, "loc", "lastmod"),
+    "sitemapindex": _Layout(2, "loc", "lastmod"),
+    "rss": _Layout(3, "link", "pubDate"),
+    "feed": _Layout(2, "link", "updated"),
+}
+"""By the name of the root element."""
 
 
 class _RefusedError(Exception):
@@ -88,10 +102,13 @@ def read_sitemap(path: str) -> Sitemap:
         return _whole(stream)
 
 
-def is_sitemap(opening: bytes, or_list: bool) -> bool:
-    """Whether a body starts as a sitemap does. With `or_list`, a list of URLs is one too."""
+def is_sitemap(opening: bytes, is_named_so: bool) -> bool:
+    """Whether a body starts as a sitemap does. A feed or a list of URLs is one only if it is named so."""
     opening = _unzipped(opening, _OPENING_BYTES)[:_OPENING_BYTES]
-    return bool(re.match(_OPENING, opening) or (or_list and _LIST_OPENING.match(opening)))
+    root = found[1].decode() if (found := _ROOT.match(opening)) else None
+    if is_named_so:
+        return root in _LAYOUTS or bool(_LIST_OPENING.match(opening))
+    return root in ("urlset", "sitemapindex")
 
 
 def parse(content: bytes) -> Sitemap:
@@ -126,10 +143,11 @@ def add_entries(rows: RowBuilder, line: int | None, sitemap: Sitemap, time: int 
 
 
 class _XmlReader:
-    """Takes `loc` and `lastmod` from each entry. Deeper ones, such as an image's, are not the page's."""
+    """Takes the URL and the date from each entry. Deeper ones, such as an image's, are not the page's."""
 
     def __init__(self, sitemap: Sitemap) -> None:
         self._sitemap = sitemap
+        self._layout = _LAYOUTS["urlset"]
         self._depth = self._elements = 0
         self._entry: dict[str, str] = {}
         self._text: list[str] = []
@@ -156,16 +174,19 @@ class _XmlReader:
                 f"has more than {MAX_ELEMENTS:,} elements, or nests them over {MAX_DEPTH} deep"
             )
         if self._depth == 1:
-            if (root := name.rpartition(":")[2]) not in ("urlset", "sitemapindex"):
+            if (root := name.rpartition(":")[2]) not in _LAYOUTS:
                 raise _RefusedError("is not a sitemap: its root is neither <urlset> nor <sitemapindex>")
-            self._sitemap.is_index = root == "sitemapindex"
+            self._layout, self._sitemap.is_index = _LAYOUTS[root], root == "sitemapindex"
+        elif name == "link" and attributes.get("rel", "alternate") == "alternate":
+            self._text.append(attributes.get("href", ""))  # Atom has the URL in an attribute
 
     def _end(self, name: str) -> None:
-        if self._depth == 3:
-            self._entry.setdefault(name.rpartition(":")[2], "".join(self._text).strip())
-        elif self._depth == 2:
-            if url := self._entry.get("loc"):
-                self._sitemap.add(url, self._entry.get("lastmod", ""))
+        layout = self._layout
+        if self._depth == layout.depth + 1 and (text := "".join(self._text).strip()):
+            self._entry.setdefault(name.rpartition(":")[2], text)
+        elif self._depth == layout.depth:
+            if name != "image" and (url := self._entry.get(layout.url)):  # RSS has its logo beside its items
+                self._sitemap.add(url, self._entry.get(layout.date, ""))
             self._entry.clear()
         self._depth -= 1
 
@@ -185,10 +206,13 @@ def _unzipped(content: bytes, limit: int) -> bytes:
 
 
 def _milliseconds(lastmod: str) -> int | None:
-    """A W3C date, which may be as short as a year. One that cannot be read is left out."""
+    """A W3C date, which may be as short as a year, or an RSS date. One that cannot be read is left out."""
     try:
-        moment = datetime.fromisoformat(lastmod + "-01" * ((10 - len(lastmod)) // 3))
-    except ValueError:
+        if lastmod[:4].isdigit():
+            moment = datetime.fromisoformat(lastmod + "-01" * ((10 - len(lastmod)) // 3))
+        else:
+            moment = parsedate_to_datetime(lastmod)
+    except (ValueError, OverflowError):
         return None
     return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
 

@@ -1,40 +1,28 @@
-"""The page: plots as inline SVG, and tables. It has no script, and its policy forbids loading anything."""
+"""A simulation's report as one HTML page, with tables and with plots as inline SVG."""
 
 import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
-from html import escape
 from typing import Any
 
 from linkkit import __version__
 from linkkit.errors import needs_extra
 from linkkit.evaluate.simulate.study import Study
 from linkkit.report import plots
-from linkkit.writers.text import visible
+from linkkit.report.document import as_html, document
 
 with needs_extra("plot", "`report`"):
     import matplotlib
     from matplotlib.figure import Figure
 
-_HEAD = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<style>
-body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 62rem;
-  margin: 2rem auto; padding: 0 1rem; }
-h1 { overflow-wrap: anywhere; }
-h2 { margin: 2.5rem 0 0; }
-p, dd { color: #555; }
+_STYLE = """
+dd { color: #555; }
 dl { display: grid; grid-template-columns: max-content 1fr; gap: .2rem 0; }
 svg { width: 100%; height: auto; }
-.table { overflow-x: auto; }
-table { border-collapse: collapse; width: 100%; font-size: 14px; font-variant-numeric: tabular-nums; }
-th, td { padding: .2rem .6rem; text-align: right; border-bottom: 1px solid #e4e4e4; }
+th, td { text-align: right; }
 th:first-child, td:first-child { text-align: left; white-space: nowrap; }
-</style>"""
+"""
 _HEADINGS = {
     **plots.TITLES,
     "top_coverage": "Top coverage",
@@ -54,8 +42,7 @@ _SETTING = ("policy", "n", "domain_cap")
 
 
 def render(study: Study, title: str) -> str:
-    heading = _text(f"Crawl policies on {title}")
-    return "\n".join([_HEAD, f"<title>{heading}</title>", f"<h1>{heading}</h1>", *_body(study), "</html>\n"])
+    return document(f"Crawl policies on {title}", _STYLE, _body(study))
 
 
 def _body(study: Study) -> Iterator[str]:
@@ -106,7 +93,7 @@ def _body(study: Study) -> Iterator[str]:
 
 
 def _section(heading: str, caption: str, content: str) -> str:
-    return f"<section>\n<h2>{_text(heading)}</h2>\n<p>{_text(caption)}</p>\n{content}\n</section>"
+    return f"<section>\n<h2>{as_html(heading)}</h2>\n<p>{as_html(caption)}</p>\n{content}\n</section>"
 
 
 def _svg(figure: Figure, label: str) -> str:
@@ -117,7 +104,7 @@ def _svg(figure: Figure, label: str) -> str:
     drawing = text.getvalue().partition("<svg")[2]
     # HTML needs no namespaces, and the ids of groups would repeat from one plot to the next.
     drawing = re.sub(r' xmlns(?::\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", drawing)
-    return f'<svg role="img" aria-label="{_text(label)}"{drawing}'
+    return f'<svg role="img" aria-label="{as_html(label)}"{drawing}'
 
 
 def _table(rows: Sequence[Mapping[str, Any]]) -> str:
@@ -142,9 +129,5 @@ def _cell(name: str, value: str | float | None) -> str:
     if value is None:
         return "none" if name == "domain_cap" else ""
     if isinstance(value, str):
-        return _text(value)
+        return as_html(value)
     return f"{value:.4f}" if isinstance(value, float) and name != "click_utility" else f"{value:,.12g}"
-
-
-def _text(text: str) -> str:
-    return escape(visible(text))

@@ -1,14 +1,13 @@
-"""A crawl's status as one HTML page. It has no script, and its policy forbids loading anything.
+"""A crawl's status as one HTML page.
 
 The bars are drawn in CSS, so the page needs no plotting library and fits any width.
 """
 
 from collections.abc import Mapping, Sequence
-from html import escape
 from typing import Any
 
 from linkkit import __version__
-from linkkit.writers.text import visible
+from linkkit.report.document import as_html, document
 
 Row = Mapping[str, Any]
 
@@ -21,20 +20,12 @@ _OUTCOMES = {
     "refused": "#e69f00",
     "failed": "#d55e00",
 }
-_HEAD = """<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<style>
-body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem;
-  margin: 2rem auto; padding: 0 1rem; }
-h1 { overflow-wrap: anywhere; line-height: 1.2; }
-h2 { margin: 2.5rem 0 0; font-size: 1.2rem; }
-p { color: #555; margin: .3rem 0 1rem; }
+_STYLE = """
+h2 { font-size: 1.2rem; }
+p { margin: .3rem 0 1rem; }
 .figures { display: flex; flex-wrap: wrap; gap: 1rem 3rem; color: #555; }
 .figures b { display: block; font-size: 1.8rem; color: #222; }
-.legend, .plot, .ends, table { font-size: 14px; font-variant-numeric: tabular-nums; }
+.legend, .plot, .ends { font-size: 14px; font-variant-numeric: tabular-nums; }
 .legend span { white-space: nowrap; margin-right: 1rem; }
 .legend i { display: inline-block; width: .8em; height: .8em; margin-right: .3em; }
 .plot { display: flex; gap: 0 .3%; height: 11rem; margin: 1.5rem 0 0 4rem; position: relative;
@@ -45,17 +36,15 @@ p { color: #555; margin: .3rem 0 1rem; }
 .plot > div:hover { background: #f2f2f2; }
 .plot i { width: 100%; max-width: 4rem; }
 .ends { display: flex; justify-content: space-between; margin-left: 4rem; color: #555; }
-.table { overflow-x: auto; }
-table { border-collapse: collapse; width: 100%; }
-th, td { padding: .2rem .6rem; text-align: left; border-bottom: 1px solid #e4e4e4; }
+th, td { text-align: left; }
 td { overflow-wrap: anywhere; min-width: 9rem; }
 .number { text-align: right; white-space: nowrap; min-width: 0; }
-</style>"""
+"""
 
 
 def render(status: Row) -> str:
     """`status` is what `Status.to_dict` gives."""
-    title, ingests = _text(f"Crawl status of {status['store']}"), status["ingests"]
+    ingests = status["ingests"]
     figures = {
         "URLs in the frontier": f"{status['frontier']:,}",
         "new pages in the last ingest": f"{ingests[-1]['new_pages'] if ingests else 0:,}",
@@ -84,14 +73,12 @@ def render(status: Row) -> str:
         ("Ingests", "The newest first.", _table(ingests[::-1])),
     )
     boxes = "".join(f"<div><b>{value}</b>{name}</div>" for name, value in figures.items())
-    return "\n".join(
-        [
-            _HEAD,
-            f'<title>{title}</title>\n<h1>{title}</h1>\n<div class="figures">{boxes}</div>',
-            *(f"<h2>{heading}</h2>\n<p>{caption}</p>\n{content}" for heading, caption, content in sections),
-            f"<p><br>Made by linkkit {__version__}.</p>\n</html>\n",
-        ]
-    )
+    body = [
+        f'<div class="figures">{boxes}</div>',
+        *(f"<h2>{heading}</h2>\n<p>{caption}</p>\n{content}" for heading, caption, content in sections),
+        f"<p><br>Made by linkkit {__version__}.</p>",
+    ]
+    return document(f"Crawl status of {status['store']}", _STYLE, body)
 
 
 def _nights(ingests: Sequence[Row]) -> dict[str, list[Row]]:
@@ -106,7 +93,7 @@ def _plot(nights: Mapping[str, list[Row]], colours: Mapping[str, str]) -> str:
     """A stacked bar for each night, with a part for each column that has a colour."""
     if not nights:
         return "<p>None.</p>"
-    labels = list(map(_text, nights))
+    labels = list(map(as_html, nights))
     totals = [{name: sum(row[name] for row in rows) for name in colours} for rows in nights.values()]
     top = max(1, *(sum(counts.values()) for counts in totals))
     bars = ""
@@ -140,8 +127,4 @@ def _cell(tag: str, value: object, heading: str | None = None) -> str:
     """A cell that is aligned to suit `value`, and shows it or else the heading."""
     if isinstance(value, int | float):
         return f'<{tag} class="number">{heading or f"{value:,}"}</{tag}>'
-    return f"<{tag}>{heading or _text('' if value is None else str(value))}</{tag}>"
-
-
-def _text(text: str) -> str:
-    return escape(visible(text))
+    return f"<{tag}>{heading or as_html('' if value is None else str(value))}</{tag}>"

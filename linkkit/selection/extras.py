@@ -107,14 +107,18 @@ def _due_sitemaps(sitemaps: pa.Table, schedule: Schedule, options: SelectOptions
 def _due_pages(batch: Graph, schedule: Schedule, options: SelectOptions) -> pa.Table:
     others = batch.fetched_aliases
     # A host that serves one notice at every URL for a night makes copies of its pages, so copies are checked
-    # again as redirects are.
+    # again as redirects are. The wait grows only for those that have always had the same text.
     is_copy = np.isin(others.merged, (Merge.SAME_TEXT, Merge.CANONICAL))
+    has_changed = others.state.changes > 0
     state = replace(
         others.state,
         flags=others.state.flags | is_copy * np.uint16(Flag.REDIRECT),
-        misses=np.where(is_copy, others.state.tries, others.state.misses),
+        misses=np.where(is_copy, np.where(has_changed, 1, others.state.tries), others.state.misses),
     )
     is_redirect = (is_copy | (others.merged == Merge.REDIRECT)) & state.has(Flag.REDIRECT)
+    if options.refetch_after is not None:
+        # However short it is, a page is refetched under one of its URLs and not under all.
+        is_redirect &= ~(is_copy & ~has_changed & schedule.is_recent(state))
     is_unlinked = ~state.has(Flag.TRIED) & (state.unlinked_at > schedule.now - UNLINKED_MS)
     is_pending = (others.nodes < 0) & (state.has(Flag.PENDING) | is_unlinked)
     # How far a URL that is no node lies from the seeds is not known.

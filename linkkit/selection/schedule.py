@@ -51,6 +51,10 @@ class Schedule:
         due[unsettled] = self._after_a_miss(state.take(unsettled))
         return due
 
+    def is_recent(self, state: FetchState) -> Bools:
+        """Which URLs were tried within the crawl's last 30 days."""
+        return np.asarray(state.last_tried + _FIRST_RECHECK > self.newest_try)
+
     def retry_at(self, last_tried: Ints, failures: Ints) -> Ints:
         """After `retry_after`, then twice that, and so on, but at least every 30 days."""
         first = _milliseconds(self._options.retry_after)

@@ -29,6 +29,8 @@ _URL_WITH_WILDCARD = r"(?i)^(?:\*|https?\*)://|^https?://[^#]*\*"
 _STAR = "linkkitwildcard"
 _PRIVATE_SUFFIXES = {"lan", "corp", "home", "intranet", "localdomain", "private"}
 _OTHER_EXTENSIONS = {"php", "asp", "aspx", "jsp", "cfm", "cgi", "gz", "webp", "woff", "woff2"}
+_AMBIGUOUS_SUFFIXES = {"zip", "mov"}
+"""These top-level domains are better known as extensions."""
 _WILDCARDS_AT_ONCE, _NAMES_AT_ONCE = 100, 1 << 17
 
 
@@ -189,6 +191,8 @@ def _problem(line: str, host: str | None, is_suffix: bool) -> str | None:
     """What is wrong with a line that is no URL or pattern, and the spelling that was probably meant."""
     if host is None:
         return f"is not a URL, host or domain; {_advice(line)}"
+    if host in _AMBIGUOUS_SUFFIXES:
+        return f"may mean files or hosts; write *://*/*.{host} for the files, or *://*.{host}/* for the hosts"
     last_label = host.rpartition(".")[2]
     if _is_top_level_domain(last_label):
         is_public_suffix = host != "localhost" and domain_of(f"a.{host}") == f"a.{host}"
@@ -209,6 +213,8 @@ def _is_top_level_domain(label: str) -> bool:
 
 def _advice(line: str) -> str:
     head, slash, path = line.partition("/")
+    if not line.strip("*"):
+        return "write *://* for every URL"
     if re.match(r"\^|.*(?:\\[.d/]|\.\*\$?$|\$$)", line):
         return f"if it is a regular expression, write re:{line}"
     if re.search(r"\s", line) or "://" in line:

@@ -30,7 +30,10 @@ _ORIGIN = r"^[^/]*//[^/]*"
 _RULE_LINE = re.compile(r"(?:user[- ]?agent|allow|di[as]+l+[oa]w)\b", re.IGNORECASE)
 _AGENT_LINE = re.compile(r"^user[- ]?agent\b[ \t]*:?(.*)", re.IGNORECASE | re.MULTILINE)
 _SITEMAP_LINE = re.compile(r"site-?maps?[ \t]*:[ \t]*(\S+)", re.IGNORECASE)
+_OPENING = re.compile(rb"(?i)(?:\xef\xbb\xbf)?(?:\s|#.*+|(?!user-agent)[a-z-]++ *+:.*+)*+user-agent *+:")
 _PRODUCT_TOKEN = re.compile(r"\*(?!\S)|\d*[a-z_-]*")
+_BROWSER_PREFIX = re.compile(r"^Mozilla/.*?\bcompatible;", re.IGNORECASE)
+"""Many crawlers call themselves `Mozilla/5.0 (compatible; ExampleBot/1.2)`."""
 _ESCAPED_UNRESERVED = "(?i)%(?:2[de]|3[0-9]|[46][1-9a-f]|[57][0-9a]|5f|7e)"
 _PATTERN_PART = re.compile(r"%EF%BF%BD|%[0-9A-F]{2}|[^\w/-]")
 
@@ -54,6 +57,11 @@ def read_robots(content: bytes) -> tuple[str, list[str]]:
     lines = [line.partition("#")[0].strip() for line in text.splitlines()]
     rules = "".join(f"{line[:MAX_LINE_CHARACTERS]}\n" for line in lines if _RULE_LINE.match(line))
     return rules, [found[1] for found in map(_SITEMAP_LINE.match, lines) if found]
+
+
+def opens_as_robots(content: bytes) -> bool:
+    """Whether a `User-agent` line comes with only comments and other fields before it."""
+    return bool(_OPENING.match(content))
 
 
 def forbidden(body: str, urls: pa.Array, user_agent: str = "*") -> Bools:
@@ -118,7 +126,7 @@ def _rules(body: str, user_agent: str) -> tuple[_Rule, ...]:
     from protego import Protego
 
     # Protego copies each rule for each agent that its group names, so all other agents get one name.
-    names = {_product_token(user_agent): "this", "*": "*"}
+    names = {_product_token(_BROWSER_PREFIX.sub("", user_agent)): "this", "*": "*"}
     lines = _AGENT_LINE.sub(
         lambda line: f"User-agent: {names.get(_product_token(line[1]), 'other')}",
         read_robots(body.encode())[0],

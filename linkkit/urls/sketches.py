@@ -41,7 +41,11 @@ _TIME_WORDS = (
     "sunday mon tue wed thu fri sat sun am pm today yesterday second seconds minute minutes hour hours "
     "day days week weeks"
 )
-_TOKEN_CHARACTERS = 20
+# A number after one of the first, or before one of the second, is an amount.
+_LABELS = "price version release usd eur gbp chf"
+_UNITS = "usd eur gbp chf euro euros dollars pounds kr zł kč руб 円 元 원"
+_SIGNS = [ord(sign) for sign in "$£¥€₩₪₹₺₽%"]
+_TOKEN_CHARACTERS, _NUMBER_CHARACTERS = 20, 6
 _MANY_FIGURES = 32
 _BASE = 0x9E3779B1
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -60,18 +64,30 @@ class TextFacts(NamedTuple):
     """How many distinct shingles the text has."""
 
 
+class _Words(NamedTuple):
+    """The words of some texts. All but `characters` have one entry for each word."""
+
+    characters: Array
+    """The code points of the texts, with a line break before and after each text."""
+    starts: Ints
+    ends: Ints
+    hashes: Array
+    is_figure: Bools
+    """Whether it has a digit, or is long enough to be an id."""
+    owners: Ints
+    """Which text it is in."""
+
+
 def describe(texts: Sequence[str]) -> TextFacts:
     """The facts of one or more texts. They do not depend on the spacing of a text, or on the other texts."""
     texts = [" ".join(text.split()) for text in texts]
     digests = np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in texts], np.uint64)
-    words, is_figure, owners = _words([text[:MAX_CHARACTERS] for text in texts])
-    stable = _stable_digests(words, is_figure, owners, len(texts))
-    return TextFacts(digests, stable, *_sketches(words, owners, len(texts)))
+    words = _words([text[:MAX_CHARACTERS] for text in texts])
+    return TextFacts(digests, _stable_digests(words, len(texts)), *_sketches(words, len(texts)))
 
 
-def _words(texts: Sequence[str]) -> tuple[Array, Bools, Ints]:
-    """For each word of the texts: its hash, whether it is a number or an id, and which text it is in."""
-    codes = np.frombuffer(f" {' '.join(texts)} ".encode("utf-32-le"), "<u4")
+def _words(texts: Sequence[str]) -> _Words:
+    codes = np.frombuffer("\n".join(["", *texts, ""]).encode("utf-32-le"), "<u4")
     classes = _classes().take(codes, mode="clip")
     in_word = classes != _GAP
     starts = np.flatnonzero(in_word[1:] > in_word[:-1]) + 1
@@ -81,15 +97,16 @@ def _words(texts: Sequence[str]) -> tuple[Array, Bools, Ints]:
     # A polynomial hash, as in Karp and Rabin (1987): each word's is a difference of two running sums.
     powers, inverses = _powers(1 << len(codes).bit_length())
     sums = np.cumsum(codes * powers[: len(codes)], dtype=np.uint32)
-    words = (sums[ends - 1] - sums[starts - 1]) * inverses[starts]
+    hashes = (sums[ends - 1] - sums[starts - 1]) * inverses[starts]
     is_figure = ends - starts >= _TOKEN_CHARACTERS
     is_figure[np.searchsorted(starts, np.flatnonzero(classes == _DIGIT), "right") - 1] = True
     limits = np.searchsorted(starts, np.cumsum([len(text) + 1 for text in texts]))
-    return words, is_figure, np.repeat(np.arange(len(texts)), np.diff(limits, prepend=0))
+    owners = np.repeat(np.arange(len(texts)), np.diff(limits, prepend=0))
+    return _Words(codes, starts, ends, hashes, is_figure, owners)
 
 
-def _sketches(words: Array, owners: Ints, count: int) -> tuple[Array, Array]:
-    wide = words.astype(np.uint64)
+def _sketches(words: _Words, count: int) -> tuple[Array, Array]:
+    wide, owners = words.hashes.astype(np.uint64), words.owners
     mixed = ((wide[:-2] * _MIXER + wide[1:-1]) * _MIXER + wide[2:]) * _MIXER
     hashes = ((mixed ^ (mixed >> np.uint64(32))) * _MIXER) >> np.uint64(32)
     keys = np.sort(((owners[2:].astype(np.uint64) << np.uint64(32)) | hashes)[owners[2:] == owners[:-2]])
@@ -102,29 +119,68 @@ def _sketches(words: Array, owners: Ints, count: int) -> tuple[Array, Array]:
     return sketches, np.diff(bounds).astype(np.int32)
 
 
-def _stable_digests(words: Array, is_figure: Bools, owners: Ints, count: int) -> Array:
-    is_volatile = is_figure | _is_time_word(words)
+def _stable_digests(words: _Words, count: int) -> Array:
+    is_figure, owners = words.is_figure, words.owners
+    is_volatile = is_figure | _are_among(words.hashes, _TIME_WORDS)
     # A word between two numbers is most often a month, in whatever language.
     is_volatile[1:-1] |= is_figure[:-2] & is_figure[2:] & (owners[:-2] == owners[2:])
+    is_volatile[_amounts(words)] = False
     figures, totals = np.bincount(owners[is_figure], minlength=count), np.bincount(owners, minlength=count)
     # In a page that is mostly figures, such as a table of results, the figures are the content.
     is_kept = ~is_volatile | ((figures > _MANY_FIGURES) & (2 * figures > totals))[owners]
-    kept = np.split(words[is_kept].astype("<u4"), np.searchsorted(owners[is_kept], np.arange(1, count)))
-    return np.array([xxhash.xxh3_64_intdigest(part.tobytes()) for part in kept], np.uint64)
+    kept = np.split(words.hashes[is_kept], np.searchsorted(owners[is_kept], np.arange(1, count)))
+    return np.array([xxhash.xxh3_64_intdigest(part.astype("<u4").tobytes()) for part in kept], np.uint64)
 
 
-def _is_time_word(words: Array) -> Bools:
-    known = _time_words()
-    return np.asarray(known.take(words % np.uint32(len(known))) == words)
+def _amounts(words: _Words) -> Ints:
+    """The words of prices, percentages and versions. Any other number may be a date or a counter."""
+    parts = np.flatnonzero(words.is_figure)
+    parts = parts[words.ends[parts] - words.starts[parts] <= _NUMBER_CHARACTERS]
+    starts, ends = words.starts[parts], words.ends[parts]
+
+    def character(places: Ints) -> Array:
+        return np.asarray(words.characters.take(places, mode="clip"))
+
+    # A number such as 1,299.00 is several words.
+    continues = (starts == np.roll(ends, 1) + 1) & np.isin(character(starts - 1), [ord("."), ord(",")])
+    firsts = np.flatnonzero(~continues)
+    sizes = np.diff(firsts, append=len(parts))
+    lasts = firsts + sizes - 1
+
+    def sign_distance(beside: Ints, step: int) -> Ints:
+        """0 for a sign that touches the number, 1 for one that is a space away, and otherwise 2."""
+        spaces = character(beside) == ord(" ")
+        return np.where(np.isin(character(beside + step * spaces), _SIGNS), spaces, 2)
+
+    def has_word(own: Ints, step: int, vocabulary: str) -> Bools:
+        is_in_text = words.owners.take(own + step, mode="clip") == words.owners[own]
+        return np.asarray(is_in_text & _are_among(words.hashes.take(own + step, mode="clip"), vocabulary))
+
+    # A sign between two numbers goes with the nearer, as in "10:05 $5", or else with the earlier.
+    before, after = sign_distance(starts[firsts] - 1, -1), sign_distance(ends[lasts], 1)
+    shared = np.flatnonzero(starts[firsts[1:]] - ends[lasts[:-1]] == after[:-1] + 1 + before[1:])
+    goes_later = before[shared + 1] < after[shared]
+    after[shared[goes_later]] = before[shared[~goes_later] + 1] = 2
+    is_amount = np.minimum(before, after) < 2
+    is_amount |= has_word(parts[firsts], -1, _LABELS) | has_word(parts[lasts], 1, _UNITS)
+    # These are versions such as v2.1 and 3.12.10. A date with dots has more digits at its ends.
+    outer_digits = (ends - starts)[firsts] + (ends - starts)[lasts]
+    is_amount |= ((sizes > 1) & (character(starts[firsts]) == ord("v"))) | ((sizes == 3) & (outer_digits < 4))
+    return np.asarray(parts[np.repeat(is_amount, sizes)])
+
+
+def _are_among(hashes: Array, vocabulary: str) -> Bools:
+    known = _hash_table(vocabulary)
+    return np.asarray(known.take(hashes % np.uint32(len(known))) == hashes)
 
 
 @cache
-def _time_words() -> Array:
-    """The hashes of `_TIME_WORDS`, in the smallest hash table in which none collide."""
-    hashes = np.unique(_words([_TIME_WORDS, _TIME_WORDS.title(), _TIME_WORDS.upper()])[0])
+def _hash_table(vocabulary: str) -> Array:
+    """The hashes of some words in lower, title and upper case, in a table in which none collide."""
+    hashes = np.unique(_words([vocabulary, vocabulary.title(), vocabulary.upper()]).hashes)
     size = len(hashes)
     while len(set((hashes % size).tolist())) < len(hashes):
-        size += size // 16
+        size += 1 + size // 16
     table = np.full(size, hashes[0])
     table[hashes % size] = hashes
     return table

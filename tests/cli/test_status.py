@@ -67,6 +67,17 @@ def test_max_failed_looks_at_the_last_tries_and_keeps_the_report(linkkit, crawl)
     assert "37.5%" in Path("r.html").read_text()
 
 
+@pytest.mark.parametrize("refusal", [403, 429])
+def test_refusals_are_failures_once_they_are_most_of_a_night(linkkit, refusal):
+    night(linkkit, 1, ("a.com/", "", 200), ("a.com/1", "", refusal))
+    linkkit("status", "store", "--max-failed", "0")
+    night(linkkit, 2, ("a.com/", "", 200), ("a.com/1", "", refusal), ("a.com/2", "", refusal))
+    assert (
+        "2 of the 3 tries in ingest 2 were refused"
+        in linkkit("status", "store", "--max-failed", "50%", status=1).err
+    )
+
+
 def test_compact_changes_nothing(linkkit):
     for day in range(1, 12):
         # The front page is gone by the time that its first fetch is merged, and comes back later.

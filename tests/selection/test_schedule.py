@@ -77,8 +77,18 @@ def test_dead_links_and_redirects_on_a_healthy_host_are_seldom_checked(crawl):
 
 def test_pages_that_all_showed_one_notice_are_fetched_again(crawl):
     crawl.record(0, {HOME: page(*pages(3))})
-    crawl.record(1, dict.fromkeys(pages(3), page(HOME, text="back soon")))
-    assert set(crawl.select(9, "--refetch-after", "7d")) == {HOME, *pages(3)}
+    for night in (1, 2, 3):
+        crawl.record(night, {url: page(HOME, text=url) for url in pages(3)})
+    crawl.record(4, dict.fromkeys(pages(3), page(HOME, text="back soon")))
+    assert set(crawl.select(12, "--refetch-after", "7d")) == {HOME, *pages(3)}
+    assert set(crawl.select(35, "--refresh", "50%", "-n", 9)) == {HOME, *pages(3)}
+
+
+def test_a_page_is_refetched_under_one_url_and_its_copies_monthly(crawl):
+    crawl.record(0, {HOME: page(*pages(3))} | dict.fromkeys(pages(3), page(HOME, text="one text")))
+    assert set(crawl.select(9, "--refetch-after", "7d")) == {HOME, pages(3)[0]}
+    crawl.record(31, {HOME: page(*pages(3))})
+    assert set(crawl.select(32, "--refetch-after", "7d")) == set(pages(3))
 
 
 @pytest.mark.parametrize(

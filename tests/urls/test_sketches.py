@@ -48,12 +48,31 @@ def test_facts_depend_on_neither_spacing_nor_the_batch():
         ("session 3f2a9c1e-abcd-4def", "session deadbeef-0a1b-face"),
         ("token qWeRtYuIoPaSdFgHjKlZxC", "token mNbVcXzLkJhGfDsApOiUyT"),
         ("1 hour ago", "3 days ago"),
+        ("13.03.2026 1.6.2026 13.03.26", "14.03.2026 2.6.2026 14.03.26"),
+        ("10:05 $5, or 5 € 13 March", "10:06 $5, or 5 € 14 March"),
+        ("Version 2026-03-13", "Version 2026-03-14"),
+        ("1,204 views in 0.023 s from 10.0.0.1", "1,377 views in 0.051 s from 10.0.0.2"),
     ],
 )
 def test_dates_and_ids_make_another_page_but_no_change(before, after):
     facts = describe([f"{STORY} {before}", f"{STORY} {after}"])
     assert facts.digest[0] != facts.digest[1]
     assert facts.stable_digest[0] == facts.stable_digest[1]
+
+
+@pytest.mark.parametrize(
+    "amount",
+    ["$1{}.99", "$19.9{}", "1{},50 €", "€ {}", "{} EUR", "Price: {}", "4.{}%", "10{}円", "version {}",
+     "v2.{}", "Python 3.12.1{}"],
+)  # fmt: skip
+def test_a_new_price_or_version_is_a_change(amount):
+    facts = describe([f"{STORY} 10:05, {amount.format(digit)} 13 March" for digit in (1, 2)])
+    assert facts.stable_digest[0] != facts.stable_digest[1]
+
+
+def test_no_amount_reaches_into_the_next_text():
+    texts = ["", "a 5", "€ b version", "6 c $", "7 d 8", "USD e 1.", "2.3"]
+    assert describe(texts).stable_digest.tolist() == [describe([text]).stable_digest[0] for text in texts]
 
 
 def test_a_new_word_or_a_new_table_of_figures_is_a_change():

@@ -57,9 +57,10 @@ def command(
         _show(status, last or _SHOWN_INGESTS)
     if max_failed is not None and status.failed_share > max_failed and (ingest := status.last_tries):
         keep_outputs()
+        outcome = "failed" if status.failures == ingest["failed"] else "were refused or failed"
         raise LinkkitError(
-            f"{status.store}: {ingest['failed']:,} of the {ingest['tries']:,} tries in ingest {ingest['id']} "
-            f"failed, which is over --max-failed {max_failed * 100:g}%"
+            f"{status.store}: {status.failures:,} of the {ingest['tries']:,} tries in ingest {ingest['id']} "
+            f"{outcome}, which is over --max-failed {max_failed * 100:g}%"
         )
 
 

@@ -218,13 +218,13 @@ def _is_robots_file(fetch: Fetch) -> bool:
     if _ROBOTS_URL.match(fetch.url):
         return True
     # A robots.txt may redirect to a file of another name.
-    return not fetch.is_html and "robots" in fetch.url and b"user-agent" in fetch.opening().lower()
+    return (not fetch.is_html or "robots" in fetch.url) and robots.opens_as_robots(fetch.opening())
 
 
 def _is_sitemap(fetch: Fetch) -> bool:
     is_named_so = "sitemap" in fetch.url.lower()
     # Servers send sitemaps under any media type, but looking into every page would be slow.
-    return (is_named_so or not fetch.is_html) and sitemaps.is_sitemap(fetch.opening(), or_list=is_named_so)
+    return (is_named_so or not fetch.is_html) and sitemaps.is_sitemap(fetch.opening(), is_named_so)
 
 
 def _indexing_facts(fetch: Fetch, page: Page) -> dict[str, Any]:

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 class PrivateAddress(Rule):
-    """If no fetched page is public, the crawl is of an intranet, and its private hosts are let in."""
+    """If no page that was fetched or is in a sitemap is public, the crawl is of an intranet, and all pass."""
 
     reason = "private_address"
     parameters = ("allow_hosts",)
@@ -35,7 +35,7 @@ class PrivateAddress(Rule):
         entries.refuse(
             to_numpy(self._allowed.is_null()), "is not a host; write it without a scheme or a path"
         )
-        hosts = whole.gather(_fetched_hosts)
+        hosts = whole.gather(_crawled_hosts)
         self._in_force = pc.any(hosts["public"], min_count=0).as_py()
         private = hosts["host"].filter(pc.invert(hosts["public"])).unique()
         dropped = private.filter(pc.invert(pc.is_in(private, self._allowed)))
@@ -59,19 +59,24 @@ class PrivateAddress(Rule):
         return "its host is private, and could point the crawler at its own network; see `allow_hosts`"
 
 
-def _fetched_hosts(batch: Graph) -> pa.Table:
-    """The private hosts that have been fetched from, and one public one if there is any."""
+def _crawled_hosts(batch: Graph) -> pa.Table:
+    """The private hosts that were fetched from or given as seeds, and a public host if there is any."""
     nodes = batch.nodes
-    is_fetched = batch.cache.get("fetched-hosts", lambda: _mark_fetched_hosts(batch))["is_fetched"]
+    flags = batch.cache.get("host-flags", lambda: _host_flags(batch))["flags"]
     # A public page that redirects to a private one is no node, but it was fetched.
     redirecting = hosts_of(nodes.aliases, nodes.kind).dictionary.cast(pa.large_string())
-    hosts = pa.concat_arrays([nodes.hosts.names.filter(is_fetched), redirecting])
+    hosts = pa.concat_arrays([nodes.hosts.names.filter(flags > 0), redirecting])
+    flags = np.append(flags[flags > 0], np.full(len(redirecting), Flag.FETCHED))
     is_public = to_numpy(are_public(hosts))
-    rows = np.concatenate([np.flatnonzero(~is_public), np.flatnonzero(is_public)[:1]])
+    # A sitemap comes from the web, so its public URLs put the rule in force. Seeds are the user's own.
+    private = np.flatnonzero(~is_public & (flags != Flag.IN_SITEMAP))
+    rows = np.append(private, np.flatnonzero(is_public & (flags != Flag.SEED))[:1])
     return pa.table({"host": hosts.take(rows), "public": is_public[rows]})
 
 
-def _mark_fetched_hosts(batch: Graph) -> Arrays:
-    is_fetched = np.zeros(len(batch.nodes.hosts), bool)
-    is_fetched[batch.nodes.hosts.ids[batch.state.has(Flag.FETCHED)]] = True
-    return {"is_fetched": is_fetched}
+def _host_flags(batch: Graph) -> Arrays:
+    """For each host, which of FETCHED, IN_SITEMAP and SEED its nodes have."""
+    flags = np.zeros(len(batch.nodes.hosts), np.uint16)
+    for flag in (Flag.FETCHED, Flag.IN_SITEMAP, Flag.SEED):
+        flags[batch.nodes.hosts.ids[batch.state.has(flag)]] |= np.uint16(flag)
+    return {"flags": flags}

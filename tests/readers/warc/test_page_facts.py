@@ -154,3 +154,22 @@ def test_an_index_a_list_and_a_broken_sitemap(read):
         (SITE + "2", Event.IN_SITEMAP),
     ]
     assert "the sitemap is not well-formed XML" in found.bad[4]
+
+
+@pytest.mark.parametrize(
+    "feed",
+    [
+        f"<rss><channel><link>{SITE}</link><image><link>{SITE}</link></image><item><link>{SITE}1</link>"
+        "<pubDate>Mon, 01 Apr 2024 10:00:00 GMT</pubDate></item></channel></rss>",
+        f'<feed><link href="{SITE}"/><entry><link rel="edit" href="{SITE}e"/><link href="{SITE}1"/>'
+        "<updated>2024-04-01T10:00:00Z</updated></entry></feed>",
+    ],
+)
+def test_a_feed_is_a_sitemap_if_it_is_named_so(read, feed):
+    found = read(
+        b"".join(response(SITE + name, feed, media="text/xml") for name in ("sitemap.rss", "comments"))
+    )
+    listed = [
+        (row["source"], row["modified_at"].day) for row in found.rows if row["event"] == Event.IN_SITEMAP
+    ]
+    assert listed == [(SITE + "1", 1)]

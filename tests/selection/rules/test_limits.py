@@ -69,3 +69,18 @@ def test_impossible_hosts_are_left_out_of_any_crawl(linkkit, source):
 def test_the_manual_names_every_reason():
     manual = (Path(__file__).parents[3] / "docs" / "selection.md").read_text()
     assert [reason for reason in REASONS if f"`{reason}`" not in manual] == []
+
+
+def test_a_sitemap_file_cannot_name_private_addresses_before_the_first_fetch(linkkit):
+    urls = "https://a.example/", "http://10.0.0.1/", "http://nas.lan/"
+    entries = "".join(f"<url><loc>{url}</loc></url>" for url in urls)
+    linkkit("ingest", write("sitemap.xml", f"<urlset>{entries}</urlset>"), "--into", "s.lk")
+    listed = linkkit("select", "s.lk", "--unfetched")
+    assert (listed.lines, listed.err) == (["https://a.example/"], "")
+
+
+def test_a_private_seed_is_not_dropped_in_silence(crawl, linkkit):
+    linkkit("ingest", "--seeds", write("seeds", "https://a.example/\nhttp://wiki.corp/\n"), "--into", "s.lk")
+    assert crawl.unfetched(0) == {"https://a.example/", "http://wiki.corp/"}
+    crawl.record(0, {"https://a.example/": page()})
+    assert "--allow-host wiki.corp" in linkkit("select", "s.lk", "--unfetched").err

@@ -24,6 +24,8 @@ def test_the_crawlers_group_applies_to_its_own_origin(crawl):
     crawl.record_file(0, ROBOTS, RULES)
     assert crawl.unfetched(1) == {OPEN, ELSEWHERE}
     assert crawl.unfetched(1, "--user-agent", "GoodBot/2.0") == {SECRET, ELSEWHERE}
+    as_sent = "Mozilla/5.0 (compatible; GoodBot/2.0; +https://b.example/bot)"
+    assert crawl.unfetched(1, "--user-agent", as_sent) == {SECRET, ELSEWHERE}
     answer = crawl.explain(1, SECRET)
     assert answer["reason"] == "robots" and "Disallow: /secret/" in answer["why"]
 
@@ -74,3 +76,10 @@ def test_a_redirect_is_followed_one_step_but_never_inwards(crawl, end, is_listed
     crawl.record_file(1, ROBOTS, status=301, headers=f"Location: {end}\r\n")
     assert to_fetch(crawl, 1.1) == {"https://b.example/robots.txt", *[end] * is_listed}
     assert crawl.unfetched(1.1, "--require-robots") == set()
+
+
+@pytest.mark.parametrize(("name", "media_type"), [("rules", "text/plain"), ("robots.php", "text/html")])
+def test_the_rules_at_the_end_of_a_redirect_hold_under_any_name(crawl, name, media_type):
+    crawl.record_file(0, ROBOTS, status=301, headers=f"Location: /{name}\r\n")
+    crawl.record_file(0, f"{SITE}/{name}", f"# Hello\nHost: a.example\n\n{RULES}", media_type=media_type)
+    assert crawl.unfetched(1, "--require-robots") == {OPEN}
