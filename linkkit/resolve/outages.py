@@ -34,9 +34,11 @@ def unconfirmed(names: pa.Array, rows: Fetches, history: History, crawled: Bools
     starts = np.where(was_listed, listed_at, state.last_tried[pages] // DAY_MS * DAY_MS)
     rounds = np.unique(starts, return_inverse=True)[1] << 32 | host
     moved, locations = _to_other_paths(names, rows, missing[rows.page] & history.current, links)
-    # The notice itself answers 200, which does not show that the host is in order.
-    served = is_success(state.status[pages]) & ~missing[pages] & ~np.isin(pages, locations)
-    doubtful = (state.has(Flag.GONE)[pages] | np.isin(pages, moved)) & ~np.isin(rounds, rounds[served])
+    served = is_success(state.status[pages]) & ~missing[pages]
+    doubtful = state.has(Flag.GONE)[pages] & ~np.isin(rounds, rounds[served])
+    # The end of a redirect may be the notice itself, so its 200 does not vouch for the redirects.
+    served &= ~np.isin(pages, locations)
+    doubtful |= np.isin(pages, moved) & ~np.isin(rounds, rounds[served])
 
     # Without a fetch list, a lone 404 is more likely a link checker's finding than a crawl's bad night.
     is_known = np.bincount(host) > 1

@@ -119,8 +119,8 @@ class SelectOptions:
         self._check_fetch_list()
 
     def _check_fetch_list(self) -> None:
-        if self.refresh is not None and not 0 <= self.refresh <= 1:
-            raise UsageError(f"`refresh` is a share from 0 to 1, not {self.refresh}")
+        if self.refresh is not None and (isinstance(self.refresh, str) or not 0 <= self.refresh <= 1):
+            raise UsageError(f"`refresh` is a share from 0 to 1, not {self.refresh!r}")
         if self.refresh is not None and self.n is None:
             raise UsageError("`refresh` is a share of the budget, so it needs `n`")
         for name in ("keep_assets", "require_robots"):

@@ -164,7 +164,9 @@ def _wildcard(line: str) -> str:
         return ""
     scheme, _, host, path = url.split("/", 3)
     path = path if re.search("[/?]", rest) else _STAR
-    host, path = re.escape(host).replace(_STAR, "[^/]*"), re.escape(path).replace(_STAR, ".*")
+    # A host is the same with a dot at its end.
+    host = re.sub(r"(?::\w+)?$", r"\\.?\g<0>", re.escape(host), count=1).replace(_STAR, "[^/]*")
+    path = re.escape(path).replace(_STAR, ".*")
     path = re.sub(r"%[0-9A-Fa-f]{2}|\\~", _either_spelling, path)
     return f"{'https?:' if any_scheme else scheme}//{host}/{path}"
 

@@ -52,8 +52,9 @@ def test_the_frontier_follows_selects_options_and_its_config(linkkit, crawl):
     Path("out.txt").write_text("a.com\n")
     Path("linkkit.toml").write_text('[select]\nexclude = ["out.txt"]\nn = 1\nunfetched = true\n')
     status = linkkit("status", "store", "--json").json
-    # Three links were never tried, and four failures are due a retry.
-    assert (status["frontier"], [row["host"] for row in status["slowed_hosts"]]) == (7, ["c.com"])
+    # Three links were never tried, and four failures and one doubtful redirect are due a retry.
+    assert (status["frontier"], [row["host"] for row in status["slowed_hosts"]]) == (8, ["c.com"])
+    assert len(linkkit("select", "store", "--unfetched").lines) == 8 - 2, "c.com is slowed to one of three"
     assert linkkit("status", "store", "--json", "--exclude", "out.txt").json["frontier"] == 4
     assert linkkit("--config", "linkkit.toml", "status", "store", "--json").json["frontier"] == 4
 

@@ -75,6 +75,12 @@ def test_dead_links_and_redirects_on_a_healthy_host_are_seldom_checked(crawl):
     assert crawl.unfetched(33, "--exclude", write("out", "a.example\n")) == set()
 
 
+def test_a_dead_link_is_believed_beside_a_page_that_a_redirect_leads_to(crawl):
+    dead, moved = pages(2)
+    crawl.record(0, {HOME: page(dead, moved), dead: failure(404), moved: redirect(HOME)})
+    assert dead not in crawl.unfetched(2)
+
+
 def test_pages_that_all_showed_one_notice_are_fetched_again(crawl):
     crawl.record(0, {HOME: page(*pages(3))})
     for night in (1, 2, 3):

@@ -92,6 +92,17 @@ def test_private_hosts_are_hosts(line):
     assert Scope([[line]], "url").matches_names(pa.array([f"http://{host}/" for host in hosts])).sum() == 1
 
 
+@pytest.mark.parametrize(
+    "line", ["www.a.com", "a.com", "*.com", "http://www.a.com/x*", "*://*.a.com/*", "http://www.a.com:81/*"]
+)
+def test_a_dot_after_the_host_gets_past_no_rule(line):
+    assert (
+        Scope([[line]], "url")
+        .matches_names(pa.array(["http://www.a.com./x", "http://www.a.com.:81/x"]))
+        .any()
+    )
+
+
 def test_exclude_wins_over_include(linkkit):
     rows = "".join(f"{page}\t\n" for page in URLS.values())
     options = ["--include", write("in", "a.example\n"), "--exclude", write("out", "*://*/cal/*\n")]
