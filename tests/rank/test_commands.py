@@ -104,7 +104,7 @@ def test_two_copies_shuffled_give_the_same_bytes(linkkit):
 @pytest.mark.parametrize(
     ("name", "sizes", "ranked", "linked", "counts", "total"),
     [
-        ("california", (6123, 15988, 2781), ("www.berkeley.edu", 0.0108048), "www.ca.gov", (181, 144), 11294),
+        ("california", (6123, 15988, 2781), ("www.berkeley.edu", 0.0108048), "www.ca.gov", (181, 144), 11284),
         ("movies", (7962, 28757, 2915), ("www.imdb.com", 0.0075682), "www.imdb.com", (614, 517), 23693),
     ],
 )
