@@ -36,4 +36,5 @@ $(VENV)/has-base: EXTRAS = warc,excel
 $(VENV)/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'
 	$(BIN)/python -m compileall -q linkkit
+	$(BIN)/linkkit compile
 	touch $@

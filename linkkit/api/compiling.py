@@ -1,0 +1,88 @@
+"""Compiling every kernel ahead of its first use.
+
+numba compiles a kernel for the types of its arguments, so the surest way to compile what the commands need
+is to do their work, on a small generated crawl.
+"""
+
+import contextvars
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from linkkit._runtime import progress, resources, tuning
+from linkkit.api.compression import compress
+from linkkit.api.generating import generate
+from linkkit.api.graphs import load
+from linkkit.api.outputs import save_table
+from linkkit.api.queries import links
+from linkkit.errors import LinkkitError
+from linkkit.graph import Adjacency, Graph
+
+__all__ = ["compile_kernels"]
+
+# Enough that the reader's table of strings grows, and that triangles are counted by kernels.
+_PAGES, _LINKS = 120_000, 200_000
+_SMALL_NODES = 500
+
+
+def compile_kernels() -> Path:
+    """Compile all the kernels that large graphs use, and return the folder that keeps them.
+
+    That is inside the install if it can be written to, where every user finds them.
+    """
+    from linkkit._runtime.jit import cache_folders, is_writable
+
+    if not is_writable(kept_in := cache_folders()[-1]):
+        raise LinkkitError(f"{kept_in}: cannot keep kernels here; set NUMBA_CACHE_DIR to a writable folder")
+    with (
+        tempfile.TemporaryDirectory(dir=resources.scratch_folder()) as folder,
+        tuning.forcing_kernels(),
+        progress.task("Compiling kernels"),
+    ):
+        # In an empty context, since the caller's transaction would hold back the files that are read again.
+        contextvars.Context().run(_use_every_kernel, Path(folder))
+    return kept_in
+
+
+def _use_every_kernel(folder: Path) -> None:
+    save_table(generate(_PAGES, _LINKS).stream(), folder / "crawl.tsv")
+    graph = load(folder / "crawl.tsv")
+    small = graph.take(np.argsort(graph.out_degrees)[-_SMALL_NODES:])
+    _compare_texts()
+    _count_triangles(graph)
+    _rank(small)
+    _compress(small, folder)
+
+
+def _compare_texts() -> None:
+    from linkkit.resolve.duplicates.content import first_occurrences
+    from linkkit.urls.sketches import SKETCH_SIZE
+
+    first_occurrences(np.ones((2, SKETCH_SIZE), np.uint32), np.zeros(2, np.int32))
+
+
+def _count_triangles(graph: Graph) -> None:
+    from linkkit.structure.triangles import count_triangles
+
+    count_triangles(graph)
+
+
+def _rank(graph: Graph) -> None:
+    from linkkit.rank.harmonic import by_balls
+    from linkkit.rank.solvers.runs import RunMatrix, RunPropagator
+    from linkkit.rank.solvers.weighted import WeightedMatrix, WeightedPropagator
+
+    by_balls(graph, exact=True)
+    plain, is_source, ones = graph.inlinks, np.ones(graph.node_count, bool), np.ones(graph.node_count)
+    weighted = Adjacency(plain.offsets, plain.indices, np.ones(plain.link_count))
+    for matrix in (RunMatrix(plain, is_source), WeightedMatrix(weighted, is_source)):
+        matrix.transposed_times(matrix.times(ones))
+    for propagator in (RunPropagator(plain, is_source), WeightedPropagator(weighted, is_source)):
+        propagator.propagate(ones, ones / graph.node_count, 2)
+
+
+def _compress(graph: Graph, folder: Path) -> None:
+    for path in (folder / "small.graph", folder / "small.lkz"):
+        compress(graph, path)
+        links(path, load(path).nodes.names[0].as_py())

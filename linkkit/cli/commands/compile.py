@@ -1,0 +1,21 @@
+import click
+
+from linkkit.cli import messages
+from linkkit.cli.base import Command
+
+
+@click.command("compile", cls=Command)
+def command() -> None:
+    """Compile the kernels now, so that no later command has to.
+
+    Large graphs use compiled loops, which are otherwise compiled on first use. Run this while an
+    image is built, or each new container compiles them again. They are kept inside the install,
+    where users who cannot write to it find them too.
+
+    \b
+    Example:
+      linkkit compile
+    """
+    from linkkit.api.compiling import compile_kernels
+
+    messages.confirm(f"the kernels are in {compile_kernels()}")
