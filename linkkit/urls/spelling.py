@@ -119,12 +119,20 @@ class Spelling:
 
     def counted(self, urls: pa.Array) -> pa.Table:
         """The table `learned`, in which the column `urls` counts those of these that each rule changes."""
-        counts = np.zeros(len(self.learned), np.int32)
-        for block in spans(len(urls), _BLOCK):
-            fixed = self._apply_fixed(urls[block])
-            rules = self._learned_rules(fixed, Parameters.of(fixed))
-            np.add.at(counts, rules[rules >= 0], 1)
+        counts = np.bincount(self.rules_applied(urls)[1], minlength=len(self.learned)).astype(np.int32)
         return self.learned.set_column(LEARNED_SCHEMA.get_field_index("urls"), "urls", [counts])
+
+    def rules_applied(self, urls: pa.Array) -> Ints:
+        """Two rows, with a column for each parameter that is dropped: its URL's place, and its rule's."""
+
+        def in_block(block: slice) -> Ints:
+            fixed = self._apply_fixed(urls[block])
+            parameters = Parameters.of(fixed)
+            rules = self._learned_rules(fixed, parameters)
+            return np.array([parameters.owners + block.start, rules])[:, rules >= 0]
+
+        found = resources.imap(in_block, spans(len(urls), _BLOCK))
+        return np.concatenate([np.zeros((2, 0), np.int64), *found], axis=1)
 
     def drop_learned(self, urls: pa.Array) -> pa.Array:
         """The URLs without the learned parameters."""

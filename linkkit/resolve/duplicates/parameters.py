@@ -6,6 +6,7 @@ evidence must be of a kind that a parameter which selects content cannot give by
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -66,96 +67,125 @@ def learn_parameters(evidence: Evidence, private_suffixes: bool = False) -> pa.T
 
 @dataclass(frozen=True)
 class _Variants:
-    """URLs that differ only in one parameter form a set. Its entries lie together, in order of fetch time."""
+    """URLs that differ only in one parameter form a set. Its entries lie together, in order of fetch time.
+
+    A pair is an entry and the one before it in its set, and is known by the later entry.
+    """
 
     rows: Ints
     rules: Ints
-    """A number for the pair of domain and parameter."""
+    """A number for the domain and the parameter together."""
     sets: Ints
     names: pa.Array
     values: pa.Array
     """Null for the URL that lacks the parameter."""
 
+    @cached_property
+    def is_bare(self) -> Bools:
+        return to_numpy(self.values.is_null())
+
+    @cached_property
+    def is_token(self) -> Bools:
+        return are_tokens(self.names, self.values)
+
+    @cached_property
+    def selects_content(self) -> Bools:
+        return matches(self.names, _SELECTS_CONTENT)
+
+    @cached_property
+    def value_ids(self) -> Ints:
+        return to_numpy(self.values.dictionary_encode().indices.fill_null(0))
+
+    def of_tokens(self, pairs: Ints) -> Bools:
+        """Which pairs differ in a session id: each URL has one, or lacks the parameter."""
+        fits = self.is_token | self.is_bare
+        return np.asarray(fits[pairs] & fits[pairs - 1])
+
+    def count(self, entries: Ints, distinct: Ints | None = None) -> Ints:
+        """How many of these entries each rule has, or how many values of a column `distinct` among them."""
+        if distinct is not None:
+            entries = entries[np.unique(self.rules[entries] << 32 | distinct[entries], return_index=True)[1]]
+        return np.bincount(self.rules[entries], minlength=int(self.rules.max(initial=-1)) + 1)
+
 
 def _learn_once(evidence: Evidence) -> pa.Table:
     variants = _find_variants(evidence)
-    rows, rules, sets = variants.rows, variants.rules, variants.sets
-    is_bare = to_numpy(variants.values.is_null())
-
-    def per_rule(entries: Ints, key: Ints | None = None) -> Ints:
-        """How many of these entries each rule has, or how many distinct keys among them."""
-        if key is not None:
-            entries = entries[np.unique(rules[entries] << 32 | key[entries], return_index=True)[1]]
-        return np.bincount(rules[entries], minlength=int(rules.max(initial=-1)) + 1)
-
-    # A pair is an entry and the one before it in its set.
-    pairs = np.flatnonzero(~run_starts(sets))
-    earlier, later = rows[pairs - 1], rows[pairs]
-    # Dropping a parameter loses nothing if the URL without it has all the text, and perhaps more.
-    first, second = np.where(is_bare[pairs - 1], [later, earlier], [earlier, later])
-    likeness = evidence.texts.compare(first, second, one_way=is_bare[pairs - 1] | is_bare[pairs])
-    is_token, selects_content = (
-        are_tokens(variants.names, variants.values),
-        matches(variants.names, _SELECTS_CONTENT),
-    )
-    of_tokens = (is_token | is_bare)[pairs] & (is_token | is_bare)[pairs - 1]
-    stable = evidence.stable_digests
-    # A page may print the time or its session id.
-    restamped = (stable[earlier] == stable[later]) & (stable[later] != NO_DIGEST) & of_tokens
-    likeness[restamped & (likeness >= Likeness.UNSURE)] = Likeness.NEAR_COPY
-    likeness[(likeness == Likeness.NEAR_COPY) & selects_content[pairs] & ~of_tokens] = Likeness.DIFFERENT
-
-    # Pages with little text, such as lists, do show a session id if their texts follow their paths.
-    classes = evidence.texts.classes[rows]
-    thin = (likeness == Likeness.UNKNOWN) & of_tokens
-    texts_shown = per_rule(pairs[thin | (likeness == Likeness.SAME)], classes)
-    likeness[thin & (texts_shown[rules[pairs]] >= _MIN_TEXTS)] = Likeness.SAME
-
-    # A refetch goes to the URL without the parameter, while the others keep their old texts.
-    apart = evidence.fetched_at[later] - evidence.fetched_at[earlier] > _SAME_VISIT_MS
-    changed = apart & (evidence.changing[earlier] | evidence.changing[later] | is_bare[pairs])
-    differing = (likeness >= Likeness.UNSURE) & ~changed
-    maybe_changed = differing & apart & of_tokens
-    differing &= ~maybe_changed
-
-    near_copies = per_rule(pairs[likeness == Likeness.NEAR_COPY], sets)
-    support = per_rule(pairs[likeness == Likeness.SAME]) + near_copies
-    holds = (support >= MIN_PAIRS) & (per_rule(pairs[differing & (likeness == Likeness.DIFFERENT)]) == 0)
-    # Where copies are known to vary a little, some must be too short for their sketches to show it.
-    holds &= 2 * per_rule(pairs[differing], sets) <= near_copies
-    holds &= _PAIRS_PER_CHANGE * per_rule(pairs[maybe_changed]) <= support
+    rules, classes = variants.rules, evidence.texts.classes[variants.rows]
+    pairs = np.flatnonzero(~run_starts(variants.sets))
+    likeness = _compare(evidence, variants, pairs)
+    support = _support(evidence, variants, pairs, likeness)
 
     alike = pairs[(likeness == Likeness.SAME) | (likeness == Likeness.NEAR_COPY)]
     seen = np.union1d(alike, alike - 1)
-    seen = seen[~is_bare[seen]]
-    value_ids = to_numpy(variants.values.dictionary_encode().indices.fill_null(0))
-    varied = (per_rule(seen, value_ids) > 1) & (per_rule(seen, classes) >= _MIN_TEXTS)
-    any_value = (varied & (per_rule(seen[selects_content[seen]]) == 0)) | (
-        per_rule(seen[~is_token[seen]]) == 0
-    )
-
-    def table(entries: Ints, values: pa.Array, counts: Ints) -> pa.Table:
-        domains = evidence.domain_names.take(evidence.texts.domains[rows[entries]])
-        columns = [domains, variants.names.take(entries), values, counts, np.zeros(len(entries), np.int32)]
-        return pa.table(columns, LEARNED_SCHEMA.names).cast(LEARNED_SCHEMA)
-
-    seen = seen[holds[rules[seen]]]
+    seen = seen[~variants.is_bare[seen] & (support[rules[seen]] >= MIN_PAIRS)]
+    # Any value is dropped if all that were seen are session ids, or if several were seen on several texts.
+    any_value = (variants.count(seen, variants.value_ids) > 1) & (variants.count(seen, classes) >= _MIN_TEXTS)
+    any_value &= variants.count(seen[variants.selects_content[seen]]) == 0
+    any_value |= variants.count(seen[~variants.is_token[seen]]) == 0
     general = seen[any_value[rules[seen]] & run_starts(rules[seen])]
-    # Otherwise only the values are dropped that were shown to be the same as no value, such as `page=1`.
-    single = seen[~any_value[rules[seen]] & np.isin(sets[seen], sets[is_bare])]
-    keys = (classes[single], value_ids[single], rules[single])
-    order = np.lexsort(keys)
-    single = single[order[run_starts(*(key[order] for key in keys))]]
-    _, firsts, counts = np.unique(
-        rules[single] << 32 | value_ids[single], return_index=True, return_counts=True
+    single, counts = _same_as_no_value(variants, seen[~any_value[rules[seen]]], classes)
+
+    entries = np.concatenate([general, single])
+    columns = [
+        evidence.domain_names.take(evidence.texts.domains[variants.rows[entries]]),
+        variants.names.take(entries),
+        variants.values.take(pa.array(entries, mask=np.arange(len(entries)) < len(general))),
+        np.concatenate([support[rules[general]], counts]),
+        np.zeros(len(entries), np.int32),
+    ]
+    return pa.table(columns, LEARNED_SCHEMA.names).cast(LEARNED_SCHEMA)
+
+
+def _compare(evidence: Evidence, variants: _Variants, pairs: Ints) -> Array:
+    """The `Likeness` of each pair."""
+    is_bare, of_tokens = variants.is_bare, variants.of_tokens(pairs)
+    earlier, later = variants.rows[pairs - 1], variants.rows[pairs]
+    # Dropping a parameter loses nothing if the URL without it has all the text, and perhaps more.
+    first, second = np.where(is_bare[pairs - 1], [later, earlier], [earlier, later])
+    likeness = evidence.texts.compare(first, second, one_way=is_bare[pairs - 1] | is_bare[pairs])
+    # A page may print the time or its session id.
+    stable = evidence.stable_digests
+    restamped = (stable[earlier] == stable[later]) & (stable[later] != NO_DIGEST) & of_tokens
+    likeness[restamped & (likeness >= Likeness.UNSURE)] = Likeness.NEAR_COPY
+    # Two items of a shop may be nearly alike, and are two pages all the same.
+    names_items = variants.selects_content[pairs] & ~of_tokens
+    likeness[(likeness == Likeness.NEAR_COPY) & names_items] = Likeness.DIFFERENT
+    # Pages with little text, such as lists, do show a session id if their texts follow their paths.
+    thin = (likeness == Likeness.UNKNOWN) & of_tokens
+    texts_shown = variants.count(
+        pairs[thin | (likeness == Likeness.SAME)], evidence.texts.classes[variants.rows]
     )
-    single, counts = single[firsts[counts >= MIN_PAIRS]], counts[counts >= MIN_PAIRS]
-    return pa.concat_tables(
-        [
-            table(general, pa.nulls(len(general)), support[rules[general]]),
-            table(single, variants.values.take(single), counts),
-        ]
-    )
+    likeness[thin & (texts_shown[variants.rules[pairs]] >= _MIN_TEXTS)] = Likeness.SAME
+    return likeness
+
+
+def _support(evidence: Evidence, variants: _Variants, pairs: Ints, likeness: Array) -> Ints:
+    """For each rule, how many pairs speak for it; 0 if others speak against it."""
+    earlier, later = variants.rows[pairs - 1], variants.rows[pairs]
+    apart = evidence.fetched_at[later] - evidence.fetched_at[earlier] > _SAME_VISIT_MS
+    # A refetch goes to the URL without the parameter, while the others keep their old texts.
+    changed = apart & (evidence.changing[earlier] | evidence.changing[later] | variants.is_bare[pairs])
+    differing = (likeness >= Likeness.UNSURE) & ~changed
+    maybe_changed = differing & apart & variants.of_tokens(pairs)
+    differing &= ~maybe_changed
+
+    near_copies = variants.count(pairs[likeness == Likeness.NEAR_COPY], variants.sets)
+    support = variants.count(pairs[likeness == Likeness.SAME]) + near_copies
+    holds = variants.count(pairs[differing & (likeness == Likeness.DIFFERENT)]) == 0
+    # Where copies are known to vary a little, some must be too short for their sketches to show it.
+    holds &= 2 * variants.count(pairs[differing], variants.sets) <= near_copies
+    holds &= _PAIRS_PER_CHANGE * variants.count(pairs[maybe_changed]) <= support
+    return np.asarray(support * holds)
+
+
+def _same_as_no_value(variants: _Variants, entries: Ints, classes: Ints) -> tuple[Ints, Ints]:
+    """An entry for each setting, such as `page=1`, that enough texts show to be needless, and their count."""
+    entries = entries[np.isin(variants.sets[entries], variants.sets[variants.is_bare])]
+    settings = variants.rules << 32 | variants.value_ids
+    entries = entries[np.lexsort((classes[entries], settings[entries]))]
+    entries = entries[run_starts(settings[entries], classes[entries])]
+    _, firsts, counts = np.unique(settings[entries], return_index=True, return_counts=True)
+    return entries[firsts[counts >= MIN_PAIRS]], counts[counts >= MIN_PAIRS]
 
 
 def _find_variants(evidence: Evidence) -> _Variants:

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from linkkit._runtime.arrays import Bools, Ints, run_starts
 from linkkit.graph import NO_TIME, FetchState, Flag, Merge
+from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions
 from linkkit.resolve.duplicates.content import Content
 from linkkit.resolve.duplicates.parameters import learn_parameters
@@ -22,6 +23,9 @@ _OF_A_FETCH = np.uint16(
     Flag.FETCHED | Flag.GONE | Flag.REDIRECT | Flag.NOINDEX | Flag.NOT_PAGE | Flag.UNCONFIRMED | Flag.PENDING
 )
 _OF_A_TRY = ("status", "failures", "misses")
+_REFUSALS = (400, 401, 403, 404, 410, 422)
+# Any site has some dead links, so it takes this many refusals, and this many for each URL that was served.
+_MIN_REFUSALS, _REFUSED_PER_SERVED = 3, 2
 
 
 def respell(
@@ -33,7 +37,28 @@ def respell(
     if content is not None:
         evidence = content.evidence(fixed.applied_to(names), state)
         spelling = replace(spelling, learned=learn_parameters(evidence, options.private_suffixes))
-    return spelling, spelling.add_learned(names, fixed)
+    changes = spelling.add_learned(names, fixed)
+    if (is_required := _are_required(spelling, changes, names, state)).any():
+        spelling = replace(spelling, learned=spelling.learned.filter(~is_required))
+        changes = spelling.add_learned(names, fixed)
+    return spelling, changes
+
+
+def _are_required(spelling: Spelling, changes: Respelled, names: pa.Array, state: FetchState) -> Bools:
+    """The learned parameters without which a site refuses its URLs, as it does those of signed links."""
+    rule_count = len(spelling.learned)
+    if not rule_count or not np.isin(state.status, _REFUSALS).any():
+        return np.zeros(rule_count, bool)
+    cleans = locate(changes.urls.filter(changes.by_learned_rule), names, "url")
+    sources, cleans = changes.places[changes.by_learned_rule][cleans >= 0], cleans[cleans >= 0]
+    places, rules = spelling.rules_applied(names.take(sources))
+    rules, cleans = np.unique([rules, cleans[places]], axis=1)
+    answers = state.take(cleans)
+    # A URL that has ever been served does not need the parameter, whatever it answered last.
+    was_served = (answers.last_fetched != NO_TIME) | (answers.status // 100 == 2)
+    refused = np.bincount(rules[np.isin(answers.status, _REFUSALS) & ~was_served], minlength=rule_count)
+    served = np.bincount(rules[was_served], minlength=rule_count)
+    return np.asarray((refused >= _MIN_REFUSALS) & (refused > _REFUSED_PER_SERVED * served))
 
 
 @dataclass(frozen=True)

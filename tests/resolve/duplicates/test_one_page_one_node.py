@@ -242,6 +242,18 @@ def test_a_pair_that_differs_undoes_it(table, differing):
     assert learned(table(*pairs(20), *differing)) == set()
 
 
+@pytest.mark.parametrize(
+    ("statuses", "is_required"),
+    [([403] * 3, True), ([404, 400, 404, 200], True), ([404] * 2, False), ([404] * 3 + [200] * 2, False),
+     ([429, 503] * 3, False)],
+)  # fmt: skip
+def test_a_parameter_is_kept_if_the_site_refuses_urls_without_it(table, statuses, is_required):
+    signed = [f"/new{n}?s_x=c" for n in range(len(statuses))]
+    answers = [Fetch(f"/new{n}", 2, status=status) for n, status in enumerate(statuses)]
+    graph = table(Fetch("/", 1, tuple(signed)), *pairs(5), *answers)
+    assert unfetched(graph) == (set(signed) if is_required else set())
+
+
 def test_a_page_that_changed_before_its_refetch_does_not(table):
     assert learned(table(*pairs(5), Fetch("/1", 9, (), "edited"))) == {("s_x", None)}
 
