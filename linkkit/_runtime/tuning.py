@@ -1,13 +1,14 @@
 """When compiled kernels are worth loading. A kernel and its plain path give the same result.
 
-Loading numba takes about half a second, and compiling on the very first run takes several. So a process
-takes the plain paths until what kernels would have saved, or are known to be about to save, pays for that.
+Loading numba takes about a quarter of a second, and compiling takes several seconds if `linkkit compile` has
+not been run. So a process takes the plain paths until what kernels would have saved, or are known to be about
+to save, pays for the loading.
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LOADING_SECONDS = 0.5
+_LOADING_SECONDS = 0.25
 _TRIFLE_SECONDS = 2e-4
 
 _forgone = 0.0

@@ -25,7 +25,8 @@ package, kernels = pathlib.Path(linkkit.__file__).parent, {}
 for path in package.rglob("*.py"):
     if "_runtime.jit import" in path.read_text():
         module = importlib.import_module(".".join(path.relative_to(package.parent).with_suffix("").parts))
-        kernels |= {f"{one.__module__}.{one.__name__}": one for one in vars(module).values() if is_jitted(one)}
+        found = filter(is_jitted, vars(module).values())
+        kernels |= {f"{one.__module__}.{one.__name__}": one for one in found}
 
 def signatures():
     return {f"{name}{types}" for name, one in kernels.items() for types in one.signatures}
@@ -39,7 +40,8 @@ matrix.TUNED_SIZE = harmonic._KERNEL_WORK = triangles._KERNEL_LINKS = harmonic.E
 with tuning.forcing_kernels():
     for line in sys.argv[1:]:
         assert run(line.split()) == 0, line
-print(json.dumps({"uncovered": uncovered, "late": sorted(signatures() - compiled)}), file=open("found.json", "w"))
+late = sorted(signatures() - compiled)
+pathlib.Path("found.json").write_text(json.dumps({"uncovered": uncovered, "late": late}))
 """
 GRAPHS = [
     "crawl.tsv",
