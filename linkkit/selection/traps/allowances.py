@@ -15,7 +15,7 @@ from linkkit.graph import Flag, Graph
 from linkkit.graph.cache import Arrays
 from linkkit.graph.tables import tables_from_arrays, tables_to_arrays
 from linkkit.selection.caps import NO_CAP
-from linkkit.selection.traps.patterns import PatternKind, Patterns, join, targets_of
+from linkkit.selection.traps.patterns import PatternKind, Patterns, join, targets_of, wildcards_of
 from linkkit.selection.traps.usefulness import NEW_SHINGLES, REFUSALS, SettledFetches, Usefulness, judge
 from linkkit.selection.walk import places_in_groups
 
@@ -112,7 +112,7 @@ def _learn(graph: Graph) -> Allowances:
     keys = patterns.ids[kinds, members].astype(np.int64) << 32 | limits[limited]
     keys, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     ids = keys >> 32
-    wildcards = patterns.wildcards(kinds[firsts], members[firsts])
+    wildcards = wildcards_of(urls.take(members[firsts]), kinds[firsts])
     columns = [
         _with_hosts(graph, waiting[limited], groups, firsts, wildcards),
         useful.total[ids],
@@ -172,6 +172,8 @@ def _tightest(
         PatternKind.DOMAIN: shares_blame & is_suspect,
     }
     strict, lenient = useful.allowance(MIN_THIN), not_wasted.allowance(MIN_WASTED)
+    # What trusted pages link to is finite, so a first trial without waste ends its slow start.
+    lenient[(not_wasted.good == not_wasted.recent) & (not_wasted.recent >= FIRST_ALLOWANCE)] = NO_CAP
     kinds, limits = np.zeros(len(is_endorsed), np.int32), np.full(len(is_endorsed), NO_CAP)
     shares = np.ones(len(is_endorsed))
     for kind in PatternKind:

@@ -21,12 +21,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, Ints, to_numpy
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
 
 MANY_URLS = 5
 """A part of a URL that this many URLs share does not identify a page."""
 # A last segment that is no number or file name, or else a parameter whose value is no number.
 _ENDS_IN_WORD = r"^/[^?]*/[^/?.#][^/?.]*/?$|\?.*=[^&]*[^-#&.,:/]"
+_BLOCK = 1 << 15
 
 
 class PatternKind(IntEnum):
@@ -46,10 +48,6 @@ class Patterns:
     ids: Ints
     """A row for each `PatternKind`, with each URL's pattern of that kind, or `count` if it has none."""
     count: int
-    forms: pa.Array
-    """The distinct paths and queries, with their numbers masked."""
-    form_ids: Ints
-    """Each URL's place in `forms`."""
     is_series: Bools
     """One of many URLs that differ only in their numbers or their host, with one parameter at most."""
     is_combination: Bools
@@ -62,34 +60,56 @@ class Patterns:
     @classmethod
     def of(cls, targets: pa.Array, domains: Ints) -> Self:
         """`targets` are the URLs' paths with their queries, and `domains` the ids of their domains."""
-        masked = pc.replace_substring_regex(targets, r"[0-9a-f]{16,}|[0-9]+", "#").dictionary_encode()
-        forms, form_ids = masked.dictionary, to_numpy(masked.indices)
+        # Blocks of whole domains are independent, and their hash tables stay in the cache.
+        order = np.argsort(domains, kind="stable")
+        starts = np.flatnonzero(run_starts(domains[order]))
+        blocks = np.split(order, starts[run_starts(starts // _BLOCK)][1:])
+        found = resources.imap(lambda rows: _of_block(targets.take(rows), domains[rows]), blocks)
         ids, count = np.empty((len(PatternKind), len(targets)), np.int32), 0
-        for kind, texts in zip(PatternKind, _texts(forms), strict=True):
-            codes = _codes(texts)[form_ids]
-            groups = _groups(domains, codes)
-            ids[kind] = np.where(codes < 0, -1, groups + count)
-            count += int(groups.max(initial=-1)) + 1
+        marks = np.empty((4, len(targets)), bool)
+        for rows, (own_ids, own_marks) in zip(blocks, found, strict=True):
+            ids[:, rows], marks[:, rows] = np.where(own_ids < 0, -1, own_ids + count), own_marks
+            count += int(own_ids.max(initial=-1)) + 1
         ids[ids < 0] = count
-        has_query = to_numpy(pc.match_substring(forms, "?"))[form_ids]
-        ends_in_word = to_numpy(pc.match_substring_regex(forms, _ENDS_IN_WORD))[form_ids]
-        is_combination = _are_combinations(targets, domains, ends_in_word)
-        may_be_facet = is_combination | (has_query & ends_in_word)
-        is_series = _is_common(ids[PatternKind.SHAPE]) & ~may_be_facet
-        is_series &= ~to_numpy(pc.match_substring(forms, "&"))[form_ids]
-        is_generated = is_series | may_be_facet | has_query
-        ids[PatternKind.SECTION :, ~is_generated] = count
-        return cls(ids, count, forms, form_ids, is_series, is_combination, may_be_facet, is_generated)
+        return cls(ids, count, *marks)
 
-    def wildcards(self, kinds: Ints, urls: Ints) -> pa.Array:
-        """The pattern of each of these URLs that is of the kind given, as a wildcard for path and query."""
-        texts = _texts(self.forms.take(self.form_ids[urls]))
-        return pc.replace_substring_regex(pc.choose(kinds, *texts), r"[#*]+", "*")
+
+def wildcards_of(urls: pa.Array, kinds: Ints) -> pa.Array:
+    """Each URL's pattern of the kind given, as a wildcard for its path and query."""
+    texts = _texts(_masked(targets_of(urls)))
+    return pc.replace_substring_regex(pc.choose(kinds, *texts), r"[#*]+", "*")
+
+
+def _of_block(targets: pa.Array, domains: Ints) -> tuple[Ints, list[Bools]]:
+    """The URLs' pattern ids, with -1 for none, and their four marks in the order of `Patterns`."""
+    masked = _masked(targets).dictionary_encode()
+    forms, form_ids = masked.dictionary, to_numpy(masked.indices)
+    ids, count = np.empty((len(PatternKind), len(targets)), np.int32), 0
+    for kind, texts in zip(PatternKind, _texts(forms), strict=True):
+        codes = _codes(texts)[form_ids]
+        groups = _groups(domains, codes)
+        ids[kind] = np.where(codes < 0, -1, groups + count)
+        count += int(groups.max(initial=-1)) + 1
+
+    has_query = to_numpy(pc.match_substring(forms, "?"))[form_ids]
+    ends_in_word = to_numpy(pc.match_substring_regex(forms, _ENDS_IN_WORD))[form_ids]
+    is_combination = _are_combinations(targets, domains, ends_in_word)
+    may_be_facet = is_combination | (has_query & ends_in_word)
+    is_series = _is_common(ids[PatternKind.SHAPE]) & ~may_be_facet
+    is_series &= ~to_numpy(pc.match_substring(forms, "&"))[form_ids]
+    is_generated = is_series | may_be_facet | has_query
+    ids[PatternKind.SECTION :, ~is_generated] = -1
+    return ids, [is_series, is_combination, may_be_facet, is_generated]
 
 
 def targets_of(urls: pa.Array) -> pa.Array:
-    """The path and query of each normalised URL."""
+    """The path and query of each URL."""
     return join("/", pc.list_element(pc.split_pattern(urls, "/", max_splits=3), 3))
+
+
+def _masked(targets: pa.Array) -> pa.Array:
+    """With `#` for each number and each long hexadecimal id. A normalised URL has no `#` of its own."""
+    return pc.replace_substring_regex(targets, r"[0-9a-f]{16,}|[0-9]+", "#")
 
 
 def _texts(forms: pa.Array) -> list[pa.Array]:

@@ -1,0 +1,136 @@
+"""The trap rule, on one made-up site at a time."""
+
+from collections import Counter
+from urllib.parse import urlsplit
+
+import pytest
+
+from benchmarks.web import layouts, troubles
+from benchmarks.web.crawler import QuickCrawler
+from benchmarks.web.site import Page, Response, Site
+from benchmarks.web.text import prose
+from linkkit import api
+from linkkit.selection import SelectOptions
+from linkkit.selection.rules.traps import held_patterns
+
+
+class OneSite:
+    def __init__(self, folder, layout, *given, size=60, seed=1):
+        self.site = Site("a.example", seed)
+        layout(self.site, size)
+        for trouble in given:
+            trouble(self.site)
+        self.held, self.waste = set(), []
+        self.crawler = QuickCrawler(folder, self.get, [self.site.origin + "/"])
+
+    def get(self, url):
+        response = self.site.get(urlsplit(url))
+        if response.identity and response.identity not in self.held:
+            self.held.add(response.identity)
+        elif not url.endswith("robots.txt"):
+            self.waste[-1][response.kind] += 1
+        return response
+
+    def crawl(self, nights, **options):
+        for _ in range(nights):
+            self.waste.append(Counter())
+            self.crawler.night(**options)
+        return self
+
+    @property
+    def missing(self):
+        return {target for target in self.site.pages if self.site.domain + target not in self.held}
+
+
+@pytest.mark.parametrize(
+    ("layout", "trouble"),
+    [
+        (layouts.shop, troubles.facets),
+        (layouts.dated_archive, troubles.calendar),
+        (layouts.magazine, troubles.endless_paths),
+        (layouts.magazine, troubles.subdomain_farm),
+        (layouts.magazine, troubles.print_copies),
+        (layouts.query_ids, troubles.login_links),
+        (layouts.magazine, troubles.tag_pages),
+    ],
+)
+def test_a_trap_is_cut_to_probes_and_the_pages_beside_it_are_kept(tmp_path, layout, trouble):
+    crawl = OneSite(tmp_path, layout, trouble).crawl(10)
+    assert crawl.missing == set()
+    assert crawl.waste[-1].total() <= 3
+    assert 0 < sum(night.total() for night in crawl.waste) < 60
+
+
+@pytest.mark.parametrize(
+    "layout", [layouts.query_ids, layouts.dated_archive, layouts.reference, layouts.blog_host]
+)
+def test_honest_sites_that_look_like_traps_are_crawled_whole(tmp_path, layout):
+    crawl = OneSite(tmp_path, layout, troubles.canonicals_point_home, size=80).crawl(9)
+    assert crawl.missing == set()
+
+
+def calendar_in_path(site):
+    """Each day links to the next four. The days have events once `site.has_events` is set."""
+
+    def route(url):
+        if not url.path.startswith("/cal/"):
+            return None
+        day = int(url.path.removeprefix("/cal/"))
+        links = [(f"/cal/{4 * day + step}", "Later") for step in range(1, 5)]
+        return Page(f"Day {day}", prose(day, words=150) * site.has_events, links, kind="calendar")
+
+    site.has_events = False
+    site.routes.append(route)
+    site.menu.append(("/cal/0", "Calendar"))
+
+
+@pytest.fixture
+def trapped(tmp_path):
+    return OneSite(tmp_path, layouts.magazine, calendar_in_path, size=20).crawl(7)
+
+
+def test_probes_let_a_pattern_recover(trapped):
+    assert [night["calendar"] for night in trapped.waste[-2:]] == [1, 1]
+    trapped.site.has_events = True
+    assert trapped.crawl(4).waste[-1]["calendar"] > 20
+
+
+def test_include_overrules_a_trap_by_pattern_but_not_by_host(trapped):
+    graph = api.load(trapped.crawler.store)
+    (row,) = held_patterns(graph, SelectOptions(unfetched=True)).to_pylist()
+    assert row["useful"] <= 1 < row["fetches"] and "/cal/" in row["example"]
+
+    def listed(**options):
+        return len(api.select(graph, SelectOptions(unfetched=True, **options)))
+
+    assert listed() == listed(include=[["a.example"]]) == 1
+    assert listed(include=[[row["pattern"]]]) == row["waiting"] > 10
+
+
+def test_only_fetch_lists_hold_back_traps(trapped):
+    graph = api.load(trapped.crawler.store)
+    assert len(api.select(graph, SelectOptions())) == graph.node_count
+
+
+def test_explain_gives_the_evidence(trapped, linkkit):
+    store = trapped.crawler.store
+    graph = api.load(store)
+    (probe,) = api.select(graph, SelectOptions(unfetched=True)).urls.to_pylist()
+    waiting = set(graph.nodes.names.to_pylist()) - set(graph.fetched.names.to_pylist()) - {probe}
+    said = " ".join(linkkit("explain", store, min(waiting), "--unfetched").out.split())
+    assert "a.example/cal/* gets only probes" in said and "brought little" in said
+
+
+def test_failures_that_may_pass_are_no_evidence(tmp_path):
+    crawl = OneSite(tmp_path, layouts.query_ids, size=200).crawl(3)
+    crawl.site.guards.append(lambda url: Response(503, "outage") if url.query else None)
+    crawl.crawl(2)
+    assert crawl.waste[-2]["outage"] > 10
+    assert len(held_patterns(api.load(crawl.crawler.store), SelectOptions(unfetched=True))) == 0
+
+
+def test_without_texts_nothing_is_held_back(linkkit):
+    rows = "".join(
+        f"http://a.com/cal/{n}\thttp://a.com/cal/{4 * n + k}\n" for n in range(50) for k in (1, 2, 3, 4)
+    )
+    assert len(linkkit("select", "--unfetched", stdin=rows).lines) == 151
