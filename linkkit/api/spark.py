@@ -20,7 +20,8 @@ from linkkit.api.sources import StoreSource, refuse_reading_options
 from linkkit.compress import is_compressed
 from linkkit.errors import InputError, UsageError
 from linkkit.options import STDIN, GraphOptions, ReadOptions, StrPath
-from linkkit.rank import ScoreOptions, scoring
+from linkkit.rank import ScoreOptions, score_named, scoring
+from linkkit.rank.pagerank import check_parameters
 from linkkit.rank.solvers.stopping import Stopping
 from linkkit.selection import SelectOptions
 from linkkit.spark import SPARK_SCORES
@@ -33,6 +34,7 @@ from linkkit.spark.load.building import SparkGraph
 from linkkit.spark.runtime import paths
 from linkkit.spark.runtime.cluster import Cluster
 from linkkit.spark.runtime.results import Result, check_replaceable
+from linkkit.spark.supported import refuse_unsupported, unsupported
 from linkkit.store.manifest import MANIFEST, Manifest, is_store
 from linkkit.structure.anchors import check_options, no_anchors
 
@@ -56,10 +58,10 @@ def load(
     name, options, reading = os.fspath(path), options or GraphOptions(), reading or ReadOptions()
     if name == STDIN:
         raise UsageError(
-            "--spark cannot read standard input; name a file or a store that the executors can read"
+            "`spark` cannot read standard input; name a file or a store that the executors can read"
         )
-    refuse({"--vertices": reading.vertices})
-    return SparkGraph(cluster, partial(_read, cluster, name, reading), options)
+    refuse_unsupported(options, reading)
+    return SparkGraph(cluster, partial(_read, cluster, name, reading), options, (name, *reading.vertices))
 
 
 def score(
@@ -72,11 +74,15 @@ def score(
     limit: int | None = None,
 ) -> Result:
     """`node` and the score, best first, for any name in `SPARK_SCORES`."""
-    options = options or ScoreOptions()
-    refuse({name: name not in SPARK_SCORES})
-    _check(options)
+    options, definition = options or ScoreOptions(), score_named(name)
+    if name not in SPARK_SCORES:
+        raise unsupported(name)
+    definition.check(options)
+    if by not in (None, *definition.columns):
+        raise UsageError(f"`by` cannot be {by!r}; choose from {', '.join(definition.columns)}")
+    _check_scoring(options)
     options = scoring.with_files_read(options, reading)
-    return scores.ranked_scores(graph.partitioned, name, options, by, limit)
+    return _guarded(scores.ranked_scores(graph.partitioned, name, options, by, limit), graph)
 
 
 def select(
@@ -84,17 +90,17 @@ def select(
 ) -> Result:
     """`url, score, domain`, best first, by one of those scores or by `hybrid`."""
     options = options or SelectOptions()
-    policies = (*SPARK_SCORES, "hybrid")
-    refuse({f"--policy {options.policy}": options.policy not in policies, "--cap-by": options.cap_by})
+    if options.policy not in (*SPARK_SCORES, "hybrid"):
+        raise unsupported(f"`policy={options.policy!r}`")
+    refuse_unsupported(options)
     options.check()
-    _check(options.scoring)
-    options = with_files_read(options, reading)
-    return selection.select(graph.partitioned, options)
+    _check_scoring(options.scoring)
+    return _guarded(selection.select(graph, with_files_read(options, reading)), graph)
 
 
 def triangles(graph: SparkGraph, *, limit: int | None = None) -> Result:
     """`node, triangles, clustering` on the simple undirected graph, most triangles first."""
-    return counting.ranked_triangles(graph.partitioned, limit)
+    return _guarded(counting.ranked_triangles(graph.partitioned, limit), graph)
 
 
 def total_triangles(graph: SparkGraph) -> int:
@@ -106,20 +112,18 @@ def anchors(
 ) -> Result:
     """`node, text, count`, as `api.anchors` gives them."""
     check_options(graph.options)
-    return ranked_anchors(graph.with_anchors, nodes, words, limit)
+    return _guarded(ranked_anchors(graph.with_anchors, nodes, words, limit), graph)
 
 
-def refuse(used: Mapping[str, object]) -> None:
-    """Raise for the first of these options that is in use."""
-    if option := next((option for option, value in used.items() if value), None):
-        raise UsageError(f"{option} is not supported with --spark; leave out one or the other")
+def _guarded(result: Result, graph: SparkGraph) -> Result:
+    return replace(result, inputs=graph.inputs)
 
 
-def _check(options: ScoreOptions) -> None:
-    refuse({"--root": options.root is not None})
+def _check_scoring(options: ScoreOptions) -> None:
+    """Refuse bad parameters before the graph is built."""
+    refuse_unsupported(options)
     Stopping("", options.tol, options.max_iterations)
-    if not 0 <= options.damping < 1:
-        raise UsageError(f"--damping must be at least 0 and under 1, not {options.damping}")
+    check_parameters(options.damping, options.iterations)
 
 
 def _read(cluster: Cluster, name: str, reading: ReadOptions, anchors: bool) -> FactBatches:
@@ -129,7 +133,7 @@ def _read(cluster: Cluster, name: str, reading: ReadOptions, anchors: bool) -> F
         batches = _read_local(cluster, local, reading)
     else:
         batches = _read_remote(cluster, name, reading)
-    if anchors and not any(label.has_anchors for label in batches.summaries):
+    if anchors and not batches.summary.has_anchors:
         raise no_anchors(name)
     return batches
 
@@ -140,7 +144,7 @@ def _read_local(cluster: Cluster, name: str, reading: ReadOptions) -> FactBatche
         return stores.read_local_store(cluster, name, _usable(name, manifest, reading))
     if reading.input_format is None and is_compressed(name):
         raise UsageError(
-            f"--spark cannot read the compressed graph {name}; 'linkkit export' makes an edge list of it"
+            f"`spark` cannot read the compressed graph {name}; 'linkkit export' makes an edge list of it"
         )
     return inputs.read_local(cluster, name, reading)
 

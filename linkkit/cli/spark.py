@@ -22,7 +22,7 @@ _TEXT_FILES = (".txt", ".json", ".list", ".urls")
 
 @dataclass(frozen=True)
 class Spark:
-    """True if a command is to run on Spark."""
+    """The options of `--spark`. An instance is true if the command is to run on Spark."""
 
     master: str | None = None
     settings: tuple[str, ...] = ()
@@ -45,7 +45,7 @@ class Spark:
             if option in click.get_current_context().meta:
                 raise UsageError(f"--{option} is not supported with --spark; use --spark-conf {setting}=...")
         if out and (folder := parquet_folder(out)):
-            spark.check_replaceable(folder)
+            spark.check_replaceable(folder, [source.path, *source.reading.vertices])
         elif out and out.file and "://" in out.file:
             raise UsageError(
                 f"-o {out.file}: only Parquet can be written there; leave out --format and the extension"

@@ -1,13 +1,11 @@
 """The same scores and selections on Apache Spark.
 
-The nodes, in node order, are cut into blocks at the borders of domains. A block holds its own nodes, their
-outlinks, and a ghost for each node of another block that those links reach. It is a small graph, on which
-the local engine's code runs as it is, and only one value per ghost has to cross the network.
+The nodes are cut into blocks, which are ranges of the node order. A block holds its own nodes, their
+outlinks, and a ghost for each node of another block that those links reach. (A ghost is a read-only copy
+of a remote node, as in domain decomposition.) A block is thus a small graph on which the local engine's
+code runs unchanged, and only one value for each ghost has to cross the network.
 
-    session, cluster, messages, results, paths, failures         Spark itself; no other module touches it
-    inputs, shares, stores, batches                          files to facts
-    building: partitioner, unresolved, redirects, blocks, levels        facts to a `graph`
-    scores, pagerank, hits, triangles, anchors, selection    what is asked of it
+`runtime` is Spark itself, `load` turns files and stores into blocks, and `algorithms` works on the blocks.
 """
 
-SPARK_SCORES = ("pagerank", "hits", "indegree", "td-indegree", "linking-domains")
+SPARK_SCORES = ("pagerank", "td-pagerank", "hits", "indegree", "td-indegree", "linking-domains")

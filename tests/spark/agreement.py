@@ -1,12 +1,13 @@
 """What it means for the two engines to agree."""
 
 import random
+import re
 
 import pytest
 
 from tests import twin
 
-ITERATED = {"pagerank": 2e-9, "hybrid": 2e-9, "hits": 2e-9}
+ITERATED = dict.fromkeys(("pagerank", "td-pagerank", "hybrid", "hits"), 2e-9)
 ANCHORS = ["", "home", "Home page", " Home\u00a0 page", "naïve café", "=a+b", "see, see!", "?"]
 
 
@@ -19,38 +20,33 @@ def crawl(seed, pages=4, timed=True):
 
 
 def assert_agree(command, local, remote):
-    """Counts are equal. Iterated scores agree within their tolerance, and so does their order."""
+    """Both have the same rows, with equal counts and with iterated scores that are within their tolerance.
+
+    Rows may change places only where a solver's last digits can decide their order.
+    """
     assert (remote.status, remote.err) == (local.status, local.err)
+    is_selection = command[0] == "select"
     policy = command[command.index("--policy") + 1] if "--policy" in command else "pagerank"
-    name = policy if command[0] == "select" else command[0]
-    if name not in ITERATED and not (command[0] == "select" or "--weighted" in command):
+    name = policy if is_selection else command[0]
+    ties_by_pagerank = is_selection and "random" not in command
+    if name not in ITERATED and not ties_by_pagerank and "--weighted" not in command:
         assert remote.rows == local.rows
         return
-    ours, theirs = ([_numbers(row) for row in result.rows] for result in (local, remote))
-    assert len(theirs) == len(ours)
-    tolerance = ITERATED.get(name, 1e-9)
-    by = 1 if "hub" in command else 0
-    assert [numbers[by] for _, numbers in theirs] == pytest.approx(
-        [numbers[by] for _, numbers in ours], abs=tolerance
-    )
-    # Where a limit cuts through scores that close, either page may be the one that is in.
-    if name not in ITERATED and command[0] == "select":
-        assert sorted(remote.rows) == sorted(local.rows) or "--weighted" in command
-    expected = dict(ours)
-    if command[0] != "select" and "-n" not in command:
-        assert dict(theirs).keys() == expected.keys()
-    errors = [
-        [abs(a - b) for a, b in zip(numbers, expected[key], strict=True)]
-        for key, numbers in theirs
-        if key in expected
-    ]
-    assert all(sum(column) <= tolerance for column in zip(*errors, strict=True))
+    ours, theirs = ([_text_and_numbers(row) for row in result.rows] for result in (local, remote))
+    assert sorted(text for text, _ in theirs) == sorted(text for text, _ in ours)
+    tolerance, expected, by = ITERATED.get(name, 1e-9), dict(ours), 1 if "hub" in command else 0
+    for (text, numbers), (local_text, local_numbers) in zip(theirs, ours, strict=True):
+        assert len(numbers) == len(expected[text])
+        if text != local_text:
+            assert numbers and local_numbers
+            assert numbers[by] == pytest.approx(local_numbers[by], abs=tolerance)
+    errors = [[abs(a - b) for a, b in zip(numbers, expected[text], strict=True)] for text, numbers in theirs]
+    assert all(sum(column) <= tolerance for column in zip(*filter(None, errors), strict=True))
 
 
-def _numbers(row):
-    """A row's text and its numbers."""
+def _text_and_numbers(row):
     is_number = [
-        at > 0 and cell[:1].isdigit() and cell.lstrip("0123456789.e-") == "" for at, cell in enumerate(row)
+        at > 0 and re.fullmatch(r"\d+(\.\d*)?(e[-+]?\d+)?", cell) is not None for at, cell in enumerate(row)
     ]
     text = tuple(cell for cell, numeric in zip(row, is_number, strict=True) if not numeric)
     return text, [float(cell) for cell, numeric in zip(row, is_number, strict=True) if numeric]

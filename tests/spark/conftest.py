@@ -9,13 +9,6 @@ from linkkit.api import spark
 from tests.spark.agreement import assert_agree
 from tests.spark.in_process import InProcessCluster
 
-MASTER = "local-cluster[2,1,1024]"
-LOOPBACK = {
-    "spark.driver.host": "127.0.0.1",
-    "spark.driver.bindAddress": "127.0.0.1",
-    "spark.ui.enabled": "false",
-}
-
 
 @pytest.fixture(scope="session")
 def java():
@@ -40,10 +33,6 @@ def in_blocks(linkkit, monkeypatch):
 def _status(pid):
     """The fields of /proc/PID/stat that follow the process's name."""
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-
-
-def parent_of(pid):
-    return int(_status(pid)[1])
 
 
 def living_in_session(leader):

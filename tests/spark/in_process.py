@@ -5,12 +5,15 @@ Messages are pickled and arrive in any order, as on Spark. `test_conformance` ru
 
 import pickle
 import random
+import tempfile
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkkit.spark.runtime.shared import Shared
 from linkkit.spark.runtime.shuffle import DRIVER, Messages, pickled
 from linkkit.writers import Stream
 
@@ -23,6 +26,10 @@ class InProcessCluster:
 
     def spread(self, items, work):
         return InProcessMessages.of(message for item in items for message in work(item))
+
+    def share(self, value):
+        path = Path(tempfile.mkdtemp(dir="."), "shared").absolute()
+        return Shared.write(value, path, path.__fspath__)
 
     def is_elsewhere(self, path):
         return False
@@ -62,6 +69,9 @@ class InProcessMessages:
     def reports(self):
         return [pickle.loads(body) for block, _, body in self.messages if block == DRIVER]
 
+    def values(self):
+        return (pickle.loads(body) for *_, body in self.messages)
+
     def _inboxes(self, blocks, beside):
         inboxes = defaultdict(lambda: defaultdict(list))
         for block, topic, body in self.messages + (beside.messages if beside else []):
@@ -82,15 +92,16 @@ class InProcessMessages:
 class InProcessRows:
     table: pa.Table
     highest: float | None = None
+    inputs: tuple = ()
 
     def summed(self, column):
         sums = self.table.group_by([name for name in self.table.column_names if name != column])
         return InProcessRows(sums.aggregate([(column, "sum")]).rename_columns({f"{column}_sum": column}))
 
-    def ranked(self, shown, falling, rising, limit):
-        order = [(name, "descending") for name in falling] + [(name, "ascending") for name in rising]
+    def ranked(self, shown, descending, ascending, limit):
+        order = [(name, "descending") for name in descending] + [(name, "ascending") for name in ascending]
         return InProcessRows(
-            self.table.sort_by(order).select(shown)[:limit], pc.max(self.table[falling[0]]).as_py()
+            self.table.sort_by(order).select(shown)[:limit], pc.max(self.table[descending[0]]).as_py()
         )
 
     @property

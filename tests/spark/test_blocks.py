@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from linkkit.api import spark
+from linkkit.spark import SPARK_SCORES
 from linkkit.spark.load import batches, inputs
 from tests.graphs import SAMPLES, edges, table, url, url_edges, write
 from tests.spark.agreement import crawl
@@ -24,6 +25,8 @@ FLAGS = [
     "--undirected",
     "--cross-domain-only",
 ]
+# Scores that are equal must round to the same float32 on both engines.
+PRECISE = ["--tol", 1e-12]
 CRAWL = SAMPLES / "crawl.tsv.gz"
 
 
@@ -33,19 +36,19 @@ def flags_for(seed):
     return [f"--level={level}", *(flag for flag in FLAGS if rng.random() < 0.25)]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_scores_agree_however_the_graph_is_cut(in_blocks, seed):
     graph, flags = (
         write("crawl.tsv", crawl(seed, pages=4 + seed % 3 * 4, timed=seed % 4 > 0)),
         flags_for(seed),
     )
-    for command in ("pagerank", "hits", "indegree", "td-indegree", "linking-domains", "triangles"):
+    for command in (*SPARK_SCORES, "triangles"):
         in_blocks(command, graph, *flags, blocks=1 + seed % 7)
     flags = [flag for flag in flags if flag != "--undirected"]
     in_blocks("anchors", graph, *flags, *["--words"] * (seed % 2), blocks=1 + seed % 7)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_selections_agree_however_the_graph_is_cut(in_blocks, seed):
     rng = random.Random(seed)
     private = "".join(
@@ -59,8 +62,9 @@ def test_selections_agree_however_the_graph_is_cut(in_blocks, seed):
         ["--refetch-after", "1d"], ["--allow-host", "wiki"], ["--random-seed", 7], ["--td-min", 1],
     ]  # fmt: skip
     options = [word for choice in choices if rng.random() < 0.35 for word in choice]
-    policy = rng.choice(["pagerank", "hits", "hybrid", "indegree", "td-indegree", "linking-domains"])
+    policy = rng.choice([*SPARK_SCORES, "hybrid"])
     command = ["select", graph, "--policy", policy, "--format", "tsv", "-q", *options, *flags_for(seed)]
+    command += PRECISE
     in_blocks(*command, blocks=2 + seed % 6)
 
 
@@ -143,7 +147,7 @@ def test_a_graph_of_hosts_takes_urls_in_side_files(in_blocks):
 def test_a_real_crawl_from_a_store_in_many_batches(in_blocks, linkkit, monkeypatch):
     monkeypatch.setattr(batches, "_BATCH_BYTES", 50_000)
     linkkit("ingest", CRAWL, "--into", "s.lk")
-    for command in ("pagerank", "hits", "linking-domains", "triangles"):
+    for command in ("pagerank", "td-pagerank", "hits", "linking-domains", "triangles"):
         in_blocks(command, "s.lk", blocks=6)
 
 

@@ -5,13 +5,18 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import field, make_dataclass
+from pathlib import Path
 
 import pytest
 
-from linkkit.errors import LinkkitError, NotConvergedError
+from linkkit import api
+from linkkit.api import spark
+from linkkit.errors import LinkkitError, NotConvergedError, UsageError
 from linkkit.spark.runtime import failures
 from tests.graphs import url, url_edges, write
 from tests.spark.conftest import living_in_session
+from tests.spark.in_process import InProcessCluster
 
 pytestmark = pytest.mark.xdist_group("spark")
 
@@ -24,7 +29,6 @@ def links(linkkit):
 @pytest.mark.parametrize(
     ("command", "named"),
     [
-        ("pagerank --vertices names.txt", "--vertices"),
         ("pagerank --threads 2", "--threads"),
         ("pagerank --memory 4G", "--memory"),
         ("hits --root root.txt", "--root"),
@@ -33,6 +37,9 @@ def links(linkkit):
         ("select --policy random", "--policy random"),
         ("select --policy harmonic", "--policy harmonic"),
         ("select --cap-by linking-domains", "--cap-by"),
+        ("select --max-depth 2", "--max-depth"),
+        ("select --refresh 0.2 -n 5", "--refresh"),
+        ("select --interleave", "--interleave"),
         ("select --report report.json", "--report"),
         ("pagerank --spark-conf oops", "KEY=VALUE"),
         ("pagerank --spark-conf executor.memory=4g", "executor.memory"),
@@ -44,6 +51,53 @@ def links(linkkit):
 def test_what_is_not_supported_is_refused_by_name(linkkit, links, command, named):
     name, *options = command.split()
     assert named in linkkit(name, links, "--spark", "local", *options, status=2).err
+
+
+@pytest.mark.parametrize(
+    ("options", "call"),
+    [
+        (api.GraphOptions, lambda graph, options: spark.load(graph.cluster, "links.tsv", options)),
+        (api.ReadOptions, lambda graph, options: spark.load(graph.cluster, "links.tsv", reading=options)),
+        (api.ScoreOptions, lambda graph, options: spark.select(graph, api.SelectOptions(scoring=options))),
+        (api.SelectOptions, spark.select),
+    ],
+)
+def test_a_new_option_is_refused_without_an_edit(links, options, call):
+    extended = make_dataclass("Extended", [("novel", int, field(default=0))], bases=(options,), frozen=True)
+    graph = spark.load(InProcessCluster(2), links)
+    call(graph, extended())
+    with pytest.raises(UsageError, match="`novel` is not supported with `spark`"):
+        call(graph, extended(novel=1))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("indegree", {"damping": 0.5}, "no use for `damping`"),
+        ("td-pagerank", {"seeds": ["a"]}, "no use for `seeds`"),
+        ("pagerank", {"damping": 1}, "`damping` must be"),
+        ("pagerank", {"iterations": -1}, "`iterations` must be"),
+    ],
+)
+def test_scores_check_their_options_as_they_do_locally(links, name, options, message):
+    with pytest.raises(UsageError, match=message):
+        spark.score(spark.load(InProcessCluster(2), links), name, api.ScoreOptions(**options))
+
+
+@pytest.mark.parametrize(
+    ("graph", "output"),
+    [("out/*.parquet", "out"), ("out", "out"), ("out", "out/ranks"), ("out", "s.lk/ranks"), ("s.lk", "s.lk")],
+)
+@pytest.mark.parametrize("as_uri", [False, True])
+def test_a_parquet_folder_lands_on_no_input_and_in_no_store(linkkit, links, graph, output, as_uri):
+    linkkit("ingest", links, "--into", "s.lk")
+    Path("out").mkdir()
+    linkkit("export", links, "-o", "out/part-0.parquet")
+    graph, output = (f"file://{Path.cwd()}/{path}" if as_uri else path for path in (graph, output))
+    assert "write" in linkkit("pagerank", graph, "--spark", "local", "-o", output, status=2).err.replace(
+        "written", "write"
+    )
+    assert os.listdir("out") == ["part-0.parquet"]
 
 
 def test_other_mistakes_of_usage(linkkit, links):

@@ -1,4 +1,4 @@
-"""One suite for both engines, with Spark on two executor processes of its own."""
+"""One suite for both engines, with Spark on a standalone master and two workers."""
 
 import functools
 import gzip
@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,16 +16,15 @@ import pytest
 from linkkit import api
 from linkkit._runtime import progress
 from linkkit.api import spark
-from linkkit.spark.runtime.shuffle import report
+from linkkit.errors import UsageError
+from linkkit.spark.runtime import adapter
 from tests.graphs import SAMPLES, table, url, url_edges, write
+from tests.resolve.histories import ingest
 from tests.spark.agreement import assert_agree, crawl
-from tests.spark.conftest import LOOPBACK, MASTER, parent_of
+from tests.spark.crawls import random_crawl
+from tests.spark.standalone import SHORT_LIVED, kill, standalone_cluster
 
 pytestmark = pytest.mark.xdist_group("spark")
-
-ON_SPARK = ("--spark", MASTER)
-# On graphs this small, Java's optimising compiler costs more than it saves.
-SHORT_LIVED = {f"spark.{side}.extraJavaOptions": "-XX:TieredStopAtLevel=1" for side in ("driver", "executor")}
 
 
 @pytest.fixture(scope="module")
@@ -33,10 +33,17 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def cluster(java, folder):
+def standalone(java, tmp_path_factory):
+    with standalone_cluster(tmp_path_factory.mktemp("standalone")) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+def cluster(standalone, folder):
+    conf = {f"spark.{side}.extraJavaOptions": SHORT_LIVED for side in ("driver", "executor")}
     # A file system that Python cannot open, as it could not open HDFS or S3.
-    mount = {"spark.hadoop.fs.viewfs.mounttable.test.link./mounted": folder.as_uri()}
-    with spark.connect(MASTER, {**LOOPBACK, **SHORT_LIVED, **mount, "spark.linkkit.blocks": "2"}) as cluster:
+    conf["spark.hadoop.fs.viewfs.mounttable.test.link./mounted"] = folder.as_uri()
+    with spark.connect(standalone.url, {**conf, "spark.linkkit.blocks": "2"}) as cluster:
         yield cluster
 
 
@@ -50,7 +57,7 @@ def on_spark(linkkit, cluster, remembered_load, monkeypatch):
     """Run a command on the cluster. Each graph is built once, for all the tests that name it."""
     monkeypatch.setattr(spark, "connect", lambda *_: nullcontext(cluster))
     monkeypatch.setattr(spark, "load", remembered_load)
-    return lambda *command, **expected: linkkit(*command, *ON_SPARK, **expected)
+    return lambda *command, **expected: linkkit(*command, "--spark", cluster.master, **expected)
 
 
 @pytest.fixture(params=["local", "spark"])
@@ -154,7 +161,7 @@ def test_a_damaged_store_is_exit_3(engine, tmp_path):
     assert f"{links}: damaged" in result.err and result.out == ""
 
 
-def test_paths_that_only_spark_can_open(linkkit, on_spark, mixed_files, folder):
+def test_paths_that_only_spark_can_open(linkkit, on_spark, cluster, mixed_files, folder):
     api.ingest(mixed_files, folder / "mixed.lk")
     expected = linkkit("indegree", mixed_files).rows
     assert on_spark("indegree", "viewfs://test/mounted/mixed/*").rows == expected
@@ -163,6 +170,14 @@ def test_paths_that_only_spark_can_open(linkkit, on_spark, mixed_files, folder):
         [row["node"], str(row["score"])] for row in pq.read_table(folder / "ranks").to_pylist()
     ] == expected
     assert "no such file" in on_spark("indegree", "viewfs://test/mounted/none", status=1).err
+    result = spark.score(spark.load(cluster, "viewfs://test/mounted/mixed.lk"), "indegree")
+    for graph, output in (("ranks/*.parquet", "ranks"), ("mixed.lk", "mixed.lk/ranks")):
+        with pytest.raises(UsageError, match="overlaps the input"):
+            replace(result, inputs=(f"viewfs://test/mounted/{graph}",)).write_parquet(
+                f"viewfs://test/mounted/{output}"
+            )
+    with pytest.raises(UsageError, match="into the store"):
+        replace(result, inputs=()).write_parquet("viewfs://test/mounted/mixed.lk/ranks")
 
 
 def test_a_parquet_folder_replaces_only_an_earlier_result(linkkit, on_spark, store):
@@ -175,31 +190,48 @@ def test_a_parquet_folder_replaces_only_an_earlier_result(linkkit, on_spark, sto
     assert "holds notes.txt" in on_spark("indegree", store, "-o", "top", status=1).err
 
 
-def test_pagerank_survives_the_loss_of_an_executor(cluster):
-    path = SAMPLES / "crawl.tsv.gz"
-    victim = _an_executor(cluster)
+def test_a_fetch_list_of_a_crawl_with_every_fact(linkkit, on_spark, folder):
+    """The first is made block by block. The second has traps to hold back, so the driver makes it."""
+    ingest(store := folder / "facts.lk", random_crawl(9))
+    for options in (["--domain-cap", 3], ["--unfetched", "--now", "2024-03-01"]):
+        command = [
+            "select",
+            store,
+            "--policy",
+            "indegree",
+            "--tie-break",
+            "random",
+            "--format",
+            "tsv",
+            *options,
+        ]
+        assert on_spark(*command).rows == linkkit(*command).rows != []
+
+
+def test_common_crawl_s_layout_ranks_by_name(engine, tmp_path):
+    write("vertices.txt", "0\tcom.example.www\n1\tnet.example\n2\torg.example\n3\torg.unlinked\n")
+    edges = write(tmp_path / "edges.txt", "0\t1\n2\t1\n1\t0\n")
+    ranks = engine("indegree", edges, "--vertices", "vertices.txt").scores
+    assert ranks == {"example.net": 2, "www.example.com": 1, "example.org": 0, "unlinked.org": 0}
+
+
+def test_pagerank_survives_the_loss_of_a_worker(cluster, standalone):
+    """This comes last, since it leaves the cluster with one worker."""
+    path, victim = SAMPLES / "crawl.tsv.gz", standalone.workers[0]
     rounds = []
 
     @contextmanager
     def killing(description, _total):
         def advance(_amount):
-            rounds.append(Path(f"/proc/{victim}").exists())
+            rounds.append(adapter.executor_count(cluster.session.sparkContext))
             if len(rounds) == 1:  # a moment later, while the next round runs
-                threading.Timer(0.2, os.kill, [victim, signal.SIGKILL]).start()
+                threading.Timer(0.2, kill, [victim]).start()
 
         yield advance if description.startswith("PageRank") else lambda _amount: None
 
     with progress.reporting(killing):
         ranks = spark.score(spark.load(cluster, path)).to_table().sort_by("node")
-    assert rounds[0] and not rounds[-1]
+    assert (rounds[0], rounds[-1], victim.returncode) == (2, 1, -signal.SIGKILL)
     expected = api.score(api.load(path), options=api.ScoreOptions(tol=1e-12)).to_table().sort_by("node")
     assert ranks["node"].to_pylist() == expected["node"].to_pylist()
     assert abs(ranks["score"].to_numpy() - expected["score"].to_numpy()).sum() <= 1e-9
-
-
-def _an_executor(cluster):
-    """The process id of one of this cluster's executors: a task's parent is a daemon, and then comes Java."""
-    (daemon,) = cluster.spread([0], lambda _: [report(os.getppid())]).checkpoint().reports()
-    executor = parent_of(daemon)
-    assert parent_of(executor) == cluster.session.sparkContext._gateway.proc.pid
-    return executor

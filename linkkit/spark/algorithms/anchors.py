@@ -46,7 +46,7 @@ def ranked_anchors(graph: PartitionedGraph, nodes: Sequence[str], words: bool, l
 
 
 def _first_key(names: pa.Array, kind: NodeKind) -> pa.Array:
-    """With the name itself, it gives node order."""
+    """Sorting by this and then by the name gives node order."""
     if kind == "name":
         return pc.binary_length(names)
     hosts = hosts_of(names, kind)

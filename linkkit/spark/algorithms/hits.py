@@ -1,4 +1,4 @@
-"""HITS. The authorities are the top eigenvector of M = AᵀA that steps from equal hubs lead to.
+"""HITS. The authorities are the top eigenvector of M = AᵀA, as power steps from equal hubs would find it.
 
 Plain steps can take thousands of rounds. So each round takes the best mixture of three vectors: the
 authorities, what a step would change in them, and their last change (Knyazev's LOBPCG). All three come from
@@ -19,6 +19,7 @@ from linkkit._runtime import progress
 from linkkit._runtime.arrays import Floats
 from linkkit.errors import NotConvergedError
 from linkkit.rank import ScoreOptions
+from linkkit.rank.hits import MAX_ITERATIONS
 from linkkit.spark.load.blocks import Block
 from linkkit.spark.load.graph import PartitionedGraph
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
@@ -31,7 +32,7 @@ _PATIENCE = 10
 
 
 class _SearchSpace(NamedTuple):
-    """Over nodes and ghosts."""
+    """The vectors that LOBPCG combines. Each has an entry for every node and ghost."""
 
     basis: Floats
     """The authorities, the residual, and the last change."""
@@ -40,14 +41,14 @@ class _SearchSpace(NamedTuple):
 
 
 class _Products(NamedTuple):
-    """Of one block's own nodes, or summed over all."""
+    """Inner products over one block's own nodes, or their sums over all blocks."""
 
     gram: Floats
     """The basis times itself."""
     energy: Floats
     """The basis times M times itself."""
     sums: Floats
-    """Of the basis."""
+    """The sum of each vector of the basis."""
     hub_sum: float
     changes: Floats
     """The L1 size of the residual, and of the hubs that it makes."""
@@ -57,14 +58,12 @@ def hits(
     graph: PartitionedGraph, options: ScoreOptions
 ) -> tuple[Messages, Callable[[Block, Inbox], tuple[Floats, ...]]]:
     """Checkpointed messages, and how a block gets its authorities and hubs from them."""
-    peak = (
-        max(graph.each(_peak).checkpoint().reports())
-        if graph.options.weighted
-        else min(graph.counts.links, 1)
+    largest = (
+        max(graph.each(_largest_weight).reports()) if graph.options.weighted else min(graph.counts.links, 1)
     )
-    first = graph.each(partial(_start, peak=peak or 1)).shuffled(len(graph)).checkpoint()
+    first = graph.each(partial(_start, largest=largest or 1)).shuffled(len(graph)).checkpoint()
     with first.on_topics("links").cached() as links, first.on_topics("exchange").cached() as exchanges:
-        last = _converge(first, links, exchanges, len(graph), options) if peak else first
+        last = _converge(first, links, exchanges, len(graph), options) if largest else first
         final = last.on_topics("state").reduce(len(graph), _finish, links).checkpoint()
     totals = np.maximum(final.total(), np.finfo(float).tiny)
     return final.on_topics("hits"), lambda _, inbox: tuple(inbox["hits"][0] / totals[:, None])
@@ -74,10 +73,12 @@ def _converge(
     first: Messages, links: Messages, exchanges: Messages, blocks: int, options: ScoreOptions
 ) -> Messages:
     last, mixture, eigenvalue = first, np.array([0.0, 1.0, 0.0]), 0.0
-    least, stalled = math.inf, 0
+    least, stalled, limit = math.inf, 0, options.max_iterations or MAX_ITERATIONS
     with progress.task("HITS on Spark") as advance:
         for count in itertools.count():
-            messages = last.on_topics("votes").reduce(blocks, _sum_votes, exchanges) + last.on_topics("state")
+            messages = last.on_topics("products").reduce(blocks, _sum_products, exchanges) + last.on_topics(
+                "state"
+            )
             following = messages.reduce(blocks, partial(_round, mixture, eigenvalue), links).checkpoint()
             if last is not first:
                 last.discard()
@@ -87,22 +88,20 @@ def _converge(
                 change = 2 * max(products.changes / [products.sums[0], products.hub_sum]) / eigenvalue
                 log.info("a step changes HITS by %.1e after %d rounds", change, count)
                 least, stalled = (change, 0) if change < least else (least, stalled + 1)
-                is_last = count == options.max_iterations or (
-                    stalled >= _PATIENCE and least < _MARGIN * _NOISE
-                )
+                is_last = count == limit or (stalled >= _PATIENCE and least < _MARGIN * _NOISE)
                 if change < options.tol and (is_last or change < max(options.tol / _MARGIN, _NOISE)):
                     break
                 if is_last:
-                    mend = "`max_iterations` or `tol`" if count == options.max_iterations else "`tol`"
+                    remedy = "`max_iterations` or `tol`" if count == limit else "`tol`"
                     raise NotConvergedError(
-                        f"HITS is at {change:.1e} after {count:,} iterations; raise {mend}"
+                        f"HITS is at {change:.1e} after {count:,} iterations; raise {remedy}"
                     )
             mixture, eigenvalue = _best_mixture(products)
     return last
 
 
 def _best_mixture(products: _Products) -> tuple[Floats, float]:
-    """The unit vector in the span of the basis that M stretches most, and by how much."""
+    """The Rayleigh-Ritz step: the unit vector in the basis's span that M stretches most, and by how much."""
     lengths = np.sqrt(products.gram.diagonal())
     scales = np.divide(1, lengths, out=np.zeros(3), where=lengths > 0)
     spreads, axes = np.linalg.eigh(products.gram * np.outer(scales, scales))
@@ -113,26 +112,26 @@ def _best_mixture(products: _Products) -> tuple[Floats, float]:
     return math.copysign(1, mixture @ products.sums) * mixture, values[-1]
 
 
-def _peak(block: Block) -> Iterator[Message]:
+def _largest_weight(block: Block) -> Iterator[Message]:
     """Weights are divided by the largest, so that no product overflows."""
     yield report(float(block.graph().inlinks.to_scipy().data.max(initial=0)))
 
 
-def _start(block: Block, peak: float) -> Iterator[Message]:
-    """The first authorities pose as the image of a residual, which the first round makes the residual."""
+def _start(block: Block, largest: float) -> Iterator[Message]:
+    """Send the first authorities as if they were M times a residual, so that round 0 is like the others."""
     exchange, links = block.exchange, block.graph().inlinks
-    links = links if links.weights is None else replace(links, weights=links.weights / peak)
+    links = links if links.weights is None else replace(links, weights=links.weights / largest)
     yield Message(exchange.block, "exchange", exchange)
     yield Message(exchange.block, "links", (exchange, links))
     yield Message(
         exchange.block, "state", _SearchSpace(np.zeros((3, exchange.size)), np.zeros((2, exchange.size)))
     )
-    yield from exchange.partial_sums("votes", links.to_scipy() @ np.ones(exchange.size))
+    yield from exchange.partial_sums("products", links.to_scipy() @ np.ones(exchange.size))
 
 
-def _sum_votes(_: int, inbox: Inbox) -> Iterator[Message]:
+def _sum_products(_: int, inbox: Inbox) -> Iterator[Message]:
     (exchange,) = inbox["exchange"]
-    yield from exchange.to_ghosts("image", exchange.sums("votes", inbox))
+    yield from exchange.to_ghosts("image", exchange.sums("products", inbox))
 
 
 def _round(mixture: Floats, eigenvalue: float, block: int, inbox: Inbox) -> Iterator[Message]:
@@ -146,7 +145,7 @@ def _round(mixture: Floats, eigenvalue: float, block: int, inbox: Inbox) -> Iter
     matrix = links.to_scipy()
     hubs = matrix.T @ state.basis.T
     yield Message(block, "state", state)
-    yield from exchange.partial_sums("votes", matrix @ hubs[:, 1])
+    yield from exchange.partial_sums("products", matrix @ hubs[:, 1])
     own, changes = (
         state.basis[:, exchange.own],
         np.abs([state.basis[1, exchange.own], hubs[exchange.own, 1]]).sum(axis=1),

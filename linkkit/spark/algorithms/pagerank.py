@@ -6,7 +6,8 @@ have settled (block Jacobi). Only the flow between blocks is then left to conver
 Anderson mixing: the next inflow is the mixture of the last few whose errors cancel best. Errors are linear in
 the flows, so the driver finds the mixture from small sketches of them, and that takes no stage of its own.
 
-None of this is taken on trust. With r = v + dPy - y, the L1 error is at most (|r| + |Σr|) / (Σy (1 - d)).
+The stopping rule uses the true residual, r = v + dPy - y.
+The L1 error is at most (|r| + |Σr|) / (Σy (1 - d)).
 """
 
 import itertools
@@ -32,9 +33,6 @@ from linkkit.urls.names import hash_names
 
 log = logging.getLogger(__name__)
 
-Teleport = Callable[[GhostExchange], Floats]
-"""A block's part of a vector that sums to 1."""
-
 _DEPTH = 8
 _SKETCH = 256
 # A block stops sweeping when this share of its error is left: the next inflow would undo the rest.
@@ -42,21 +40,30 @@ _SETTLED = 1e-2
 
 
 @dataclass(frozen=True)
+class Teleport:
+    """A vector that sums to 1, of which each block works out its own part."""
+
+    weights: Callable[[Block, Inbox], Floats]
+    messages: Messages | None = None
+    """What `weights` needs in its inbox."""
+
+
+@dataclass(frozen=True)
 class _Walk:
-    """The part of a block that every round needs."""
+    """A block's part of the random walk, which every round needs."""
 
     exchange: GhostExchange
     inlinks: Adjacency
     shares: Floats
-    """Of each own node's score, what a link of weight 1 carries."""
+    """The share of each own node's score that a link of weight 1 carries."""
     teleport: Floats
     border: Ints
     """The own nodes that have ghosts."""
     codes: Array
-    """uint16: the cell and the sign in a sketch, of each node and ghost."""
+    """The cell and the sign of each node and ghost in a count sketch (Charikar et al. 2002)."""
 
     @classmethod
-    def of(cls, block: Block, damping: float, teleport: Teleport) -> "_Walk":
+    def of(cls, block: Block, damping: float, teleport: Floats) -> "_Walk":
         exchange, links = block.exchange, block.graph().inlinks
         if links.weights is not None:  # scaled by source, so that no total overflows
             peaks = np.zeros(exchange.size)
@@ -66,10 +73,10 @@ class _Walk:
         shares = np.divide(damping, totals, out=np.zeros(len(totals)), where=totals > 0)
         border = np.unique(np.concatenate([np.zeros(0, np.int32), *exchange.mirrored.values()]))
         codes = (hash_names(block.names) % (2 * _SKETCH)).astype(np.uint16)
-        return cls(exchange, links, shares, teleport(exchange), border, codes)
+        return cls(exchange, links, shares, teleport, border, codes)
 
     def follower(self, rows: slice | None = None) -> Callable[[Floats], Floats]:
-        """From the own nodes' scores to what their links carry to these rows, or to all."""
+        """A function from the own nodes' scores to what their links carry to these rows, or to all."""
         matrix, carried = self.inlinks.to_scipy(rows), np.zeros(self.exchange.size)
 
         def follow(scores: Floats) -> Floats:
@@ -86,40 +93,42 @@ class _Iterate(NamedTuple):
 
 
 class _Progress(NamedTuple):
-    """Of one block, or summed over all. The first three are of the scores that the round began with."""
+    """One block's figures, or their sums. The first three describe the scores that the round began with."""
 
     total: float
     residual: float
     signed_residual: float
     sketch: Floats
-    """Of the flow that the new scores send, less the flow that they assumed."""
+    """A sketch of the flow that the new scores send, less the flow that they assumed."""
 
 
 def pagerank(
     graph: PartitionedGraph, options: ScoreOptions, teleport: Teleport
 ) -> tuple[Messages, Callable[[Block, Inbox], Floats]]:
-    """Checkpointed messages, and how a block gets its scores from them."""
+    """Checkpointed messages, and the function by which a block gets its scores from them."""
     damping, exact = options.damping, options.iterations is not None
     floor, nodes = options.tol * (1 - damping) / 8, graph.counts.nodes
 
-    def start(block: Block) -> Iterator[Message]:
-        walk = _Walk.of(block, damping, teleport)
+    weights = teleport.weights
+
+    def start(block: Block, inbox: Inbox) -> Iterator[Message]:
+        walk = _Walk.of(block, damping, weights(block, inbox))
         yield Message(block.exchange.block, "walk", walk)
         if exact:
             yield from _stepped(walk, np.full(block.exchange.own_count, 1 / nodes))
         else:
             yield from _swept(walk, walk.teleport, [], np.zeros(len(walk.border)), floor, (0, 0, 0))
 
-    first = graph.each(start).shuffled(len(graph)).checkpoint()
+    first = graph.each_with(teleport.messages, start).shuffled(len(graph)).checkpoint()
     with first.on_topics("walk").cached() as walks, progress.task("PageRank on Spark") as advance:
 
         def advanced(last: Messages, work: Callable[[_Walk, Inbox], Iterator[Message]]) -> Messages:
             messages = last.on_topics("state", "flow")
-            kept = messages.reduce(
+            following = messages.reduce(
                 len(graph), lambda _, inbox: work(inbox["walk"][0], inbox), walks
             ).checkpoint()
             advance(1)
-            return kept
+            return following
 
         if options.iterations is None:
             last, total = _converge(first, advanced, options, floor, rounding_error(nodes, damping))
@@ -147,11 +156,10 @@ def _converge(
         least, stalled = (residual, 0) if residual < least else (least, stalled + 1)
         if count == options.max_iterations or (stalled > 1 and depth == 1) or rounding >= options.tol:
             raise NotConvergedError(
-                f"PageRank is within {error:.1e} after {count} iterations; raise --tol or --max-iterations"
+                f"PageRank is within {error:.1e} after {count} iterations; raise `tol` or `max_iterations`"
             )
-        if (
-            stalled == _DEPTH
-        ):  # Mixing can stall. Without it, only rounding can stop the residual from falling.
+        # Mixing can stall. Without it, only rounding can stop the residual from falling.
+        if stalled == _DEPTH:
             least, stalled, depth = math.inf, 0, 1
         if last is not first:
             last.discard()

@@ -7,27 +7,26 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Floats, to_numpy
+from linkkit._runtime.arrays import Array, to_numpy
 from linkkit.graph import Graph
 from linkkit.graph.assemble import assemble
 from linkkit.rank import SCORES, ScoreOptions
 from linkkit.rank.linking_domains import linking_domains
-from linkkit.rank.scoring import digits_for, round_digits, teleport_weights, warn_if_flat
-from linkkit.readers.sidefiles.entries import read_entries
+from linkkit.rank.scoring import digits_for, round_digits, warn_if_flat
 from linkkit.spark.algorithms.hits import hits
 from linkkit.spark.algorithms.pagerank import Teleport, pagerank
-from linkkit.spark.load.blocks import Block, GhostExchange
+from linkkit.spark.algorithms.teleports import seed_teleport, trans_domain_teleport, uniform_teleport
+from linkkit.spark.load.blocks import Block
 from linkkit.spark.load.graph import PartitionedGraph
 from linkkit.spark.load.partitioner import Partitioner
-from linkkit.spark.load.unresolved import widened
 from linkkit.spark.runtime.results import Result
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages
 
-_OF_DOMAINS = ("td-indegree", "linking-domains")
+_OF_DOMAINS = ("td-indegree", "td-pagerank", "linking-domains")
 
 
 @dataclass(frozen=True)
-class Pending:
+class PendingScore:
     """A score whose last step is left to the task that uses it."""
 
     messages: Messages
@@ -61,54 +60,41 @@ def score_type(graph: PartitionedGraph, name: str) -> pa.DataType:
     return pa.int64() if is_count else pa.float64()
 
 
-def compute(graph: PartitionedGraph, name: str, options: ScoreOptions) -> Pending:
+def compute(graph: PartitionedGraph, name: str, options: ScoreOptions) -> PendingScore:
     if name in _OF_DOMAINS:
-        graph.no_nodes().domains  # noqa: B018  (plain names have none, and it says so)
+        graph.no_nodes().domains  # noqa: B018  (this raises for plain names, which have none)
     if name == "linking-domains":
-        return Pending(graph.each(partial(_linking_domains, graph.partitioner)), _sum_linking_domains)
+        return PendingScore(graph.each(partial(_linking_domains, graph.partitioner)), _sum_linking_domains)
     if not SCORES[name].iterated:
         sums = graph.each(
             lambda block: block.exchange.partial_sums(name, SCORES[name].function(block.graph()))
         )
-        return Pending(sums, lambda block, inbox: (block.exchange.sums(name, inbox),))
-    teleport = _teleport(graph, options) if name == "pagerank" else None
+        return PendingScore(sums, lambda block, inbox: (block.exchange.sums(name, inbox),))
+    seeds = seed_teleport(graph, options.seeds) if name == "pagerank" and options.seeds is not None else None
     if len(graph) == 1 or not graph.counts.nodes:
-        whole = graph.each(partial(_solve_whole, name, options, teleport)).checkpoint()
-        return Pending(whole, lambda _, inbox: inbox[name][0])
-    if teleport is None:
-        return Pending(*hits(graph, options))
+        whole = graph.each(partial(_solve_whole, name, options, seeds)).checkpoint()
+        return PendingScore(whole, lambda _, inbox: inbox[name][0])
+    if name == "hits":
+        return PendingScore(*hits(graph, options))
+    teleport = seeds or uniform_teleport(graph)
+    if name == "td-pagerank":
+        linking = compute(graph, "linking-domains", options)
+        teleport = trans_domain_teleport(graph, linking.messages, linking.columns)
     messages, scores = pagerank(graph, options, teleport)
-    return Pending(messages, lambda block, inbox: (scores(block, inbox),))
+    return PendingScore(messages, lambda block, inbox: (scores(block, inbox),))
 
 
-def _solve_whole(
-    name: str, options: ScoreOptions, teleport: Teleport | None, block: Block
-) -> Iterator[Message]:
-    """A graph of one block needs no rounds."""
+def _solve_whole(name: str, options: ScoreOptions, seeds: Teleport | None, block: Block) -> Iterator[Message]:
+    """A graph of one block needs no rounds, so the local solver runs in one task."""
     parameters = {key: getattr(options, key) for key in SCORES[name].parameters if key != "root"}
-    if teleport and options.seeds is not None:
-        parameters["seeds"] = teleport(block.exchange)
+    if seeds:
+        parameters["seeds"] = seeds.weights(block, Inbox(list))
     result = SCORES[name].function(block.graph(), **parameters)
     yield Message(block.exchange.block, name, result if isinstance(result, tuple) else (result,))
 
 
-def _teleport(graph: PartitionedGraph, options: ScoreOptions) -> Teleport:
-    count = graph.counts.nodes
-    if options.seeds is None:
-        return lambda exchange: np.ones(exchange.own_count) / count
-    seeds = read_entries(options.seeds, "seeds")
-    nodes, ids = graph.excerpt(seeds.names)
-    weights = teleport_weights(nodes, seeds)
-
-    def teleport(exchange: GhostExchange) -> Floats:
-        own, places = exchange.among(ids)
-        return widened(weights[own] / weights.sum(), places, exchange.own_count)
-
-    return teleport
-
-
 def _linking_domains(partitioner: Partitioner, block: Block) -> Iterator[Message]:
-    """A domain that lies in one block is counted there. One that is split is named to the target's owner."""
+    """A domain within one block is counted there. A split one is sent by name to the target's block."""
     exchange, graph = block.exchange, block.graph()
     links, domains = graph.inlinks.links_in(slice(0, exchange.size)), graph.nodes.domains
     linking = np.unique(domains.ids[exchange.own])

@@ -1,5 +1,6 @@
-"""Each edge goes to the owner of its lower end by (degree, id), and triangles are found from there.
+"""Triangle counting with edges ordered by degree (Suri and Vassilvitskii 2011).
 
+Each edge goes to the owner of its lower end by (degree, id), and triangles are found from there.
 No node then has more than about sqrt(4m) edges, so a hub's links are spread over its neighbours' blocks. A
 block fetches the edges of each higher neighbour once, however many of its own nodes need them.
 """
@@ -10,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, run_starts, to_numpy
+from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, read_only, run_starts, to_numpy
 from linkkit.spark.load.blocks import Block
 from linkkit.spark.load.graph import PartitionedGraph
 from linkkit.spark.runtime.results import Result
@@ -23,19 +24,19 @@ _SCHEMA = pa.schema(
 
 
 def ranked_triangles(graph: PartitionedGraph, limit: int | None) -> Result:
-    rows = _credits(graph).on_topics("credit").tabulate(len(graph), _rows, _SCHEMA, graph.blocks)
+    rows = _partial_counts(graph).on_topics("counts").tabulate(len(graph), _rows, _SCHEMA, graph.blocks)
     return rows.ranked(_SCHEMA.names[:-1], ["triangles"], ["id"], limit)
 
 
 def total_triangles(graph: PartitionedGraph) -> int:
-    return sum(_credits(graph).on_topics("report").checkpoint().reports())
+    return sum(_partial_counts(graph).reports())
 
 
-def _credits(graph: PartitionedGraph) -> Messages:
+def _partial_counts(graph: PartitionedGraph) -> Messages:
     count = len(graph)
     degrees = graph.each(_count_ends).reduce(count, _share_degrees)
-    edges = degrees.reduce(count, _point_upward, graph.blocks)
-    return edges.reduce(count, _ask).reduce(count, _answer).reduce(count, _close)
+    edges = degrees.reduce(count, _orient, graph.blocks)
+    return edges.reduce(count, _ask).reduce(count, _answer).reduce(count, _count_triangles)
 
 
 def _count_ends(block: Block) -> Iterator[Message]:
@@ -53,7 +54,7 @@ def _share_degrees(_: int, inbox: Inbox) -> Iterator[Message]:
     )
 
 
-def _point_upward(_: int, inbox: Inbox) -> Iterator[Message]:
+def _orient(_: int, inbox: Inbox) -> Iterator[Message]:
     (block,) = inbox["block"]
     degrees, ids = block.exchange.from_owners("ranks", inbox).T
     links = block.link_arrays()
@@ -82,7 +83,7 @@ def _answer(block: int, inbox: Inbox) -> Iterator[Message]:
             yield Message(asker, "edges", (lower[rows], higher[rows]))
 
 
-def _close(block: int, inbox: Inbox) -> Iterator[Message]:
+def _count_triangles(block: int, inbox: Inbox) -> Iterator[Message]:
     from linkkit.structure.triangle_kernels import close_wedges
 
     lower, higher = _joined(
@@ -92,21 +93,23 @@ def _close(block: int, inbox: Inbox) -> Iterator[Message]:
     lower, higher = np.split(ends.astype(np.int32), 2)
     offsets = offsets_from(np.bincount(lower, minlength=len(nodes)))
     first, stop = np.searchsorted(nodes, [block << 32, block + 1 << 32]).tolist()
-    by_node, by_edge = close_wedges(offsets, higher, first, stop, np.zeros(len(nodes), np.int32))
+    by_node, by_edge = close_wedges(
+        read_only(offsets), read_only(higher), first, stop, np.zeros(len(nodes), np.int32)
+    )
 
     own = slice(offsets[first], offsets[stop])
     triangles = np.zeros(len(nodes), np.int64)
     triangles[first:stop] = by_node
     np.add.at(triangles, higher[own], by_edge)
     degrees = np.bincount(np.concatenate([lower[own], higher[own]]), minlength=len(nodes))
-    yield from _to_owners("credit", *(column[degrees > 0] for column in (nodes, triangles, degrees)))
+    yield from _to_owners("counts", *(column[degrees > 0] for column in (nodes, triangles, degrees)))
     yield report(int(by_node.sum()))
 
 
 def _rows(_: int, inbox: Inbox) -> pa.Table:
     (block,) = inbox["block"]
     triangles, degrees = np.zeros((2, block.exchange.own_count), np.int64)
-    for nodes, more_triangles, more_edges in inbox["credit"]:
+    for nodes, more_triangles, more_edges in inbox["counts"]:
         triangles[nodes.astype(np.int32)] += more_triangles
         degrees[nodes.astype(np.int32)] += more_edges
     ids = block.exchange.global_ids()

@@ -1,16 +1,19 @@
-"""Sealed facts in batches small enough to be messages, with what the driver must know to route them."""
+"""Sealed facts in batches that are small enough to be messages, and a summary of each for the driver."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from linkkit._runtime.arrays import Ints, to_numpy
+from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, to_numpy
+from linkkit.graph import NO_TIME, Event
 from linkkit.options import NodeKind
-from linkkit.resolve.facts import Facts, Fetches
-from linkkit.resolve.history import Outcome, outcomes
+from linkkit.resolve.facts import Facts
+from linkkit.resolve.fetches import Fetches
+from linkkit.resolve.outcomes import is_redirect
+from linkkit.resolve.site_files import are_robots_urls
 from linkkit.spark.load.partitioner import WorkSample
 from linkkit.spark.runtime.shuffle import Message, Messages, report
 
@@ -19,34 +22,61 @@ _SAMPLED_IN_ALL, _SAMPLE_SIZES = 200_000, (16, 1024)
 
 
 class BatchSummary(NamedTuple):
-    """What a batch holds."""
+    """What some facts hold. The driver leaves out the stages that they do not need."""
 
-    sample: WorkSample
-    has_moves: bool
+    samples: list[WorkSample]
+    size: int
+    fetch_columns: frozenset[str]
+    newest_fetch: int
+    has_redirects: bool
+    has_site_files: bool
     has_anchors: bool
+
+    @classmethod
+    def of(cls, sealed: Facts, sample_size: int) -> Self:
+        rows = sealed.fetches
+        return cls(
+            [WorkSample.of(sealed, sample_size)],
+            sealed.size,
+            frozenset(rows.arrays),
+            int(rows.time[rows.event == Event.FETCH].max(initial=NO_TIME)),
+            bool(is_redirect(rows.status).any()),
+            bool(len(site_files_in(sealed))),
+            "anchor" in sealed.links.column_names,
+        )
+
+    @classmethod
+    def combine(cls, summaries: Iterable[Self]) -> Self:
+        samples, sizes, columns, times, *flags = zip(*summaries, strict=True)
+        joined = [sample for some in samples for sample in some]
+        return cls(joined, sum(sizes), frozenset().union(*columns), max(times), *map(any, flags))
 
 
 @dataclass(frozen=True)
 class FactBatches:
-    """All the facts of a GRAPH."""
+    """All the facts of a store or of some input files."""
 
     kind: NodeKind
     messages: Messages
-    """Kept. Each message about `facts` holds the number of an input and some of its facts."""
-    labels: list[BatchSummary]
+    """Checkpointed. Each message on the topic `facts` holds the number of an input and some of its facts."""
+    summary: BatchSummary
     repeats: frozenset[int] = frozenset()
     """The inputs that are the same as an earlier one."""
 
 
 def as_messages(number: int, sealed: Facts, tasks: int) -> Iterator[Message]:
-    size = int(np.clip(_SAMPLED_IN_ALL // tasks, *_SAMPLE_SIZES))
-    has_moves = bool((outcomes(sealed.fetches.status) == Outcome.MOVED).any())
     yield Message(0, "facts", (number, sealed))
-    yield report(BatchSummary(WorkSample.of(sealed, size), has_moves, "anchor" in sealed.links.column_names))
+    yield report(BatchSummary.of(sealed, int(np.clip(_SAMPLED_IN_ALL // tasks, *_SAMPLE_SIZES))))
 
 
-def gathered(parts: Iterable[Facts]) -> Iterator[list[Facts]]:
-    """A batch's worth at a time."""
+def site_files_in(facts: Facts) -> Ints:
+    """The pages that have rows and are a robots.txt or a sitemap, with repeats."""
+    rows = facts.fetches
+    return np.asarray(rows.page[are_robots_urls(facts.pages)[rows.page] | (rows.event == Event.SITEMAP)])
+
+
+def in_batches(parts: Iterable[Facts]) -> Iterator[list[Facts]]:
+    """Group small parts into lists of about the size of a batch."""
     group, size = [], 0
     for part in parts:
         group.append(part)
@@ -58,19 +88,27 @@ def gathered(parts: Iterable[Facts]) -> Iterator[list[Facts]]:
 
 
 def split(sealed: Facts) -> Iterator[Facts]:
-    """Facts of any size as batches."""
-    count = -(-sealed.size // _BATCH_BYTES)
-    fetch = to_numpy(sealed.links["fetch"])
-    done = np.cumsum(np.bincount(fetch, minlength=len(sealed.fetches.page)) + 1)
+    """Cut facts of any size into batches."""
+    count, offsets = -(-sealed.size // _BATCH_BYTES), link_offsets(sealed)
+    done = np.cumsum(np.diff(offsets) + 1)
     bounds = np.unique([0, *np.searchsorted(done, np.arange(1, count) * done[-1] / count), len(done)])
-    return (part_of(sealed, fetch, slice(*pair)) for pair in pairwise(bounds.tolist()))
+    return (take_fetches(sealed, offsets, np.arange(*pair)) for pair in pairwise(bounds.tolist()))
 
 
-def part_of(sealed: Facts, fetch: Ints, rows: slice) -> Facts:
-    """Some consecutive fetches with their links and pages, sealed. `fetch` is that column of the links."""
-    start, stop = np.searchsorted(fetch, np.array([rows.start, rows.stop], fetch.dtype))
-    links, fetches = sealed.links[start:stop], Fetches(*(column[rows] for column in sealed.fetches))
-    pages, ids = np.unique(np.concatenate([fetches.page, to_numpy(links["target"])]), return_inverse=True)
-    sources, targets = np.split(ids.astype(np.int32), [len(fetches.page)])
-    links = links.set_column(0, "fetch", [fetch[start:stop] - rows.start]).set_column(1, "target", [targets])
-    return Facts(sealed.pages.take(pages), fetches._replace(page=sources), links)
+def link_offsets(sealed: Facts) -> Ints:
+    """Where the links of each fetch row start."""
+    return offsets_from(np.bincount(to_numpy(sealed.links["fetch"]), minlength=len(sealed.fetches)))
+
+
+def take_fetches(sealed: Facts, offsets: Ints, rows: Ints) -> Facts:
+    """Some ascending fetch rows with their links and pages. The cost is that of the result alone."""
+    counts = offsets[rows + 1] - offsets[rows]
+    links = sealed.links.take(concatenated_ranges(offsets[rows], counts))
+    fetches: Fetches = sealed.fetches.take(rows)
+    targets = to_numpy(links["target"])
+    pages = np.unique(np.concatenate([fetches.page_ids(), targets]))
+    new_ids = np.empty(len(sealed.pages), np.int32)
+    new_ids[pages] = np.arange(len(pages))
+    links = links.set_column(0, "fetch", [np.repeat(np.arange(len(rows), dtype=np.int32), counts)])
+    links = links.set_column(1, "target", [new_ids[targets]])
+    return Facts(sealed.pages.take(pages), fetches.renumbered(new_ids), links)

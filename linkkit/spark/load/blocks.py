@@ -1,24 +1,26 @@
 """A block: its own nodes, their outlinks, and ghosts of the nodes of other blocks that those links reach."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
-from linkkit.graph import FetchState, Flag, Graph, Links, Nodes
+from linkkit.graph import Adjacency, FetchState, Graph, Links, Nodes
 from linkkit.graph.assemble import assemble
+from linkkit.graph.nodes import locate
+from linkkit.graph.tables import Tables, renumbered
 from linkkit.options import GraphOptions, NodeKind
-from linkkit.resolve.crawl import find_nodes
 from linkkit.resolve.facts import link_column
-from linkkit.resolve.graphs import LinkRules
+from linkkit.spark.load.links import NO_NAMES, join_links, number_names
 from linkkit.spark.load.partitioner import Partitioner
-from linkkit.spark.load.unresolved import Mark, renumbered, unresolved_in, widened
+from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.shuffle import Inbox, Message
-from linkkit.urls.names import sort_distinct
+from linkkit.urls.names import node_order, sort_distinct
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class GhostExchange:
     """How many nodes and ghosts the block has. In node order, each block's are one range of them."""
     own: slice
     ghosts: dict[int, slice]
-    """By the block that owns them."""
+    """The range of the ghosts of each other block."""
     mirrored: dict[int, Ints]
     """For each other block, the places among the own nodes of those that it has ghosts of."""
 
@@ -46,14 +48,16 @@ class GhostExchange:
         return (Message(owner, topic, (self.block, values[span])) for owner, span in self.ghosts.items())
 
     def partial_sums(self, topic: str, values: Array) -> Iterator[Message]:
-        """The same, and the own nodes' values to this block's next task."""
+        """Send the ghosts' values to their owners, and the own nodes' values to this block's next task."""
         yield Message(self.block, topic, (self.block, values[self.own]))
         yield from self.to_owners(topic, values)
 
     def sums(self, topic: str, inbox: Inbox) -> Array:
         """For each own node, the sum of what was sent for it."""
         sums = np.zeros(self.own_count, inbox[topic][0][1].dtype if inbox[topic] else float)
-        for sender, values in sorted(inbox[topic], key=itemgetter(0)):  # so that a retry adds up alike
+        for sender, values in sorted(
+            inbox[topic], key=itemgetter(0)
+        ):  # a fixed order gives a retry the same sum
             sums[slice(None) if sender == self.block else self.mirrored[sender]] += values
         return sums
 
@@ -65,18 +69,18 @@ class GhostExchange:
         )
 
     def from_owners(self, topic: str, inbox: Inbox) -> Array:
-        """The values of nodes and ghosts."""
+        """The values that `to_ghosts` sent, as an array over nodes and ghosts."""
         return np.concatenate([values for _, values in sorted(inbox[topic], key=itemgetter(0))])
 
     def rows_by_owner(self, nodes: Ints) -> Iterator[tuple[int, slice]]:
-        """The blocks that own any of these nodes and ghosts, which ascend, and which rows are whose."""
+        """Split some ascending nodes and ghosts into the range that each block owns."""
         for owner, span in {**self.ghosts, self.block: self.own}.items():
             start, stop = np.searchsorted(nodes, np.array([span.start, span.stop], nodes.dtype)).tolist()
             if start < stop:
                 yield owner, slice(start, stop)
 
     def global_ids(self) -> Ints:
-        """Of the own nodes. Across blocks, they rise in node order."""
+        """An id for each own node. Across blocks, these ids rise in node order."""
         return np.arange(self.own_count) + (self.block << 32)
 
     def among(self, global_ids: Ints) -> tuple[Bools, Ints]:
@@ -91,14 +95,17 @@ class Block:
     options: GraphOptions
     exchange: GhostExchange
     names: pa.Array
-    """Of nodes and ghosts."""
+    """The names of its nodes and ghosts."""
     links: pa.Table
     """The links that count, with repeats. Every source is an own node."""
     state: FetchState
-    """Of the own nodes."""
+    """The state of the own nodes."""
     aliases: pa.Array
-    """The own pages that were folded, in node order."""
+    """The names in the block's range that were merged into nodes, in node order."""
     alias_ends: pa.Array
+    """The node of each, which may be in any block."""
+    tables: Tables
+    """The rows of the own nodes, and some of the rows that belong to no node."""
 
     def own_nodes(self) -> Nodes:
         return Nodes(self.kind, self.names[self.exchange.own], self.options.private_suffixes)
@@ -115,95 +122,77 @@ class Block:
         inlinks = assemble([self.link_arrays().reversed()], len(self.names), self.options.weighted)
         return Graph(self.nodes(), lambda: inlinks, options=replace(self.options, undirected=False))
 
-
-def settle(number: int, inbox: Inbox, partitioner: Partitioner, options: GraphOptions) -> Block:
-    """A unresolved, and the marks that others have for its pages, to a block."""
-    told = inbox["marks"]
-    unresolved, ids = unresolved_in(inbox, partitioner.kind).with_pages(
-        [names for _, names, _ in told], partitioner.kind
-    )
-    marks, reached = unresolved.marks, {}
-    for sender, names, theirs in told:
-        pages, ids = np.split(ids, [len(names)])
-        marks[pages] |= theirs
-        reached[sender] = pages[(theirs & Mark.FOLLOWED) > 0]
-    followed, nofollowed, is_end, answered = ((marks & mark) > 0 for mark in Mark)
-    is_node, flags = find_nodes(
-        unresolved.is_page, unresolved.state, followed, nofollowed, unresolved.moved, np.flatnonzero(is_end)
-    )
-    state = replace(unresolved.state, flags=flags | answered * np.uint8(Flag.ANSWERED))
-
-    own = partitioner.span(unresolved.pages, number)
-    kept = followed.copy()
-    kept[own] = is_node[own]
-    new_ids, names = np.cumsum(kept, dtype=np.int32) - 1, unresolved.pages.filter(kept)
-    links = renumbered(unresolved.links.filter(kept[to_numpy(unresolved.links["source"])]), new_ids)
-    exchange = _exchange(
-        number, names, partitioner, {sender: new_ids[pages] for sender, pages in reached.items()}
-    )
-    redirects = (unresolved.pages.take(pages) for pages in (unresolved.moved, unresolved.locations))
-    block = Block(
-        partitioner.kind,
-        options,
-        exchange,
-        names,
-        links,
-        state.take(np.flatnonzero(kept)[exchange.own]),
-        *redirects,
-    )
-    return replace(block, links=links.filter(LinkRules(block.nodes(), options).apply(block.link_arrays())[1]))
+    def batch(self) -> Graph:
+        """The own nodes as a graph with no links, for the candidate rules to test."""
+        nodes = replace(self.own_nodes(), aliases=self.aliases)
+        no_links = Adjacency(np.zeros(len(nodes) + 1, np.int64), np.zeros(0, np.int32))
+        return Graph(nodes, lambda: no_links, lambda: self.state, self.options, self.tables)
 
 
-def reverse_links(block: Block) -> Iterator[Message]:
-    """For an undirected graph: send each link, turned round, to the owner of its new source."""
-    exchange, links = (
-        block.exchange,
-        block.links.filter(pc.field("source") != pc.field("target")).sort_by("target"),
-    )
-    sources, targets = to_numpy(links["source"]), to_numpy(links["target"])
-    turned = links.set_column(0, "source", [targets]).set_column(1, "target", [sources])
-    mirrored = dict(exchange.mirrored)
-    for owner, rows in exchange.rows_by_owner(targets):
-        yield Message(owner, "turned", with_own_names(turned[rows], block.names))
-        if owner != exchange.block:
-            mirrored[owner] = np.union1d(mirrored.get(owner, sources[:0]), sources[rows] - exchange.own.start)
-    yield Message(exchange.block, "block", replace(block, exchange=replace(exchange, mirrored=mirrored)))
+class NodePart(NamedTuple):
+    """Some of a block's nodes. The column `node` of the tables holds places in `names`."""
+
+    names: pa.Array
+    state: FetchState
+    tables: Tables
 
 
-def with_reversed_links(number: int, inbox: Inbox, partitioner: Partitioner) -> Block:
-    block: Block = inbox["block"][0]
-    names, links = joined_links([(block.names, block.links), *inbox["turned"]], block.kind)
-    exchange = replace(_exchange(number, names, partitioner, {}), mirrored=block.exchange.mirrored)
-    return replace(block, exchange=exchange, names=names, links=links)
-
-
-def with_own_names(links: pa.Table, names: pa.Array) -> tuple[pa.Array, pa.Table]:
-    """Some links with just the names that they use, fit to be sent."""
-    used = np.union1d(to_numpy(links["source"]), to_numpy(links["target"]))
-    return names.take(used), renumbered(
-        links, widened(np.arange(len(used), dtype=np.int32), used, len(names))
-    )
-
-
-def joined_links(parts: list[tuple[pa.Array, pa.Table]], kind: NodeKind) -> tuple[pa.Array, pa.Table]:
-    """Several sets of names and links as one."""
-    names, ids = sort_distinct(pa.concat_arrays([names for names, _ in parts]), kind)
-    maps = np.split(ids, np.cumsum([len(names) for names, _ in parts[:-1]], dtype=int))
-    tables = [renumbered(links, own) for (_, links), own in zip(parts, maps, strict=True)]
-    columns = dict.fromkeys(name for table in tables for name in table.column_names)
-    filled = (pa.table({name: link_column(table, name) for name in columns}) for table in tables)
-    return names, pa.concat_tables(filled, promote_options="permissive")
-
-
-def _exchange(
-    number: int, names: pa.Array, partitioner: Partitioner, mirrored: dict[int, Ints]
-) -> GhostExchange:
+def assemble_block(number: int, inbox: Inbox, partitioner: Partitioner, router: Router) -> Block:
+    """A block from the messages of `nodes.send_to_blocks`."""
+    parts: list[NodePart] = inbox["nodes"] or [NodePart(NO_NAMES, FetchState.blank(0), {})]
+    named = [*(part.names for part in [*parts, *inbox["links"]]), *(names for _, names in inbox["ghosts"])]
+    names, ids = number_names(named, partitioner.kind)
+    links_start, ghosts_start = len(parts), len(parts) + len(inbox["links"])
     own = partitioner.span(names, number)
-    ghosts = {owner: span for owner, span in partitioner.spans(names) if owner != number}
-    return GhostExchange(
+
+    mirrored = defaultdict(list)
+    for (other, _), places in zip(inbox["ghosts"], ids[ghosts_start:], strict=True):
+        mirrored[other].append(places - own.start)
+    exchange = GhostExchange(
         number,
         len(names),
         own,
-        ghosts,
-        {other: ids - own.start for other, ids in mirrored.items() if len(ids)},
+        {owner: span for owner, span in partitioner.spans(names) if owner != number},
+        {other: np.unique(np.concatenate(places)) for other, places in mirrored.items()},
     )
+
+    # A host or a domain may come in several parts.
+    node_ids = [places - own.start for places in ids[:links_start]]
+    state = FetchState.concatenate([part.state for part in parts])
+    return Block(
+        partitioner.kind,
+        router.options,
+        exchange,
+        names,
+        join_links(inbox["links"], ids[links_start:ghosts_start]),
+        state.merged(np.concatenate(node_ids), exchange.own_count),
+        *_join_aliases(inbox["aliases"], names, partitioner.kind, router.kind),
+        _join_tables([renumbered(part.tables, places) for part, places in zip(parts, node_ids, strict=True)]),
+    )
+
+
+def _join_aliases(
+    parts: list[pa.Table], names: pa.Array, kind: NodeKind, page_kind: NodeKind
+) -> tuple[pa.Array, pa.Array]:
+    """As in `merge_nodes`, a host that is no node leads to where the first of its pages went."""
+    if not parts:
+        return NO_NAMES, NO_NAMES
+    table = pa.concat_tables(parts)
+    table = table.take(node_order(table["first_page"].combine_chunks(), page_kind))
+    aliases, places = sort_distinct(table["alias"].combine_chunks(), kind)
+    ends = table["end"].combine_chunks().take(np.unique(places, return_index=True)[1])
+    is_no_node = locate(aliases, names, kind) < 0
+    return aliases.filter(is_no_node), ends.filter(is_no_node)
+
+
+def _join_tables(parts: list[dict[str, pa.Table]]) -> Tables:
+    joined = {}
+    for name in {name for part in parts for name in part}:
+        table = pa.concat_tables([part[name] for part in parts if name in part], promote_options="default")
+        # A part leaves out the columns of `FetchState` that hold only their defaults.
+        for column, spec in FetchState.specs().items():
+            if column in table.column_names:
+                place = table.column_names.index(column)
+                table = table.set_column(place, column, table[column].fill_null(spec.default))
+        joined[name] = table
+    return joined

@@ -1,121 +1,125 @@
-"""FactBatches of facts to blocks. A graph is built when it is first used, so that options are refused sooner."""
+"""From batches of facts to blocks. A graph is built when first used, so that options are refused sooner."""
 
 import logging
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import cached_property, partial
 
-import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import progress
-from linkkit.graph import NO_TIME, Nodes
+from linkkit.graph import Cache, Graph, Nodes
 from linkkit.options import GraphOptions
-from linkkit.resolve.facts import Facts
-from linkkit.resolve.graphs import LinkRules
-from linkkit.selection.candidates import has_public_source
-from linkkit.spark.load import levels, redirects
+from linkkit.resolve.crawl import page_graph
+from linkkit.resolve.facts import Facts, Segment
+from linkkit.resolve.graphs import LinkRules, build_graph, require_spelling
+from linkkit.resolve.sites import require_sites, site_host
+from linkkit.spark.load import nodes
 from linkkit.spark.load.batches import FactBatches
-from linkkit.spark.load.blocks import Block, reverse_links, settle, with_reversed_links
+from linkkit.spark.load.blocks import assemble_block
 from linkkit.spark.load.graph import GraphCounts, PartitionedGraph
+from linkkit.spark.load.links import NO_NAMES
 from linkkit.spark.load.partitioner import Partitioner
-from linkkit.spark.load.unresolved import UnresolvedBlock, route
+from linkkit.spark.load.resolving import resolve
+from linkkit.spark.load.routing import NO_FACTS, Router, route
+from linkkit.spark.load.site_files import with_copied_chains
 from linkkit.spark.runtime.cluster import Cluster
-from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, Reducer, report
+from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 
 log = logging.getLogger(__name__)
 
 
 class SparkGraph:
-    def __init__(self, cluster: Cluster, read: Callable[[bool], FactBatches], options: GraphOptions) -> None:
-        """`read` is told whether anchor text is wanted."""
-        self.cluster, self.options, self._read = cluster, options, read
+    """The graph of a store or of input files, on a cluster."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        read: Callable[[bool], FactBatches],
+        options: GraphOptions,
+        inputs: tuple[str, ...],
+    ) -> None:
+        """`read` is told whether anchor text is wanted, and `inputs` are the paths that it reads."""
+        self.cluster, self.options, self.inputs, self._read = cluster, options, inputs, read
+
+    @cached_property
+    def facts(self) -> FactBatches:
+        with progress.task("Reading on Spark"):
+            return self._read(False)
 
     @cached_property
     def partitioned(self) -> PartitionedGraph:
-        return self._build(anchors=False)
+        return self._build(self.facts, [])
 
     @cached_property
     def with_anchors(self) -> PartitionedGraph:
-        return self._build(anchors=True)
-
-    def _build(self, anchors: bool) -> PartitionedGraph:
-        options, cluster = self.options, self.cluster
         with progress.task("Reading on Spark"):
-            batches = self._read(anchors)
-        # Plain names have no hosts or domains, and this says so if the options need them.
-        LinkRules(Nodes(batches.kind, pa.array([], pa.large_string())), options)
-        samples = [label.sample for label in batches.summaries]
-        partitioner = Partitioner.choose(
-            samples, batches.kind, options.private_suffixes, cluster.blocks, cluster.cores
+            facts = self._read(True)
+        return self._build(facts, ["anchor"])
+
+    def collect(self) -> Graph:
+        """The graph as the local engine builds it, in the driver's memory."""
+        facts, options = self.facts, self.options
+        batches = facts.messages.on_topics("facts").values()
+        segments = [Segment.of(batch) for number, batch in batches if number not in facts.repeats]
+        return build_graph(lambda: page_graph(segments, facts.kind, options), facts.kind, options, Cache())
+
+    def _build(self, facts: FactBatches, columns: list[str]) -> PartitionedGraph:
+        """`columns` are the optional columns of links to keep, besides those that the options need."""
+        options, cluster, summary = self.options, self.cluster, facts.summary
+        pages = Partitioner.choose(
+            summary.samples, facts.kind, options.private_suffixes, cluster.blocks, cluster.cores
         )
-        columns = [*(("weight", "repeats") if options.weighted else ()), *(("anchor",) if anchors else ())]
+        router = Router(pages, options, facts.kind == "url" and not summary.fetch_columns <= {"page", "time"})
+        _check_options(router)
+        partitioner = pages if options.level == "page" else pages.of_hosts()
         with progress.task("Building on Spark"):
-            blocks, partitioner = _blocks(
-                _unresolved(batches, partitioner, options, columns), partitioner, options, columns
-            )
-            kept = blocks.shuffled(len(partitioner)).checkpoint()
-        batches.messages.discard()
+            routed = self._routed(facts, router, columns + ["weight", "repeats"] * options.weighted)
+            resolved = resolve(routed, router, summary)
+            if summary.has_redirects:
+                resolved = nodes.follow_deferred(resolved, router)
+            parts = resolved.reduce(len(router), partial(nodes.send_to_blocks, router, partitioner))
+            blocks = parts.reduce(len(partitioner), partial(_counted_block, router, partitioner))
+            blocks = blocks.shuffled(len(partitioner)).checkpoint()
         cluster.sort_into(len(partitioner))
-        counts = GraphCounts(*kept.total())
+        counts = GraphCounts(*blocks.total())
+        found = (site for site, count in zip(options.sites, counts.on_sites, strict=True) if count)
+        require_sites(pa.array(map(site_host, found), pa.large_string()), options.sites)
         log.info("%d nodes in %d blocks, with %d ghosts", counts.nodes, len(partitioner), counts.ghosts)
-        return PartitionedGraph(partitioner, options, kept.on_topics("block"), counts)
+        return PartitionedGraph(cluster, partitioner, options, blocks.on_topics("block"), counts)
+
+    def _routed(self, facts: FactBatches, router: Router, columns: list[str]) -> Messages:
+        repeats, summary = facts.repeats, facts.summary
+
+        def routed(found: Iterator[tuple[int, Facts]]) -> Iterator[Message]:
+            return route((batch for number, batch in found if number not in repeats), router, columns)
+
+        # A block that has no facts must run too, since others may ask about its pages.
+        empty = self.cluster.spread([len(router)], _no_facts)
+        messages = facts.messages.on_topics("facts").map(routed) + empty
+        may_cross = router.by_domain and len(router) > 1 and summary.has_redirects and summary.has_site_files
+        return with_copied_chains(messages, router) if may_cross else messages
 
 
-def _unresolved(
-    batches: FactBatches, partitioner: Partitioner, options: GraphOptions, columns: list[str]
-) -> Messages:
-    """Each block's fetches judged and its redirects folded. Links keep only these optional columns."""
-    folds = any(label.has_moves for label in batches.summaries) and not options.keep_redirects
-    repeats = batches.repeats
-
-    def routed(found: Iterator[tuple[int, Facts]]) -> Iterator[Message]:
-        return route((facts for number, facts in found if number not in repeats), partitioner, columns)
-
-    def judged(number: int, inbox: Inbox) -> Iterator[Message]:
-        unresolved = UnresolvedBlock.of(inbox["facts"], partitioner.kind)
-        if folds:
-            return redirects.drafted(number, unresolved, partitioner)
-        return unresolved.unfolded().announced(number, partitioner, options)
-
-    unresolved = batches.messages.on_topics("facts").map(routed).reduce(len(partitioner), judged)
-    return redirects.fold(unresolved.checkpoint(), partitioner, options) if folds else unresolved
+def _no_facts(blocks: int) -> Iterator[Message]:
+    return (Message(block, "facts", NO_FACTS) for block in range(blocks))
 
 
-def _blocks(
-    unresolved: Messages, partitioner: Partitioner, options: GraphOptions, columns: list[str]
-) -> tuple[Messages, Partitioner]:
-    level, options = options.level, replace(options, level="page")
-    make = partial(settle, partitioner=partitioner, options=options)
-    if level != "page":
-        groups = levels.host_partitioner(partitioner)
-        merged = unresolved.reduce(
-            len(partitioner),
-            _then(make, partial(levels.merge_pages, level=level, columns=columns, partitioner=groups)),
-        )
-        unresolved = merged.reduce(
-            len(groups), partial(levels.unresolved_groups, partitioner=groups, options=options)
-        )
-        make, partitioner = partial(levels.settle_groups, partitioner=groups, options=options), groups
-    if options.undirected:
-        unresolved, make = (
-            unresolved.reduce(len(partitioner), _then(make, reverse_links)),
-            partial(with_reversed_links, partitioner=partitioner),
-        )
-    return unresolved.reduce(len(partitioner), _then(make, _counted)), partitioner
+def _check_options(router: Router) -> None:
+    """Raise on the driver what every task would raise, such as that plain names have no hosts."""
+    empty, options = Nodes(router.kind, NO_NAMES), router.options
+    require_spelling(options, router.merges_duplicates)
+    for site in options.sites:
+        empty.hosts, site_host(site)
+    LinkRules(empty, options)
 
 
-def _then(make: Callable[[int, Inbox], Block], send: Callable[[Block], Iterator[Message]]) -> Reducer:
-    return lambda number, inbox: send(make(number, inbox))
-
-
-def _counted(block: Block) -> Iterator[Message]:
-    nodes = replace(block.own_nodes(), aliases=block.aliases)
-    timed = int(np.count_nonzero(block.state.last_tried != NO_TIME))
-    public = block.kind != "name" and has_public_source(nodes, block.state)
-    yield Message(block.exchange.block, "block", block)
+def _counted_block(router: Router, partitioner: Partitioner, number: int, inbox: Inbox) -> Iterator[Message]:
+    block = assemble_block(number, inbox, partitioner, router)
+    own = block.exchange.own_count
+    learned = len(block.tables.get("parameters", ()))
+    yield Message(number, "block", block)
     yield report(
         GraphCounts(
-            len(nodes), len(block.links), len(block.names) - len(nodes), len(block.aliases), timed, public
+            own, len(block.links), len(block.names) - own, len(block.aliases), learned, sum(inbox["sites"])
         )
     )

@@ -1,7 +1,8 @@
 """A graph on the cluster, and how names are found in it."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -10,16 +11,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Ints, to_numpy
-from linkkit.graph import Nodes
+from linkkit.graph import Graph, Nodes
 from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions
 from linkkit.readers.sidefiles.entries import SEPARATED
 from linkkit.spark.load.blocks import Block
 from linkkit.spark.load.partitioner import Partitioner
-from linkkit.spark.runtime.shuffle import Message, Messages, report
+from linkkit.spark.runtime.cluster import Cluster
+from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, normalise_names
 from linkkit.urls.normalise import Verdict
+from linkkit.urls.spelling import Spelling
 
 
 class GraphCounts(NamedTuple):
@@ -27,18 +30,19 @@ class GraphCounts(NamedTuple):
 
     nodes: int
     links: int
-    """With repeats."""
+    """Repeated links are counted too."""
     ghosts: int
     aliases: int
-    timed: int
-    with_public_source: int
-    """Blocks that have one."""
+    learned_parameters: int
+    on_sites: Any
+    """For each of the option `sites`, how many tasks found a node on it."""
 
 
 @dataclass(frozen=True)
 class PartitionedGraph:
     """A graph in blocks."""
 
+    cluster: Cluster
     partitioner: Partitioner
     options: GraphOptions
     blocks: Messages
@@ -51,6 +55,29 @@ class PartitionedGraph:
     def each(self, work: Callable[[Block], Iterable[Message]]) -> Messages:
         return self.blocks.map(lambda blocks: (message for block in blocks for message in work(block)))
 
+    def each_with(
+        self, messages: Messages | None, work: Callable[[Block, Inbox], Iterable[Message]]
+    ) -> Messages:
+        """Work on each block, together with those of the messages that are addressed to it."""
+        if messages is None:
+            return self.each(lambda block: work(block, Inbox(list)))
+        return messages.reduce(len(self), lambda _, inbox: work(inbox["block"][0], inbox), self.blocks)
+
+    def gather(self, summarise: Callable[[Graph], pa.Table]) -> pa.Table:
+        """The small tables that a function makes of each block's own nodes, concatenated on the driver."""
+        return pa.concat_tables(self.each(lambda block: [report(summarise(block.batch()))]).reports())
+
+    @cached_property
+    def spelling(self) -> Spelling | None:
+        """The rules by which names in side files are respelled."""
+        options = self.options
+        if self.partitioner.kind != "url" or options.keep_duplicates:
+            return None
+        spelling = Spelling(options.strip_params, private_suffixes=options.private_suffixes)
+        if self.counts.learned_parameters:
+            return replace(spelling, learned=self.gather(lambda batch: batch.parameters).combine_chunks())
+        return spelling
+
     def no_nodes(self) -> Nodes:
         """An empty table of this kind, against which side files and options can be checked."""
         return Nodes(self.partitioner.kind, pa.array([], pa.large_string()), self.options.private_suffixes)
@@ -59,7 +86,9 @@ class PartitionedGraph:
         """A node table in which these names are found as they would be in the whole, and its global ids."""
         kind, empty = self.partitioner.kind, self.no_nodes()
         texts = pa.concat_arrays([texts, pc.replace_substring_regex(texts, SEPARATED, "")]).unique()
-        wanted = pa.concat_arrays([empty.normalise(texts).drop_null(), *_stand_ins(texts, empty)])
+        wanted = pa.concat_arrays([empty.normalise(texts).drop_null(), *_hosts_and_domains(texts, empty)])
+        if self.spelling is not None:
+            wanted = pa.concat_arrays([wanted, self.spelling.apply(wanted)]).unique()
         aliases = ends = empty.names
         if self.counts.aliases:
             aliases, ends = self._look_up(wanted, lambda block: (block.aliases, block.alias_ends))
@@ -71,7 +100,7 @@ class PartitionedGraph:
         nodes = Nodes(
             kind, names, empty.private_suffixes, aliases.filter(targets >= 0), targets[targets >= 0]
         )
-        return nodes, to_numpy(ids)
+        return replace(nodes, spelling=self.spelling), to_numpy(ids)
 
     def _look_up(
         self, wanted: pa.Array, table: Callable[[Block], tuple[pa.Array, Any]]
@@ -84,13 +113,11 @@ class PartitionedGraph:
             found = np.unique(places[places >= 0])
             return [report((block.exchange.block, names.take(found), pa.array(values).take(found)))]
 
-        _, names, values = zip(
-            *sorted(self.each(search).checkpoint().reports(), key=itemgetter(0)), strict=True
-        )
+        _, names, values = zip(*sorted(self.each(search).reports(), key=itemgetter(0)), strict=True)
         return pa.concat_arrays(names), pa.concat_arrays(values)
 
 
-def _stand_ins(texts: pa.Array, nodes: Nodes) -> list[pa.Array]:
+def _hosts_and_domains(texts: pa.Array, nodes: Nodes) -> list[pa.Array]:
     """In a graph of hosts, a URL stands for its host or its domain."""
     if nodes.kind != "host":
         return []

@@ -9,16 +9,20 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
+from pathlib import Path
 
 from linkkit.errors import UsageError
 from linkkit.ingest.collect import FactCollector
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import Input, expand_paths
+from linkkit.readers.sidefiles.vertices import Vertices
 from linkkit.resolve.facts import Facts
 from linkkit.resolve.seal import seal
-from linkkit.spark.load.batches import BatchSummary, FactBatches, as_messages, gathered
-from linkkit.spark.load.splits import Split, SplitSummary, digest_of, read_split, splits_of
+from linkkit.spark.load.batches import BatchSummary, FactBatches, as_messages, in_batches
+from linkkit.spark.load.splits import Split, SplitSummary, digest_of, file_splits, read_split, vertex_splits
 from linkkit.spark.runtime.cluster import Cluster
+from linkkit.spark.runtime.paths import as_local
+from linkkit.spark.runtime.shared import Shared
 from linkkit.spark.runtime.shuffle import Message, Messages, report
 from linkkit.store.manifest import Manifest
 
@@ -31,53 +35,84 @@ _Work = Callable[[Split], Iterable[Message]]
 
 
 def read_local(cluster: Cluster, pattern: str, options: ReadOptions) -> FactBatches:
-    """Files that the executors can open as the driver can."""
+    """Read files that the executors can open as the driver can."""
     names = expand_paths([pattern])
     if stream := next((name for name in names if not os.path.isfile(name)), None):
-        raise UsageError(f"--spark cannot read {stream}, which only this process could; save it to a file")
+        raise UsageError(f"`spark` cannot read {stream}, which only this process could; save it to a file")
     least, most = SPLIT_BYTES
     size = min(max(least, sum(map(os.path.getsize, names)) // cluster.cores + 1), most)
-    splits = [split for number, name in enumerate(names) for split in splits_of(number, name, size, options)]
-    kind = _kind(splits, lambda split: _glance(split, options))
-    tasks = _grouped(splits, size)
-    work = partial(_read, kind=kind, options=options, tasks=len(tasks))
-    messages = cluster.spread(tasks, lambda task: (message for split in task for message in work(split)))
-    return _judged(cluster, messages.checkpoint(), splits, kind, options)
+    vertices = _shared_vertices(cluster, options)
+    splits = vertex_splits(vertices, size) if vertices else []
+    for number, name in enumerate(names, 1):
+        whole = Split(number, name, os.path.abspath(name), os.path.getsize(name), vertices=vertices)
+        splits += file_splits(whole, size, options)
+    kind = _kind(splits, lambda split: _read_head(split, options))
+    messages = _read_splits(cluster, _grouped(splits, size), kind, options)
+    return _checked(cluster, messages.checkpoint(), splits, kind, options)
 
 
 def read_remote(cluster: Cluster, sizes: dict[str, int], options: ReadOptions) -> FactBatches:
-    """Files that only Spark can open."""
-    splits = [Split(number, url, url, size) for number, (url, size) in enumerate(sizes.items())]
+    """Read files that only Spark can open."""
+    vertices = _shared_vertices(cluster, options)
+    listed = vertex_splits(vertices, 1) if vertices else []
+    files = [Split(at, url, url, size, vertices=vertices) for at, (url, size) in enumerate(sizes.items(), 1)]
 
     def download(some: list[Split], work: _Work) -> Messages:
-        urls = [split.path for split in some]
-        return cluster.download(urls, lambda at, content: _from_copy(some[at], content, work)).checkpoint()
+        return cluster.download(
+            [split.path for split in some], lambda at, data: _from_copy(some[at], data, work)
+        )
 
-    def glance(split: Split) -> SplitSummary:
-        summary: SplitSummary = download([split], lambda copy: [report(_glance(copy, options))]).reports()[0]
+    def read_head(split: Split) -> SplitSummary:
+        if split.vertex_pieces:
+            return _read_head(split, options)
+        summary: SplitSummary = download([split], lambda copy: [report(_read_head(copy, options))]).reports()[
+            0
+        ]
         return summary
 
-    kind = options.nodes or _kind([split for split in splits if split.size], glance)
-    work = partial(_read, kind=kind, options=options, tasks=len(splits))
-    return _judged(cluster, download(splits, work), splits, kind, options)
+    kind = options.nodes or _kind([split for split in listed + files if split.size], read_head)
+    messages = download(files, partial(_read, kind=kind, options=options, tasks=len(files)))
+    if listed:
+        messages += _read_splits(cluster, [[split] for split in listed], kind, options)
+    return _checked(cluster, messages.checkpoint(), listed + files, kind, options)
+
+
+def _shared_vertices(cluster: Cluster, options: ReadOptions) -> Shared[Vertices] | None:
+    if not options.vertices:
+        return None
+    if remote := next((path for path in options.vertices if as_local(path) is None), None):
+        raise UsageError(f"`vertices` is read on the driver, which cannot open {remote}; copy it there")
+    return cluster.share(
+        Vertices(expand_paths([as_local(path) or path for path in options.vertices]), options)
+    )
+
+
+def _read_splits(
+    cluster: Cluster, tasks: list[list[Split]], kind: NodeKind, options: ReadOptions
+) -> Messages:
+    work = partial(_read, kind=kind, options=options, tasks=len(tasks))
+    return cluster.spread(tasks, lambda task: (message for split in task for message in work(split)))
 
 
 def _from_copy(split: Split, content: bytes, work: _Work) -> Iterator[Message]:
-    with tempfile.NamedTemporaryFile() as copy:
-        copy.write(content)
-        copy.flush()
-        yield from work(replace(split, path=copy.name))
+    # A folder such as fetched_at=2024-06-01 is a column of the files in it, so the copy needs it too.
+    partitions = [name for name in split.path.split("/")[:-1] if "=" in name]
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, *partitions, "copy")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        copy.write_bytes(content)
+        yield from work(replace(split, path=str(copy)))
 
 
-def _glance(split: Split, options: ReadOptions) -> SplitSummary:
+def _read_head(split: Split, options: ReadOptions) -> SplitSummary:
     """Read only as far as the first facts."""
     with closing(read_split(summary := SplitSummary(split, options.nodes), options)) as facts:
         next(facts, None)
     return summary
 
 
-def _kind(splits: list[Split], glance: Callable[[Split], SplitSummary]) -> NodeKind:
-    for summary in map(glance, splits):
+def _kind(splits: list[Split], read_head: Callable[[Split], SplitSummary]) -> NodeKind:
+    for summary in map(read_head, splits):
         if summary.error:
             raise summary.error
         if summary.kind:
@@ -86,7 +121,7 @@ def _kind(splits: list[Split], glance: Callable[[Split], SplitSummary]) -> NodeK
 
 
 def _grouped(splits: list[Split], size: int) -> list[list[Split]]:
-    """Small files share a task."""
+    """Group the splits into tasks of about `size` bytes."""
     tasks: list[list[Split]] = []
     room = -1
     for split in splits:
@@ -100,27 +135,31 @@ def _grouped(splits: list[Split], size: int) -> list[list[Split]]:
 
 def _read(split: Split, kind: NodeKind, options: ReadOptions, tasks: int) -> Iterator[Message]:
     summary = SplitSummary(split, kind)
-    for parts in gathered(read_split(summary, options)):
+    for parts in in_batches(read_split(summary, options)):
         yield from as_messages(split.number, seal(parts, kind), tasks)
     yield report(summary)
 
 
-def _judged(
+def _checked(
     cluster: Cluster, messages: Messages, splits: list[Split], kind: NodeKind, options: ReadOptions
 ) -> FactBatches:
+    """Apply the rules on bad rows and repeated inputs to what the tasks have reported."""
     reports = messages.reports()
     found = {
         (told.split.number, told.split.start): told for told in reports if isinstance(told, SplitSummary)
     }
     summaries = [found.get((split.number, split.start)) or SplitSummary(split) for split in splits]
     files = [list(group) for _, group in groupby(summaries, lambda summary: summary.split.number)]
-    digests = _digests(cluster, files)
+    digests = _digests(cluster, files, options)
     collector = FactCollector(options, Manifest(kind), lambda sealed: sealed)
     repeats = frozenset(
-        number for number, file in enumerate(files) if _is_repeat(collector, file, digests[number])
+        number
+        for file, (number, digest) in zip(files, digests.items(), strict=True)
+        if _is_repeat(collector, file, digest)
     )
     collector.check_rows()
-    return FactBatches(kind, messages, [told for told in reports if isinstance(told, BatchSummary)], repeats)
+    summary = BatchSummary.combine(told for told in reports if isinstance(told, BatchSummary))
+    return FactBatches(kind, messages, summary, repeats)
 
 
 def _is_repeat(collector: FactCollector[Facts], summaries: list[SplitSummary], digest: str) -> bool:
@@ -140,16 +179,17 @@ def _is_repeat(collector: FactCollector[Facts], summaries: list[SplitSummary], d
     return reading.is_repeat
 
 
-def _digests(cluster: Cluster, files: list[list[SplitSummary]]) -> list[str]:
-    """A file read in stretches has none. It needs one only if another file has as many lines."""
+def _digests(cluster: Cluster, files: list[list[SplitSummary]], options: ReadOptions) -> dict[int, str]:
+    """Each input's digest. A file that was read in ranges needs one only if another has as many lines."""
     lines = [sum(summary.line_count for summary in file) for file in files]
-    digests = [file[0].digest or f"input {number}" for number, file in enumerate(files)]
-    seen = Counter(lines)
-    doubtful = [
-        file[0].split for file, count in zip(files, lines, strict=True) if len(file) > 1 and seen[count] > 1
-    ]
+    inputs_with = Counter(lines)
+    digests, doubtful = {}, []
+    for (first, *rest), count in zip(files, lines, strict=True):
+        number = first.split.number
+        digests[number] = f"input {number}" if rest or not first.digest else first.digest
+        if first.split.table and inputs_with[count] > 1:
+            doubtful.append(first.split)
     if doubtful:
-        hashed = cluster.spread(doubtful, lambda split: [report((split.number, digest_of(split.path)))])
-        for number, digest in hashed.checkpoint().reports():
-            digests[number] = digest
+        hashed = cluster.spread(doubtful, lambda split: [report((split.number, digest_of(split, options)))])
+        digests.update(hashed.reports())
     return digests

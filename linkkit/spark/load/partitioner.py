@@ -1,4 +1,7 @@
-"""Where the node order is cut into blocks of equal work: between domains, unless a domain is too big."""
+"""Range partitioning of the node order into blocks of equal work, from samples, as in TeraSort.
+
+A cut falls between two domains unless the domain is too large.
+"""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -9,11 +12,11 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Floats, to_numpy
+from linkkit._runtime.arrays import Floats, Ints, to_numpy
 from linkkit.graph import Nodes
 from linkkit.options import NodeKind
 from linkkit.resolve.facts import Facts
-from linkkit.urls.names import node_order, order_key, reverse_labels
+from linkkit.urls.names import node_order, order_key, reverse_labels, sort_distinct
 
 Key = tuple[int | str, str]
 
@@ -27,7 +30,7 @@ _SLACK = 0.2
 
 
 class WorkSample(NamedTuple):
-    """Names at even steps through some facts, and the work that each stands for."""
+    """A systematic sample of the names in some facts, and the work that each stands for."""
 
     names: pa.Array
     work: Floats
@@ -77,8 +80,23 @@ class Partitioner:
                     starts[at] = (domain, "")
         return cls(kind, sorted(set(starts)))
 
+    def of_hosts(self) -> "Partitioner":
+        """The same ranges for hosts, so that most hosts stay in the block of their pages."""
+        return Partitioner("host", sorted({(host, "") for host, _ in self.starts}))
+
+    def blocks_of(self, names: pa.Array) -> Ints:
+        """The block of each of some names in any order."""
+        distinct, places = sort_distinct(names, self.kind)
+        return np.asarray(self.blocks_of_sorted(distinct)[places])
+
+    def blocks_of_sorted(self, names: pa.Array) -> Ints:
+        blocks = np.empty(len(names), np.int32)
+        for block, span in self.spans(names):
+            blocks[span] = block
+        return blocks
+
     def spans(self, names: pa.Array) -> Iterator[tuple[int, slice]]:
-        """The blocks that own any of these names, which are in node order, and which ones each owns."""
+        """Split names that are in node order into the range that each block owns."""
         start = 0
         while start < len(names):
             block = bisect_right(self.starts, order_key(names[start].as_py(), self.kind))
@@ -91,7 +109,7 @@ class Partitioner:
             start = stop
 
     def span(self, names: pa.Array, block: int) -> slice:
-        """The same for one block, even if it owns none."""
+        """The range of these sorted names that one block owns, which may be empty."""
         start = _place(names, self.starts[block - 1], self.kind) if block else 0
         return slice(
             start, len(names) if block == len(self.starts) else _place(names, self.starts[block], self.kind)

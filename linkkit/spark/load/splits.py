@@ -1,14 +1,10 @@
-"""A task's split of the input, read by the local engine's readers: a file, or a stretch of a plain one."""
+"""An input split: what one task reads, with the local engine's readers. It is a file or a range of one."""
 
-import logging
 import os
-import sys
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from logging.handlers import BufferingHandler
-from typing import BinaryIO
+from itertools import islice, pairwise
 
 import pyarrow as pa
 
@@ -17,28 +13,30 @@ from linkkit.ingest.collect import FactCollector
 from linkkit.ingest.encode import REJECT_SCHEMA
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import Input, open_input
-from linkkit.readers.delimited import interned
-from linkkit.readers.delimited.layout import Layout
-from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
-from linkkit.readers.delimited.sample import head_of
-from linkkit.readers.delimited.sniff import sniff_layout
-from linkkit.readers.formats import identify
-from linkkit.readers.io.chunks import CHUNK_BYTES, text_pieces
-from linkkit.readers.io.streams import ByteStream, open_stream
+from linkkit.readers.sidefiles.vertices import Vertices
+from linkkit.readers.splits import LinkTable, open_split, splittable_table
 from linkkit.resolve.facts import Facts
+from linkkit.spark.runtime.failures import captured_warnings
+from linkkit.spark.runtime.shared import Shared
 from linkkit.store.manifest import Manifest, RowCounts
+
+_VERTEX_PIECES_PER_SPLIT = 4
 
 
 @dataclass(frozen=True)
 class Split:
     number: int
-    """Its file's place among the inputs."""
+    """The place of its file among the inputs."""
     name: str
     path: str
     size: int
     start: int = 0
-    layout: Layout | None = None
-    """Set if this is only a stretch of its file."""
+    table: LinkTable | None = None
+    """How to read the file, if this is only a range of its bytes."""
+    vertices: Shared[Vertices] | None = None
+    """The names of the ids, if the file is a numeric edge list."""
+    vertex_pieces: int = 0
+    """If set, this is no file, but that many pieces of the list of vertices, from piece `start` on."""
 
 
 @dataclass
@@ -57,27 +55,36 @@ class SplitSummary:
     line_count: int = 0
     warnings: list[str] = field(default_factory=list)
     error: LinkkitError | None = None
-    """Bad input is reported and not raised, which would only make Spark read it again."""
+    """Bad input is reported here, since raising would only make Spark read it again."""
 
 
-def splits_of(number: int, name: str, split_bytes: int, options: ReadOptions) -> list[Split]:
+def file_splits(whole: Split, split_bytes: int, options: ReadOptions) -> list[Split]:
     """A local file's splits. Only plain delimited text can be entered in the middle."""
-    whole = Split(number, name, os.path.abspath(name), os.path.getsize(name))
-    if whole.size <= split_bytes or (layout := _plain_layout(name, options)) is None:
+    if whole.size <= split_bytes or (table := splittable_table(whole.name, options)) is None:
         return [whole]
     count = -(-whole.size // split_bytes)
     bounds = [whole.size * at // count for at in range(count + 1)]
-    return [replace(whole, start=start, size=stop - start, layout=layout) for start, stop in pairwise(bounds)]
+    return [replace(whole, start=start, size=stop - start, table=table) for start, stop in pairwise(bounds)]
+
+
+def vertex_splits(vertices: Shared[Vertices], size: int) -> list[Split]:
+    """The list of vertices as input 0, so that those with no links are nodes too. Each split has `size`."""
+    source = vertices.get().as_input()
+    first = Split(
+        0, source.name, source.name, size, vertices=vertices, vertex_pieces=_VERTEX_PIECES_PER_SPLIT
+    )
+    starts = range(0, sum(1 for _ in source.pieces), _VERTEX_PIECES_PER_SPLIT)
+    return [replace(first, start=start) for start in starts]
 
 
 def read_split(summary: SplitSummary, options: ReadOptions) -> Generator[Facts, None, None]:
-    """A split's facts. `summary` brings the kind of node, if that is known, and is filled in meanwhile."""
+    """The facts of `summary.split`. The summary gives the kind of node if it is known, and is filled in."""
     split = summary.split
-    # The kind is told from a file's first rows, and the others have no say.
+    # Only the first rows of a file decide its kind.
     options = replace(options, nodes=summary.kind) if split.start else options
     collector = FactCollector(options, Manifest(summary.kind), lambda sealed: sealed)
     try:
-        with _warnings_kept(summary.warnings), _opened(split, options) as source:
+        with captured_warnings(summary.warnings), _opened(split, options) as source:
             reading = collector.begin(source)
             for facts in collector.read(source, reading):
                 summary.kind = collector.kind
@@ -97,66 +104,29 @@ def read_split(summary: SplitSummary, options: ReadOptions) -> Generator[Facts, 
         summary.warnings = [warning.replace(split.path, split.name) for warning in summary.warnings]
 
 
-def digest_of(path: str) -> str:
-    """What a file's digest would be, had one task read all of it."""
-    with open_stream(path) as (stream, digest):
-        while stream.take(CHUNK_BYTES):
+def digest_of(split: Split, options: ReadOptions) -> str:
+    """The digest that a split's file would have had, if one task had read all of it."""
+    with _opened(replace(split, table=None), options) as source:
+        for _ in source.pieces:
             pass
-        return digest()
-
-
-def _plain_layout(name: str, options: ReadOptions) -> Layout | None:
-    with open_stream(name, options.salvage) as (stream, _), open(name, "rb") as file:
-        family, text = identify(stream, options)
-        if family != "delimited" or text is not stream or not file.read(1024).startswith(stream.peek(1024)):
-            return None
-        layout = sniff_layout(name, head_of(stream), options)
-    return None if layout.is_export else layout
+        return source.digest()
 
 
 @contextmanager
 def _opened(split: Split, options: ReadOptions) -> Iterator[Input]:
+    vertices = split.vertices.get() if split.vertices else None
+    if vertices and split.vertex_pieces:
+        source = vertices.as_input()
+        yield replace(source, pieces=islice(source.pieces, split.start, split.start + split.vertex_pieces))
+        return
     if not os.path.exists(split.path):
         raise InputError(
             split.path, "an executor cannot see it; put it where every machine of the cluster can"
         )
-    if (layout := split.layout) is None:
-        with open_input(split.path, options) as source:
-            yield source
-        return
-    with open(split.path, "rb") as file:
-        start, stop = (
-            _record_start(file, place, layout) for place in (split.start, split.start + split.size)
-        )
-        file.seek(start)
-        stream = ByteStream(split.path, lambda view: file.readinto(view[: max(0, stop - file.tell())]))
-        pieces = text_pieces(
-            stream, lambda text, first: interned.parse(layout, text, first and not start), layout.cut
-        )
-        yield Input(split.path, "delimited", pieces, str)
-
-
-def _record_start(file: BinaryIO, place: int, layout: Layout) -> int:
-    """Where the record that holds this byte starts. The splits on both sides of it find the same."""
-    if place == os.fstat(file.fileno()).st_size:
-        return place
-    reach = 2 * MAX_QUOTED_BYTES
-    while True:
-        start = file.seek(max(0, place - reach))
-        if (end := layout.cut(file.read(place - start))) or not start:
-            return start + end
-        reach *= 2
-
-
-@contextmanager
-def _warnings_kept(messages: list[str]) -> Iterator[None]:
-    """They are for the driver to show, once."""
-    logger, handler = logging.getLogger("linkkit"), BufferingHandler(sys.maxsize)
-    handler.setLevel(logging.WARNING)
-    shown = logger.handlers, logger.propagate
-    logger.handlers, logger.propagate = [handler], False
-    try:
-        yield
-    finally:
-        logger.handlers, logger.propagate = shown
-        messages += [record.getMessage() for record in handler.buffer]
+    stop = split.start + split.size
+    with (
+        open_split(split.path, split.table, split.start, stop)
+        if split.table
+        else open_input(split.path, options)
+    ) as source:
+        yield vertices.name_ends(source) if vertices else source

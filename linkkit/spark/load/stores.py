@@ -8,8 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from linkkit.errors import InputError, LinkkitError
-from linkkit.resolve.facts import Facts, Fetches
-from linkkit.spark.load.batches import FactBatches, as_messages, split
+from linkkit.resolve.facts import Facts
+from linkkit.resolve.fetches import Fetches
+from linkkit.spark.load.batches import BatchSummary, FactBatches, as_messages, split
 from linkkit.spark.runtime.cluster import Cluster
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.store.manifest import FACTS, MANIFEST, TABLES, Manifest, damaged, read_manifest, table_file
@@ -29,9 +30,9 @@ def read_local_store(cluster: Cluster, store: str, manifest: Manifest) -> FactBa
             raise InputError(
                 store, "an executor cannot see it, or it was compacted meanwhile; check, and run again"
             )
-        return _unpacked(store, manifest, segment, found)
+        return _batches_of(store, manifest, segment, found)
 
-    return _kept(cluster.spread(manifest.segments, read), manifest)
+    return _checkpointed(cluster.spread(manifest.segments, read), manifest)
 
 
 def remote_manifest(cluster: Cluster, store: str) -> Manifest:
@@ -57,19 +58,21 @@ def read_remote_store(cluster: Cluster, store: str, manifest: Manifest, sizes: d
 
     def read(number: int, inbox: Inbox) -> Iterator[Message]:
         found = {name: pa.py_buffer(content) for name, content in inbox["file"]}
-        return _unpacked(store, manifest, manifest.segments[number], found)
+        return _batches_of(store, manifest, manifest.segments[number], found)
 
-    return _kept(cluster.download(urls, address).reduce(len(manifest.segments), read), manifest)
+    return _checkpointed(cluster.download(urls, address).reduce(len(manifest.segments), read), manifest)
 
 
-def _unpacked(store: str, manifest: Manifest, segment: str, found: dict[str, pa.Buffer]) -> Iterator[Message]:
+def _batches_of(
+    store: str, manifest: Manifest, segment: str, found: dict[str, pa.Buffer]
+) -> Iterator[Message]:
     snapshot = Snapshot(Path(store), manifest, found)
     pages, fetches, links = (decode_table(snapshot.read(table_file(segment, table))) for table in TABLES)
     for batch in split(Facts(pages["name"].combine_chunks(), Fetches.from_table(fetches), links)):
         yield from as_messages(0, batch, len(manifest.segments))
 
 
-def _kept(messages: Messages, manifest: Manifest) -> FactBatches:
+def _checkpointed(messages: Messages, manifest: Manifest) -> FactBatches:
     assert manifest.kind is not None
-    kept = messages.checkpoint()
-    return FactBatches(manifest.kind, kept, kept.reports())
+    messages = messages.checkpoint()
+    return FactBatches(manifest.kind, messages, BatchSummary.combine(messages.reports()))

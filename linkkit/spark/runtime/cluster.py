@@ -6,12 +6,14 @@ import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from linkkit.errors import UsageError
+from linkkit.spark.runtime import adapter
 from linkkit.spark.runtime.paths import default_is_local, hadoop_path, literal
 from linkkit.spark.runtime.session import check_master, is_local, spark_session
+from linkkit.spark.runtime.shared import Shared
 from linkkit.spark.runtime.shuffle import Batches, Message, Messages
 
 if TYPE_CHECKING:
@@ -29,21 +31,21 @@ _REQUIRED = {
 
 
 class Cluster:
-    """`cleanup` is left with what must be done when the work is over."""
+    """A connection to Spark. What must be undone when the work is over is put on `cleanup`."""
 
     def __init__(self, master: str, conf: Mapping[str, str], cleanup: ExitStack) -> None:
         check_master(master)
         self.master, self._conf, self._cleanup = master, dict(conf), cleanup
         for key, value in conf.items():
             if not key.startswith("spark.") or (key.startswith("spark.linkkit.") and key != BLOCKS):
-                raise UsageError(f"--spark-conf {key}: not a setting of Spark's, nor {BLOCKS}")
+                raise UsageError(f"`spark_conf` {key}: not a setting of Spark's, nor {BLOCKS}")
             if value.lower() != _REQUIRED.get(key, value.lower()):
                 raise UsageError(
-                    f"--spark-conf {key}={value} is not supported; linkkit needs {_REQUIRED[key]}"
+                    f"`spark_conf` {key}={value} is not supported; linkkit needs {_REQUIRED[key]}"
                 )
         blocks = conf.get(BLOCKS)
         if blocks is not None and not (blocks.isdecimal() and 0 < int(blocks) <= 1_000_000):
-            raise UsageError(f"--spark-conf {BLOCKS}={blocks}: give a whole number from 1 to 1000000")
+            raise UsageError(f"`spark_conf` {BLOCKS}={blocks}: give a whole number from 1 to 1000000")
         self.blocks = None if blocks is None else int(blocks)
         """How many blocks the user asked for."""
 
@@ -65,11 +67,11 @@ class Cluster:
         return not (os.path.exists(path) or glob.glob(path, recursive=True) or default_is_local(self.session))
 
     def sort_into(self, partitions: int) -> None:
-        """How many partitions the results are summed and sorted in, unless the user has said."""
+        """Set how many partitions results are summed and sorted in, unless the user has set it."""
         self.session.conf.set(_SHUFFLE_PARTITIONS, self._conf.get(_SHUFFLE_PARTITIONS, str(partitions)))
 
     def spread(self, items: Sequence[T], work: Callable[[T], Iterable[Message]]) -> Messages:
-        """A task for each item."""
+        """Run a task for each item."""
 
         def messages(batches: Batches) -> Iterator[Message]:
             for batch in batches:
@@ -78,8 +80,16 @@ class Cluster:
 
         return Messages.from_rows(self.session.range(len(items), numPartitions=len(items)), messages)
 
+    def share(self, value: T) -> Shared[T]:
+        """Send a large value to each executor once, as a file."""
+        context = self.session.sparkContext
+        path = adapter.scratch_folder(context) / f"linkkit-{uuid.uuid4().hex}"
+        shared = Shared.write(value, path, partial(_shipped_path, path.name))
+        context.addFile(path.as_uri())
+        return shared
+
     def download(self, urls: Sequence[str], work: Callable[[int, bytes], Iterable[Message]]) -> Messages:
-        """Work on the bytes of each file that is not empty, fetched by Spark, and its place in the list."""
+        """Have Spark fetch each file that is not empty. `work` gets its place in the list and its bytes."""
         numbers = {hadoop_path(self.session, url)[1].toUri().toString(): at for at, url in enumerate(urls)}
         reader = self.session.read.format("binaryFile").option("recursiveFileLookup", True)
         files = reader.load([literal(url) for url in urls]).select("_metadata.file_path", "content")
@@ -92,7 +102,7 @@ class Cluster:
         return Messages.from_rows(files, messages)
 
     def _set_checkpoint_folder(self, session: "SparkSession") -> None:
-        """It must outlive any executor, and all of them must see it."""
+        """Checkpoints must outlive any executor, so they go to a folder that all of them see."""
         context = session.sparkContext
         parent = self._conf.get(CHECKPOINTS) or context.getConf().get(CHECKPOINTS)
         if parent is None and is_local(self.master):
@@ -101,20 +111,27 @@ class Cluster:
             )
         if parent is None and default_is_local(session):
             raise UsageError(
-                f"--spark {self.master} needs a folder that every executor can write to; "
-                f"name one with --spark-conf {CHECKPOINTS}=FOLDER"
+                f"`spark` {self.master} needs a folder that every executor can write to; "
+                f"name one with `spark_conf` {CHECKPOINTS}=FOLDER"
             )
         parent = parent or hadoop_path(session, "/")[0].getHomeDirectory().toString()
         system, folder = hadoop_path(session, f"{parent.rstrip('/')}/linkkit-{uuid.uuid4().hex}")
         # The folder is a setting of the whole context, which may be someone else's.
-        scala: Any = context._jsc.sc()
-        self._cleanup.callback(_restore, scala, scala.getCheckpointDir(), system, folder)
+        self._cleanup.callback(
+            _remove_checkpoints, adapter.checkpoint_folder_restorer(context), system, folder
+        )
         context.setCheckpointDir(folder.toString())
 
 
-def _restore(context: Any, previous: Any, system: Any, folder: Any) -> None:
+def _shipped_path(name: str) -> str:
+    from pyspark import SparkFiles
+
+    return SparkFiles.get(name)
+
+
+def _remove_checkpoints(restore_setting: Callable[[], None], system: Any, folder: Any) -> None:
     from py4j.protocol import Py4JError
 
     with suppress(Py4JError, OSError):  # the JVM may be what failed
-        getattr(context, "checkpointDir_$eq")(previous)
+        restore_setting()
         system.delete(folder, True)

@@ -1,23 +1,27 @@
-"""Failures on their way from an executor, through the JVM, to one line for the user."""
+"""Errors and warnings on their way from an executor, through the JVM, to one line for the user."""
 
 import json
+import logging
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging.handlers import BufferingHandler
 
 from linkkit import __version__, errors
 from linkkit.errors import LinkkitError
+from linkkit.spark.runtime import adapter
 from linkkit.urls.domains import suffix_list_version
 
 _MARK = "linkkit-error:"
 _CAUSE = re.compile(r"\b[\w.$]+(?:Exception|Error): +(\S.*)")
-_MENDS = {
+_REMEDIES = {
     r"No module named '(?:linkkit|pyarrow|numpy|pandas)|Cannot run program|PYTHON_VERSION_MISMATCH": (
         "the executors lack this Python or its packages ({}); install linkkit on them, "
-        "and name its Python with --spark-conf spark.pyspark.python=PATH"
+        "and name its Python with `spark_conf` spark.pyspark.python=PATH"
     ),
     r"OutOfMemoryError|MemoryError": (
-        "Spark ran out of memory ({}); with --spark-conf, raise spark.executor.memory "
+        "Spark ran out of memory ({}); with `spark_conf`, raise spark.executor.memory "
         "(spark.driver.memory on a local master) or spark.linkkit.blocks"
     ),
 }
@@ -49,8 +53,9 @@ def on_driver() -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        if stop := _stop_behind(error):
-            _hang_up()
+        if stop := _interrupt_behind(error):
+            # The answer to the call that was cut short must not be taken for the next call's.
+            adapter.close_thread_connection()
             raise stop from None
         if isinstance(
             error, Py4JError | PySparkException | ConnectionRefusedError | ConnectionResetError | EOFError
@@ -59,20 +64,25 @@ def on_driver() -> Iterator[None]:
         raise
 
 
-def _stop_behind(error: BaseException | None) -> BaseException | None:
-    """A signal that cuts a call to the JVM short makes the calls that clean up fail in its place."""
+def _interrupt_behind(error: BaseException | None) -> BaseException | None:
+    """The Ctrl-C or exit that led to an error, if any. It makes the calls that clean up fail too."""
     while error and not isinstance(error, KeyboardInterrupt | SystemExit):
         error = error.__context__
     return error
 
 
-def _hang_up() -> None:
-    """The answer to the call that was cut short must not be taken for the next one's."""
-    from pyspark import SparkContext
-
-    client = getattr(SparkContext._gateway, "_gateway_client", None)
-    if client and hasattr(client, "get_thread_connection") and (connection := client.get_thread_connection()):
-        connection.close()
+@contextmanager
+def captured_warnings(messages: list[str]) -> Iterator[None]:
+    """Add linkkit's warnings to a list instead of showing them, so that the driver can show each once."""
+    logger, handler = logging.getLogger("linkkit"), BufferingHandler(sys.maxsize)
+    handler.setLevel(logging.WARNING)
+    shown = logger.handlers, logger.propagate
+    logger.handlers, logger.propagate = [handler], False
+    try:
+        yield
+    finally:
+        logger.handlers, logger.propagate = shown
+        messages += [record.getMessage() for record in handler.buffer]
 
 
 def explained(trace: str) -> LinkkitError:
@@ -82,5 +92,7 @@ def explained(trace: str) -> LinkkitError:
         return LinkkitError(message) if issubclass(kind, errors.InputError) else kind(message)
     lines = (line for line in trace.splitlines() if line.strip() and not line.startswith("WARNING"))
     *_, cause = next(lines, "it gave no reason"), *_CAUSE.findall(trace)
-    mends = (mend for symptom, mend in _MENDS.items() if re.search(symptom, trace))
-    return LinkkitError(next(mends, "Spark failed: {}; -v shows its log").format(cause[:300].rstrip(". ")))
+    remedies = (remedy for symptom, remedy in _REMEDIES.items() if re.search(symptom, trace))
+    return LinkkitError(
+        next(remedies, "Spark failed: {}; `verbose` shows its log").format(cause[:300].rstrip(". "))
+    )

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from linkkit.errors import InputError
 from linkkit.readers.io.paths import is_data
+from linkkit.spark.runtime import adapter
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 LARGEST_DOWNLOAD = 2**31 - 2**20
-"""Spark hands over a file that Python cannot open as one value."""
+"""A file that Python cannot open comes from Spark as one value, which can be no larger than this."""
 
 
 def as_local(path: str) -> str | None:
@@ -23,10 +24,7 @@ def as_local(path: str) -> str | None:
 
 def hadoop_path(session: "SparkSession", url: str) -> tuple[Any, Any]:
     """Hadoop's file system for a path, and the path in full."""
-    context: Any = session.sparkContext
-    path = context._jvm.org.apache.hadoop.fs.Path(url)
-    system = path.getFileSystem(context._jsc.hadoopConfiguration())
-    return system, system.makeQualified(path)
+    return adapter.hadoop_path(session.sparkContext, url)
 
 
 def default_is_local(session: "SparkSession") -> bool:

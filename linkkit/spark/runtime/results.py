@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from linkkit.errors import InputError, LinkkitError
+from linkkit._runtime import files
+from linkkit.errors import InputError, LinkkitError, UsageError
 from linkkit.spark.runtime.failures import on_driver
 from linkkit.spark.runtime.paths import as_local, default_is_local, hadoop_path, literal
+from linkkit.store.manifest import FACTS, MANIFEST
 from linkkit.writers import Stream
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+    from pyspark.sql import DataFrame, SparkSession
 
 # Under a limit, Spark takes that many rows from each partition to one task. Past this, sorting all is better.
 _FEW_ROWS = 100_000
@@ -28,21 +30,21 @@ class DistributedRows:
     schema: pa.Schema
 
     def summed(self, column: str) -> "DistributedRows":
-        """One row for each combination of the other columns."""
+        """Sum one column over each combination of the others."""
         others = [name for name in self.schema.names if name != column]
         sums = self.frame.groupBy(*others).sum(column)
         return replace(self, frame=sums.toDF(*others, column))
 
     @on_driver()
     def ranked(
-        self, shown: Sequence[str], falling: Sequence[str], rising: Sequence[str], limit: int | None
+        self, shown: Sequence[str], descending: Sequence[str], ascending: Sequence[str], limit: int | None
     ) -> "Result":
-        """The `shown` columns of the first rows, by the columns that fall and then by those that rise."""
+        """The `shown` columns of the first rows, sorted by `descending` and then by `ascending`."""
         from pyspark.sql import functions
 
         kept = self.frame.checkpoint()  # or else the sort would make the rows twice, once to sample them
-        ((count, highest),) = kept.select(functions.count("*"), functions.max(falling[0])).collect()
-        ordered = kept.orderBy(*map(functions.desc, falling), *rising).select(*shown)
+        ((count, highest),) = kept.select(functions.count("*"), functions.max(descending[0])).collect()
+        ordered = kept.orderBy(*map(functions.desc, descending), *ascending).select(*shown)
         schema = pa.schema(map(self.schema.field, shown))
         return Result(ordered, schema, count if limit is None else min(count, limit), count, highest)
 
@@ -57,6 +59,8 @@ class Result:
     _unlimited_count: int
     highest: float | None
     """The first row's value in the column that it is sorted by."""
+    inputs: tuple[str, ...] = ()
+    """The paths or globs that it was computed from, which `write_parquet` refuses to replace."""
 
     def to_frame(self) -> "DataFrame":
         return (
@@ -67,7 +71,7 @@ class Result:
         return self.stream().to_table()
 
     def stream(self) -> Stream:
-        """The driver holds one partition at a time."""
+        """The rows in order. The driver holds one partition at a time."""
         frame = self.to_frame() if self.row_count <= _FEW_ROWS else self._ordered
 
         def batches() -> Iterator[pa.RecordBatch]:
@@ -79,10 +83,14 @@ class Result:
 
     @on_driver()
     def write_parquet(self, folder: str) -> None:
-        """Parts, named in the order of their rows. They replace an earlier result once all are whole."""
+        """Write parts that are named in row order. They replace an earlier result once all are whole."""
         session = self._ordered.sparkSession
         local = as_local(folder) if default_is_local(session) else None
         system, target = hadoop_path(session, folder if local is None else f"file:{os.path.realpath(local)}")
+        if local is None:
+            _require_apart(session, folder, target, self.inputs)
+        else:
+            check_replaceable(local, self.inputs)
         if system.exists(target) and system.getFileStatus(target).isDirectory():
             _require_result(folder, [entry.getPath().getName() for entry in system.listStatus(target)])
         aside = f"{target.getParent().toString().rstrip('/')}/.linkkit-{uuid.uuid4().hex}"
@@ -98,10 +106,28 @@ class Result:
             system.delete(scratch, True)
 
 
-def check_replaceable(folder: str) -> None:
-    """Say before the work, where that is cheap, what `write_parquet` would say after it."""
-    if (local := as_local(folder)) and os.path.isdir(local):
-        _require_result(folder, os.listdir(local))
+def check_replaceable(folder: str, inputs: Sequence[str] = ()) -> None:
+    """Refuse before the work, where that is cheap, a folder that `write_parquet` would refuse after it."""
+    if local := as_local(folder):
+        names = os.listdir(local) if os.path.isdir(local) else []
+        with files.transaction([path for path in map(as_local, inputs) if path]):
+            files.check_outputs([local, *(os.path.join(local, name) for name in names)])
+        _require_result(folder, names)
+
+
+def _require_apart(session: "SparkSession", folder: str, target: Any, inputs: Sequence[str]) -> None:
+    """Refuse a folder that is an input, holds one, or lies in one or in a store, on any file system."""
+    system, inside = hadoop_path(session, target.toString())[0], f"{target.toString()}/"
+    for pattern in inputs:
+        own_system, path = hadoop_path(session, pattern)
+        for status in own_system.globStatus(path) or ():
+            found = f"{status.getPath().toString()}/"
+            if found.startswith(inside) or inside.startswith(found):
+                raise UsageError(f"{folder}: it overlaps the input {pattern}; write to another folder")
+    while target:
+        if all(system.exists(target.suffix(f"/{name}")) for name in (MANIFEST, FACTS)):
+            raise UsageError(f"{folder}: nothing may be written into the store {target.toString()}")
+        target = target.getParent()
 
 
 def _require_result(folder: str, names: Iterable[str]) -> None:

@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linkkit.errors import LinkkitError, UsageError, needs_extra
+from linkkit.spark.runtime import adapter
 from linkkit.spark.runtime.failures import explained, on_driver
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def is_local(master: str) -> bool:
 def check_master(master: str) -> None:
     if not re.fullmatch(_MASTERS, master):
         raise UsageError(
-            f"--spark {master}: not a Spark master; give local[N], spark://HOST:PORT, yarn or k8s://HOST:PORT"
+            f"`spark` {master}: not a Spark master; give local[N], spark://HOST:PORT, yarn or k8s://HOST:PORT"
         )
 
 
@@ -57,12 +58,12 @@ def spark_session(master: str, conf: Mapping[str, str]) -> Iterator["SparkSessio
     with ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module=r"(pyspark|py4j)\b")
-        with needs_extra("spark", "--spark"):
+        with needs_extra("spark", "`spark`"):
             import pandas  # noqa: F401  (PySpark wants it for Arrow too)
             from pyspark.sql import SparkSession
         running = SparkSession.getActiveSession() or stack.enter_context(_started(master, conf))
         if running.sparkContext.master != master:
-            raise UsageError(f"--spark {master}: this process is on {running.sparkContext.master} already")
+            raise UsageError(f"`spark` {master}: this process is on {running.sparkContext.master} already")
         with on_driver():
             yield running.newSession()
 
@@ -80,9 +81,10 @@ def _started(master: str, conf: Mapping[str, str]) -> Iterator["SparkSession"]:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="linkkit-spark-")))
         stack.enter_context(_environment(_variables(master, scratch)))
         gateway = stack.enter_context(_jvm(settings, scratch / "log"))
-        with on_driver(), _own_interrupts(), _registering(master, gateway):
+        with on_driver(), _own_interrupts(), _registering(master, adapter.jvm_process(gateway)):
             context = SparkContext(conf=settings, gateway=gateway)
-        context.pythonExec = context.getConf().get("spark.pyspark.python", context.pythonExec)
+        if python := context.getConf().get("spark.pyspark.python"):
+            adapter.use_python(context, python)
         session = SparkSession(context)
         stack.callback(_stop, session)
         stack.callback((timer := threading.Timer(_PATIENCE_SECONDS, _warn_if_idle, [context])).cancel)
@@ -92,7 +94,7 @@ def _started(master: str, conf: Mapping[str, str]) -> Iterator["SparkSession"]:
 
 @contextmanager
 def _own_interrupts() -> Iterator[None]:
-    """PySpark installs a handler of Ctrl-C that talks to the JVM, which may be mid-sentence."""
+    """Undo PySpark's handler of Ctrl-C, which calls the JVM even while another call is under way."""
     handler = signal.getsignal(signal.SIGINT)
     try:
         yield
@@ -106,18 +108,18 @@ def _require_java() -> None:
     if not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
         place = f"in JAVA_HOME, {home}" if home else "on the PATH"
         raise LinkkitError(
-            f"--spark needs Java 17 or later, and there is none {place}; install it, or set JAVA_HOME"
+            f"`spark` needs Java 17 or later, and there is none {place}; install it, or set JAVA_HOME"
         )
 
 
 def _require_listener(master: str) -> None:
-    """Spark would try for a minute or more, and then not say why it gave up."""
+    """Fail quickly if nothing listens. Spark would try for a minute or more, and then not say why."""
     if not (remote := re.fullmatch(r"(?:spark://|k8s://(?:https?://)?)([^/]+)/?", master)):
         return
     for address in remote[1].split(","):  # standby masters follow the first
         host, _, port = address.rpartition(":")
         if not (host and port.isdecimal() and int(port) < 2**16):
-            raise UsageError(f"--spark {master}: write the master's address as HOST:PORT")
+            raise UsageError(f"`spark` {master}: write the master's address as HOST:PORT")
         try:
             socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
             return
@@ -129,12 +131,12 @@ def _require_listener(master: str) -> None:
 
 
 @contextmanager
-def _registering(master: str, gateway: Any) -> Iterator[None]:
+def _registering(master: str, jvm: Any) -> Iterator[None]:
     """Give up on an address that takes connections but is no standalone master."""
-    if not (master.startswith("spark://") and gateway.proc):
+    if not (master.startswith("spark://") and jvm):
         yield
         return
-    timer = threading.Timer(_REGISTER_SECONDS, gateway.proc.terminate)
+    timer = threading.Timer(_REGISTER_SECONDS, jvm.terminate)
     timer.start()
     try:
         yield
@@ -153,11 +155,9 @@ def _variables(master: str, scratch: Path) -> dict[str, str]:
     if is_local(master):
         variables["SPARK_LOCAL_IP"] = "127.0.0.1"
     if master.startswith("local-cluster"):
-        from pyspark.find_spark_home import _find_spark_home
-
         # Its workers write under SPARK_HOME, so they get one that is writable and is removed afterwards.
         (home := scratch / "home").mkdir()
-        for part in Path(_find_spark_home()).iterdir():
+        for part in adapter.spark_home().iterdir():
             if part.name != "work":
                 (home / part.name).symlink_to(part)
         variables["SPARK_HOME"] = str(home)
@@ -166,7 +166,7 @@ def _variables(master: str, scratch: Path) -> dict[str, str]:
 
 @contextmanager
 def _environment(defaults: Mapping[str, str]) -> Iterator[None]:
-    """PySpark takes these settings from nowhere else. The user's own stand."""
+    """Set those of these environment variables that the user has not. PySpark reads them nowhere else."""
     added = {name: value for name, value in defaults.items() if name not in os.environ}
     os.environ.update(added)
     try:
@@ -179,9 +179,7 @@ def _environment(defaults: Mapping[str, str]) -> Iterator[None]:
 @contextmanager
 def _jvm(settings: Any, log_path: Path) -> Iterator[Any]:
     """The driver's JVM. Whatever it and its Python workers print goes to stderr under -v, else to a file."""
-    from pyspark import SparkContext
     from pyspark.errors import PySparkException
-    from pyspark.java_gateway import launch_gateway
 
     verbose = log.isEnabledFor(logging.INFO)
     logging.getLogger("py4j").setLevel(logging.WARNING if verbose else logging.CRITICAL)
@@ -191,16 +189,17 @@ def _jvm(settings: Any, log_path: Path) -> Iterator[Any]:
         stack.callback(logging.getLogger().removeHandler, silence)
         sink = 2 if verbose else log_file
         try:
-            streams = {"stdout": sink, "stderr": sink}
-            gateway = SparkContext._gateway or launch_gateway(settings, streams)  # type: ignore[no-untyped-call]
+            gateway = adapter.running_gateway() or adapter.launch_gateway(
+                settings, {"stdout": sink, "stderr": sink}
+            )
         except PySparkException as error:
             printed = log_path.read_text(errors="replace")
             if "UnsupportedClassVersionError" in printed:
                 raise LinkkitError(
-                    "--spark needs Java 17 or later, and this one is older; set JAVA_HOME"
+                    "`spark` needs Java 17 or later, and this one is older; set JAVA_HOME"
                 ) from None
             raise explained(printed or str(error)) from error
-        if gateway is not SparkContext._gateway and gateway.proc:
+        if gateway is not adapter.running_gateway() and adapter.jvm_process(gateway):
             stack.callback(_shut_down, gateway)
         yield gateway
 
@@ -209,7 +208,7 @@ def _warn_if_idle(context: Any) -> None:
     """Waiting for a busy cluster is no error, but nobody should be left to wonder."""
     if context.master.startswith("local"):
         return
-    if len(context._jsc.statusTracker().getExecutorInfos()) == 1:  # the driver is listed too
+    if not adapter.executor_count(context):
         log.warning(
             "%s has given no executor yet; is it busy, or too small for spark.executor.memory?",
             context.master,
@@ -224,13 +223,12 @@ def _stop(session: "SparkSession") -> None:
 
 
 def _shut_down(gateway: Any) -> None:
-    from pyspark import SparkContext
-
     gateway.close()
-    SparkContext._gateway = SparkContext._jvm = None
-    gateway.proc.stdin.close()  # its cue to exit
+    adapter.forget_gateway()
+    jvm = adapter.jvm_process(gateway)
+    jvm.stdin.close()  # this tells it to exit
     try:
-        gateway.proc.wait(_EXIT_SECONDS)
+        jvm.wait(_EXIT_SECONDS)
     except subprocess.TimeoutExpired:
-        gateway.proc.kill()
-        gateway.proc.wait()
+        jvm.kill()
+        jvm.wait()

@@ -15,7 +15,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import pyarrow as pa
 
 from linkkit._runtime import resources
+from linkkit.spark.runtime import adapter
 from linkkit.spark.runtime.failures import installation, on_driver, on_executor
+from linkkit.spark.runtime.paths import hadoop_path
 from linkkit.spark.runtime.results import DistributedRows
 from linkkit.writers import BATCH_ROWS
 
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 DRIVER = -1
-"""The address of the few small facts that the driver needs."""
+"""The block number of the small messages that are for the driver."""
 
 _COLUMNS = "block int, topic string, body binary"
 _SCHEMA = pa.schema({"block": pa.int32(), "topic": pa.string(), "body": pa.binary()})
@@ -49,7 +51,7 @@ def report(value: Any) -> Message:
 
 @dataclass(frozen=True)
 class Messages:
-    """Messages yet to be made. Nothing runs until they are kept or tabulated."""
+    """Messages yet to be made. Nothing runs until they are checkpointed, collected or tabulated."""
 
     frame: "DataFrame"
     is_shuffled: bool = False
@@ -67,15 +69,15 @@ class Messages:
     def map(self, work: Callable[[Iterator[Any]], Iterable[Message]]) -> "Messages":
         """Work on the values where they lie, whatever their address."""
         return Messages.from_rows(
-            self.frame, lambda batches: work(message.value for message in _opened(batches))
+            self.frame, lambda batches: work(message.value for message in _unpacked(batches))
         )
 
     def shuffled(self, blocks: int) -> "Messages":
-        """Each block's messages in a partition of their own. Once kept so, they need never move again."""
+        """Give each block's messages a partition. Once they are checkpointed so, they never move again."""
         return self if self.is_shuffled else Messages(self.frame.repartitionById(blocks, "block"), True)
 
     def reduce(self, blocks: int, work: Reducer, beside: "Messages | None" = None) -> "Messages":
-        """One task for each block that has messages, here or among those `beside`, which were shuffled."""
+        """Run a task for each block that has messages here or in `beside`, which must be shuffled already."""
         return Messages(self._reduced(blocks, lambda *given: _packed(work(*given)), beside, _COLUMNS))
 
     def tabulate(
@@ -85,24 +87,29 @@ class Messages:
         schema: pa.Schema,
         beside: "Messages | None" = None,
     ) -> "DistributedRows":
-        """The same, but each task makes ordinary rows."""
-        from pyspark.sql.pandas.types import from_arrow_schema
+        """Like `reduce`, but each task makes a table of ordinary rows."""
 
         def batches(block: int, inbox: Inbox) -> Batches:
             yield from work(block, inbox).select(schema.names).cast(schema).to_batches(BATCH_ROWS)
 
-        return DistributedRows(self._reduced(blocks, batches, beside, from_arrow_schema(schema)), schema)
+        return DistributedRows(self._reduced(blocks, batches, beside, adapter.spark_schema(schema)), schema)
 
     @on_driver()
     def checkpoint(self) -> "Messages":
-        """Make the messages now, and cut their lineage: they go to the checkpoint folder, not to executors."""
+        """Make the messages now and write them to the checkpoint folder, which cuts their lineage."""
         return replace(self, frame=self.frame.checkpoint())
 
     @on_driver()
     def reports(self) -> list[Any]:
-        """What checkpointed messages has for the driver, in an order that does not depend on which task ended first."""
+        """The values for the driver, in a fixed order. Unless they were checkpointed, the tasks run now."""
         rows = self.frame.where(f"block = {DRIVER}").collect()
         return [pickle.loads(body) for body in sorted(row["body"] for row in rows)]
+
+    def values(self) -> Iterator[Any]:
+        """Bring every value to the driver, one partition at a time."""
+        with on_driver():
+            for (body,) in self.frame.select("body").toLocalIterator():
+                yield pickle.loads(body)
 
     def total(self) -> list[Any]:
         """The reports, added up field by field."""
@@ -110,14 +117,12 @@ class Messages:
 
     def discard(self) -> None:
         """Delete checkpointed messages that nothing will read again."""
-        context = self.frame.sparkSession.sparkContext
-        file = self.frame._jdf.queryExecution().logical().rdd().getCheckpointFile().get()
-        path = context._jvm.org.apache.hadoop.fs.Path(file)  # type: ignore[union-attr]
-        path.getFileSystem(context._jsc.hadoopConfiguration()).delete(path, True)
+        system, path = hadoop_path(self.frame.sparkSession, adapter.checkpoint_file(self.frame))
+        system.delete(path, True)
 
     @contextmanager
     def cached(self) -> Iterator["Messages"]:
-        """Checkpointed messages, held by the executors meanwhile. What a lost one held is read from the folder again."""
+        """Have the executors cache checkpointed messages. What a lost executor held is read again."""
         self.frame.persist()
         try:
             yield self
@@ -129,7 +134,7 @@ class Messages:
     ) -> "DataFrame":
         def run(batches: Batches) -> Batches:
             inbox, block = Inbox(list), None
-            for block, topic, value in _opened(batches):  # noqa: B007
+            for block, topic, value in _unpacked(batches):  # noqa: B007
                 inbox[topic].append(value)
             if block is not None:
                 yield from work(block, inbox)
@@ -179,7 +184,7 @@ def _packed(messages: Iterable[Message]) -> Batches:
         yield pa.RecordBatch.from_pylist(rows, _SCHEMA)
 
 
-def _opened(batches: Batches) -> Iterator[Message]:
+def _unpacked(batches: Batches) -> Iterator[Message]:
     for batch in batches:
         for block, topic, body in zip(*batch.columns, strict=True):
             yield Message(block.as_py(), topic.as_py(), pickle.loads(body.as_buffer()))

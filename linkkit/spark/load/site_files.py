@@ -1,0 +1,82 @@
+"""The redirects of robots.txt files and sitemaps that lead into other blocks.
+
+The first block of such a chain needs the body at its end, and the others need to know that their pages
+are no ordinary ones. So every block on a chain gets a copy of the fetch rows of the whole chain.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from linkkit._runtime.arrays import concatenated_ranges, to_numpy
+from linkkit.graph.nodes import locate
+from linkkit.resolve.outcomes import is_redirect
+from linkkit.resolve.seal import seal
+from linkkit.resolve.site_files import MAX_REDIRECTS
+from linkkit.spark.load import chains
+from linkkit.spark.load.batches import link_offsets, site_files_in, take_fetches
+from linkkit.spark.load.routing import Router, group_by_block
+from linkkit.spark.runtime.shuffle import Inbox, Message, Messages
+from linkkit.urls.names import sort_distinct
+
+
+def with_copied_chains(routed: Messages, router: Router) -> Messages:
+    """The routed facts, and the copies."""
+    count = len(router)
+    started = routed.reduce(count, partial(_start, router)).checkpoint()
+    facts, edges = started.on_topics("facts"), chains.complete(started, router)
+    requests = (edges + started.on_topics("files")).reduce(count, partial(_request, router))
+    return facts + (requests + facts).reduce(count, _send_copies)
+
+
+def _start(router: Router, block: int, inbox: Inbox) -> Iterator[Message]:
+    facts = seal(inbox["facts"], router.kind)
+    names, rows = facts.pages.cast(pa.large_string()), facts.fetches
+    # Superseded redirects are followed too. Copies that no rule needs do no harm.
+    links = facts.links.filter(is_redirect(rows.status)[to_numpy(facts.links["fetch"])])
+    sources = rows.page[to_numpy(links["fetch"])]
+    edges = pa.table({"url": names.take(sources), "target": names.take(to_numpy(links["target"]))})
+    edges = edges.group_by(edges.column_names).aggregate([])
+    files, index = names.take(np.intersect1d(site_files_in(facts), sources)), chains.Edges(edges)
+    yield Message(block, "facts", facts)
+    yield Message(block, "files", files)
+    yield from chains.start(
+        block, edges, index.reachable_from(index.find(files))["target"].combine_chunks(), router
+    )
+
+
+def _request(router: Router, _block: int, inbox: Inbox) -> Iterator[Message]:
+    """Ask the owner of each page on a chain to send its rows to the owners of the others."""
+    (files,), (edges,) = inbox["files"], inbox["edges"]
+    steps = [pa.table({"chain": np.arange(len(files)), "url": files})]
+    for _ in range(MAX_REDIRECTS):
+        reached = steps[-1].join(edges, "url", join_type="inner").group_by(["chain", "target"]).aggregate([])
+        steps.append(reached.rename_columns(["chain", "url"]))
+    members = pa.concat_tables(steps)
+    urls, pages = sort_distinct(members["url"].combine_chunks(), "url")
+    members = pa.table({"chain": members["chain"], "page": pages, "owner": router.owners(urls)[pages]})
+    receivers = members.select(["chain", "owner"]).rename_columns(["chain", "receiver"])
+    pairs = members.join(receivers, "chain").filter(pc.field("owner") != pc.field("receiver"))
+    for owner, rows in group_by_block(to_numpy(pairs["owner"])):
+        wanted = pairs.take(rows)
+        yield Message(
+            owner,
+            "request",
+            pa.table({"url": urls.take(to_numpy(wanted["page"])), "receiver": wanted["receiver"]}),
+        )
+
+
+def _send_copies(_block: int, inbox: Inbox) -> Iterator[Message]:
+    if not inbox["request"]:
+        return
+    (facts,), requests = inbox["facts"], pa.concat_tables(inbox["request"])
+    pages, offsets = locate(requests["url"].combine_chunks(), facts.pages, "url"), link_offsets(facts)
+    for receiver, places in group_by_block(to_numpy(requests["receiver"])):
+        wanted = np.unique(pages[places])
+        starts, stops = (np.searchsorted(facts.fetches.page, wanted, side) for side in ("left", "right"))
+        yield Message(
+            receiver, "facts", take_fetches(facts, offsets, concatenated_ranges(starts, stops - starts))
+        )
