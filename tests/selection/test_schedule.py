@@ -81,6 +81,13 @@ def test_a_dead_link_is_believed_beside_a_page_that_a_redirect_leads_to(crawl):
     assert dead not in crawl.unfetched(2)
 
 
+def test_a_redirect_from_another_host_casts_no_doubt_on_a_page(crawl):
+    moved, live = pages(2)
+    crawl.record(0, {moved: redirect(live + "x"), live: page(moved), "https://b.example/r": redirect(live)})
+    crawl.record(1, {live + "x": page()})
+    assert moved not in crawl.unfetched(3)
+
+
 def test_pages_that_all_showed_one_notice_are_fetched_again(crawl):
     crawl.record(0, {HOME: page(*pages(3))})
     for night in (1, 2, 3):
