@@ -123,7 +123,7 @@ def test_the_api_is_guarded_too(inputs):
 @pytest.mark.parametrize("options", ["-o old --report /dev/full", "-o /dev/full --report old"])
 def test_one_full_output_leaves_the_other_as_it_was(linkkit, options):
     write("old", "yesterday")
-    assert "No space" in linkkit("select", *options.split(), stdin=url_edges("ab"), status=1).err
+    assert "/dev/full: No space" in linkkit("select", *options.split(), stdin=url_edges("ab"), status=1).err
     assert contents() == {Path("old"): b"yesterday"}
 
 

@@ -145,7 +145,7 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
     name = os.fspath(path)
     with _joined() as current:
         current.guard.check(name)
-        with open(name, "ab") if is_stream(name) else current.writing(name) as stream:
+        with _appending(name) if is_stream(name) else current.writing(name) as stream:
             yield stream
 
 
@@ -169,6 +169,12 @@ def commit() -> None:
     """Put in place what the transaction has written so far, whatever happens next."""
     if current := _current.get():
         current.commit()
+
+
+@contextmanager
+def _appending(name: str) -> Iterator[BinaryIO]:
+    with open(name, "ab", buffering=0) as device, durable.stream_to(device.fileno(), name) as stream:
+        yield stream
 
 
 @contextmanager
