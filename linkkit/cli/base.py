@@ -25,6 +25,8 @@ class Command(click.Command):
     def __init__(self, *args: Any, **settings: Any) -> None:
         super().__init__(*args, **settings)
         self.params += _run_options()
+        for parameter in self.params:
+            sections.add_negation(parameter)
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.meta[COMMAND_CONTEXT] = ctx
@@ -73,7 +75,7 @@ def _run_options() -> list[click.Parameter]:
     def remember(ctx: click.Context, parameter: click.Parameter, value: object) -> None:
         name = str(parameter.name)
         is_typed = ctx.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
-        if value and (is_typed or name not in ctx.meta):
+        if is_typed or (value and name not in ctx.meta):
             ctx.meta[name] = value
 
     def configure(ctx: click.Context, _parameter: click.Parameter, paths: tuple[str, ...]) -> None:

@@ -26,6 +26,12 @@ def is_output(parameter: click.Parameter) -> bool:
     return section_of(parameter) == OUTPUT
 
 
+def add_negation(parameter: click.Parameter) -> None:
+    """Give a flag a `--no-` form, which turns off what a config file has turned on."""
+    if isinstance(parameter, click.Option) and parameter.is_bool_flag and not parameter.secondary_opts:
+        parameter.secondary_opts = [f"--no-{flag[2:]}" for flag in parameter.opts if flag.startswith("--")]
+
+
 def write_options(
     parameters: Iterable[click.Parameter], context: click.Context, formatter: click.HelpFormatter
 ) -> None:
@@ -42,4 +48,6 @@ def write_options(
 def _help_record(option: click.Option, context: click.Context) -> tuple[str, str]:
     """click's own record ends in a range such as [0<=x<=4611686018427387904], which helps nobody."""
     flags, _ = option.get_help_record(context) or ("", "")
+    if option.default is not None:  # the --no- form of a plain flag matters only beside a config file
+        flags = flags.partition(" / --no-")[0]
     return flags, f"{option.help or ''}{'  [required]' if option.required else ''}"

@@ -33,6 +33,15 @@ def test_paths_are_relative_to_the_file_and_the_command_line_wins(linkkit, confi
     assert len(linkkit("indegree", "g.tsv").lines) == 4
 
 
+def test_the_command_line_turns_off_a_flag_that_the_file_turns_on(linkkit, configured):
+    arguments = ["--config", write("on.toml", "[indegree]\nreverse = true"), "indegree", "g.tsv"]
+    assert linkkit(*arguments).lines == linkkit("indegree", "g.tsv", "--reverse").lines
+    assert linkkit(*arguments, "--no-reverse").lines == linkkit("indegree", "g.tsv").lines
+    assert linkkit(*arguments).lines != linkkit("indegree", "g.tsv").lines
+    shown = linkkit("indegree", "--help").out
+    assert "--no-reverse" not in shown and "--no-input-header" in shown
+
+
 def test_a_later_file_wins_key_by_key(linkkit, configured, monkeypatch):
     monkeypatch.setenv("LINKKIT_CONFIG", f"etc/c.toml:{write('mine.toml', 'select.n = 3')}")
     assert chosen(linkkit("select", "g.tsv")) == "cda"
