@@ -14,6 +14,7 @@ from linkkit._runtime.arrays import to_numpy
 from linkkit.api import scores
 from linkkit.api.graphs import load
 from linkkit.api.scores import Scores
+from linkkit.api.sources import is_pipe
 from linkkit.compress import is_compressed
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph
@@ -60,8 +61,9 @@ def compare(
         raise UsageError("standard input (-) can be read only once")
     sides, reading = (before, after), reading or ReadOptions()
     known = [_contents(side, read_as, reading) for side in sides]
-    # A pipe cannot be read twice, so it is taken to hold what the other side holds.
-    fallback = known[0] or known[1] or ("graphs" if score else "scores")
+    # A side whose shape does not tell is taken to hold what the other side holds.
+    are_pipes = not any(known) and all(is_pipe(str(side)) for side in sides)
+    fallback = known[0] or known[1] or ("scores" if are_pipes and not score else "graphs")
     contents = [found or fallback for found in known]
     for_graphs = (
         score or (scoring or ScoreOptions()) != ScoreOptions() or options not in (None, GraphOptions())
@@ -85,20 +87,20 @@ def compare(
 
 
 def _contents(side: Comparable, read_as: Contents | None, reading: ReadOptions) -> Contents | None:
-    """What one side holds; None for a pipe."""
+    """What one side holds, or None if that is in doubt. A pipe is, since it cannot be read twice."""
     if isinstance(side, Graph | Scores):
         return "graphs" if isinstance(side, Graph) else "scores"
     path = os.fspath(side)
     if read_as:
         return read_as
-    if path == STDIN or Path(path).is_fifo():
+    if is_pipe(path):
         return None
     is_graph = is_store(Path(path)) or is_compressed(path) or reading.input_format or reading.source_column
-    return "graphs" if is_graph or not _looks_like_scores(path, reading) else "scores"
+    return "graphs" if is_graph else _contents_by_shape(path, reading)
 
 
-def _looks_like_scores(path: str, reading: ReadOptions) -> bool:
-    """Whether the first rows are names with numbers, which cannot be links between numbered nodes."""
+def _contents_by_shape(path: str, reading: ReadOptions) -> Contents | None:
+    """A file holds scores if its first rows are names with numbers that cannot be links between ids."""
 
     def first_rows(*columns: Column) -> pa.Table | None:
         try:
@@ -112,17 +114,18 @@ def _looks_like_scores(path: str, reading: ReadOptions) -> bool:
     if (rows := first_rows(NODE, _SCORE)) is None:
         # Scores with a bad row must be refused as scores, and not read as links to pages called "0.25".
         rows = first_rows(NODE, replace(_SCORE, numeric=False, required=False))
-        return rows is not None and mostly(rows[_SCORE.name], _NUMBER) and not mostly(rows[NODE.name], _ID)
+        has_numbers = rows is not None and mostly(rows[_SCORE.name], _NUMBER)
+        return "scores" if rows and has_numbers and not mostly(rows[NODE.name], _ID) else "graphs"
     names, values = rows[NODE.name], to_numpy(rows[_SCORE.name])
     if (values % 1).any() or not mostly(names, _ID):
-        return True
+        return "scores"
     if len(names.unique()) < len(names):
-        return False
-    # Whole numbers beside distinct ids are scores if a header says so, in which case the order in which the
-    # columns are asked for does not matter, or if they fall from row to row as in linkkit's own output.
+        return "graphs"
+    # Whole numbers stand beside distinct ids. Only a header finds the same columns in either order.
     swapped = first_rows(_SCORE, NODE)
     has_header = swapped is not None and swapped[NODE.name].equals(names)
-    return has_header or bool(values[0] > values[-1] and (np.diff(values) <= 0).all())
+    is_best_first = values[0] > values[-1] and (np.diff(values) <= 0).all()
+    return "scores" if has_header or is_best_first else None
 
 
 def _read_scores(path: str, reading: ReadOptions) -> ScoredNames:

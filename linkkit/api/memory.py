@@ -3,7 +3,7 @@
 Each becomes an Arrow table. The libraries are recognised by their objects' methods, so none is imported.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,7 +22,7 @@ _ACCEPTED = (
 
 
 @dataclass(frozen=True)
-class LinkTable:
+class InMemoryLinks:
     """A row for each link, and what the object said of itself beyond that."""
 
     name: str
@@ -35,7 +35,7 @@ class LinkTable:
     undirected: bool = False
 
 
-def link_table(data: Any) -> LinkTable:
+def links_of(data: Any) -> InMemoryLinks:
     if isinstance(data, Tabular):
         raise UsageError(f"this is linkkit's own {type(data).__name__}; pass the data that it was made from")
     if hasattr(data, "tocoo"):
@@ -44,20 +44,23 @@ def link_table(data: Any) -> LinkTable:
         return _from_networkx(data)
     if hasattr(data, "iloc") and hasattr(data, "columns"):
         return (
-            _from_adjacency_frame(data) if _is_adjacency(data) else LinkTable("the table", _from_pandas(data))
+            _from_adjacency_frame(data)
+            if _is_adjacency(data)
+            else InMemoryLinks("the table", _from_pandas(data))
         )
     if hasattr(data, "collect_schema") and hasattr(data, "lazy"):  # Polars, whether lazy or not
-        return LinkTable("the table", data.lazy().collect().to_arrow())
+        return InMemoryLinks("the table", data.lazy().collect().to_arrow())
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "dtype"):
-        return LinkTable("the table", pa.table(data))
+        return InMemoryLinks("the table", pa.table(data))
     if isinstance(data, np.ndarray):
-        return LinkTable("the array", _from_numpy(data))
-    if isinstance(data, Iterable) and not isinstance(data, Mapping | bytes):
-        return LinkTable("the pairs", _from_pairs(list(data)))
+        return InMemoryLinks("the array", _from_numpy(data))
+    # networkx's `edges` is a set of pairs as well as a mapping.
+    if isinstance(data, Set) or (isinstance(data, Iterable) and not isinstance(data, Mapping | bytes)):
+        return InMemoryLinks("the pairs", _from_pairs(list(data)))
     raise UsageError(f"cannot load an object of type {type(data).__name__}; pass {_ACCEPTED}")
 
 
-def _from_scipy(matrix: Any) -> LinkTable:
+def _from_scipy(matrix: Any) -> InMemoryLinks:
     if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1] or matrix.dtype.kind == "c":
         shape = " by ".join(f"{size:,}" for size in matrix.shape)
         raise InputError("the matrix", f"it is {shape} of {matrix.dtype}; a graph's is square and real")
@@ -68,7 +71,7 @@ def _from_scipy(matrix: Any) -> LinkTable:
     return _whole_graph("the matrix", nodes, sources, targets, weights.astype(np.float64))
 
 
-def _from_networkx(graph: Any) -> LinkTable:
+def _from_networkx(graph: Any) -> InMemoryLinks:
     name = "the networkx graph"
     nodes, places = _column(list(graph)), {node: place for place, node in enumerate(graph)}
     if len(nodes.unique()) < len(nodes):
@@ -85,12 +88,12 @@ def _from_networkx(graph: Any) -> LinkTable:
     )
 
 
-def _whole_graph(name: str, nodes: pa.Array, sources: Any, targets: Any, weights: Floats) -> LinkTable:
+def _whole_graph(name: str, nodes: pa.Array, sources: Any, targets: Any, weights: Floats) -> InMemoryLinks:
     """A file may have a few bad rows, but a graph with some of its links left out is another graph."""
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError(name, "a link's weight is negative or not finite; use weights of 0 or more")
     table = pa.table([sources, targets, weights], _LINK_COLUMNS)
-    return LinkTable(name, table, nodes, weighted=bool((weights != 1).any()))
+    return InMemoryLinks(name, table, nodes, weighted=bool((weights != 1).any()))
 
 
 def _is_adjacency(frame: Any) -> bool:
@@ -101,7 +104,7 @@ def _is_adjacency(frame: Any) -> bool:
     )
 
 
-def _from_adjacency_frame(frame: Any) -> LinkTable:
+def _from_adjacency_frame(frame: Any) -> InMemoryLinks:
     try:
         matrix = frame.to_numpy(np.float64, na_value=0)
     except (TypeError, ValueError):
@@ -120,13 +123,19 @@ def _from_pandas(frame: Any) -> pa.Table:
 def _from_numpy(array: np.ndarray) -> pa.Table:
     if array.dtype.names:
         return pa.table({name: _column(array[name]) for name in array.dtype.names})
-    if array.ndim != 2 or array.shape[1] not in (2, 3):
+    if array.ndim != 2 or array.shape[1] not in (2, 3) or _is_small_adjacency(array):
         raise InputError(
             "the array",
-            f"its shape is {array.shape}, and links need a row of source, target and perhaps weight for "
-            "each; pass an adjacency matrix as scipy.sparse.csr_array(array)",
+            f"its shape is {array.shape}, and its rows are not a source, a target and perhaps a weight; "
+            "pass an adjacency matrix as scipy.sparse.csr_array(array)",
         )
     return pa.table([_column(column) for column in np.asarray(array).T], _LINK_COLUMNS[: array.shape[1]])
+
+
+def _is_small_adjacency(array: np.ndarray) -> bool:
+    """Whether a 3 by 3 array, which has the shape of three weighted links, is more likely a matrix."""
+    is_square = array.shape == (3, 3) and array.dtype.kind in "biuf"
+    return is_square and bool(not array.diagonal().any() or np.isin(array, (0, 1)).all())
 
 
 def _from_pairs(rows: list[Any]) -> pa.Table:

@@ -2,17 +2,19 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import to_numpy
-from linkkit.api.memory import LinkTable, link_table
+from linkkit.api.memory import InMemoryLinks, links_of
 from linkkit.compress import files_of, is_compressed, read_compressed
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Cache, Graph
@@ -36,6 +38,8 @@ Loadable = StrPath | Any
 _HARMLESS_OPTIONS = ("encoding", "decimal", "day_first", "max_bad", "salvage", "anchors")
 _FILE_OPTIONS = ("input_format", "delimiter", "input_header", "vertices")
 
+_reopeners: WeakKeyDictionary[Graph, Callable[[], "Source"]] = WeakKeyDictionary()
+
 
 class Source(ABC):
     """Links before any graph option is applied. One source can give many graphs."""
@@ -47,6 +51,8 @@ class Source(ABC):
     """The paths or globs that it was read from."""
     defaults = GraphOptions()
     """The options that the data itself implies, such as a matrix's weights."""
+    reopen: Callable[[], "Source"] | None = None
+    """Reads a crawl's data again, with its anchor text. A pipe cannot be."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -59,6 +65,8 @@ class Source(ABC):
             chosen = replace(chosen, undirected=True, reverse=False)
         graph = build_graph(lambda: self._pages_to_build(chosen), self.kind, chosen, self._cache(chosen))
         graph.inputs = self.inputs
+        if self.reopen and self.kind == "url":
+            _reopeners[graph] = self.reopen
         return graph
 
     @abstractmethod
@@ -175,7 +183,7 @@ def open_source(path: Loadable, reading: ReadOptions | None = None, *, once: boo
     """
     reading = reading or ReadOptions()
     if not isinstance(path, str | os.PathLike):
-        return _in_memory(link_table(path), reading, once)
+        return _in_memory(links_of(path), reading, once)
     name = os.fspath(path)
     source: Source
     paths = [name, *reading.vertices]
@@ -187,7 +195,22 @@ def open_source(path: Loadable, reading: ReadOptions | None = None, *, once: boo
     else:
         source = RowSource(name, ingest_in_memory([name], reading), once)
     source.inputs = tuple(os.path.abspath(given) for given in paths if given != STDIN)
+    if not is_pipe(name):
+        source.reopen = partial(open_source, os.path.abspath(name), replace(reading, anchors=True))
     return source
+
+
+def reopen_source(graph: Graph) -> Source | None:
+    """The source of a graph of URLs, read again for what the graph left out, such as nofollow links.
+
+    It is None for a graph that came from a pipe or from another graph.
+    """
+    reopen = _reopeners.get(graph)
+    return reopen() if reopen else None
+
+
+def is_pipe(path: str) -> bool:
+    return path == STDIN or Path(path).is_fifo()
 
 
 def refuse_reading_options(name: str, kind: NodeKind | None, reading: ReadOptions) -> None:
@@ -197,7 +220,7 @@ def refuse_reading_options(name: str, kind: NodeKind | None, reading: ReadOption
             raise UsageError(f"`{field.name}` is for input files, and {name} has been read already")
 
 
-def _in_memory(data: LinkTable, reading: ReadOptions, once: bool) -> Source:
+def _in_memory(data: InMemoryLinks, reading: ReadOptions, once: bool) -> Source:
     for option in _FILE_OPTIONS:
         if getattr(reading, option) != getattr(ReadOptions(), option):
             raise UsageError(f"`{option}` is for input files, and {data.name} is in memory")
@@ -208,10 +231,11 @@ def _in_memory(data: LinkTable, reading: ReadOptions, once: bool) -> Source:
         rows = table_input(_with_isolated_nodes(data), reading, data.name)
         source = RowSource(data.name, ingest_in_memory(rows, reading), once)
     source.defaults = GraphOptions(weighted=data.weighted, undirected=data.undirected)
+    source.reopen = partial(_in_memory, data, replace(reading, anchors=True), once=False)
     return source
 
 
-def _numbered_links(data: LinkTable, reading: ReadOptions) -> pa.Table | None:
+def _numbered_links(data: InMemoryLinks, reading: ReadOptions) -> pa.Table | None:
     """The table's `source`, `target` and any `weight`, if a `NumberedSource` can take them."""
     if reading.nodes not in (None, "name") or reading.fetched_at is not None:
         return None
@@ -225,7 +249,7 @@ def _numbered_links(data: LinkTable, reading: ReadOptions) -> pa.Table | None:
     return links if is_plain and (len(links) > 0 if data.nodes is None else are_ids(data.nodes)) else None
 
 
-def _with_isolated_nodes(data: LinkTable) -> pa.Table:
+def _with_isolated_nodes(data: InMemoryLinks) -> pa.Table:
     """A row with no target makes its source a node."""
     if data.nodes is None:
         return data.table

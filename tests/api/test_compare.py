@@ -121,3 +121,9 @@ def test_graphs_and_scores_are_compared_from_python():
     comparison = api.compare(pagerank(graph), indegree(graph))
     assert 0 < comparison.kendall_tau < 1 and "Kendall's tau" in repr(comparison)
     assert list(comparison.to_pandas())[:3] == ["node", "before", "after"]
+
+
+def test_whole_numbers_in_no_order_are_read_as_the_other_side_is(linkkit):
+    rising, falling = score_file("a.tsv", {1: 5, 2: 7, 3: 9}), score_file("b.tsv", {1: 9, 2: 7, 3: 5})
+    assert linkkit("compare", rising, falling, "--json").json["kendall_tau"] == -1
+    assert linkkit("compare", rising, write("links.tsv", "1 5\n1 7\n"), "--json").json["removed"] == 3
