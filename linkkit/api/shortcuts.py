@@ -2,11 +2,13 @@
 
 import difflib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
 from datetime import datetime, timedelta
+from numbers import Real
 from typing import Any
 
+from linkkit._runtime.quantities import parse_duration, parse_share, parse_time
 from linkkit.api import scores, selection
 from linkkit.api.scores import Scores
 from linkkit.api.selection import Selection
@@ -17,7 +19,14 @@ from linkkit.options import GraphOptions, Listing, ReadOptions
 from linkkit.rank import DAMPING, TOLERANCE, ScoreOptions
 from linkkit.selection import SelectOptions
 
-_TIME_TYPES = {"retry_after": timedelta, "refetch_after": timedelta, "now": datetime}
+# These options take a value of this type, or text as on the command line.
+_QUANTITIES: dict[str, tuple[type, Callable[[str], object]]] = {
+    "retry_after": (timedelta, parse_duration),
+    "refetch_after": (timedelta, parse_duration),
+    "now": (datetime, parse_time),
+    "refresh": (Real, parse_share),
+    "max_bad": (Real, parse_share),
+}
 # The command line repeats these flags, so their fields are plural. Either name may be used.
 _PLURALS = {"site": "sites", "strip_param": "strip_params", "allow_host": "allow_hosts"}
 
@@ -29,7 +38,7 @@ def load(data: Loadable, **options: Any) -> Graph:
     and of `api.ReadOptions` (such as `source_column`, `target_column` and `nodes`).
     The weights of a matrix or a networkx graph count unless `weighted=False`.
     """
-    chosen, reading = _sorted_into((GraphOptions, ReadOptions), options, "load")
+    chosen, reading = _split_options((GraphOptions, ReadOptions), options, "load")
     if "vertices" in reading:
         reading["vertices"] = tuple(map(os.fspath, _one_or_many(reading["vertices"])))
     source = open_source(data, ReadOptions(**reading), once=True)
@@ -114,16 +123,13 @@ def select(graph: Graph, **options: Any) -> Selection:
 
     The options are the fields of `api.SelectOptions` (such as `policy`, `n`, `domain_cap` and `unfetched`)
     and of `api.ScoreOptions` (such as `damping` and `seeds`). `include` and `exclude` take a list of rules,
-    or the path of a file of them.
+    or the path of a file of them. Durations, shares and times may be text, such as "30d" and "20%".
     """
-    chosen, scoring = _sorted_into((SelectOptions, ScoreOptions), options, "select")
+    chosen, scoring = _split_options((SelectOptions, ScoreOptions), options, "select")
     for name in chosen.keys() & {"include", "exclude"}:
         chosen[name] = _listings(chosen[name])
     if "allow_hosts" in chosen:
         chosen["allow_hosts"] = _one_or_many(chosen["allow_hosts"])
-    for name, kind in _TIME_TYPES.items():
-        if name in chosen and not isinstance(chosen[name], kind):
-            raise UsageError(f"`{name}` takes a datetime.{kind.__name__}, not {chosen[name]!r}")
     chosen["scoring"] = replace(chosen.get("scoring", ScoreOptions()), **scoring)
     return selection.select(_as_graph(graph), SelectOptions(**chosen))
 
@@ -136,7 +142,7 @@ def _as_graph(graph: Graph | Loadable) -> Graph:
     return graph if isinstance(graph, Graph) else load(graph)
 
 
-def _sorted_into(
+def _split_options(
     classes: tuple[type, ...], options: Mapping[str, Any], function: str
 ) -> list[dict[str, Any]]:
     """For each dataclass, the options that are its fields. None leaves a field at its default."""
@@ -148,7 +154,19 @@ def _sorted_into(
             close = difflib.get_close_matches(name, known, 1)
             hint = f"did you mean `{close[0]}`?" if close else f"it takes {', '.join(known)}"
             raise UsageError(f"{function} has no option `{name}`; {hint}")
-    return [{name: given[name] for name in own if given.get(name) is not None} for own in names]
+    return [
+        {name: _parsed(name, given[name]) for name in own if given.get(name) is not None} for own in names
+    ]
+
+
+def _parsed(name: str, value: object) -> object:
+    if name not in _QUANTITIES:
+        return value
+    kind, parse = _QUANTITIES[name]
+    try:
+        return value if isinstance(value, kind) else parse(str(value))
+    except ValueError as error:
+        raise UsageError(f"`{name}`: {error}") from None
 
 
 def _one_or_many(value: Any) -> tuple[Any, ...]:

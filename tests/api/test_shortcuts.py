@@ -146,6 +146,8 @@ def test_options_choose_columns_and_links():
         ([(1, 2), (1, 2, 3)], {}, r"must be \(source, target\)"),
         ([], {}, "no rows"),
         (np.eye(5), {}, "csr_array"),
+        (np.ones((3, 3), int), {}, "csr_array"),
+        (np.array([[0, 2.5, 1], [3, 0, 0], [0, 4, 0]]), {}, "csr_array"),
         (sparse.csr_array((2, 3)), {}, "2 by 3"),
         (sparse.csr_array([[0, -1], [1, 0]]), {}, "negative"),
         (nx.DiGraph([(1, "1")]), {}, "same name"),
@@ -195,8 +197,26 @@ def test_select_takes_rules_as_a_list_or_a_file(tmp_path):
         assert urls.to_pylist() == [url("c"), url("d")]
     assert len(linkkit.select(graph, exclude=[], retry_after=timedelta(days=2), unfetched=True)) == 1
     assert linkkit.select(graph, seeds=[url("d")], damping=0.1, n=1).urls.to_pylist() == [url("d")]
-    with pytest.raises(linkkit.UsageError, match=r"`refetch_after` takes a datetime\.timedelta"):
+    with pytest.raises(linkkit.UsageError, match=r"`refetch_after`: .* is not a duration, such as"):
         linkkit.select(graph, refetch_after=30)
+
+
+def test_select_takes_quantities_as_the_command_line_does():
+    times = {"fetched_at": ["2024-01-01", "2024-03-01"]}
+    graph = linkkit.load(pd.DataFrame({"source": [url("a"), url("b")], "target": url("c"), **times}))
+    written = linkkit.select(graph, refetch_after="30d", retry_after="12h", now="2024-03-02T00:00Z")
+    assert sorted(written.urls.to_pylist()) == [url("a"), url("c")]
+    assert written.options.retry_after == timedelta(hours=12)
+    assert linkkit.select(graph, refresh="50%", n=2).options.refresh == 0.5
+
+
+def test_three_triples_and_a_view_of_edges_are_links():
+    assert links(linkkit.load(np.array([[1, 2, 1], [2, 3, 1], [3, 4, 2]]))) == [
+        ("1", "2"),
+        ("2", "3"),
+        ("3", "4"),
+    ]
+    assert links(linkkit.load(nx.DiGraph([(1, 2)]).edges)) == [("1", "2")]
 
 
 def test_results_become_frames_that_join_with_the_input():
