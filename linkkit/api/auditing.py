@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from linkkit.api import scores
-from linkkit.api.sources import Loadable, Source, open_source
+from linkkit.api.sources import Loadable, Source, open_source, reopen_source
 from linkkit.audit.checks import audit_site
 from linkkit.audit.findings import Finding
 from linkkit.audit.pages import Pages, by_pagerank, click_depths, find_home, page_table
@@ -24,7 +24,7 @@ _NOT_FOR_AUDITS = ("level", "undirected", "reverse", "cross_domain_only", "keep_
 
 
 def pages(
-    crawl: Source | Loadable,
+    crawl: Graph | Source | Loadable,
     home: str | None = None,
     sitemap: Sitemaps = (),
     options: GraphOptions | None = None,
@@ -32,8 +32,13 @@ def pages(
 ) -> Pages:
     """A row for each URL of a crawl, with its status, its depth from `home`, its links and its PageRank."""
     listed = _read_sitemaps(sitemap)
-    source = crawl if isinstance(crawl, Source) else open_source(crawl, reading)
-    graph, unfolded = _graphs(source, options or source.defaults)
+    if isinstance(crawl, Graph):
+        _refuse_options(options, reading)
+        source = reopen_source(crawl) if _has_folded_redirects(crawl) else None
+        graph, unfolded = _graphs(source, crawl.options) if source else (crawl, crawl)
+    else:
+        source = crawl if isinstance(crawl, Source) else open_source(crawl, reading)
+        graph, unfolded = _graphs(source, options or source.defaults)
     if listed and graph.nodes.kind != "url":
         raise UsageError("`sitemap` lists URLs, and this graph's nodes are not URLs")
     depths = None if home is None else click_depths(unfolded, find_home(unfolded, str(home)))
@@ -41,13 +46,21 @@ def pages(
 
 
 def audit(
-    crawl: Source | Loadable,
+    crawl: Graph | Source | Loadable,
     home: str,
     sitemap: Sitemaps = (),
     options: GraphOptions | None = None,
     reading: ReadOptions | None = None,
 ) -> Audit:
-    """Audit the site of the page `home`. The option `sites` names other hosts that are part of it."""
+    """Audit the site of the page `home`. The option `sites` names other hosts that are part of it.
+
+    A `Graph` has no nofollow links and no anchor text, so the data that it was loaded from is read again.
+    """
+    if isinstance(crawl, Graph):
+        _refuse_options(options, reading)
+        crawl, options = reopen_source(crawl), crawl.options
+        if crawl is None:
+            raise UsageError("an audit needs a whole crawl of URLs; pass its path or table, not this graph")
     options = options or GraphOptions()
     for name in _NOT_FOR_AUDITS:
         if getattr(options, name) != getattr(GraphOptions(), name):
@@ -66,10 +79,20 @@ def audit(
 def _graphs(source: Source, options: GraphOptions) -> tuple[Graph, Graph]:
     """The graph under these options, and the same with its redirects kept as links."""
     graph = source.graph(options)
-    has_redirects = graph.nodes.count_merged(Merge.REDIRECT) or len(graph.redirects)
-    if options.level != "page" or options.keep_redirects or not has_redirects:
+    if not _has_folded_redirects(graph):
         return graph, graph
     return graph, source.graph(replace(options, keep_redirects=True))
+
+
+def _has_folded_redirects(graph: Graph) -> bool:
+    if graph.options.level != "page" or graph.options.keep_redirects:
+        return False
+    return bool(graph.nodes.count_merged(Merge.REDIRECT) or len(graph.redirects))
+
+
+def _refuse_options(options: GraphOptions | None, reading: ReadOptions | None) -> None:
+    if options or reading:
+        raise UsageError("a Graph is built already; pass `options` and `reading` when you load it")
 
 
 def _read_sitemaps(paths: Sitemaps) -> list[str]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import Bools, to_numpy
 from linkkit.audit.findings import MOST_CLICKS, counted
 from linkkit.audit.flow import rank_flow, site_pagerank
-from linkkit.audit.links import Redirects, SiteLinks
+from linkkit.audit.links import RedirectMap, SiteLinks
 from linkkit.audit.pages import NO_PATH, by_pagerank, click_depths, find_home, page_table
 from linkkit.audit.result import Audit
 from linkkit.audit.site import NO_ANSWER, are_errors, are_successes, on_site, site_graph
@@ -34,7 +34,7 @@ def audit_site(
     `graph` is ranked. `unfolded`, which keeps redirects as links, gives the depths. `crawl` keeps nofollow
     links too, with their anchors.
     """
-    home_id, redirects = find_home(unfolded, home), Redirects(crawl)
+    home_id, redirects = find_home(unfolded, home), RedirectMap(crawl)
     given = unfolded.nodes.names[home_id].as_py()
     home = crawl.nodes.names[redirects.end[crawl.nodes.find([given])[0]]].as_py()
     sites = sorted({site_host(site) for site in (given.split("/")[2], home.split("/")[2], *sites)})
@@ -42,7 +42,9 @@ def audit_site(
     graph, unfolded = site_graph(graph, sites), site_graph(unfolded, sites)
 
     scores = site_pagerank(graph, on_site(graph.nodes.names, sites))
-    rows = _Rows(page_table(graph, unfolded, scores, click_depths(unfolded, home_id), sitemap), graph, sites)
+    rows = _PageRows(
+        page_table(graph, unfolded, scores, click_depths(unfolded, home_id), sitemap), graph, sites
+    )
     nodes = slice(graph.node_count)
     flow = rank_flow(graph, scores, rows.is_on_site[nodes], rows.is_page[nodes], home)
 
@@ -70,7 +72,7 @@ def audit_site(
     )
 
 
-class _Rows:
+class _PageRows:
     """The table of pages, with what the checks ask of each row."""
 
     def __init__(self, table: pa.Table, graph: Graph, sites: Sequence[str]) -> None:
@@ -82,7 +84,7 @@ class _Rows:
         self.has_location = to_numpy(table["redirects_to"].is_valid()) & ~are_successes(self.status)
         self.is_on_site = on_site(self.urls, sites)
         is_fault = are_errors(self.status) | (self.status == NO_ANSWER)
-        is_fault |= self._of_nodes(graph.state.has(Flag.GONE))  # a compressed graph keeps no statuses
+        is_fault |= self._of_nodes(graph.state.has(Flag.GONE))  # older compressed graphs have no statuses
         self.is_page = self.is_on_site & ~(is_fault | is_redirect(self.status) | self.has_location)
         self.was_tried = self._of_nodes(graph.state.has(Flag.TRIED)) | (self.status != NO_STATUS)
 
@@ -90,10 +92,10 @@ class _Rows:
         return by_pagerank(self._table.filter(which))
 
     def orphans(self) -> Bools:
-        """A URL that only a nofollow link names, and that nobody fetched, may be no page at all."""
-        is_hearsay = self._of_nodes(self._graph.state.has(Flag.NOFOLLOW_ONLY))
-        is_hearsay &= ~self.in_sitemap & ~are_successes(self.status)
-        return np.asarray(self.is_page & (self.depth == NO_PATH) & ~is_hearsay)
+        """The pages with no path from home, except unfetched URLs that only a nofollow link names."""
+        is_unconfirmed = self._of_nodes(self._graph.state.has(Flag.NOFOLLOW_ONLY))
+        is_unconfirmed &= ~self.in_sitemap & ~are_successes(self.status)
+        return np.asarray(self.is_page & (self.depth == NO_PATH) & ~is_unconfirmed)
 
     def dead_ends(self) -> Bools:
         """The pages whose links are known, and of which none leads to another URL of the site."""
@@ -114,7 +116,7 @@ class _Rows:
         return np.pad(values, (0, len(self.urls) - len(values)))
 
 
-def _notes(rows: _Rows, links: SiteLinks, has_statuses: bool, knows_noindex: bool) -> list[str]:
+def _notes(rows: _PageRows, links: SiteLinks, has_statuses: bool, knows_noindex: bool) -> list[str]:
     """What the input could not tell, in words for a reader who has never seen linkkit."""
 
     def count(which: Bools) -> int:

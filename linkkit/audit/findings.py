@@ -62,8 +62,8 @@ def findings_of(audit: "Audit") -> list[Finding]:
             audit,
             "orphans",
             "orphan page",
-            "No path of links leads to these from the home page. Link to those that matter, and retire the "
-            "rest.",
+            "No path of links leads to these from the home page, if nofollow links are not counted. Link to "
+            "those that matter, and retire the rest.",
         ),
         _of_chains(
             "warning",

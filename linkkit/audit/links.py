@@ -19,7 +19,7 @@ MOST_STEPS = 30
 _BYTES_PER_LINK = 64
 
 
-class Redirects:
+class RedirectMap:
     """Where each URL of a crawl redirects to, for a crawl in which no redirect was folded."""
 
     def __init__(self, crawl: PageGraph) -> None:
@@ -52,7 +52,7 @@ class Redirects:
 class SiteLinks:
     """Every link on the site's pages, nofollow ones too, to the URL that it names."""
 
-    def __init__(self, crawl: PageGraph, redirects: Redirects, is_on_site: Bools) -> None:
+    def __init__(self, crawl: PageGraph, redirects: RedirectMap, is_on_site: Bools) -> None:
         self._names, self._status = crawl.nodes.names, crawl.state.status
         self._redirects, self._is_on_site = redirects, is_on_site
         is_page = is_on_site & (redirects.location < 0)

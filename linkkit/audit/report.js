@@ -50,11 +50,23 @@
     });
   }
 
+  // The tables spell out accented letters, but a URL that is pasted into the filter has them escaped.
+  function unescaped(text) {
+    try {
+      return decodeURI(text);
+    } catch {
+      return text;
+    }
+  }
+
   function matching(rows, columns, query) {
-    const wanted = query.trim().toLowerCase().replace(data.origin, "");
-    if (!wanted) return rows;
+    const typed = query.trim().toLowerCase().replace(data.origin, "");
+    if (!typed) return rows;
+    const spellings = [typed, unescaped(typed).toLowerCase()];
     const matches = (column, value) =>
-      isText(column) ? lowerTexts[value].includes(wanted) : column.kind === "code" && value === Number(wanted);
+      isText(column)
+        ? spellings.some((wanted) => lowerTexts[value].includes(wanted))
+        : column.kind === "code" && value === Number(typed);
     return rows.filter((row) => columns.some((column) => matches(column, column.values[row])));
   }
 

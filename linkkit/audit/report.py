@@ -14,7 +14,7 @@ from importlib.resources import files
 from linkkit import __version__
 from linkkit.audit.findings import MOST_CLICKS, Finding, counted, percent
 from linkkit.audit.flow import LEAKS
-from linkkit.audit.report_tables import TITLES, report_data
+from linkkit.audit.report_tables import TITLES, readable_url, report_data
 from linkkit.audit.result import Audit
 
 _DEEPEST_BAR = 10
@@ -57,7 +57,7 @@ def render(audit: Audit) -> str:
 
 def _link(url: str, origin: str | None = None) -> str:
     """A link that shows only the path of a URL at `origin`."""
-    text = escape(url[len(origin) :] if origin and url.startswith(f"{origin}/") else url)
+    text = escape(readable_url(url[len(origin) :] if origin and url.startswith(f"{origin}/") else url))
     return f'<a href="{escape(url)}">{text}</a>' if url.startswith(("http://", "https://")) else text
 
 
@@ -143,13 +143,14 @@ def _flow(audit: Audit) -> Iterator[str]:
     }
     yield f'<div class="scroll"><table class="flow{" crowded" * (len(columns) > _ROOMY_COLUMNS)}">'
     yield "<thead><tr><th>From</th><th>Pages</th><th>PageRank held</th>"
-    yield from (f"<th><span>{escape(name)}</span></th>" for name in columns.values())
+    yield from (f"<th><span>{escape(readable_url(name))}</span></th>" for name in columns.values())
     yield "</tr></thead><tbody>"
     for row, section in enumerate(flow.sections):
         shares = flow.flows[row] / (flow.flows[row].sum() or 1)
         cells = "".join(_heat_cell(float(shares[column]), is_leak=column >= count) for column in columns)
         held = escape(percent(float(flow.pagerank[row])))
-        yield f"<tr><th>{escape(section)}</th><td>{flow.pages[row]:,}</td><td>{held}</td>{cells}</tr>"
+        name = escape(readable_url(section))
+        yield f"<tr><th>{name}</th><td>{flow.pages[row]:,}</td><td>{held}</td>{cells}</tr>"
     yield "</tbody></table></div></section>"
 
 

@@ -1,6 +1,9 @@
 """The report's long tables, in the form in which report.js reads them."""
 
+import re
+import unicodedata
 from typing import Any
+from urllib.parse import quote, unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +16,7 @@ from linkkit.writers.text import visible
 
 MOST_ROWS = 250_000
 _LONGEST_TEXT = 200
+_NON_ASCII_ESCAPES = "(?:%[89A-F][0-9A-F])+"
 
 TITLES = {
     "broken": ("Broken URLs", "URLs that the site links to, and that answered with an error."),
@@ -83,6 +87,22 @@ def report_data(audit: Audit, origin: str) -> dict[str, Any]:
     return {"origin": origin, "tables": tables, "texts": encoded.combine_chunks().dictionary.to_pylist()}
 
 
+def readable_url(url: str) -> str:
+    """The URL with its escaped letters and digits spelled out, as an address bar shows it (RFC 3987).
+
+    Other characters stay escaped, since spaces and direction marks could make one URL pass for another.
+    """
+
+    def spelled_out(escapes: re.Match[str]) -> str:
+        try:
+            text = unquote(escapes[0], errors="strict")
+        except UnicodeDecodeError:
+            return escapes[0]
+        return "".join(c if unicodedata.category(c)[0] in "LMN" else quote(c) for c in text)
+
+    return re.sub(_NON_ASCII_ESCAPES, spelled_out, url)
+
+
 def _tables(audit: Audit) -> dict[str, pa.Table]:
     redirects = audit.to_table("redirects")
     return {
@@ -105,7 +125,15 @@ def _texts(values: pa.Array, kind: str, origin: str) -> pa.Array:
     if kind == "text":
         cut = pc.utf8_slice_codeunits(values, 0, _LONGEST_TEXT).dictionary_encode()
         return pa.array(map(visible, cut.dictionary.to_pylist()), values.type).take(cut.indices)
+    values = _readable_urls(values)
     if kind == "chain":
         return pc.replace_substring_regex(values, rf"(^| )\Q{origin}/\E", r"\1/")
     paths = pc.utf8_replace_slice(values, 0, len(origin), "")
     return pc.if_else(pc.starts_with(values, f"{origin}/"), paths, values)
+
+
+def _readable_urls(urls: pa.Array) -> pa.Array:
+    is_escaped = pc.match_substring_regex(urls, _NON_ASCII_ESCAPES)
+    escaped = urls.filter(is_escaped).dictionary_encode()
+    readable = pa.array(map(readable_url, escaped.dictionary.to_pylist()), urls.type)
+    return pc.replace_with_mask(urls, is_escaped, readable.take(escaped.indices))

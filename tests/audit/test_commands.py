@@ -4,8 +4,10 @@ import csv
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+from linkkit import UsageError, api, load
 from tests.graphs import SAMPLES, write
 
 SITE, SITEMAP, HOME = SAMPLES / "site.csv", SAMPLES / "site-sitemap.xml", "https://nursery.example/"
@@ -229,3 +231,22 @@ def test_a_graph_of_names_cannot_be_audited(linkkit):
     assert (
         "needs links between URLs" in linkkit("audit", write("n.tsv", "a\tb\n"), "--home", "a", status=1).err
     )
+
+
+def test_pages_prints_json(linkkit):
+    assert linkkit("pages", SITE, "--json").json == list(pages(linkkit, SITE).values())
+    assert "--json" in linkkit("pages", SITE, "--json", "-o", "pages.csv", status=2).err
+
+
+@pytest.mark.parametrize("read", [str, pd.read_csv])
+def test_a_loaded_graph_gives_what_its_data_gives(read):
+    graph = load(read(SITE))
+    assert api.audit(graph, HOME).to_dict() == api.audit(SITE, HOME).to_dict()
+    assert api.pages(graph, HOME).table == api.pages(SITE, HOME).table
+
+
+def test_a_subgraph_has_pages_but_no_audit():
+    part = load(SITE).subgraph([HOME, f"{HOME}blog/"])
+    assert api.pages(part, HOME).table["depth"].sort().to_pylist() == [0, 1]
+    with pytest.raises(UsageError, match="whole crawl"):
+        api.audit(part, HOME)

@@ -95,3 +95,11 @@ def test_tables_sort_filter_and_turn_their_pages(report, browse):
     </script>"""
     without_policy = re.sub(r"<meta http-equiv.*", "", report)
     assert "<title>/p/40 | /p/25 | / | /p/3 | 1–11 of 11</title>" in browse(without_policy + steps)
+
+
+def test_letters_are_spelled_out_and_other_escapes_stay():
+    escaped = ["caf%C3%A9", "a%20b%2Fc", "caf%E9", "%E2%80%AEfdp.exe"]
+    html = api.audit([(HOME, HOME + path) for path in escaped] + [(f"{HOME}%C3%BC", HOME)], HOME).to_html()
+    texts = json.loads(re.search(r'id="data">(.*?)</script>', html)[1])["texts"]
+    assert {"/café", *(f"/{path}" for path in escaped[1:])} <= set(texts)
+    assert f'<a href="{HOME}%C3%BC">/ü</a>' in html

@@ -4,7 +4,7 @@ import click
 
 from linkkit.cli.base import Command
 from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.output import Output, output_option, table_output
+from linkkit.cli.output import Output, json_option, output_option, table_output
 from linkkit.cli.values import FILE
 
 sitemap_option = click.option(
@@ -18,8 +18,9 @@ sitemap_option = click.option(
 @sitemap_option
 @table_output
 @output_option("--gephi", is_flag=True, help="Write Gephi's node table: a header, with url called Id.")
+@json_option
 def command(
-    source: GraphSource, home: str | None, sitemap: tuple[str, ...], out: Output, gephi: bool
+    source: GraphSource, home: str | None, sitemap: tuple[str, ...], out: Output, gephi: bool, as_json: bool
 ) -> None:
     """List each URL with its status, depth, links and PageRank.
 
@@ -34,7 +35,11 @@ def command(
     """
     from linkkit import api
 
+    if as_json and out.chosen_format not in (None, "json"):
+        raise click.UsageError(f"--json does not go with {out.chosen_format}.", click.get_current_context())
     table = api.pages(source.path, home, sitemap, source.options, source.reading).to_table()
+    if as_json:
+        out = replace(out, format="json")
     if gephi:
         table, out = table.rename_columns({"url": "Id"}), replace(out, header=True)
     if out.is_for_eyes:
