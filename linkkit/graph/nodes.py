@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -14,22 +15,24 @@ from linkkit._runtime import resources
 from linkkit._runtime.arrays import (
     Array,
     Ints,
+    Spool,
+    StringSpool,
     spans,
-    spooled_strings,
+    spooled,
     string_buffers,
     strings_from,
     to_numpy,
-    zeros,
 )
 from linkkit.errors import LinkkitError
 from linkkit.graph.cache import Arrays, Cache
 from linkkit.options import NodeKind
 from linkkit.urls.domains import domains_of
+from linkkit.urls.merge import SortedRun, merge_runs
 from linkkit.urls.names import hosts_of, normalise_names, order_key, sort_distinct
 from linkkit.urls.normalise import Verdict
 from linkkit.urls.spelling import Spelling
 
-_BLOCK = 1 << 18
+_BLOCK = 1 << 16
 # A binary search in Python costs about as much as scanning this many names in Arrow.
 _NAMES_PER_SEARCH = 2000
 
@@ -176,27 +179,38 @@ class Nodes:
 
     def _group_by_host(self) -> Groups:
         def runs(block: slice) -> tuple[pa.Array, Ints]:
-            hosts = hosts_of(self.names[block], self.kind)
-            return hosts.dictionary, to_numpy(hosts.indices)
+            """The hosts that start in a block, and each node's place among them; -1 for an earlier host."""
+            hosts = hosts_of(self.names[max(0, block.start - 1) : block.stop], self.kind)
+            # Nodes are sorted by host, so a host's spellings, with and without a port, are neighbours.
+            distinct = pc.run_end_encode(hosts.dictionary)
+            sizes = np.diff(to_numpy(distinct.run_ends), prepend=0)
+            places = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[to_numpy(hosts.indices)]
+            seen = min(1, block.start)
+            return distinct.values[seen:], places[seen:] - seen
 
-        ids = zeros(len(self), np.int32)
-        found, count = [], 0
-        blocks = list(spans(len(self), _BLOCK))
-        for block, (hosts, places) in zip(blocks, resources.imap(runs, blocks), strict=True):
-            ids[block] = places + count
-            found.append(hosts)
-            count += len(hosts)
-        # Nodes are sorted by host, so a host's spellings, with and without a port, are neighbours.
-        distinct = pc.run_end_encode(spooled_strings(found))
-        sizes = np.diff(to_numpy(distinct.run_ends), prepend=0)
-        return Groups(distinct.values, np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)[ids])
+        names, ids = StringSpool(), Spool(np.int32)
+        for hosts, places in resources.imap(runs, spans(len(self), _BLOCK)):
+            ids.append(places + len(names))
+            names.append(hosts)
+        return Groups(names.finish(), ids.finish())
 
     def _group_by_domain(self) -> Groups:
+        """An external sort: each block of hosts gives a sorted run of domains, and the runs are merged."""
         hosts = self.hosts
-        blocks = spans(len(hosts), _BLOCK)
-        domains = spooled_strings(domains_of(hosts.names[block], self.private_suffixes) for block in blocks)
-        names, places = sort_distinct(domains, "host")
-        return Groups(names, places[hosts.ids])
+
+        def sort(block: slice) -> tuple[pa.Array, Ints]:
+            return sort_distinct(domains_of(hosts.names[block], self.private_suffixes), "host")
+
+        spool, places, bounds = StringSpool(), Spool(np.int32), [0]
+        for domains, own in resources.imap(sort, spans(len(hosts), _BLOCK)):
+            places.append(own + len(spool))
+            spool.append(domains)
+            bounds.append(len(spool))
+        all_runs, in_runs = spool.finish(), places.finish()
+        names, ids = merge_runs([SortedRun.of(all_runs[a:b]) for a, b in pairwise(bounds)], "host")
+        domain_of = spooled(ids, np.int32)
+        blocks = (domain_of[in_runs[hosts.ids[block]]] for block in spans(len(self), _BLOCK))
+        return Groups(names, spooled(blocks, np.int32))
 
 
 def new_ids(members: Ints, count: int) -> Ints:

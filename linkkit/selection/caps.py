@@ -53,12 +53,13 @@ def limits_by_name(groups: Groups, names: pa.Array, limits: Ints, default: int =
 def domain_limits(graph: Graph, options: SelectOptions) -> Ints:
     """Each domain's cap under `domain_cap`, `cap_by` and `caps`."""
     ceiling = NO_CAP if options.domain_cap is None else min(options.domain_cap, NO_CAP)
-    earned = _earned(graph, options) if options.cap_by else np.full(len(graph.nodes.domains), np.inf)
-    limits = np.minimum(earned, ceiling)
+    limits = np.broadcast_to(np.int64(ceiling), len(graph.nodes.domains))
+    if options.cap_by:
+        limits = np.minimum(_earned(graph, options), ceiling)
     if options.caps is not None:
         named = named_caps(graph.nodes, read_entries(options.caps, "caps"))
         limits = np.where(named < np.inf, named, limits)
-    return limits.astype(np.int64)
+    return limits.astype(np.int64, copy=False)
 
 
 def named_caps(nodes: Nodes, entries: Entries) -> Floats:

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Ints
 from linkkit.graph import Graph
 from linkkit.selection import SelectOptions
@@ -22,20 +21,15 @@ from linkkit.selection.robots_files import RobotsFiles
 from linkkit.selection.rules import BELOW_CUT, REASONS, RuleSet
 from linkkit.selection.rules.not_included import NotIncluded
 from linkkit.selection.rules.robots_pending import RobotsPending
-from linkkit.selection.walk import Budget, Walk
+from linkkit.selection.walk import Budget, Walk, places_of
 from linkkit.selection.whole import LocalGraph
 
 log = logging.getLogger(__name__)
-
-_BYTES_PER_NODE = 96
 
 
 def select(graph: Graph, options: SelectOptions, among: Bools | None = None) -> Selection:
     """`among` narrows the candidates to some nodes, as an `include` list would."""
     options.check()
-    resources.require_memory(
-        _BYTES_PER_NODE * graph.node_count, f"selecting among {graph.node_count:,} nodes"
-    )
     ranking = rank_by_policy(graph, options)
     selection = _choose(graph, ranking, RuleSet(LocalGraph(graph, ranking), options), among)
     return selection.interleaved() if options.interleave else selection
@@ -75,7 +69,7 @@ def _choose(graph: Graph, ranking: Ranking, rules: RuleSet, among: Bools | None 
 
     refetches = None if options.refresh is None else Refetches.of(graph, importance(ranking, options))
     if refetches is None:
-        walks = [budget.walk(ranking, np.flatnonzero(is_candidate).astype(np.int32), caps)]
+        walks = [budget.walk(ranking, places_of(is_candidate), caps)]
         ids = walks[0].ids
     else:
         # Sitemaps and rechecks are refetches too, and may use up to half of that share.
@@ -106,7 +100,7 @@ def _walk_with_refetches(
     is_new[old] = False
     # Refetches leave room under each cap at first, or a site that changes often would get no new pages.
     first = budget.walk(by_priority, old, scaled(caps, max(options.refresh, 0.5)), share)
-    new = budget.walk(ranking, np.flatnonzero(is_new).astype(np.int32), caps)
+    new = budget.walk(ranking, places_of(is_new), caps)
     more = budget.walk(by_priority, old[~np.isin(old, first.ids)], caps)
     return _spread(new.ids, by_priority.sort(np.concatenate([first.ids, more.ids]))), [new, more]
 

@@ -10,11 +10,19 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, spooled
 from linkkit.selection.caps import NO_CAP, Cap, limits_by_name
 from linkkit.selection.order import Ranking
 
 _NESTED_LEVELS = ("host", "domain")
+_BYTES_PER_CANDIDATE, _SHARE_OF_BUDGET = 96, 4
+_BLOCK = 1 << 18
+
+
+def places_of(marks: Bools) -> Ints:
+    """`np.flatnonzero` as int32, within the memory budget."""
+    return spooled((span.start + np.flatnonzero(marks[span]) for span in spans(len(marks), _BLOCK)), np.int32)
 
 
 def walk(ranking: Ranking, candidates: Ints, caps: Sequence[Cap], budget: int | None) -> Ints:
@@ -101,8 +109,23 @@ def _apply_unnested(
 
 
 def _walk_nested(ranking: Ranking, candidates: Ints, caps: Sequence[Cap], budget: int | None) -> Ints:
-    if budget == 0 or not len(candidates):
-        return candidates[:0]
+    """Walk the candidates a batch at a time, each together with those taken so far.
+
+    Nested caps form a laminar matroid, so a page that loses among some candidates loses among all.
+    """
+    taken = candidates[:0]
+    if budget == 0:
+        return taken
+    for span in spans(len(candidates), resources.memory() // (_BYTES_PER_CANDIDATE * _SHARE_OF_BUDGET)):
+        resources.require_memory(_BYTES_PER_CANDIDATE * len(taken), f"a list of {len(taken):,} pages or more")
+        batch = candidates[span]
+        if len(taken) == budget:
+            batch = batch[ranking.keys[batch] >= ranking.keys[taken[-1]]]
+        taken = _walk_batch(ranking, np.concatenate([taken, batch]), caps, budget)
+    return taken
+
+
+def _walk_batch(ranking: Ranking, candidates: Ints, caps: Sequence[Cap], budget: int | None) -> Ints:
     ordered = ranking.sort(candidates[_contenders(ranking.keys[candidates], candidates, caps, budget)])
     for cap in caps:
         ordered = ordered[within_cap(ordered, cap)]

@@ -7,10 +7,12 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import files
+from linkkit._runtime.arrays import Ints, string_buffers, strings_from, to_numpy
 
 _Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -24,6 +26,9 @@ _CARRY_IPV4 = [ipaddress.IPv6Network(prefix) for prefix in ("::ffff:0:0/96", "::
 # The limits are those of RFC 1035. Real hosts have underscores, and a graph of hosts may hold Unicode.
 _LABEL = r"[0-9A-Za-z_\-[:^ascii:]]"
 _MAX_LABEL, _MAX_HOST = 63, 253
+_FEW_HOSTS = 10_000
+# A host that is no address, and that is spelled as the rules of the Public Suffix List are.
+_PLAIN_HOST = r"^(?:[a-z0-9_-]+\.)*[a-z0-9_-]*[a-z]$"
 
 
 def authorities_of(urls: pa.Array) -> pa.Array:
@@ -33,6 +38,9 @@ def authorities_of(urls: pa.Array) -> pa.Array:
 
 def bare_hosts(authorities: pa.Array) -> pa.Array:
     """Hosts without the port and the trailing dot, neither of which makes another host."""
+    has_colon = (string_buffers(authorities)[1] == ord(":")).any()
+    if not has_colon and not pc.any(pc.ends_with(authorities, ".")).as_py():
+        return authorities
     portless = pc.replace_substring_regex(authorities, r"^([^:]*|\[.*\]):\d*$", r"\1")
     return pc.utf8_rtrim(portless, ".")
 
@@ -45,8 +53,52 @@ def domain_of(host: str, private_suffixes: bool = False) -> str:
 
 
 def domains_of(hosts: pa.Array, private_suffixes: bool = False) -> pa.Array:
-    """`domain_of` over an array of distinct bare hosts."""
+    """`domain_of` over an array of bare hosts.
+
+    Only a host's longest ending that also ends a rule of the list can bear on where its domain starts. So
+    the list is consulted once for each such ending, and for the few hosts that are not plain.
+    """
+    if len(hosts) < _FEW_HOSTS:
+        return _domains_one_by_one(hosts, private_suffixes)
+    last_labels, endings = _LastLabels(hosts), _rule_endings()
+    ending_of, matching, count = np.zeros(len(hosts), np.int32), np.arange(len(hosts)), 1
+    while len(matching):
+        found = to_numpy(pc.index_in(last_labels.of(matching, count), endings).fill_null(0))
+        ending_of[matching[found > 0]] = found[found > 0]
+        matching, count = matching[(found > 0) & (last_labels.counts[matching] > count)], count + 1
+    label_counts = np.zeros(len(endings), np.int64)
+    for ending in np.flatnonzero(np.bincount(ending_of)):
+        # A wildcard rule takes one more label, and the domain another.
+        example = f"_._.{endings[ending].as_py() or '_'}"
+        label_counts[ending] = domain_of(example, private_suffixes).count(".") + 1
+    domains = last_labels.of(np.arange(len(hosts)), label_counts[ending_of]).cast(hosts.type)
+    is_odd = pc.or_(
+        pc.invert(pc.match_substring_regex(hosts, _PLAIN_HOST)), pc.match_substring(hosts, "xn--")
+    )
+    return pc.replace_with_mask(domains, is_odd, _domains_one_by_one(hosts.filter(is_odd), private_suffixes))
+
+
+def _domains_one_by_one(hosts: pa.Array, private_suffixes: bool) -> pa.Array:
     return pa.array([domain_of(host, private_suffixes) for host in hosts.to_pylist()], hosts.type)
+
+
+class _LastLabels:
+    """Cuts the last few labels from hosts."""
+
+    def __init__(self, hosts: pa.Array) -> None:
+        self._offsets, self._text = string_buffers(hosts)
+        dots = np.flatnonzero(self._text == ord("."))
+        self._label_starts = np.append(dots + 1, 0)  # the spare entry is for hosts that have no dot
+        self._dots_before = np.searchsorted(dots, self._offsets)
+        self.counts = np.diff(self._dots_before) + 1
+
+    def of(self, which: Ints, count: Ints | int) -> pa.Array:
+        """The last `count` labels of some hosts, given in ascending order; all, of those that have fewer."""
+        starts = self._label_starts.take(self._dots_before[which + 1] - count, mode="clip")
+        starts = np.where(count < self.counts[which], starts, self._offsets[which])
+        # Every other string of this array is wanted, and the rest are the gaps between them.
+        bounds = np.column_stack([starts, self._offsets[which + 1]]).ravel()
+        return strings_from(bounds, self._text).take(np.arange(0, len(bounds), 2))
 
 
 def are_possible(hosts: pa.Array) -> pa.Array:
@@ -102,14 +154,26 @@ def _suffix_list(private_suffixes: bool) -> Any:
     return PublicSuffixList(only_icann=not private_suffixes)
 
 
+def _rules() -> list[str]:
+    """The rules of the Public Suffix List, private ones included."""
+    from publicsuffixlist import PSLFILE
+
+    return re.findall(r"^[^/\s]\S*", Path(PSLFILE).read_text("utf-8"), re.MULTILINE)
+
+
+@cache
+def _rule_endings() -> pa.Array:
+    """The empty string, and then the last labels of each rule: `uk` and `co.uk` for `co.uk`."""
+    rules = (rule.lstrip("!").split(".") for rule in _rules())
+    endings = {".".join(labels[start:]) for labels in rules for start in range(len(labels))}
+    return pa.array(["", *endings], pa.large_string())
+
+
 @cache
 def _top_level_domains() -> pa.Array:
     """The last label of each rule of the Public Suffix List, in Unicode and in Punycode."""
-    from publicsuffixlist import PSLFILE
-
-    rules = re.findall(r"^[^/\s]\S*", Path(PSLFILE).read_text("utf-8"), re.MULTILINE)
     # Under .arpa are only home networks and the internet's own infrastructure.
-    labels = {rule.rpartition(".")[2] for rule in rules} - {"arpa"}
+    labels = {rule.rpartition(".")[2] for rule in _rules()} - {"arpa"}
     encoded = {f"xn--{label.encode('punycode').decode()}" for label in labels if not label.isascii()}
     return pa.array([*labels, *encoded, *_EXAMPLE_TLDS])
 

@@ -7,7 +7,7 @@ from linkkit._runtime.jit import kernel, leaf
 from linkkit._runtime.sort_kernel import sort_by_high_half
 from linkkit._runtime.swar import are_equal, find, shared_length
 
-_SLASH = ord("/")
+_SLASH, _DOT = ord("/"), ord(".")
 _PAST_SCHEME = len("https://")
 _STEP = 3
 _LOW = 2**32 - 1
@@ -23,6 +23,24 @@ def mark_authorities(offsets: Ints, text: Array, starts: Bools) -> None:
         if not (fits and are_equal(text, start, text, origin, length)):
             starts[url] = True
             origin, length = start, find(text, start + _PAST_SCHEME, _SLASH, 1) + 1 - start
+
+
+@leaf
+def write_reversed_labels(offsets: Ints, text: Array, out: Array) -> None:
+    """Write each host to the same place in `out`, with its labels in the opposite order."""
+    for host in range(len(offsets) - 1):
+        first, written = offsets[host], offsets[host]
+        stop = offsets[host + 1]
+        while stop >= first:
+            start = stop
+            while start > first and text[np.uint64(start - 1)] != _DOT:
+                start -= 1
+            for place in range(stop - start):
+                out[np.uint64(written + place)] = text[np.uint64(start + place)]
+            written += stop - start
+            if start > first:
+                out[written] = _DOT
+            written, stop = written + 1, start - 1
 
 
 @kernel

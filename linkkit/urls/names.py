@@ -13,13 +13,14 @@ from linkkit._runtime.arrays import (
     spans,
     spooled_strings,
     string_buffers,
+    strings_from,
     to_numpy,
 )
 from linkkit.options import NodeKind
 from linkkit.urls.domains import authorities_of, bare_hosts
 from linkkit.urls.normalise import MAX_URL_BYTES, Verdict, normalise_urls
 
-_SECONDS_SAVED_PER_URL, _SECONDS_SAVED_PER_SORTED_NAME = 8e-8, 2e-7
+_SECONDS_SAVED_PER_URL, _SECONDS_SAVED_PER_HOST, _SECONDS_SAVED_PER_SORTED_NAME = 8e-8, 1e-7, 2e-7
 
 
 def normalise_names(texts: pa.Array, kind: NodeKind) -> tuple[pa.Array, Array]:
@@ -28,12 +29,15 @@ def normalise_names(texts: pa.Array, kind: NodeKind) -> tuple[pa.Array, Array]:
         return normalise_urls(texts)
     lengths = to_numpy(pc.binary_length(texts))
     verdicts = np.select([lengths == 0, lengths > MAX_URL_BYTES], [Verdict.EMPTY, Verdict.TOO_LONG])
-    return (pc.utf8_lower(texts) if kind == "host" else texts), verdicts.astype(np.int8)
+    names = pc.utf8_lower(texts) if kind == "host" else texts
+    return (texts if names.equals(texts) else names), verdicts.astype(np.int8)
 
 
 def hosts_of(names: pa.Array, kind: NodeKind) -> pa.DictionaryArray:
     """The bare host of each URL or host name. A host may stand in the dictionary more than once."""
-    if kind == "url" and tuning.kernel_pays(len(names) * _SECONDS_SAVED_PER_URL):
+    if kind != "url":
+        return pa.DictionaryArray.from_arrays(np.arange(len(names), dtype=np.int32), bare_hosts(names))
+    if tuning.kernel_pays(len(names) * _SECONDS_SAVED_PER_URL):
         from linkkit.urls.name_kernels import mark_authorities
 
         offsets, text = map(read_only, string_buffers(names))
@@ -42,13 +46,19 @@ def hosts_of(names: pa.Array, kind: NodeKind) -> pa.DictionaryArray:
         authorities = authorities_of(names.take(starts)).dictionary_encode()
         indices = np.repeat(to_numpy(authorities.indices), np.diff(starts, append=len(names)))
     else:
-        authorities = (authorities_of(names) if kind == "url" else names).dictionary_encode()
+        authorities = authorities_of(names).dictionary_encode()
         indices = authorities.indices
     return pa.DictionaryArray.from_arrays(indices, bare_hosts(authorities.dictionary))
 
 
 def reverse_labels(hosts: pa.Array) -> pa.Array:
     """`www.example.com` to `com.example.www`, and back."""
+    if tuning.kernel_pays(len(hosts) * _SECONDS_SAVED_PER_HOST):
+        from linkkit.urls.name_kernels import write_reversed_labels
+
+        offsets, text = map(read_only, string_buffers(hosts))
+        write_reversed_labels(offsets, text, out := np.empty_like(text))
+        return strings_from(offsets, out).cast(hosts.type)
     labels = pc.split_pattern(hosts, ".")
     offsets = to_numpy(labels.offsets)
     mirrored = np.repeat(offsets[:-1] + offsets[1:] - 1, np.diff(offsets)) - np.arange(offsets[-1])
@@ -85,9 +95,13 @@ def sort_distinct(names: pa.Array, kind: NodeKind) -> tuple[pa.Array, Ints]:
     if tuning.kernel_pays(len(names) * _SECONDS_SAVED_PER_SORTED_NAME):
         from linkkit.urls.name_kernels import sort_names
 
-        order = to_numpy(_first_rank(names, kind)).astype(np.int64) << 32 | np.arange(len(names))
+        order, keys = np.arange(len(names)), names
+        if kind == "host" and bare_hosts(names) is names:
+            keys = reverse_labels(names)
+        else:
+            order |= to_numpy(_first_rank(names, kind)).astype(np.int64) << 32
         is_new[:] = False
-        offsets, text = map(read_only, string_buffers(names))
+        offsets, text = map(read_only, string_buffers(keys))
         sort_names(offsets, text, order, is_new)
         order &= 2**32 - 1
     else:

@@ -3,7 +3,8 @@ import random
 import pytest
 
 from linkkit import api
-from linkkit.resolve import facts, merge
+from linkkit.resolve import facts
+from linkkit.urls import merge
 from tests import twin
 from tests.graphs import write
 
@@ -51,6 +52,7 @@ def test_any_order_and_split_of_ingests_gives_the_same_bytes(linkkit, monkeypatc
     monkeypatch.setitem(facts.BLOCK_ROWS, "pages", 3)
     monkeypatch.setitem(facts.BLOCK_ROWS, "links", 5)
     monkeypatch.setattr(merge, "_NAMES_PER_STEP", 4)
+    monkeypatch.setattr(merge, "_NAMES_PER_RUN", 1)
     kernels(seed % 2 == 0)
     rng.shuffle(rows)
     count = rng.randint(2, 16)
