@@ -29,7 +29,7 @@ def seed_teleport(graph: PartitionedGraph, listing: Listing) -> Teleport:
 
     def weights(block: Block, _: Inbox) -> Floats:
         own, places = block.exchange.among(ids)
-        return np.bincount(places, shares[own], block.exchange.own_count) / shares.sum()
+        return np.asarray(np.bincount(places, shares[own], block.exchange.own_count) / shares.sum())
 
     return Teleport(weights)
 

@@ -63,7 +63,7 @@ class _JoinedPages:
     def choose(self, deferred: Ints) -> tuple[PageNodes, Bools]:
         """The nodes, and which pages are then reached by a link that counts."""
         marks = self.marks
-        no_redirects = Redirects(*_NO_PAIRS, np.zeros(0, np.int16), np.zeros(0, bool))
+        no_redirects = Redirects(_NO_PAIRS[0], _NO_PAIRS[1], np.zeros(0, np.int16), np.zeros(0, bool))
         reach = Reach(np.array(marks.followed), np.array(marks.nofollowed), no_redirects, deferred)
         chosen = choose_nodes(self.merges, self.state, marks.is_page, np.flatnonzero(marks.on_loop), reach)
         return chosen, reach.followed
