@@ -18,11 +18,10 @@ from linkkit.spark.runtime.shuffle import DRIVER, Messages, pickled
 from linkkit.writers import Stream
 
 
+@dataclass(frozen=True)
 class InProcessCluster:
-    cores = 2
-
-    def __init__(self, blocks):
-        self.blocks = blocks
+    blocks: int
+    cores: int = 2
 
     def spread(self, items, work):
         return InProcessMessages.of(message for item in items for message in work(item))

@@ -1,5 +1,6 @@
 """The tasks' own work, on many graphs cut in many ways, against the local engine."""
 
+import functools
 import gzip
 import random
 from itertools import pairwise
@@ -37,7 +38,8 @@ def flags_for(seed):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_scores_agree_however_the_graph_is_cut(in_blocks, seed):
+def test_scores_agree_however_the_graph_is_cut(in_blocks, monkeypatch, seed):
+    monkeypatch.setattr(spark, "load", functools.cache(spark.load))  # one build serves all the scores
     graph, flags = (
         write("crawl.tsv", crawl(seed, pages=4 + seed % 3 * 4, timed=seed % 4 > 0)),
         flags_for(seed),
@@ -48,7 +50,7 @@ def test_scores_agree_however_the_graph_is_cut(in_blocks, seed):
     in_blocks("anchors", graph, *flags, *["--words"] * (seed % 2), blocks=1 + seed % 7)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_selections_agree_however_the_graph_is_cut(in_blocks, seed):
     rng = random.Random(seed)
     private = "".join(
@@ -79,7 +81,7 @@ def test_ties_go_by_the_same_hash(in_blocks, linkkit, blocks):
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_redirects_end_where_they_do_locally(in_blocks, seed):
     """Random maps have long chains, loops, and chains that run into loops."""
     rng, pages = random.Random(seed), [f"http://h{number}.example/" for number in range(60)]

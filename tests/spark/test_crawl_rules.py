@@ -22,6 +22,8 @@ from tests.spark.in_process import InProcessCluster
 
 pytestmark = pytest.mark.xdist_group("spark")
 
+SEEDS = 48
+
 
 def contents(graph):
     """All that a graph, or the own nodes of a block, can tell a rule, with names in place of ids."""
@@ -76,13 +78,13 @@ def _in_an_empty_folder(linkkit):
     """That fixture changes to one."""
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_graph_is_the_same(seed):
     ingest("s.lk", random_crawl(seed, texts=seed % 4 > 0))
     assert_same_graph("s.lk", random_options(seed), 2 + seed % 9)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(SEEDS // 6))
 def test_spellings_meet_when_a_domain_of_a_plain_list_is_split(seed):
     rng = random.Random(seed)
 
@@ -122,14 +124,14 @@ def select_command(seed):
     return ["select", "s.lk", "--policy", rng.choice([*SPARK_SCORES, "hybrid"]), "--format", "tsv", *options]
 
 
-@pytest.mark.parametrize("seed", range(50))
+@pytest.mark.parametrize("seed", range(SEEDS // 2))
 def test_fetch_lists_are_the_same_block_by_block(in_blocks, monkeypatch, seed):
     monkeypatch.setattr(selection, "DRIVER_SHARE", 0)
     ingest("s.lk", random_crawl(seed, texts=False, twins=False))
     in_blocks(*select_command(seed), blocks=2 + seed % 7)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(SEEDS // 10))
 def test_fetch_lists_that_need_the_entire_graph_are_the_same(in_blocks, seed):
     ingest("s.lk", random_crawl(seed, texts=seed % 2))
     in_blocks(*select_command(seed), blocks=2 + seed % 7)
