@@ -19,11 +19,12 @@ from scipy import sparse
 from sknetwork.ranking import HITS
 
 from benchmarks import datasets
-from benchmarks.harness import Measure, medians, report, time_call, time_process
+from benchmarks.harness import LINKKIT, medians, report, time_call, time_process
 from linkkit import api
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Floats
-from linkkit.graph import Graph
+from linkkit.api.compiling import compile_kernels
+from linkkit.graph import Adjacency, Graph
 from linkkit.rank import DAMPING, TOLERANCE
 from linkkit.rank.hits import hits
 from linkkit.rank.pagerank import pagerank
@@ -36,13 +37,6 @@ GRAPHS: dict[str, Callable[[], Graph]] = {
 }
 # A power step that changes the scores by less than this proves them within the tolerance.
 LAST_CHANGE = TOLERANCE * (1 - DAMPING) / DAMPING
-WARM_UP = """
-from benchmarks import datasets
-from linkkit.rank.hits import hits
-from linkkit.rank.pagerank import pagerank
-graph = datasets.load_graph(datasets.cnr_arrays())
-pagerank(graph), hits(graph)
-"""
 
 
 def main(names: list[str]) -> None:
@@ -54,12 +48,10 @@ def main(names: list[str]) -> None:
 
 
 def compile_time() -> None:
-    datasets.cnr_arrays()
     with tempfile.TemporaryDirectory() as empty:
-        command = ["env", f"NUMBA_CACHE_DIR={empty}", sys.executable, "-c", WARM_UP]
-        first, second = time_process(command), time_process(command)
-    report("Compiling both solvers, once", {"linkkit": Measure(first.seconds - second.seconds)})
-    exec(WARM_UP)
+        command = ["env", f"NUMBA_CACHE_DIR={empty}", *LINKKIT, "compile"]
+        report("`linkkit compile`, once", {"linkkit": time_process(command)})
+    compile_kernels()
 
 
 def race_on(name: str, graph: Graph) -> None:
@@ -79,11 +71,25 @@ def race_on(name: str, graph: Graph) -> None:
         NetworKit=lambda: networkit_pagerank(for_networkit),
         scipy=lambda: scipy_pagerank(inlinks),
     )
+    race_weighted(name, graph, for_igraph)
     race(
         f"HITS, {name}",
         linkkit=lambda: hits(afresh()),
         igraph=lambda: igraph_hits(for_igraph, outlinks),
         sknetwork=lambda: sknetwork_hits(outlinks),
+    )
+
+
+def race_weighted(name: str, graph: Graph, for_igraph: igraph.Graph) -> None:
+    """Whole weights from 1 to 9. igraph gets them as a list of floats, made beforehand."""
+    links = graph.outlinks
+    weights = np.random.default_rng(0).integers(1, 10, links.link_count).astype(float)
+    inlinks = Graph.from_outlinks(graph.nodes, Adjacency(links.offsets, links.indices, weights)).inlinks
+    as_list = weights.tolist()
+    race(
+        f"Weighted PageRank, {name}",
+        linkkit=lambda: pagerank(Graph(graph.nodes, lambda: inlinks)),
+        igraph=lambda: for_igraph.pagerank(damping=DAMPING, weights=as_list),
     )
 
 

@@ -106,7 +106,7 @@ def _compile(function: F, **options: object) -> F:
     return cast(F, compiled)
 
 
-class _KernelCache(caching.NullCache):
+class _KernelCache(caching.NullCache):  # type: ignore[misc]
     """Reads from every cache folder and writes to the last. numba's own ignores a read-only folder."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -128,7 +128,7 @@ class _KernelCache(caching.NullCache):
     def _files_in(self, folder: Path) -> Any:
         path = str(folder / self._function.__module__)
 
-        class Locator(caching.InTreeCacheLocator):
+        class Locator(caching.InTreeCacheLocator):  # type: ignore[misc]
             @classmethod
             def from_function(cls, function: Any, source: str) -> Any:
                 return cls(function, source)
@@ -139,10 +139,10 @@ class _KernelCache(caching.NullCache):
             def get_source_stamp(self) -> str:
                 return folder.name  # not a file's time, which the layers of an image do not keep
 
-        class Results(caching.CompileResultCacheImpl):
+        class Results(caching.CompileResultCacheImpl):  # type: ignore[misc]
             _locator_classes = (Locator,)
 
-        class Files(caching.FunctionCache):
+        class Files(caching.FunctionCache):  # type: ignore[misc]
             _impl_class = Results
 
         return Files(self._function)

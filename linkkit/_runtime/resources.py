@@ -1,5 +1,6 @@
 """The one thread pool and the memory budget. Results never depend on either."""
 
+import ctypes
 import os
 import shutil
 import tempfile
@@ -98,6 +99,12 @@ def require_scratch(size: int, purpose: str) -> None:
             f"{scratch_folder()}: {purpose} needs about {size / 2**20:,.0f} MB of disk and "
             f"{free / 2**20:,.0f} MB is free; free some space or raise `memory`"
         )
+
+
+def release_freed_memory() -> None:
+    """Give the system back what glibc's heaps keep of freed memory. Other C libraries have no such call."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def imap(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:

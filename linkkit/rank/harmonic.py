@@ -127,9 +127,8 @@ def _bits(nodes: Ints) -> _Members:
 
 def _registers(hashes: Array) -> _Members:
     """A register for every node. Its value is 1 with chance 1/2, 2 with chance 1/4, and so on up to 25."""
-    parts, places = (hashes >> 6) % _HYPERBALL_PARTS, hashes & 63
-    values = 25 - np.frexp(hashes >> 40)[1]
-    parts, places, values = (column.astype(np.uint8) for column in (parts, places, values))
+    parts, places = ((hashes >> 6) % _HYPERBALL_PARTS).astype(np.uint8), (hashes & 63).astype(np.uint8)
+    values = (25 - np.frexp(hashes >> 40)[1]).astype(np.uint8)
     return _Members(np.arange(len(hashes), dtype=np.int32), parts, places, values, exact=False)
 
 

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 DIGITS = 12
 _SHORTEST_RUN = 1 << 16
+_MANY_LINKS = 1 << 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -97,6 +98,8 @@ def score_columns(graph: Graph, name: str, options: ScoreOptions) -> Arrays:
     }
 
     def compute() -> Arrays:
+        if graph.link_count > _MANY_LINKS:  # this builds the links, which leaves about 100 MB of freed heap
+            resources.release_freed_memory()
         result = definition.function(graph, **parameters)
         return dict(zip(definition.columns, result if isinstance(result, tuple) else (result,), strict=True))
 

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 
 from linkkit._runtime import resources
+from linkkit.api import generate, load
 from linkkit.rank import scoring
 from linkkit.rank.hits import hits
 from linkkit.rank.pagerank import pagerank
 from linkkit.rank.scoring import best_first, round_digits
 from linkkit.rank.spam_mass import spam_mass
+from linkkit.rank.td_pagerank import td_pagerank
 from tests.graphs import numbered_graph
 from tests.rank.solving import taking
 
@@ -55,6 +57,13 @@ def test_no_whole_vector_stays_in_memory_and_no_bit_changes(name, weighted, monk
         spilled, peak = peak_of(lambda: SOLVERS[name](graph))
     assert [column.tobytes() for column in spilled] == [column.tobytes() for column in expected]
     assert peak < 8 * NODES // 2
+
+
+def test_td_pagerank_has_the_same_bits_when_it_spills():
+    graph = load(generate(80_000, 120_000).stream().to_table())
+    assert graph.node_count > 70_000
+    spilled, _ = peak_of(lambda: td_pagerank(graph, tol=1e-3))
+    assert spilled.tobytes() == td_pagerank(graph, tol=1e-3).tobytes()
 
 
 def test_scores_are_rounded_and_sorted_within_the_budget():

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools, Floats, Ints
-from linkkit._runtime.jit import inline, kernel, prefetch
+from linkkit._runtime.jit import kernel, leaf, prefetch
 
 CHUNK = 1 << 10
 _NO_SLOT = np.uint32(2**32 - 1)
+_ONE = np.uint64(1)
 _TILE = 1 << 11
 _LOOK_AHEAD = 256
 
@@ -61,11 +62,14 @@ def accumulate(values: Floats, scale: float, sums: Ints, sources: RowRange) -> N
 @kernel
 def gather(runs: Runs, sums: Ints, scale: float, result: Floats, rows: RowRange) -> None:
     """Set `result` to these rows' sums."""
-    scratch = np.empty(_TILE + 1, np.int64), np.empty(CHUNK + 1, np.int64)
-    for start in range(rows[0], rows[1], CHUNK):
-        totals, out = _running_totals(runs, sums, start, scratch), result[start : start + CHUNK]
-        for row in range(len(out)):
-            out[row] = (totals[row + 1] - totals[row]) * (1 / scale)
+    totals, before = np.zeros(_TILE + 1, np.int64), 0
+    ends, row, stop = runs.offsets[1:], np.uint64(rows[0]), np.uint64(rows[1])
+    for first in range(runs.offsets[row], runs.offsets[stop] + 1, _TILE):
+        _total_tile(runs, sums, first, totals)
+        while row < stop and ends[row] <= first + _TILE:
+            total = totals[np.uint64(ends[row] - first)]
+            result[row] = (total - before) * (1 / scale)
+            row, before = row + _ONE, total
 
 
 @kernel
@@ -80,16 +84,17 @@ def step(
     rows: RowRange,
 ) -> None:
     """In one pass, set `moved` to `mass` plus the rows' sums, and accumulate `moved * shares`."""
-    scratch = np.empty(_TILE + 1, np.int64), np.empty(CHUNK + 1, np.int64)
-    for start in range(rows[0], rows[1], CHUNK):
-        totals, slots = _running_totals(runs, sums, start, scratch), next_sums[start + start // CHUNK :]
-        slots[0] = total = 0
-        for place in range(min(CHUNK, rows[1] - start)):
-            row = np.uint64(start + place)
-            value = mass[row] * scale + (totals[place + 1] - totals[place])
+    totals, before, carried, chunk = np.zeros(_TILE + 1, np.int64), 0, 0, np.uint64(CHUNK)
+    ends, row, stop = runs.offsets[1:], np.uint64(rows[0]), np.uint64(rows[1])
+    for first in range(runs.offsets[row], runs.offsets[stop] + 1, _TILE):
+        _total_tile(runs, sums, first, totals)
+        while row < stop and ends[row] <= first + _TILE:
+            total = totals[np.uint64(ends[row] - first)]
+            value = mass[row] * scale + (total - before)
             moved[row] = value * (1 / scale)
-            total += int(np.rint(value * shares[row]))
-            slots[place + 1] = total
+            carried = (carried if row % chunk else 0) + int(np.rint(value * shares[row]))
+            next_sums[row + row // chunk + _ONE] = carried
+            row, before = row + _ONE, total
 
 
 @kernel
@@ -112,25 +117,16 @@ def integrate(changes: Ints, scale: float, result: Floats) -> None:
             out[place] = total * (1 / scale)
 
 
-@inline
-def _running_totals(runs: Runs, sums: Ints, start: int, scratch: tuple[Ints, Ints]) -> Ints:
-    """The running total of a chunk's rows, at each of their offsets. It may wrap; differences are right.
+@leaf
+def _total_tile(runs: Runs, sums: Ints, first: int, totals: Ints) -> None:
+    """Continue a running total through the next tile of runs. It may wrap; differences are right.
 
-    A loop for each row would end at a mispredicted branch, so one loop goes through a whole tile of runs.
+    A loop for each row would end at a mispredicted branch, so one loop goes through a whole tile.
     """
-    by_run, by_row = scratch
-    offsets = runs.offsets[start : start + CHUNK + 1]
-    row, total = np.uint64(0), 0
-    for first in range(offsets[0], offsets[-1] + 1, _TILE):
-        last = min(first + _TILE, offsets[-1])
-        bounds = runs.bounds[2 * first : 2 * last]
-        coming = runs.bounds[min(2 * (first + _LOOK_AHEAD), len(runs.bounds) - len(bounds)) :]
-        by_run[0] = total
-        for run in range(last - first):
-            prefetch(sums, coming[np.uint64(2 * run)])  # a link from another site misses the cache
-            total += sums[bounds[np.uint64(2 * run + 1)]] - sums[bounds[np.uint64(2 * run)]]
-            by_run[run + 1] = total
-        while row < len(offsets) and offsets[row] <= last:
-            by_row[row] = by_run[np.uint64(offsets[row] - first)]
-            row += np.uint64(1)
-    return by_row
+    totals[0] = total = totals[_TILE]
+    bounds = runs.bounds[2 * first : 2 * (first + _TILE)]
+    coming = runs.bounds[min(2 * (first + _LOOK_AHEAD), len(runs.bounds) - len(bounds)) :]
+    for run in range(len(bounds) // 2):
+        prefetch(sums, coming[np.uint64(2 * run)])  # a link from another site misses the cache
+        total += sums[bounds[np.uint64(2 * run + 1)]] - sums[bounds[np.uint64(2 * run)]]
+        totals[run + 1] = total

@@ -22,7 +22,7 @@ from linkkit.graph import Adjacency, Graph
 from linkkit.rank.solvers.vectors import add_multiple, elementwise, l1, scattered, selected, total
 
 _BLOCK_LINKS = 1 << 17
-# Digits of this many bits, and one more in the first, add up exactly in an int64 over fewer than 2**31 links.
+# Digits of this many bits (the first has one more) add up exactly in an int64, over any node's links.
 _DIGIT_BITS = 31
 _DIGITS = 3
 
@@ -93,7 +93,8 @@ def out_weights(links: Adjacency) -> Floats:
     assert weights is not None
 
     def digits_of(block: slice) -> list[Ints]:
-        rest, digits = weights[block], []
+        rest = weights[block]
+        digits: list[Ints] = []
         while len(digits) < _DIGITS and rest.any():
             rest = rest * 2.0**_DIGIT_BITS
             digits.append(rest.astype(np.int64))
