@@ -100,13 +100,13 @@ class Texts:
             return np.asarray(substantial)
         # A sketch can miss a little text in a large template. But a page that is only the template is
         # also about the shortest of its domain, and shorter than most.
-        shortest, median = self._least_and_median(self.shingles, self.domains[rows])
+        shortest, _, median = self._least_and_medians(self.shingles, self.domains[rows])
         short = (shingles >= MIN_SHINGLES) & (shingles < shortest + MIN_SHINGLES)
         short &= shingles <= median - MIN_SHINGLES
         if not short.any():
             return np.asarray(substantial)
         sampled = self.sketches[rows[short]] <= self._horizons(rows[short])
-        own = sampled & (self._sharers(rows[short]) < _MOST_COPIES)
+        own = sampled & (self._sharers(rows[short]) == 1)
         substantial[short] = own.sum(axis=1) * shingles[short] >= MIN_SHINGLES * np.maximum(
             sampled.sum(axis=1), 1
         )
@@ -154,16 +154,16 @@ class Texts:
 
         A short text's sketch goes higher, where the others cannot show which hashes are the template's.
         """
-        return self._least_and_median(self.sketches[:, -1], self.domains[rows])[1][:, None]
+        return self._least_and_medians(self.sketches[:, -1], self.domains[rows])[1][:, None]
 
-    def _least_and_median(self, values: Ints, domains: Ints) -> tuple[Ints, Ints]:
-        """For each of these domains, the least and the median of 32-bit values over its distinct texts."""
+    def _least_and_medians(self, values: Ints, domains: Ints) -> tuple[Ints, Ints, Ints]:
+        """For each of these domains, the least, lower median and upper median of its texts' 32-bit values."""
         rows = self._distinct_on(domains)
         rows = rows[self.shingles[rows] >= MIN_SHINGLES]
         keys = np.sort(self.domains[rows].astype(np.int64) << 32 | values[rows])
         starts, stops = (np.searchsorted(keys >> 32, domains, side) for side in ("left", "right"))
         ascending = np.append(keys % 2**32, 0)  # the spare entry is for a last domain with no such text
-        return ascending[starts], ascending[(starts + stops) // 2]
+        return ascending[starts], ascending[(starts + stops - 1) // 2], ascending[(starts + stops) // 2]
 
     def _keys(self, rows: Ints) -> Ints:
         return np.asarray(self.domains[rows, None].astype(np.int64) << 32 | self.sketches[rows])

@@ -175,6 +175,13 @@ def test_pages_with_next_to_no_text_are_never_merged(crawl):
     assert nodes(crawl(pages | {"/copy/of/1": articles["/1"]})) == pages.keys()
 
 
+@pytest.mark.parametrize("site", range(4))
+def test_one_other_page_shows_that_a_gallery_is_only_the_template(crawl, site):
+    template = prose(f"menu {site}", 200)
+    galleries = {f"/g{n}": f"{template}<img src=/{n}.jpg>" for n in range(3)}
+    assert nodes(crawl({"/": template + prose("home", 120), **galleries})) == {"/", *galleries}
+
+
 def test_a_large_template_makes_no_copies(crawl):
     pages = {
         f"/{topic}?part={n}": canonical(f"/{topic}?part=0") + prose("template", 2000) + prose((topic, n), 5)
