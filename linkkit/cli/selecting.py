@@ -1,31 +1,17 @@
 """The options of a selection, which `select`, `explain` and `simulate` share."""
 
-from datetime import UTC, datetime
-from typing import Any, get_args
+from typing import get_args
 
 import click
 
 from linkkit.cli.base import bundle, section, stack
 from linkkit.cli.scores import score_options
-from linkkit.cli.values import COUNT, DURATION, FILE, SHARE, FiniteRange
+from linkkit.cli.values import COUNT, DURATION, FILE, SHARE, TIME, FiniteRange
 from linkkit.selection import POLICIES, CapBy, SelectOptions, TieBreak
 
 policy_option, cap_option, _candidates = section("Policy"), section("Caps"), section("Candidates")
 _fetch_list = section("Fetch lists")
 POLICY = click.Choice(POLICIES)
-
-
-class _Time(click.ParamType):  # type: ignore[type-arg]
-    name = "time"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> datetime:
-        text = str(value).strip()
-        try:
-            if text.isdigit() and len(text) == 10:
-                return datetime.fromtimestamp(int(text), UTC)
-            return datetime.fromisoformat(text)
-        except ValueError:
-            self.fail(f"{value!r} is not a time, such as 2026-03-13T02:00Z or epoch seconds.", param, ctx)
 
 
 policy_details = stack(
@@ -81,7 +67,7 @@ select_options = stack(
     _fetch_list(
         "--retry-after", type=DURATION, help="The first wait after a failure; it doubles. Default: 1d."
     ),
-    _fetch_list("--now", type=_Time(), help="When the list will be used. Default: the present."),
+    _fetch_list("--now", type=TIME, help="When the list will be used. Default: the present."),
     _fetch_list("--keep-assets", is_flag=True, help="List images, styles, archives and the like too."),
     _fetch_list("--require-robots", is_flag=True, help="Leave out sites whose robots.txt has not been read."),
     policy_option("--interleave", is_flag=True, help="Let hosts take turns, each with its pages in order."),

@@ -50,7 +50,7 @@ _LAYOUTS = {
 """By the name of the root element."""
 
 
-class _RefusedError(Exception):
+class _BadSitemapError(Exception):
     """Says what is wrong with a sitemap."""
 
 
@@ -75,7 +75,7 @@ class Sitemap:
 
     def add(self, url: str, lastmod: str = "") -> None:
         if len(self.urls) == MAX_URLS:
-            raise _RefusedError(f"has more than {MAX_URLS:,} URLs, which is the protocol's limit")
+            raise _BadSitemapError(f"has more than {MAX_URLS:,} URLs, which is the protocol's limit")
         self.urls.append(url)
         self.modified_at.append(_milliseconds(lastmod) if lastmod else None)
 
@@ -116,9 +116,9 @@ def parse(content: bytes) -> Sitemap:
     content, sitemap = _unzipped(content, MAX_BYTES + 1), Sitemap()
     try:
         if len(content) > MAX_BYTES:
-            raise _RefusedError(f"is larger than {MAX_BYTES >> 20} MB, which is the protocol's limit")
+            raise _BadSitemapError(f"is larger than {MAX_BYTES >> 20} MB, which is the protocol's limit")
         if not content.strip():
-            raise _RefusedError("is empty")
+            raise _BadSitemapError("is empty")
         if _LIST_OPENING.match(content):
             for line in re.finditer(r"\S[^\r\n]*", content.decode("utf-8-sig", "replace")):
                 sitemap.add(line[0].strip())
@@ -126,7 +126,7 @@ def parse(content: bytes) -> Sitemap:
             _XmlReader(sitemap).read(content)
     except (expat.ExpatError, LookupError, ValueError) as error:  # the last two are for odd encodings
         sitemap.problem = f"is not well-formed XML ({error})"
-    except _RefusedError as error:
+    except _BadSitemapError as error:
         sitemap.problem = str(error)
     return sitemap
 
@@ -163,19 +163,19 @@ class _XmlReader:
 
     def _doctype(self, name: str, system_id: str | None, public_id: str | None, has_subset: bool) -> None:
         if has_subset:
-            raise _RefusedError("declares XML entities or defaults, which linkkit does not expand")
+            raise _BadSitemapError("declares XML entities or defaults, which linkkit does not expand")
 
     def _start(self, name: str, attributes: dict[str, str]) -> None:
         self._depth += 1
         self._elements += 1
         self._text.clear()
         if self._depth > MAX_DEPTH or self._elements > MAX_ELEMENTS:
-            raise _RefusedError(
+            raise _BadSitemapError(
                 f"has more than {MAX_ELEMENTS:,} elements, or nests them over {MAX_DEPTH} deep"
             )
         if self._depth == 1:
             if (root := name.rpartition(":")[2]) not in _LAYOUTS:
-                raise _RefusedError("is not a sitemap: its root is neither <urlset> nor <sitemapindex>")
+                raise _BadSitemapError("is not a sitemap: its root is neither <urlset> nor <sitemapindex>")
             self._layout, self._sitemap.is_index = _LAYOUTS[root], root == "sitemapindex"
         elif name == "link" and attributes.get("rel", "alternate") == "alternate":
             self._text.append(attributes.get("href", ""))  # Atom has the URL in an attribute
