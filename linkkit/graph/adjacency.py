@@ -32,7 +32,7 @@ class Links(NamedTuple):
         links = self._replace(rows=new_ids[self.rows], columns=new_ids[self.columns])
         return links.take((links.rows >= 0) & (links.columns >= 0))
 
-    def take(self, which: np.ndarray) -> "Links":
+    def take(self, which: np.ndarray | slice) -> "Links":
         return Links(*(None if column is None else column[which] for column in self))  # type: ignore[arg-type]
 
 

@@ -10,9 +10,21 @@ from itertools import pairwise
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Array, Floats, Ints, Spool, offsets_from, run_starts, sort_pairs, zeros
+from linkkit._runtime.arrays import (
+    Array,
+    Floats,
+    Ints,
+    Spool,
+    run_starts,
+    sort_pairs,
+    spans,
+    zeros,
+)
 from linkkit.errors import LinkkitError
 from linkkit.graph.adjacency import BLOCK_LINKS, Adjacency, Links, row_blocks
+
+# The budget for each link of a run, by whether links have weights. Each thread has several runs in hand.
+_BYTES_PER_LINK = {False: 128, True: 1024}
 
 _Run = tuple[Array, ...]
 """Sorted keys of row and column; in a weighted graph, their weights and repeats too."""
@@ -21,7 +33,7 @@ _Run = tuple[Array, ...]
 def assemble(batches: Iterable[Links], node_count: int, weighted: bool = False) -> Adjacency:
     """One link per distinct (row, column). Weights add up to the same bits in any order and split."""
     runs, bounds, row_sizes = _spool_runs(batches, node_count, weighted)
-    blocks = row_blocks(offsets_from(row_sizes), BLOCK_LINKS)
+    blocks = row_blocks(_offsets(row_sizes), BLOCK_LINKS)
     block_keys = np.array([block.start for block in blocks] + [node_count], np.int64) << 32
     cuts = [start + np.searchsorted(runs[0][start:stop], block_keys) for start, stop in pairwise(bounds)]
 
@@ -45,12 +57,19 @@ def collect_rows(
         indices.append(columns)
         if weights is not None:
             all_weights.append(weights)
-    return Adjacency(offsets_from(row_sizes), indices.finish(), all_weights.finish() if weighted else None)
+    return Adjacency(_offsets(row_sizes), indices.finish(), all_weights.finish() if weighted else None)
 
 
 def transpose(links: Adjacency) -> Adjacency:
     batches = (batch.reversed() for batch in links.batches())
     return assemble(batches, links.node_count, links.weights is not None)
+
+
+def _offsets(row_sizes: Ints) -> Ints:
+    """`offsets_from` within the memory budget."""
+    offsets = zeros(len(row_sizes) + 1, np.int64)
+    np.cumsum(row_sizes, out=offsets[1:])
+    return offsets
 
 
 def _spool_runs(batches: Iterable[Links], node_count: int, weighted: bool) -> tuple[_Run, list[int], Ints]:
@@ -73,7 +92,9 @@ def _spool_runs(batches: Iterable[Links], node_count: int, weighted: bool) -> tu
     spools = [Spool(np.int64), *([Spool(np.float64), Spool(np.int64)] if weighted else [])]
     bounds = [0]
     row_sizes = zeros(node_count, np.int64)
-    for run, rows, sizes in resources.imap(sort, batches):
+    longest = max(1 << 16, resources.memory() // (_BYTES_PER_LINK[weighted] * resources.threads()))
+    parts = (batch.take(span) for batch in batches for span in spans(len(batch.rows), longest))
+    for run, rows, sizes in resources.imap(sort, parts):
         for spool, column in zip(spools, run, strict=True):
             spool.append(column)
         bounds.append(len(spools[0]))

@@ -11,10 +11,13 @@ import pyarrow as pa
 from linkkit._runtime import resources, tuning
 from linkkit._runtime.arrays import (
     SECONDS_SAVED_PER_KEY,
+    Bools,
     Ints,
     offsets_from,
+    spans,
     spooled,
     to_numpy,
+    zeros,
 )
 from linkkit.graph import NO_TIME, FetchState, Flag, Links, Merge, Nodes
 from linkkit.graph.cache import Arrays
@@ -32,13 +35,11 @@ from linkkit.resolve.merge import merge_pages
 from linkkit.resolve.outcomes import is_success
 from linkkit.resolve.page_nodes import choose_nodes, merge_copies
 from linkkit.resolve.reach import find_reach, nofollow_of
-from linkkit.resolve.spill import ColumnsSpool, filtered, spilled, spilled_columns, with_rows
+from linkkit.resolve.spill import BLOCK_ROWS, ColumnsSpool, filtered, spilled, spilled_columns, with_rows
 from linkkit.resolve.steps import Steps
 from linkkit.urls.names import take_names
 from linkkit.urls.spelling import Spelling
 
-# Marks and ids that are written to at random stay in memory. Other columns spill.
-_BYTES_PER_PAGE, _BYTES_PER_FETCH = 24, 16
 _SPILLED_PER_LINK = {False: 12, True: 36}  # by whether links have weights
 
 
@@ -59,15 +60,12 @@ class Crawl:
         cls, segments: Sequence[Segment], kind: NodeKind, earlier: EarlierGraph | None = None
     ) -> "Crawl":
         bounds = offsets_from(np.array([segment.page_count for segment in segments]))
-        resources.require_memory(4 * int(bounds[-1]), "merging the page tables")
         pages, page_ids = earlier.merge_pages(segments) if earlier else merge_pages(segments, kind)
         page_ids = np.split(spooled(page_ids, np.int32), bounds[1:-1])
         fetches, fetch_spans = ColumnsSpool(Fetches), []
         for part, ids in zip(resources.imap(Segment.read_fetches, segments), page_ids, strict=True):
             fetch_spans.append(slice(len(fetches), len(fetches) + len(part)))
             fetches.append(part.renumbered(ids))
-        held = _BYTES_PER_PAGE * len(pages) + _BYTES_PER_FETCH * len(fetches)
-        resources.require_memory(held, f"a graph of {len(pages):,} pages")
         return cls(segments, pages, page_ids, fetches.finish(), fetch_spans)
 
     def with_pages(self, urls: pa.Array) -> tuple["Crawl", Ints | None, Ints]:
@@ -164,11 +162,8 @@ def page_graph(
 
     # A merged page's links count for the node that it joins, but the link of a folded redirect is no link.
     folded = chosen.merged.sources[chosen.merged.reasons == Merge.REDIRECT]
-    source_of = chosen.node_of.copy()
-    source_of[folded] = -1
-    source_of = source_of[crawl.fetches.page]
-    source_of[~history.current] = -1
-    source_of, node_of = spilled(source_of), spilled(chosen.node_of)
+    node_of = spilled(chosen.node_of)
+    source_of = _row_sources(crawl.fetches, history.current, node_of, folded)
     provenance = update = None
     if traced:
         own = slice(None) if new_ids is None else new_ids
@@ -178,6 +173,18 @@ def page_graph(
         update = last.compare(provenance, len(nodes)) if last else None
     blocks = list(_link_blocks(crawl, source_of, node_of, options, anchors, update))
     return PageGraph(nodes, filtered(chosen.state, chosen.is_node), blocks, tables, provenance, update)
+
+
+def _row_sources(rows: Fetches, current: Bools, node_of: Ints, folded: Ints) -> Ints:
+    """For each fetch row, the node that its links count for, or -1."""
+    is_folded = zeros(len(node_of), bool)
+    is_folded[folded] = True
+
+    def sources(block: slice) -> Ints:
+        pages = rows.page[block]
+        return np.where(current[block] & ~is_folded[pages], node_of[pages], -1)
+
+    return spooled(map(sources, spans(len(rows), BLOCK_ROWS)), np.int32)
 
 
 class CleanCrawl(NamedTuple):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, spans
+from linkkit._runtime.arrays import Bools, spans, zeros
 from linkkit.graph import FetchState
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.history import History, resolve_fetches
@@ -21,8 +21,8 @@ def resolve_in_ranges(rows: Fetches, page_count: int) -> History:
     ranges = -(-size * _SHARE_OF_BUDGET // resources.memory())
     if ranges <= 1:
         return resolve_fetches(rows, page_count)
-    current, moved = np.zeros((2, len(rows)), bool)
-    is_page: Bools = np.zeros(page_count, bool)
+    current, moved = zeros(2 * len(rows), bool).reshape(2, -1)
+    is_page: Bools = zeros(page_count, bool)
     states, contents = ColumnsSpool(FetchState), ColumnsSpool(Fetches)
     for pages in spans(page_count, -(-page_count // ranges)):
         chosen = np.flatnonzero((rows.page >= pages.start) & (rows.page < pages.stop))

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, spans, spooled_strings, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, spans, spooled_strings, to_numpy, zeros
 from linkkit.graph import NO_TIME, FetchState, Flag, Merge
 from linkkit.graph.tables import SCHEMAS, tried_table
 from linkkit.resolve.duplicates.content import Content
@@ -116,7 +116,9 @@ def choose_nodes(steps: Steps, state: FetchState, is_page: Bools, loops: Ints, r
             sources, locations, ends = sources[~live], locations[~live], ends[~live]
         wanted, is_node, flags = settle()
 
-    node_of = np.cumsum(is_node, dtype=np.int32)
+    node_of = zeros(len(is_node), np.int32)
+    node_of[:] = is_node
+    np.cumsum(node_of, out=node_of)
     node_of *= is_node
     node_of -= 1
     node_of[merged.sources] = node_of[merged.targets]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import progress, resources
-from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy, zeros
 from linkkit.graph import Flag, Merge
 from linkkit.options import GraphOptions
 from linkkit.resolve.facts import BlockReader
@@ -51,7 +51,7 @@ def find_reach(
     options: GraphOptions,
 ) -> Reach:
     """Each block of links comes with the span of `rows` and the page ids that its columns index."""
-    followed, nofollowed = np.zeros((2, len(history.is_page)), bool)
+    followed, nofollowed = zeros(2 * len(history.is_page), bool).reshape(2, -1)
     redirecting = history.current & is_redirect(rows.status)
     redirecting[redirecting] = history.state.has(Flag.REDIRECT)[rows.page[redirecting]]
     deferred = history.moved | (redirecting & ~rows.is_page)

@@ -160,8 +160,9 @@ def test_threads_memory_and_stores_change_no_byte(linkkit, limits):
         assert linkkit(*command, "s.lk").raw == expected
 
 
-def test_a_budget_too_small_is_said_early(linkkit):
-    assert "raise --memory" in linkkit("select", "--memory", "1M", SAMPLES / "crawl.tsv.gz", status=1).err
+def test_a_tiny_budget_is_not_refused_for_the_size_of_the_graph(linkkit):
+    command = ["select", SAMPLES / "crawl.tsv.gz", "-n", 100, "--domain-cap", 3]
+    assert linkkit(*command, "--memory", "1M").raw == linkkit(*command).raw
 
 
 def test_vertices_do_not_make_up_for_edges_that_are_all_bad(linkkit):
