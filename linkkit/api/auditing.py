@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from linkkit.api import scores
-from linkkit.api.sources import Loadable, Source, open_source, reopen_source
+from linkkit.api.sources import CompressedSource, Loadable, Source, open_source, reopen_source
 from linkkit.audit.checks import audit_site
 from linkkit.audit.findings import Finding
 from linkkit.audit.pages import Pages, by_pagerank, click_depths, find_home, page_table
@@ -21,6 +21,10 @@ __all__ = ["Audit", "Finding", "Pages", "audit", "pages"]
 Sitemaps = StrPath | Sequence[StrPath]
 # Each of these would change what a link or a page is, and so make the findings untrue of the site.
 _NOT_FOR_AUDITS = ("level", "undirected", "reverse", "cross_domain_only", "keep_redirects")
+_COMPRESSED_NOTE = (
+    "A compressed graph holds only the links that count for PageRank, so faults in nofollow links and "
+    "permanent redirects may be missed."
+)
 
 
 def pages(
@@ -58,7 +62,7 @@ def audit(
     """
     if isinstance(crawl, Graph):
         _refuse_options(options, reading)
-        crawl, options = reopen_source(crawl), crawl.options
+        options, crawl = crawl.options, reopen_source(crawl)
         if crawl is None:
             raise UsageError("an audit needs a whole crawl of URLs; pass its path or table, not this graph")
     options = options or GraphOptions()
@@ -73,7 +77,10 @@ def audit(
     whole = replace(options, sites=())  # links to other sites are audited too
     graph, unfolded = _graphs(source, whole)
     every_link = source.pages(replace(whole, keep_redirects=True, keep_nofollow=True), anchors=True)
-    return audit_site(graph, unfolded, every_link, home, options.sites, listed)
+    found = audit_site(graph, unfolded, every_link, home, options.sites, listed)
+    if isinstance(source, CompressedSource):
+        return replace(found, notes=(_COMPRESSED_NOTE, *found.notes))
+    return found
 
 
 def _graphs(source: Source, options: GraphOptions) -> tuple[Graph, Graph]:

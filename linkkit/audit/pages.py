@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Floats, Ints, to_numpy
 from linkkit._runtime.tabular import Preview, Tabular
+from linkkit.audit.site import on_site
 from linkkit.errors import LinkkitError
 from linkkit.graph import Flag, Graph
 from linkkit.graph.nodes import locate
@@ -44,6 +45,8 @@ def page_table(
     redirects = np.flatnonzero(unfolded.state.has(Flag.REDIRECT))
     folded = redirects[locate(unfolded.nodes.names.take(redirects), graph.nodes.names, kind) < 0]
     listed = pc.unique(unfolded.nodes.normalise(sitemap).drop_null()).cast(pa.large_string())
+    if graph.options.sites and len(listed):
+        listed = listed.filter(on_site(listed, graph.options.sites))
     listed_ids = unfolded.nodes.find(listed)
 
     # Each row's node in `unfolded`. The arrays below have a spare last entry, for rows that have none.

@@ -250,3 +250,15 @@ def test_a_subgraph_has_pages_but_no_audit():
     assert api.pages(part, HOME).table["depth"].sort().to_pylist() == [0, 1]
     with pytest.raises(UsageError, match="whole crawl"):
         api.audit(part, HOME)
+
+
+def test_a_sitemap_adds_no_page_outside_the_site(linkkit):
+    sitemap = write("sitemap.txt", f"{A}/lonely\nhttps://b.example/\n")
+    table = pages(linkkit, crawl("/ /a 200"), "--sitemap", sitemap, "--site", "a.example")
+    assert set(table) == {"/", "/a", "/lonely"}
+
+
+def test_an_audit_says_what_a_compressed_graph_has_lost(linkkit):
+    linkkit("compress", crawl("/ /a 200"), "-o", "crawl.lkz")
+    assert "nofollow links" in audit(linkkit, "crawl.lkz")["notes"][0]
+    assert not any("nofollow" in note for note in audit(linkkit, "crawl.tsv")["notes"])
