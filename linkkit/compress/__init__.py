@@ -21,7 +21,7 @@ class Compressed:
     """All that a compressed graph holds, before any graph option is applied."""
 
     nodes: Nodes
-    """With the URLs that were merged into them."""
+    """Their aliases are the URLs that were merged into them."""
     outlinks: Adjacency
     state: FetchState
     tables: Tables

@@ -25,13 +25,13 @@ MAGIC = b"\x89LKZ\r\n\x1a\n"
 VERSION = 1
 _HEADER = struct.Struct("<8sIQQ")
 _CHECKSUM_BYTES = 32
-# Each block learns its statistics afresh, so larger ones are smaller in all.
+# Each block learns its statistics afresh, so larger blocks compress better.
 _BLOCK_LINKS = 1 << 21
 _WORK_BYTES_PER_LINK, _WORK_BYTES_PER_NODE = 10, 32
 
 
 def write_archive(graph: Graph, path: str) -> dict[str, int]:
-    """Returns the bytes that the links and the names take."""
+    """Write an archive. Returns the sizes of its links and its names, in bytes."""
     links, names = graph.outlinks, Names.of(graph)
     blocks, body, index = links.blocks(_BLOCK_LINKS), Spool(np.uint8), []
     with (

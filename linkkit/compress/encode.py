@@ -57,7 +57,7 @@ def write_gammas(data: Array, position: int, values: Ints) -> int:
 
 @kernel
 def scratch_for(offsets: Ints) -> Ints:
-    """Two rows, each with room for the longest list and one more."""
+    """Scratch space: two rows, each with room for the longest list and one more."""
     longest = 0
     for row in range(len(offsets) - 1):
         longest = max(longest, offsets[row + 1] - offsets[row])

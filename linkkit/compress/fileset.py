@@ -81,7 +81,7 @@ class FileSet:
 
 
 def write_fileset(graph: Graph, basename: str, settings: Settings) -> dict[str, int]:
-    """Returns the bytes that each part takes. No file is replaced until all are written."""
+    """Write the files, replacing none until all are written. Returns the size of each part in bytes."""
     _refuse_to_replace_other_files(basename)
     names = Names.of(graph)
     if not names.numbered and are_numbers(graph.nodes):

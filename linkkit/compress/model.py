@@ -101,7 +101,7 @@ def _split(reference: Ints, own: Ints, kept: Array, new: Ints) -> int:
 
 @leaf
 def _code_kept(coder: Coder, reference: Ints, ages: Array, node: int, distance: int, kept: Array) -> int:
-    """Returns how many links are kept."""
+    """Code which of the reference's links this list keeps. Returns how many it keeps."""
     copied, history, previous_age = 0, 0b111, _OLDEST
     for place in range(len(reference)):
         target, age = reference[place], ages[place]
@@ -118,7 +118,10 @@ def _code_kept(coder: Coder, reference: Ints, ages: Array, node: int, distance: 
 
 @leaf
 def _code_new(coder: Coder, new: Ints, node: int, nodes: int, like: int) -> int:
-    """Returns the first gap, as a context for later lists (`like`), or -1 if a link leads to no node."""
+    """Code the links that the reference lacks, as gaps.
+
+    Returns the first gap, which later lists take as their context `like`, or -1 if a link leads to no node.
+    """
     target = gap = before = 0
     for place in range(len(new)):
         if place == 0:

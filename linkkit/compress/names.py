@@ -59,7 +59,7 @@ class Names:
 
     @property
     def is_counting(self) -> bool:
-        """Whether `counting` would make the same."""
+        """Whether the nodes are just 0 to n - 1, with nothing else known of them."""
         has_more = self.state is not None or len(self.nodes.aliases) or self.tables
         return self.numbered and self.numbers is None and not has_more
 
@@ -73,7 +73,7 @@ class Names:
         return numbers if self.numbers is None else np.searchsorted(self.numbers, numbers).astype(np.int32)
 
     def spread(self, links: Adjacency) -> Adjacency:
-        """Links between ids as links between numbers."""
+        """Turn links between node ids into links between the nodes' numbers in the file."""
         if self.numbers is None:
             return links
         offsets = np.repeat(links.offsets, np.diff(self.numbers, prepend=-1, append=self.numbers[-1] + 1))
@@ -117,7 +117,7 @@ class Names:
 
     @classmethod
     def from_parquet(cls, data: Array) -> Self:
-        """`data` must have passed its checksum."""
+        """Read the table of names. The caller has checked `data` against its checksum."""
         import pyarrow.parquet as pq
 
         table = pq.ParquetFile(pa.py_buffer(data)).read()

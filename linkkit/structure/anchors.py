@@ -62,7 +62,7 @@ def count_anchors(batches: Iterable[Anchored], weighted: bool, words: bool) -> p
 
 
 def tidy_anchors(texts: pa.Array) -> pa.Array:
-    """Each run of white space as one space, and none at either end."""
+    """Collapse each run of white space to one space, and trim both ends."""
     return pc.utf8_trim(pc.replace_substring_regex(texts, _SPACES, " "), " ")
 
 
@@ -84,7 +84,7 @@ def _concatenated(batches: Iterable[Anchored]) -> tuple[Links, Ints, pa.Array]:
 
 
 def _by_word(uses: Links, texts: pa.Array) -> tuple[Links, pa.Array]:
-    """Each use of a text as a use of each of its words, in lower case."""
+    """Split each link's text into its words, in lower case."""
     spaced = pc.replace_substring_regex(pc.utf8_lower(texts), _NOT_A_WORD, " ")
     split = pc.split_pattern(pc.utf8_trim(spaced, " "), " ")
     words, places = _sorted_distinct(split.values)

@@ -86,7 +86,10 @@ def _candidates(tail_sizes: Ints) -> Ints:
 
 
 def _likeliest_exponents(x_mins: Ints, mean_logs: Floats) -> Floats:
-    """The log-likelihood, -exponent × mean log - log ζ, is concave: bisect on its slope, for all at once."""
+    """The maximum-likelihood exponent for each x_min.
+
+    The log-likelihood, -exponent × mean log - log ζ, is concave, so bisection finds where its slope is 0.
+    """
     from scipy.special import zeta
 
     low, high, step = np.full(len(x_mins), 1.001), np.full(len(x_mins), _STEEPEST), 1e-4

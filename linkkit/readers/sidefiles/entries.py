@@ -93,7 +93,9 @@ class Entries:
         missing = ids < 0
         if missing.any():
             others = int(missing.sum()) - 1
-            problem = f"is not in the graph{f', nor are {others:,} more of its rows' if others else ''}"
+            problem = "is not in the graph"
+            if others:
+                problem += f", nor {'is' if others == 1 else 'are'} {others:,} more of its rows"
             if missing.all():
                 raise self.complaint(missing, f"{problem}; name at least one node")
             log.warning("%s", self.complaint(missing, problem))
