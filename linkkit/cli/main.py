@@ -32,6 +32,7 @@ _TASKS = {
     "Look into a site or a graph": ("pages", "audit", "links", "anchors", "domains", "degrees", "triangles"),
     "Test crawl policies": ("evaluate", "stability", "simulate", "learn"),
     "Save and make graphs": ("export", "build", "compress", "generate"),
+    "Set up": ("compile",),
 }
 
 
