@@ -98,7 +98,8 @@ def _account(rows: Rows, ends: _Ends, has_source: Bools) -> tuple[RowCounts, pa.
     skipped |= counted & has_source & ends.where(ends.targets, Verdict.NOT_WEB)
     bad = counted & ~kept & ~skipped
     counts = RowCounts(*(int(np.count_nonzero(which)) for which in (kept, skipped, bad)))
-    rejects = pa.Table.from_pylist([reject._asdict() for reject in rows.rejects], REJECT_SCHEMA)
+    columns = {name: [getattr(reject, name) for reject in rows.rejects] for name in REJECT_SCHEMA.names}
+    rejects = pa.table(columns, REJECT_SCHEMA)
     if counts.bad:
         rejects = pa.concat_tables([rejects, _rejects(rows.table, np.flatnonzero(bad), ends)])
     return counts + RowCounts(0, rows.skipped, len(rows.rejects)), _redacted(rejects)
@@ -129,9 +130,9 @@ def _facts(table: pa.Table, ends: _Ends, has_source: Bools, is_link: Bools, kind
         fetches = replace(Fetches.from_columns(fetches.page, stated), **fetches.arrays)
     links = pa.table({"fetch": np.cumsum(starts, dtype=np.int32) - 1, "target": ends.targets, **columns})
     facts = Facts(names, fetches, links if is_link.all() else links.filter(is_link))
-    return (
-        facts if ends.is_as_written and names is ends.names and is_link.all() else facts.with_pages_in_use()
-    )
+    if ends.is_as_written and names is ends.names:
+        return facts if is_link.all() else facts.with_pages_in_use()
+    return facts.with_pages_in_use().with_distinct_pages()
 
 
 def _new_values(column: pa.ChunkedArray) -> Bools:

@@ -43,15 +43,21 @@ class Facts:
         return size
 
     def with_pages_in_use(self) -> "Facts":
-        """Without the pages that no fetch or link names, and with each of the others only once."""
+        """Without the pages that no fetch or link names."""
         targets = to_numpy(self.links["target"]).astype(np.intp)  # converted once for both uses
         in_use = np.zeros(len(self.pages), bool)
         in_use[self.fetches.page_ids()] = in_use[targets] = True
-        pages = self.pages.filter(in_use).dictionary_encode()
-        new_ids = np.zeros(len(self.pages), np.int32)
-        new_ids[in_use] = to_numpy(pages.indices)
+        new_ids = np.cumsum(in_use, dtype=np.int32) - 1
         fetches = self.fetches.renumbered(new_ids)
-        return Facts(pages.dictionary, fetches, self.links.set_column(1, "target", [new_ids.take(targets)]))
+        links = self.links.set_column(1, "target", [new_ids.take(targets)])
+        return Facts(self.pages.filter(in_use), fetches, links)
+
+    def with_distinct_pages(self) -> "Facts":
+        """With each page only once."""
+        pages = self.pages.dictionary_encode()
+        new_ids = to_numpy(pages.indices)
+        links = self.links.set_column(1, "target", [new_ids.take(to_numpy(self.links["target"]))])
+        return Facts(pages.dictionary, self.fetches.renumbered(new_ids), links)
 
     def keep(self, rows: Bools) -> "Facts":
         """Only these fetch rows, their links, and the pages that either names."""

@@ -111,9 +111,14 @@ class Vertices:
         implied = mask(columns["implied"]) if "implied" in columns else np.zeros(len(is_unknown), bool)
         cells.reject(is_unknown & ~implied, reason)
         cells.drop(is_unknown[~is_unknown | implied])
-        names = self._names.take(pa.array(places, mask=~is_known)).cast(pa.string()).fill_null("")
+        # In the order of the file, names are read with few cache misses, and are mostly sorted already.
+        order = np.argsort(places)
+        names = self._names.take(pa.array(places[order], mask=~is_known[order]))
+        names = names.cast(pa.string()).fill_null("")
+        moved = np.empty(len(order), np.int32)
+        moved[order] = np.arange(len(order))
         for role, own in zip(ENDS, ends, strict=True):
-            cells.columns[role] = pa.DictionaryArray.from_arrays(own[~is_unknown], names, safe=False)
+            cells.columns[role] = pa.DictionaryArray.from_arrays(moved[own[~is_unknown]], names, safe=False)
         return cells.rows()
 
 
@@ -121,10 +126,15 @@ def listed_nodes(names: pa.Array) -> Iterator[Piece]:
     """A row for each name, which makes it a node even if it has no links."""
 
     def rows(span: slice) -> Rows:
-        own = names[span].take(np.arange(span.stop - span.start)).cast(pa.string())
-        facts = {"target": "", "event": pa.scalar(Event.LISTED, pa.int8()), "implied": True}
-        columns = {"source": own} | {name: pa.repeat(value, len(own)) for name, value in facts.items()}
-        return Cells(columns, np.arange(1, len(own) + 1), len(own)).rows()
+        count = span.stop - span.start
+        texts = pa.concat_arrays([names[span], pa.array([""], names.type)]).cast(pa.string())
+        ends = np.arange(count, dtype=np.int32), np.full(count, count, np.int32)
+        columns = {
+            role: pa.DictionaryArray.from_arrays(ids, texts) for role, ids in zip(ENDS, ends, strict=True)
+        }
+        facts = {"event": pa.scalar(Event.LISTED, pa.int8()), "implied": True}
+        columns |= {name: pa.repeat(value, count) for name, value in facts.items()}
+        return Cells(columns, np.arange(1, count + 1), count).rows()
 
     return (partial(rows, span) for span in spans(len(names), _PIECE_ROWS))
 
