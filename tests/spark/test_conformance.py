@@ -17,6 +17,7 @@ from linkkit import api
 from linkkit._runtime import progress
 from linkkit.api import spark
 from linkkit.errors import UsageError
+from linkkit.spark.algorithms import selection
 from linkkit.spark.runtime import adapter
 from tests.graphs import SAMPLES, table, url, url_edges, write
 from tests.resolve.histories import ingest
@@ -190,22 +191,25 @@ def test_a_parquet_folder_replaces_only_an_earlier_result(linkkit, on_spark, sto
     assert "holds notes.txt" in on_spark("indegree", store, "-o", "top", status=1).err
 
 
-def test_a_fetch_list_of_a_crawl_with_every_fact(linkkit, on_spark, folder):
-    """The first is made block by block. The second has traps to hold back, so the driver makes it."""
-    ingest(store := folder / "facts.lk", random_crawl(9))
-    for options in (["--domain-cap", 3], ["--unfetched", "--now", "2024-03-01"]):
-        command = [
-            "select",
-            store,
-            "--policy",
-            "indegree",
-            "--tie-break",
-            "random",
-            "--format",
-            "tsv",
-            *options,
-        ]
-        assert on_spark(*command).rows == linkkit(*command).rows != []
+FETCH_LIST = ["--unfetched", "--policy", "indegree", "--tie-break", "random", "--format", "tsv"]
+
+
+def test_a_fetch_list_is_made_block_by_block(linkkit, on_spark, folder, monkeypatch):
+    monkeypatch.setattr(selection, "DRIVER_SHARE", 0)
+    ingest(store := folder / "facts.lk", random_crawl(11, texts=False, twins=False))
+    command = ["select", store, *FETCH_LIST, "--domain-cap", 4, "--now", "2024-03-01"]
+    rows = on_spark(*command).rows
+    assert rows == linkkit(*command).rows
+    assert {score == "" for _, score, _ in rows} == {True, False}  # some are no nodes
+
+
+def test_a_fetch_list_of_a_warc_file_is_made_on_the_driver(linkkit, on_spark):
+    command = [
+        "select",
+        Path(__file__).parents[1] / "resolve/duplicates/fixtures/canonical.warc",
+        *FETCH_LIST,
+    ]
+    assert on_spark(*command).rows == linkkit(*command).rows != []
 
 
 def test_common_crawl_s_layout_ranks_by_name(engine, tmp_path):
