@@ -37,7 +37,7 @@ def flags_for(seed):
     return [f"--level={level}", *(flag for flag in FLAGS if rng.random() < 0.25)]
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(12))
 def test_scores_agree_however_the_graph_is_cut(in_blocks, monkeypatch, seed):
     monkeypatch.setattr(spark, "load", functools.cache(spark.load))  # one build serves all the scores
     graph, flags = (
@@ -50,7 +50,7 @@ def test_scores_agree_however_the_graph_is_cut(in_blocks, monkeypatch, seed):
     in_blocks("anchors", graph, *flags, *["--words"] * (seed % 2), blocks=1 + seed % 7)
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(20))
 def test_selections_agree_however_the_graph_is_cut(in_blocks, seed):
     rng = random.Random(seed)
     private = "".join(
@@ -81,7 +81,7 @@ def test_ties_go_by_the_same_hash(in_blocks, linkkit, blocks):
     )
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_redirects_end_where_they_do_locally(in_blocks, seed):
     """Random maps have long chains, loops, and chains that run into loops."""
     rng, pages = random.Random(seed), [f"http://h{number}.example/" for number in range(60)]

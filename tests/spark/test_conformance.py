@@ -171,7 +171,8 @@ def test_paths_that_only_spark_can_open(linkkit, on_spark, cluster, mixed_files,
         [row["node"], str(row["score"])] for row in pq.read_table(folder / "ranks").to_pylist()
     ] == expected
     assert "no such file" in on_spark("indegree", "viewfs://test/mounted/none", status=1).err
-    result = spark.score(spark.load(cluster, "viewfs://test/mounted/mixed.lk"), "indegree")
+    built = spark.load(cluster, "viewfs://test/mounted/mixed.lk", api.GraphOptions(), api.ReadOptions())
+    result = spark.score(built, "indegree")
     for graph, output in (("ranks/*.parquet", "ranks"), ("mixed.lk", "mixed.lk/ranks")):
         with pytest.raises(UsageError, match="overlaps the input"):
             replace(result, inputs=(f"viewfs://test/mounted/{graph}",)).write_parquet(

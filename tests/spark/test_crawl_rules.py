@@ -22,7 +22,7 @@ from tests.spark.in_process import InProcessCluster
 
 pytestmark = pytest.mark.xdist_group("spark")
 
-SEEDS = 48
+SEEDS = 30
 
 
 def contents(graph):

@@ -72,11 +72,10 @@ class _JoinedPages:
 def follow_deferred(resolved: Messages, router: Router) -> Messages:
     """Add messages on the topic `followed`, with the locations of the redirects that turn out to be nodes."""
     resolved = state = resolved.checkpoint()
-    while True:
+    while any(state.reports()):
         known = state.on_topics("deferred", "followed") + resolved.on_topics("pages")
         state = known.reduce(len(router), partial(_follow, router.kind)).checkpoint()
-        if not any(state.reports()):
-            return resolved + state.on_topics("followed")
+    return resolved if state is resolved else resolved + state.on_topics("followed")
 
 
 def _follow(kind: NodeKind, block: int, inbox: Inbox) -> Iterator[Message]:

@@ -31,7 +31,7 @@ from linkkit.spark.load.batches import BatchSummary
 from linkkit.spark.load.links import NamedLinks, renumbered
 from linkkit.spark.load.pages import BlockPages, PageMarks
 from linkkit.spark.load.routing import Router, group_by_block
-from linkkit.spark.runtime.shuffle import Inbox, Message, Messages
+from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.urls.robots import ROBOTS_PATH
 
 
@@ -216,6 +216,7 @@ def _send_to_ends(router: Router, _block: int, inbox: Inbox) -> Iterator[Message
     is_folded = reasons == Merge.REDIRECT
     sources, locations = pages.deferred[:, ~is_folded[pages.deferred[0]]]
     yield from send("deferred", sources, locations, block=destinations[locations])
+    yield report(len(sources))
 
     (links,) = inbox["links"]
     links = renumbered(links.filter(~is_folded[to_numpy(links["source"])]), ends)
