@@ -1,7 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BENCHMARKS ?= pipeline nightly scaling solvers readers structure simulate private spark
+BENCHMARKS ?= crawl_yield real_sites refresh value pipeline nightly scaling solvers readers audit \
+	structure simulate private spark
 
 .PHONY: demo install test lint bench reference
 
