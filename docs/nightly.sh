@@ -12,7 +12,7 @@ shift
 : "${WAIT:=1}"               # seconds between requests
 : "${URL_SECONDS:=30}"       # the longest that one response may take
 : "${URL_MEGABYTES:=64}"     # the largest that one response may be
-: "${NIGHT_SECONDS:=72000}"  # no request starts later than this into the night
+: "${NIGHT_SECONDS:=72000}"  # fetching stops once the night has lasted this long
 
 work=.nightly
 night=$(date -u +%Y%m%d-%H%M%S)-$$
@@ -79,7 +79,9 @@ fetch_one() (
 # Fetch the URLs in the file $2 into warcs/$1.warc.gz, and note each in $work/$1.tried.
 fetch() {
     touch "$work/$1.started"
-    while IFS= read -r url && [ $(($(date +%s) - start)) -lt "$NIGHT_SECONDS" ]; do
+    while IFS= read -r url; do
+        [ $((requests % 10)) != 0 ] || [ $(($(date +%s) - start)) -lt "$NIGHT_SECONDS" ] || break
+
         # A host that has answered 429 three times in a row is left alone until the next night.
         host=${url#*://}
         tally=$work/refusals/${host%%/*}
@@ -104,7 +106,7 @@ fetch() {
             *" 429: "*) echo $((refusals + 1)) > "$tally" || true ;;
             *) [ "$refusals" = 0 ] || rm "$tally" ;;
         esac
-        sleep "$WAIT"
+        [ "$WAIT" = 0 ] || sleep "$WAIT"
     done < "$2"
 }
 

@@ -10,7 +10,7 @@ from linkkit.selection import SelectOptions
 from linkkit.selection.caps import NO_CAP, Cap
 from linkkit.selection.rules.rule import Rule, WholeGraph
 from linkkit.selection.scope import Scope
-from linkkit.selection.traps.allowances import SCHEMA, Allowances, allowances
+from linkkit.selection.traps.allowances import MIN_WASTED, RECENT, SCHEMA, Allowances, allowances
 from linkkit.selection.whole import LocalGraph
 
 MIN_PROBES, PROBED_SHARE = 10, 0.15
@@ -64,7 +64,7 @@ def _due_for_a_probe(patterns: pa.Table, candidates_rows: Ints) -> Ints:
     """Patterns take turns, and those that were held back on little evidence come round sooner."""
     has_candidates = np.bincount(candidates_rows, minlength=len(patterns) + 1)[:-1] > 0
     held = np.flatnonzero((to_numpy(patterns["allowance"]) == 0) & has_candidates)
-    urgency = to_numpy(patterns["idle"])[held] / to_numpy(patterns["recent"])[held]
+    urgency = to_numpy(patterns["idle"])[held] / (to_numpy(patterns["recent"])[held] + RECENT // 2)
     return held[np.argsort(-urgency, kind="stable")[: max(MIN_PROBES, int(PROBED_SHARE * len(held)))]]
 
 
@@ -77,7 +77,6 @@ def held_patterns(graph: Graph, options: SelectOptions) -> pa.Table:
     examples[rows] = np.arange(len(rows))
     table = patterns.append_column("waiting", [waiting])
     table = table.append_column("example", graph.nodes.names.take(examples[:-1]))
-    table = table.filter((to_numpy(table["allowance"]) == 0) & (waiting > 0)).drop_columns(
-        ["allowance", "idle"]
-    )
+    is_held = (to_numpy(table["allowance"]) == 0) & (to_numpy(table["fetches"]) >= MIN_WASTED)
+    table = table.filter(is_held & (waiting > 0)).drop_columns(["allowance", "idle"])
     return table.sort_by([("waiting", "descending"), ("pattern", "ascending")])

@@ -16,7 +16,14 @@ from linkkit.graph.cache import Arrays
 from linkkit.graph.tables import tables_from_arrays, tables_to_arrays
 from linkkit.selection.caps import NO_CAP
 from linkkit.selection.traps.patterns import PatternKind, Patterns, join, targets_of, wildcards_of
-from linkkit.selection.traps.usefulness import NEW_SHINGLES, REFUSALS, SettledFetches, Usefulness, judge
+from linkkit.selection.traps.usefulness import (
+    NEW_SHINGLES,
+    REFUSALS,
+    SettledFetches,
+    Usefulness,
+    dead_ends,
+    judge,
+)
 from linkkit.selection.walk import places_in_groups
 
 RECENT = 20
@@ -86,12 +93,13 @@ def allowances(graph: Graph) -> Allowances:
 
 
 def _learn(graph: Graph) -> Allowances:
-    nodes, fetches = graph.nodes, SettledFetches.of(graph)
+    nodes, is_dead_end = graph.nodes, dead_ends(graph)
+    fetches = SettledFetches.of(graph, is_dead_end)
     domain_of_host = np.zeros(len(nodes.hosts), np.int32)
     domain_of_host[nodes.hosts.ids] = nodes.domains.ids
     has_text, is_established = _judged_domains(graph, fetches, domain_of_host[fetches.hosts])
     is_settled = graph.state.has(Flag.ANSWERED) | np.isin(graph.state.status, REFUSALS)
-    waiting = np.flatnonzero(has_text[nodes.domains.ids] & ~is_settled)
+    waiting = np.flatnonzero(has_text[nodes.domains.ids] & (~is_settled | is_dead_end))
 
     hosts = np.concatenate([fetches.hosts, nodes.hosts.ids[waiting]])
     urls = pa.concat_arrays([fetches.urls, nodes.names.take(waiting)])
@@ -105,6 +113,8 @@ def _learn(graph: Graph) -> Allowances:
     # Of what trusted pages link to, the slow start spares retries and the first levels of a new site.
     is_spared = is_endorsed & (state.has(Flag.TRIED) | ~is_established[nodes.domains.ids[waiting]])
     limits[is_spared & (limits > 0)] = NO_CAP
+    alone = is_dead_end[waiting] & (limits > 0)
+    kinds[alone], limits[alone] = PatternKind.SHAPE, 0
 
     # A pattern may have two rows, since it can give more to the URLs that trusted pages link to.
     limited = np.flatnonzero(limits < NO_CAP)

@@ -26,8 +26,8 @@ from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
 
 MANY_URLS = 5
 """A part of a URL that this many URLs share does not identify a page."""
-# A last segment that is no number or file name, or else a parameter whose value is no number.
-_ENDS_IN_WORD = r"^/[^?]*/[^/?.#][^/?.]*/?$|\?.*=[^&]*[^-#&.,:/]"
+# Filters show as a last segment that is no number or file name, a value that is no number, or three values.
+_MAY_FILTER = r"^/[^?]*/[^/?.#][^/?.]*/?$|\?.*=[^&]*[^-#&.,:/]|\?.*&.*&"
 _BLOCK = 1 << 15
 
 
@@ -53,7 +53,7 @@ class Patterns:
     is_combination: Bools
     """Made only of parts that many other URLs have, as those of facets and endless paths are."""
     may_be_facet: Bools
-    """A combination, or a URL with a parameter whose value is no number."""
+    """A combination, or a URL with a parameter whose value is no number, or with three parameters."""
     is_generated: Bools
     """Any of those, or a URL with a query."""
 
@@ -92,9 +92,9 @@ def _of_block(targets: pa.Array, domains: Ints) -> tuple[Ints, list[Bools]]:
         count += int(groups.max(initial=-1)) + 1
 
     has_query = to_numpy(pc.match_substring(forms, "?"))[form_ids]
-    ends_in_word = to_numpy(pc.match_substring_regex(forms, _ENDS_IN_WORD))[form_ids]
-    is_combination = _are_combinations(targets, domains, ends_in_word)
-    may_be_facet = is_combination | (has_query & ends_in_word)
+    may_filter = to_numpy(pc.match_substring_regex(forms, _MAY_FILTER))[form_ids]
+    is_combination = _are_combinations(targets, domains, may_filter)
+    may_be_facet = is_combination | (has_query & may_filter)
     is_series = _is_common(ids[PatternKind.SHAPE]) & ~may_be_facet
     is_series &= ~to_numpy(pc.match_substring(forms, "&"))[form_ids]
     is_generated = is_series | may_be_facet | has_query
@@ -139,10 +139,10 @@ def _texts(forms: pa.Array) -> list[pa.Array]:
     ]
 
 
-def _are_combinations(targets: pa.Array, domains: Ints, ends_in_word: Bools) -> Bools:
+def _are_combinations(targets: pa.Array, domains: Ints, may_filter: Bools) -> Bools:
     """Which URLs end as many others do, and have no segment or parameter that is rare among those."""
     found = np.zeros(len(targets), bool)
-    rows = np.flatnonzero(ends_in_word)
+    rows = np.flatnonzero(may_filter)
     parts = pc.utf8_rtrim(targets.take(rows), "/")
     parts = pc.split_pattern(pc.replace_substring(pc.replace_substring(parts, "?", "/"), "&", "/"), "/")
     owners, codes = rows[to_numpy(pc.list_parent_indices(parts))], _codes(parts.flatten())

@@ -17,6 +17,8 @@ from linkkit.urls.sketches import NO_HASH, SKETCH_SIZE
 
 NEW_SHINGLES = 20
 """A page with this many shingles that its domain had not shown is useful."""
+CLEARLY_NEW = 60
+"""This many are more than a heading, a date or the noise of a sketch can account for."""
 NEW_SHARE_OF_COMBINATION = 0.4
 """Reordering a list makes new shingles where its items meet, so a combination needs this share of them."""
 REFUSALS = (401, 403)
@@ -44,11 +46,12 @@ class SettledFetches:
     times: Ints
 
     @classmethod
-    def of(cls, graph: Graph) -> Self:
+    def of(cls, graph: Graph, is_dead_end: Bools) -> Self:
+        """`is_dead_end` is from `dead_ends`."""
         fetched, state = graph.fetched, graph.fetched.state
         # A failure that may pass says nothing about a pattern.
         is_settled = state.has(Flag.ANSWERED) | np.isin(state.status, REFUSALS)
-        is_settled &= state.has(Flag.FETCHED) | ~state.has(Flag.UNCONFIRMED)
+        is_settled &= ~state.has(Flag.UNCONFIRMED) | np.append(is_dead_end, False)[fetched.nodes]
         times = np.where(state.first_fetched == NO_TIME, state.last_tried, state.first_fetched)
         rows = np.flatnonzero(is_settled & ~state.has(Flag.SITEMAP))
         # The URLs that candidates will have are those of the nodes, without the parameters that were dropped.
@@ -70,6 +73,19 @@ class SettledFetches:
 
     def __len__(self) -> int:
         return len(self.rows)
+
+
+def dead_ends(graph: Graph) -> Bools:
+    """The nodes whose 404 or redirect may have been an outage, but has come again.
+
+    A finished site's dead links would be retried for ever, as no served page is fetched beside them. They
+    count as real until their host serves a page again.
+    """
+    state, hosts = graph.state, graph.nodes.hosts
+    found = state.has(Flag.UNCONFIRMED) & (state.misses - state.failures > 1)
+    last_served = np.full(len(hosts), NO_TIME)
+    np.maximum.at(last_served, hosts.ids, state.last_fetched)
+    return np.asarray(found & (last_served[hosts.ids] < state.last_tried))
 
 
 def judge(graph: Graph, fetches: SettledFetches, patterns: Patterns, waiting: Ints) -> tuple[Array, Bools]:
@@ -97,35 +113,30 @@ def judge(graph: Graph, fetches: SettledFetches, patterns: Patterns, waiting: In
     # The first page of a calendar is as useful as any first page, and is the only one of its shape that is.
     shapes, is_useful = patterns.ids[PatternKind.SHAPE, :count], outcomes == Usefulness.USEFUL
     is_exception = np.bincount(shapes, is_useful)[shapes] == 1
-    is_trusted = np.where(
-        patterns.is_generated[:count], is_useful & ~is_exception, outcomes != Usefulness.WASTED
-    )
+    is_generated = patterns.is_generated[:count]
+    is_trusted = np.where(is_generated, is_useful & ~is_exception, outcomes != Usefulness.WASTED)
     return outcomes, linked_from(is_trusted)[waiting]
 
 
 def _by_content(graph: Graph, fetches: SettledFetches, patterns: Patterns, linkers: Ints) -> Array:
     fetched, rows, count = graph.fetched, fetches.rows, len(fetches)
-    state, shingles = fetched.state.take(rows), fetched.shingles[rows]
-    is_combination = patterns.is_combination[:count]
-    is_thin = _are_thin(fetched.new_text[rows], shingles, patterns.ids[PatternKind.SHAPE, :count])
-    is_reordered = is_combination & (fetched.new_text[rows] < NEW_SHARE_OF_COMBINATION * shingles)
-    is_thin |= is_reordered
-    is_wasted = is_reordered & (fetched.new_text[rows] < 3 * NEW_SHINGLES)
+    state, shingles, new_text = fetched.state.take(rows), fetched.shingles[rows], fetched.new_text[rows]
+    is_reordered = patterns.is_combination[:count] & (new_text < NEW_SHARE_OF_COMBINATION * shingles)
+    is_thin = is_reordered | _are_thin(new_text, shingles, patterns.ids[PatternKind.SHAPE, :count])
+    is_wasted = is_reordered & (new_text < CLEARLY_NEW)
     is_wasted |= is_thin & to_numpy(pc.match_substring_regex(fetches.urls, _RETURN_ADDRESS))
     is_copy = np.isin(fetched.merged[rows], (Merge.CANONICAL, Merge.SAME_TEXT))
     is_wasted |= is_copy & (is_thin | _are_repeats(fetched.nodes[rows]))
     is_wasted |= state.has(Flag.NOINDEX) | _repeats_its_linker(graph, rows, linkers)
     is_wasted |= ~state.has(Flag.FETCHED) & ~state.has(Flag.REDIRECT)
     is_wasted |= _redirects_to_known_page(graph, fetches)
-    return np.select([is_wasted, is_thin], [Usefulness.WASTED, Usefulness.THIN], Usefulness.USEFUL).astype(
-        np.int8
-    )
+    return np.select([is_wasted, is_thin], [Usefulness.WASTED, Usefulness.THIN], Usefulness.USEFUL)
 
 
 def _are_thin(new_text: Array, shingles: Ints, shapes: Ints) -> Bools:
     """A sketch is a small sample, so where it shows only a few new hashes the page's shape decides."""
     per_hash = shingles / SKETCH_SIZE
-    certain = np.maximum(3 * NEW_SHINGLES, 3.5 * per_hash)
+    certain = np.maximum(CLEARLY_NEW, 3.5 * per_hash)
     is_known = ~np.isnan(new_text)
     totals = np.bincount(shapes, np.where(is_known, np.minimum(new_text, certain), 0))
     is_usually_thin = (totals < NEW_SHINGLES * np.bincount(shapes, is_known))[shapes]
@@ -157,10 +168,9 @@ def _look_useful(patterns: Patterns, outcomes: Array) -> Bools:
     """The URLs whose shape or folder has mostly had new text."""
     found = np.zeros(patterns.ids.shape[1], bool)
     for ids in patterns.ids[[PatternKind.SHAPE, PatternKind.FOLDER]]:
-        fetches = np.bincount(ids[: len(outcomes)], minlength=patterns.count + 1)
-        useful = np.bincount(
-            ids[: len(outcomes)][outcomes == Usefulness.USEFUL], minlength=patterns.count + 1
-        )
+        past = ids[: len(outcomes)]
+        fetches = np.bincount(past, minlength=patterns.count + 1)
+        useful = np.bincount(past, outcomes == Usefulness.USEFUL, minlength=patterns.count + 1)
         found |= ((useful > 1) & (2 * useful > fetches))[ids] & (ids < patterns.count)
     return found
 
@@ -173,7 +183,8 @@ def _repeats_its_linker(graph: Graph, rows: Ints, linkers: Ints) -> Bools:
     """
     fetched = graph.fetched
     pages = np.flatnonzero((linkers >= 0) & (linkers < np.arange(len(rows))))
-    copies, originals = (fetched.sketches[rows[which]] for which in (pages, linkers[pages]))
+    copy_rows, original_rows = rows[pages], rows[linkers[pages]]
+    copies, originals = fetched.sketches[copy_rows], fetched.sketches[original_rows]
     limit = np.minimum(np.minimum(copies[:, -1:], originals[:, -1:]), NO_HASH - 1)
     is_kept = np.zeros(originals.shape, bool)
     for column in copies.T:
@@ -181,16 +192,14 @@ def _repeats_its_linker(graph: Graph, rows: Ints, linkers: Ints) -> Bools:
     # The first page of a site has the template among its new hashes. Its other links show which those are.
     slots = linkers[pages, None] * SKETCH_SIZE + np.arange(SKETCH_SIZE)
     is_template = np.bincount(slots[is_kept], minlength=len(rows) * SKETCH_SIZE)[slots] > 3
-    own_text = fetched.unseen[rows[linkers[pages]]] & ~is_template & (originals <= limit)
+    own_text = fetched.unseen[original_rows] & ~is_template & (originals <= limit)
     kept = (own_text & is_kept).sum(axis=1)
     added = (copies <= limit).sum(axis=1) - (is_kept & (originals <= limit)).sum(axis=1)
     found = np.zeros(len(rows), bool)
     # A short original has too few hashes of its own to look for. Then what counts is that the page adds
     # none, though it would have added some if its text were as new as it looks.
-    expected = (
-        SKETCH_SIZE * fetched.new_text[rows[pages]] / np.maximum(fetched.shingles[rows[linkers[pages]]], 1)
-    )
-    found[pages] = np.where(kept >= 2, added <= 1, (added == 0) & (expected >= 2))
+    expected = SKETCH_SIZE * fetched.new_text[copy_rows] / np.maximum(fetched.shingles[original_rows], 1)
+    found[pages] = np.where(kept >= 2, added <= 1, (added == 0) & (expected >= 1))
     found[pages] &= 4 * kept >= 3 * own_text.sum(axis=1)
     return found
 
