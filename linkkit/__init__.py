@@ -37,7 +37,7 @@ if TYPE_CHECKING:
         td_pagerank,
     )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Graph", "InputError", "LinkkitError", "NoRowsError", "NotConvergedError", "Scores", "Selection",
     "StoreBusyError", "StoreDamagedError", "UsageError", "api", "harmonic", "hits", "indegree",

@@ -3,6 +3,7 @@
 from linkkit._runtime.resources import limits
 from linkkit.api.auditing import Audit, Finding, Pages, audit, pages
 from linkkit.api.comparing import compare
+from linkkit.api.compiling import compile_kernels
 from linkkit.api.compression import CompressOptions, compress
 from linkkit.api.forgetting import forget
 from linkkit.api.generating import generate
@@ -76,11 +77,11 @@ __all__ = [
     "Nodes", "NotConvergedError", "Pages", "Plan", "PowerLaw", "ReadOptions", "ScoreOptions", "Scores",
     "SelectOptions", "Selection", "Source", "Stability", "Status", "StoreBusyError", "StoreDamagedError",
     "Stream", "Study", "Training", "UsageError", "audit", "build", "check_plot_path", "compact", "compare",
-    "components", "compress", "degrees", "domain_table", "evaluate", "explain", "export", "fit_degrees",
-    "forget", "frontier", "generate", "info", "ingest", "learn", "limits", "links", "load", "open_source",
-    "pages", "plot_degrees", "private_demo", "private_hits", "private_keygen", "private_pagerank",
-    "read_response", "repair", "report", "require_plots", "robots_to_fetch", "save_graphml", "save_matrix",
-    "save_model", "save_rounds", "save_table", "score", "select", "simulate", "stability", "status",
-    "study_page", "total_triangles", "transaction", "triangles", "undo", "verify", "with_files_read",
-    "write_graphml",
+    "compile_kernels", "components", "compress", "degrees", "domain_table", "evaluate", "explain", "export",
+    "fit_degrees", "forget", "frontier", "generate", "info", "ingest", "learn", "limits", "links", "load",
+    "open_source", "pages", "plot_degrees", "private_demo", "private_hits", "private_keygen",
+    "private_pagerank", "read_response", "repair", "report", "require_plots", "robots_to_fetch",
+    "save_graphml", "save_matrix", "save_model", "save_rounds", "save_table", "score", "select", "simulate",
+    "stability", "status", "study_page", "total_triangles", "transaction", "triangles", "undo", "verify",
+    "with_files_read", "write_graphml",
 ]  # fmt: skip
