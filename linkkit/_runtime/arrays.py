@@ -32,7 +32,7 @@ def spans(count: int, size: int) -> Iterator[slice]:
 
 
 def run_starts(*columns: Array) -> Bools:
-    """Where a row differs from the one before it."""
+    """Mark the rows that differ from the row before, and so start a run of equal rows."""
     starts = np.ones(len(columns[0]), bool)
     starts[1:] = columns[0][1:] != columns[0][:-1]
     for column in columns[1:]:
@@ -64,7 +64,7 @@ def concatenated_ranges(starts: Ints, lengths: Ints) -> Ints:
 
 
 def read_only(array: Array) -> Array:
-    """A view that cannot be written to. To numba that is another type, which it would compile for anew."""
+    """A read-only view. numba compiles a kernel again for each mix of read-only and writable arguments."""
     view = array.view()
     view.flags.writeable = False
     return view

@@ -39,9 +39,9 @@ def kernel(function: F) -> F:
 
 
 def leaf(function: F) -> F:
-    """A kernel or helper that makes and returns no array.
+    """Compile a kernel or helper that neither allocates nor returns an array.
 
-    It does without numba's atomic counting of references, which takes longer than a small helper's work.
+    This turns off numba's atomic reference counting, which takes longer than a small helper's own work.
     """
     return _compile(function, _nrt=False, forceinline=True)
 
@@ -82,7 +82,8 @@ def load_word(_typing: Any, data: Any, place: Any) -> Any:
 def cache_folders() -> list[Path]:
     """Where compiled code is looked for: in the install, then in the user's cache if that is read-only.
 
-    The name covers all kernels' source, since numba would keep a kernel whose helper in another file changed.
+    The folder's name is a hash of all kernels' source. On its own, numba would reuse a stale kernel after a
+    change to a helper in another file.
     """
     package = Path(__file__).parents[1]
     sources = (path.read_bytes() for path in sorted(package.rglob("*.py")))

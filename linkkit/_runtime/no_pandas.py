@@ -12,7 +12,7 @@ class _Refusal:
 def hide_pandas_from_arrow() -> None:
     """Let pyarrow look for pandas once and not find it. pandas can still be imported afterwards.
 
-    This is for processes that are linkkit's own, since pyarrow then takes a DataFrame for any other object.
+    Call this only in linkkit's own processes, because pyarrow will no longer recognise a DataFrame.
     """
     import pyarrow as pa
 

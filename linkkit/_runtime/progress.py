@@ -1,4 +1,4 @@
-"""How long work says where it is. Nothing shows unless the application installs a reporter."""
+"""Progress reporting for long tasks. Nothing is shown unless the application installs a reporter."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -10,7 +10,7 @@ _reporters: list[Reporter] = []
 
 
 def task(description: str, total: float | None = None) -> AbstractContextManager[Advance]:
-    """A stretch of work. Call what it yields with each amount done, in the units of `total`."""
+    """Report on one task. This yields a function to call with each amount done, in the units of `total`."""
     return _reporters[-1](description, total) if _reporters else nullcontext(lambda _amount: None)
 
 

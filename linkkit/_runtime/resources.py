@@ -21,7 +21,7 @@ R = TypeVar("R")
 
 # The rest is for the page cache, which mapped files live in, and for the machine's other work.
 _DEFAULT_MEMORY_SHARE = 0.6
-# What one thread needs for the piece of work in its hands and the one queued for it.
+# This is the memory that one thread needs for its current task and for the next one in its queue.
 _MEMORY_PER_THREAD = 128 << 20
 _CGROUPS = Path("/sys/fs/cgroup")
 _WORKER = "linkkit-worker"
@@ -59,7 +59,7 @@ def limits(
 
 
 def threads() -> int:
-    """How many threads work at once: as many as asked for, if the memory budget can feed them."""
+    """The number of threads to use: as many as were asked for, if the memory budget has room for them."""
     return min(_limits[-1].threads or _usable_cores(), max(1, memory() // _MEMORY_PER_THREAD))
 
 

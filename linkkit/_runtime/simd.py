@@ -1,4 +1,4 @@
-"""Sixteen bytes at a time, inside kernels. LLVM turns these into SSE2 or NEON, whichever the machine has.
+"""SIMD operations on 16 bytes, for use in kernels. LLVM turns them into SSE2 or NEON instructions.
 
 This is the part of the numba adapter, `_runtime.jit`, that holds vector instructions.
 Nothing here checks bounds, so an array must have `WIDTH` spare bytes after the last one that matters.
@@ -18,8 +18,10 @@ _BYTES = ir.VectorType(_I8, WIDTH)
 
 @intrinsic  # type: ignore[untyped-decorator]
 def count_ordinary(_typing: Any, data: Any, place: Any, one: Any, other: Any, high: Any) -> Any:
-    """How many bytes from `place`, up to 16, are from space to just under `high`, and are neither a double
-    quote nor one of two marks."""
+    """Count the ordinary bytes in a row from `place`, up to 16.
+
+    A byte is ordinary if it is at least a space, is below `high`, and is not a double quote or either mark.
+    """
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         block = _load(context, builder, data, arguments[:2])

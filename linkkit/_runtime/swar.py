@@ -23,7 +23,7 @@ def word_at(data: Array, place: int) -> Any:
 
 @leaf
 def first_bytes(word: Any, count: int) -> Any:
-    """A word's first 1 to 8 bytes, moved up so that the others are gone."""
+    """Keep only the first 1 to 8 bytes of a word, by shifting the others out."""
     return word << np.uint64(64 - 8 * count)
 
 
@@ -54,7 +54,8 @@ def find(data: Array, place: int, mark: int, below: int) -> int:
     marks, floor = _ONES * np.uint64(mark), _ONES * np.uint64(below)
     while True:
         word = word_at(data, place)
-        # Subtracting borrows from a byte's top bit just where the byte is too small.
+        # This is the "has less than" bit trick: the subtraction sets a byte's top bit if the byte is too
+        # small.
         hits = (((word - floor) & ~word) | (((word ^ marks) - _ONES) & ~(word ^ marks))) & _TOPS
         if hits:
             return int(place + np.int64(trailing_zeros(hits) >> np.uint64(3)))

@@ -1,30 +1,30 @@
 """When compiled kernels are worth loading. A kernel and its plain path give the same result.
 
 Loading numba takes about a quarter of a second, and compiling takes several seconds if `linkkit compile` has
-not been run. So a process takes the plain paths until what kernels would have saved, or are known to be about
-to save, pays for the loading.
+not been run. So a process adds up the time that kernels could have saved it, including on work that is known
+to be coming. It switches to them once that total exceeds the cost of loading (the ski-rental rule).
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _LOADING_SECONDS = 0.25
-_TRIFLE_SECONDS = 2e-4
+_LEAST_SAVING_SECONDS = 2e-4
 
-_forgone = 0.0
+_possible_saving = 0.0
 _is_forced = False
 
 
 def foresee(seconds: float) -> None:
-    """Say that work is coming on which kernels would save about this long."""
-    global _forgone
-    _forgone += seconds  # threads may race here, which only moves the moment of loading
+    """Announce future work on which kernels would save about this long."""
+    global _possible_saving
+    _possible_saving += seconds  # threads may race here, which only moves the moment of loading
 
 
 def kernel_pays(seconds: float) -> bool:
     """Whether to use a kernel that would save about this long."""
     foresee(seconds)
-    return _is_forced or (seconds >= _TRIFLE_SECONDS and _forgone >= _LOADING_SECONDS)
+    return _is_forced or (seconds >= _LEAST_SAVING_SECONDS and _possible_saving >= _LOADING_SECONDS)
 
 
 @contextmanager

@@ -87,7 +87,7 @@ def compare(
 
 
 def _contents(side: Comparable, read_as: Contents | None, reading: ReadOptions) -> Contents | None:
-    """What one side holds, or None if that is in doubt. A pipe is, since it cannot be read twice."""
+    """What one side holds, or None if that is in doubt. A pipe is always in doubt, as it can be read once."""
     if isinstance(side, Graph | Scores):
         return "graphs" if isinstance(side, Graph) else "scores"
     path = os.fspath(side)

@@ -21,7 +21,7 @@ from linkkit.graph import Adjacency, Graph
 
 __all__ = ["compile_kernels"]
 
-# Enough that the reader's table of strings grows, and that triangles are counted by kernels.
+# This size makes the reader's table of strings grow, and makes `triangles` use its kernels.
 _PAGES, _LINKS = 120_000, 200_000
 _SMALL_NODES = 500
 
@@ -40,7 +40,8 @@ def compile_kernels() -> Path:
         tuning.forcing_kernels(),
         progress.task("Compiling kernels"),
     ):
-        # In an empty context, since the caller's transaction would hold back the files that are read again.
+        # Run in an empty context. The caller's transaction would hold back files that must be read again
+        # here.
         contextvars.Context().run(_use_every_kernel, Path(folder))
     return kept_in
 

@@ -89,7 +89,7 @@ def _from_networkx(graph: Any) -> InMemoryLinks:
 
 
 def _whole_graph(name: str, nodes: pa.Array, sources: Any, targets: Any, weights: Floats) -> InMemoryLinks:
-    """A file may have a few bad rows, but a graph with some of its links left out is another graph."""
+    """The links of a matrix or a networkx graph. Unlike a bad row in a file, a bad weight is an error."""
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError(name, "a link's weight is negative or not finite; use weights of 0 or more")
     table = pa.table([sources, targets, weights], _LINK_COLUMNS)
@@ -97,7 +97,10 @@ def _whole_graph(name: str, nodes: pa.Array, sources: Any, targets: Any, weights
 
 
 def _is_adjacency(frame: Any) -> bool:
-    """Whether rows and columns have the same labels. So do two unlabelled pairs, or three triples."""
+    """Whether a frame is an adjacency matrix, in that its rows and columns have the same labels.
+
+    Two unlabelled pairs or three triples also have such labels, but are links.
+    """
     may_be_links = len(frame) <= len(_LINK_COLUMNS) and hasattr(frame.columns, "step")  # a RangeIndex
     return (
         len(frame) > 0 and not may_be_links and list(frame.index[: frame.shape[1] + 1]) == list(frame.columns)

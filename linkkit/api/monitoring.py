@@ -38,7 +38,7 @@ class Status:
 
     @property
     def failures(self) -> int:
-        """Its failed tries. Some refusals are normal, but if most tries were refused then those count too."""
+        """The failed tries of `last_tries`. Refusals count too if they were most of the tries."""
         if not (last := self.last_tries):
             return 0
         return int(last["failed"] + (last["refused"] if 2 * last["refused"] > last["tries"] else 0))
@@ -81,7 +81,7 @@ def status(
 
 
 def _recent_ingests(snapshot: Snapshot, last: int) -> pa.Table:
-    """Those that fetched and tried nothing, such as a list of seeds, are left out."""
+    """The last ingests, without those that tried nothing, such as a list of seeds."""
     gained = gains(snapshot)
     rows: list[dict[str, Any]] = []
     for ingest in reversed(snapshot.manifest.ingests):

@@ -166,7 +166,8 @@ def _prepare(
     try:
         graph = load(links, _unmerged(options), reading)
     except NoRowsError as error:
-        # An empty file is meant. An empty pipe is a command that failed, and would falsify everyone's scores.
+        # An empty file is deliberate. An empty pipe usually means that a command failed, and would falsify
+        # everyone's scores.
         if links == STDIN:
             raise
         if len(roster.owned_by(config.me)):
@@ -176,7 +177,7 @@ def _prepare(
 
 
 def _unmerged(options: GraphOptions) -> GraphOptions:
-    """A party cannot merge away a node, as the others may link to it."""
+    """Graph options that merge no nodes, since the other parties may link to any of them."""
     return replace(options, keep_redirects=True, keep_duplicates=True)
 
 

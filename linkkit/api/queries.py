@@ -49,8 +49,8 @@ class LinkIndex:
     def query(self, nodes: Sequence[str] | str, *, mark_ends: bool = False, strict: bool = True) -> Stream:
         """`node, neighbour`, for the nodes in the order given and their neighbours in node order.
 
-        A name that is no node gets a warning; if `strict` and none is a node, an error. With `mark_ends`,
-        each answer closes with a row whose neighbour is null; for a name that is no node, both are null.
+        A name that is not a node gets a warning; if `strict` and none is a node, an error. With `mark_ends`,
+        each answer closes with a row whose neighbour is null; for a name that is not a node, both are null.
         """
         texts = [nodes] if isinstance(nodes, str) else list(map(str, nodes))
         ids = self._neighbours.find(texts)

@@ -40,7 +40,7 @@ class RedirectMap:
         return np.asarray(self.location[self.end[urls]] >= 0)
 
     def chains(self, starts: Ints) -> tuple[Ints, Ints]:
-        """The chains from these URLs end to end, and their lengths. A loop's ends with the URL it repeats."""
+        """The chains from these URLs, concatenated, and their lengths. A loop ends with its repeated URL."""
         steps = [starts]
         while len(steps) <= MOST_STEPS and (steps[-1] >= 0).any():
             is_over = (steps[-1] < 0) | (np.array(steps) == steps[-1])[:-1].any(axis=0)

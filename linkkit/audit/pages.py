@@ -96,7 +96,7 @@ def by_pagerank(table: pa.Table) -> pa.Table:
 
 
 def click_depths(unfolded: Graph, home: int) -> Ints:
-    """The fewest clicks from `home` to each node, or NO_PATH. A redirect is no click."""
+    """The fewest clicks from `home` to each node, or NO_PATH. A redirect does not count as a click."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import dijkstra
 

@@ -60,7 +60,7 @@ def optional_graph(source: GraphSource) -> "Graph | None":
 
 
 def read_stdin_once(paths: Iterable[object]) -> None:
-    """A second reader would find it empty, and an empty selection is no error."""
+    """Refuse `-` for two inputs. The second would be empty, which for a selection is not an error."""
     if list(paths).count(STDIN) > 1:
         raise click.UsageError("Only one input can be standard input.", click.get_current_context())
 
@@ -69,7 +69,7 @@ def show_results(table: "pa.Table", out: Output, as_json: bool) -> None:
     """Scripts get every column, always in its place. People get every row, and no empty columns."""
     if as_json:
         out.json(table.to_pylist())
-    elif out.is_for_eyes:
+    elif out.is_terminal:
         from linkkit.cli.terminal import show_whole
 
         show_whole(table)

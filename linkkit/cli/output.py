@@ -53,8 +53,8 @@ class Output:
         return format_of(self.file or "", formats)
 
     @property
-    def is_for_eyes(self) -> bool:
-        """Whether a person is reading, who would like an aligned table better than TSV."""
+    def is_terminal(self) -> bool:
+        """Whether the output goes to a terminal with no format chosen, and so is an aligned table."""
         return self.file is None and self.format is None and sys.stdout.isatty()
 
     @contextmanager
@@ -73,7 +73,7 @@ class Output:
         from linkkit.writers import Stream, write_table
 
         rows = table if isinstance(table, Stream) else Stream.of(table)
-        if self.is_for_eyes:
+        if self.is_terminal:
             from linkkit.cli.terminal import show_table
 
             show_table(rows, self.limit)
@@ -100,7 +100,7 @@ class Output:
 
         if as_json:
             self.json(facts)
-        elif self.is_for_eyes:
+        elif self.is_terminal:
             from linkkit.cli.terminal import show_summary
 
             show_summary(facts)

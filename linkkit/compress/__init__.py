@@ -21,7 +21,7 @@ class Compressed:
     """All that a compressed graph holds, before any graph option is applied."""
 
     nodes: Nodes
-    """Their aliases are the URLs that were merged into them."""
+    """The nodes, whose aliases are the URLs that were merged into them."""
     outlinks: Adjacency
     state: FetchState
     tables: Tables
@@ -75,6 +75,6 @@ def read_compressed(path: str) -> Compressed:
         return Compressed(names.nodes, outlinks, names.state_with(outlinks), names.tables)
     fileset = FileSet(basename_of(path))
     numbered = fileset.forward.read()
-    names = fileset.names or Names.counting(numbered.node_count)
+    names = fileset.names or Names.unnamed(numbered.node_count)
     outlinks = names.gather(numbered)
     return Compressed(names.nodes, outlinks, names.state_with(outlinks), names.tables)

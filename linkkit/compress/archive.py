@@ -14,7 +14,7 @@ import numpy as np
 from linkkit._runtime import files, progress, resources
 from linkkit._runtime.arrays import Array, Ints, Spool, offsets_from
 from linkkit.compress import model
-from linkkit.compress.arithmetic import new_coder, written
+from linkkit.compress.arithmetic import encoded_bytes, new_coder
 from linkkit.compress.bvgraph import REMEDY, mapped
 from linkkit.compress.names import Names
 from linkkit.compress.properties import MAX_NODES
@@ -45,7 +45,7 @@ def write_archive(graph: Graph, path: str) -> dict[str, int]:
                 (block.stop - block.start, links.offsets[block.stop] - links.offsets[block.start], len(data))
             )
             advance(block.stop - block.start)
-        table = b"" if names.is_counting else names.to_parquet()
+        table = b"" if names.is_unnamed else names.to_parquet()
         header = _HEADER.pack(MAGIC, VERSION, len(index), len(table))
         parts = [header, np.array(index, "<i8").tobytes(), body.finish().data, table]
         sink.writelines([*parts, files.checksum(*parts).encode()])
@@ -73,7 +73,7 @@ def read_archive(path: str) -> tuple[Names, Adjacency]:
             all_offsets[firsts[block] : firsts[block + 1] + 1] = offsets + len(indices)
             indices.append(links)
             advance(1)
-    names = Names.from_parquet(table) if len(table) else Names.counting(nodes)
+    names = Names.from_parquet(table) if len(table) else Names.unnamed(nodes)
     if len(names.nodes) != nodes:
         raise _damaged(path)
     return names, Adjacency(all_offsets, indices.finish())
@@ -87,7 +87,7 @@ def _encode(links: Adjacency, block: slice) -> bytes:
     while data is None:
         coder = new_coder(np.empty(room, np.uint8), model.CELLS, decoding=False)
         model.code_lists(coder, offsets, indices, distances, block.start, links.node_count)
-        room, data = 2 * room, written(coder)
+        room, data = 2 * room, encoded_bytes(coder)
     return data
 
 

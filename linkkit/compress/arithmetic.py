@@ -13,12 +13,12 @@ from linkkit._runtime.jit import leaf
 from linkkit.compress.bits import bit_length
 
 NUMBER_CELLS = 256
-"""The cells that `code_number` uses, from the one that it is given."""
+"""How many probability cells `code_number` uses, starting at the one that it is given."""
 
 _LOW, _HIGH, _CODE, _PLACE = range(4)
 _TOP = 0xFFFFFFFF
-# A cell is the chance of a 1 out of 2**22, above 8 bits that count its uses. It learns as an average
-# does, until it has had _MEMORY uses; after that, older bits fade.
+# A cell models one context. Its upper 22 bits are the probability of a 1, and its lower 8 count its uses. The
+# probability is a plain average for the first _MEMORY uses, and an exponential moving average after that.
 _MEMORY = 127
 _STEPS = (65536 / (np.arange(_MEMORY + 1) + 1.5)).astype(np.int64)
 _MODELLED_BITS = 2
@@ -38,7 +38,7 @@ def new_coder(data: Array, cell_count: int, decoding: bool) -> Coder:
     return Coder(decoding, data, state, np.full(cell_count, 1 << 29, np.int32))
 
 
-def written(coder: Coder) -> bytes | None:
+def encoded_bytes(coder: Coder) -> bytes | None:
     """All that an encoder has coded, or None if its array was too short."""
     low, used = int(coder.state[_LOW]), int(coder.state[_PLACE])
     return coder.data[:used].tobytes() + low.to_bytes(4) if used <= len(coder.data) else None
@@ -73,7 +73,7 @@ def code_bit(coder: Coder, cell: int, bit: int) -> int:
 
 @leaf
 def code_tree(coder: Coder, cell: int, value: int, width: int) -> int:
-    """`width` bits, each in the context of those before it. It uses the 2**width - 1 cells after `cell`."""
+    """Code `width` bits, each in the context of those before, using the 2**width - 1 cells after `cell`."""
     path = 1
     for shift in range(width - 1, -1, -1):
         path = path << 1 | code_bit(coder, cell + path, value >> shift & 1)
@@ -82,7 +82,10 @@ def code_tree(coder: Coder, cell: int, value: int, width: int) -> int:
 
 @leaf
 def code_number(coder: Coder, cell: int, value: int) -> int:
-    """A number below 2**32: whether it is 0, its length, and its bits, of which the first are learned."""
+    """Code a number below 2**32, in the manner of Elias gamma: whether it is 0, its length, and its bits.
+
+    Only the leading bits have contexts of their own, since the rest are close to random.
+    """
     if code_bit(coder, cell, 1 if value == 0 else 0):
         return 0
     width = code_tree(coder, cell, bit_length(value) - 1, 5)

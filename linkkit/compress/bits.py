@@ -20,13 +20,13 @@ def bit_length(value: int) -> int:
 
 
 @leaf
-def fold(value: int) -> int:
+def zigzag(value: int) -> int:
     """Zigzag encoding: 0, -1, 1, -2, ... become 0, 1, 2, 3, ..."""
     return (value << 1) ^ (value >> 63)
 
 
 @leaf
-def unfold(value: int) -> int:
+def unzigzag(value: int) -> int:
     return (value >> 1) ^ -(value & 1)
 
 
@@ -76,7 +76,7 @@ def read_zeta(data: Array, position: int, k: int) -> tuple[int, int]:
 
 @leaf
 def write_bits(data: Array, position: int, value: int, count: int) -> int:
-    """Writers need `data` to be zero from `position` on. With an empty array they only count."""
+    """Write bits into `data`, which must be zero from `position` on. An empty array only counts them."""
     end = position + count
     if len(data):
         place = (end - 1) >> 3

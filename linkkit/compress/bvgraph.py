@@ -48,7 +48,7 @@ class BVGraph:
         return Adjacency(offsets, indices)
 
     def rows(self, nodes: Ints) -> tuple[Ints, Adjacency]:
-        """These nodes and those that they refer to, ascending, and a row of links for each."""
+        """Decode these nodes and those that they refer to. Returns their sorted ids and their lists."""
         graph = (self._data, self.layout, self.positions)
         needed = np.sort(decode.with_references(*graph, nodes.astype(np.int64), self._seen))
         degrees = decode.read_degrees(*graph, needed)
@@ -87,7 +87,7 @@ class BVGraph:
         return np.zeros(self.layout.nodes + 1, np.int64)
 
     def _decode(self, positions: Ints, offsets: Ints) -> Iterator[Ints]:
-        """The links a block at a time, so that memory follows what is there and not what is claimed."""
+        """Decode a block at a time, so that a false count of links cannot cause a huge allocation."""
         node = degree = 0
         window = np.empty(0, np.int32)
         with progress.task("Decoding links", self.layout.nodes) as advance:

@@ -1,15 +1,17 @@
 """BVGraph's successor lists, from bits to node numbers (Boldi and Vigna, 2004).
 
-A list is its length; a reference to an earlier list, and the blocks of that one to copy and to skip;
-intervals of consecutive nodes; and the rest, the residuals, as gaps. Every number is checked before
-it is used, so no stream makes these kernels leave their arrays, and each step uses up input.
+A list has four parts. They are its length; a reference to an earlier list, with the blocks of that list to
+copy and to skip; intervals of consecutive nodes; and the remaining nodes, called residuals, written as gaps.
+
+Every number is checked before it is used, and every step consumes input. So a damaged stream can make these
+kernels neither leave their arrays nor loop for ever.
 """
 
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
 from linkkit._runtime.jit import kernel, leaf
-from linkkit.compress.bits import read_gamma, read_unary, read_zeta, unfold
+from linkkit.compress.bits import read_gamma, read_unary, read_zeta, unzigzag
 from linkkit.compress.properties import Coding
 
 DAMAGED = -1
@@ -115,7 +117,7 @@ def _read_body(
     own: Ints,
     extras: Ints,
 ) -> int:
-    """Fill `own`, using `extras` as scratch. Returns the next position, or DAMAGED."""
+    """Decode one list into `own`, with `extras` as scratch. Returns the next position, or DAMAGED."""
     filled = 0
     if distance:
         filled, position = _copy_blocks(data, position, reference, own)
@@ -156,7 +158,7 @@ def _read_intervals(data: Array, position: int, node: int, layout: Coding, extra
         gap, position = read_gamma(data, position)
         length, position = read_gamma(data, position)
         length += layout.min_interval
-        left = right + gap + 1 if interval else node + unfold(gap)
+        left = right + gap + 1 if interval else node + unzigzag(gap)
         right = left + length
         if left < 0 or right > layout.nodes or filled + length > len(extras):
             return DAMAGED, position
@@ -171,7 +173,7 @@ def _read_residuals(data: Array, position: int, node: int, layout: Coding, extra
     target = 0
     for place in range(len(extras)):
         gap, position = read_zeta(data, position, layout.zeta_k)
-        target = target + gap + 1 if place else node + unfold(gap)
+        target = target + gap + 1 if place else node + unzigzag(gap)
         if not 0 <= target < layout.nodes:
             return DAMAGED, position
         extras[place] = target

@@ -8,15 +8,16 @@ import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
 from linkkit._runtime.jit import kernel, leaf
-from linkkit.compress.bits import fold, write_gamma, write_unary, write_zeta
+from linkkit.compress.bits import write_gamma, write_unary, write_zeta, zigzag
 from linkkit.compress.properties import Coding
 
 
 @kernel
 def list_sizes(offsets: Ints, indices: Ints, first: int, layout: Coding) -> Ints:
-    """The bits that each list takes by each distance to its reference, for the rows from node `first` on.
+    """The size in bits of each list from node `first` on, with a column for each distance to a reference.
 
-    Column 0 is with no reference. Where a reference cannot help, or is before `first`, it is repeated.
+    Column 0 is the size with no reference. A reference that cannot help, or is before `first`, gets that size
+    too.
     """
     sizes = np.empty((len(offsets) - 1, layout.window + 1), np.int64)
     nowhere, scratch = np.empty(0, np.uint8), scratch_for(offsets)
@@ -94,14 +95,17 @@ def write_list(
     if extra_count and layout.min_interval:
         position, extra_count = _write_intervals(data, position, node, layout.min_interval, extras)
     for place in range(extra_count):
-        gap = extras[place] - extras[place - 1] - 1 if place else fold(extras[0] - node)
+        gap = extras[place] - extras[place - 1] - 1 if place else zigzag(extras[0] - node)
         position = write_zeta(data, position, gap, layout.zeta_k)
     return position
 
 
 @leaf
 def _compare(reference: Ints, own: Ints, blocks: Ints, extras: Ints) -> tuple[int, int]:
-    """Find the blocks of `reference` to copy and skip, less the last, and what else `own` holds."""
+    """Compare the list `own` with its reference, to find the copy blocks and the links that are not copied.
+
+    The last block is left out, because the format implies it.
+    """
     block_count = extra_count = block_start = place = passed = 0
     while passed < len(reference):
         target = reference[np.uint64(passed)]
@@ -134,7 +138,7 @@ def _write_intervals(data: Array, position: int, node: int, shortest: int, extra
     while start < len(extras):
         left, length = extras[start], _run_length(extras, start)
         if length >= shortest:
-            position = write_gamma(data, position, left - right - 1 if right else fold(left - node))
+            position = write_gamma(data, position, left - right - 1 if right else zigzag(left - node))
             position = write_gamma(data, position, length - shortest)
             right = left + length
         else:

@@ -1,7 +1,7 @@
 """The files of one compressed graph: a BVGraph, its transpose, and the names.
 
-A crash can come between the replacing of one and the next, so each `.properties` holds the checksums of the
-files that belong with it, and a set that mixes two runs is refused.
+A crash can leave some of these files replaced and others not. So each `.properties` holds the checksums of
+the files that belong with it, and a set that mixes two runs is refused.
 """
 
 import logging
@@ -90,7 +90,7 @@ def write_fileset(graph: Graph, basename: str, settings: Settings) -> dict[str, 
             f"from 0 in the same order, as {basename}{NAMES} lists them"
         )
     table = names.to_parquet()
-    checksums = {} if names.is_counting else {"linkkit.names": files.checksum(table)}
+    checksums = {} if names.is_unnamed else {"linkkit.names": files.checksum(table)}
     forward = encode_bvgraph(names.spread(graph.outlinks), settings)
     backward = forward if graph.options.undirected else encode_bvgraph(names.spread(graph.inlinks), settings)
     contents = {
@@ -115,7 +115,7 @@ def write_fileset(graph: Graph, basename: str, settings: Settings) -> dict[str, 
 
 
 def _refuse_to_replace_other_files(basename: str) -> None:
-    """The user named a basename, not these files, which could be the input or a crawler's settings."""
+    """Refuse to replace files of another kind, such as a crawler's settings, that share the basename."""
     for stem in (basename, basename + TRANSPOSE):
         graph, properties = Path(f"{stem}.graph"), Path(f"{stem}.properties")
         if properties.is_file() and properties.stat().st_size and b"BVGraph" not in properties.read_bytes():

@@ -13,14 +13,15 @@ import numpy as np
 from linkkit._runtime.arrays import Array, Ints
 from linkkit._runtime.jit import kernel, leaf
 from linkkit.compress.arithmetic import NUMBER_CELLS, Coder, bytes_used, code_bit, code_number
-from linkkit.compress.bits import bit_length, fold, unfold
+from linkkit.compress.bits import bit_length, unzigzag, zigzag
 from linkkit.compress.encode import may_overlap, scratch_for, write_list
 from linkkit.compress.properties import Coding
 
 _WINDOW = 32
 _OLDEST = 7
 _SIZES = 16  # numbers serve as contexts by their length in bits, up to this
-# Where each kind of decision has its contexts, in units of NUMBER_CELLS. The first is the coder's own.
+# These are the offsets of each kind of decision's contexts, in units of NUMBER_CELLS. The coder itself uses
+# offset 0.
 _KEPT = 1
 _DISTANCE = _KEPT + 4
 _COUNT = _DISTANCE + _SIZES**2
@@ -120,16 +121,16 @@ def _code_kept(coder: Coder, reference: Ints, ages: Array, node: int, distance: 
 def _code_new(coder: Coder, new: Ints, node: int, nodes: int, like: int) -> int:
     """Code the links that the reference lacks, as gaps.
 
-    Returns the first gap, which later lists take as their context `like`, or -1 if a link leads to no node.
+    Returns the first gap, which later lists use as their context `like`, or -1 if a link is out of range.
     """
     target = gap = before = 0
     for place in range(len(new)):
         if place == 0:
-            cell, value = _FIRST + _pair(like, len(new)), fold(new[0] - node)
+            cell, value = _FIRST + _pair(like, len(new)), zigzag(new[0] - node)
         else:
             cell, value = _GAP + _pair(gap, before), new[place] - target - 1
         before, gap = gap, code_number(coder, cell * NUMBER_CELLS, value)
-        target = target + gap + 1 if place else node + unfold(gap)
+        target = target + gap + 1 if place else node + unzigzag(gap)
         if not 0 <= target < nodes:
             return -1
         new[place], like = target, like if place else gap

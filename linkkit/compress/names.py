@@ -35,15 +35,15 @@ class Names:
 
     nodes: Nodes
     numbers: Ints | None = None
-    """Ascending. None if each node's number is its id."""
+    """Each node's number in the compressed links, ascending. It is None if the numbers equal the ids."""
     state: FetchState | None = None
-    """None if it says no more than that the nodes with links were fetched."""
+    """The fetch state. It is None if all that is known is that the nodes with links were fetched."""
     numbered: bool = False
     """Whether each node's name is its number."""
     tables: Tables = field(default_factory=dict)
 
     @classmethod
-    def counting(cls, count: int) -> Self:
+    def unnamed(cls, count: int) -> Self:
         """The nodes of a graph that came with no names."""
         names = spooled_strings(decimal(np.arange(s.start, s.stop)) for s in spans(count, BLOCK_LINKS))
         return cls(Nodes("name", names), numbered=True)
@@ -58,7 +58,7 @@ class Names:
         return cls(graph.nodes, numbers if gaps else None, state, numbers is not None, tables)
 
     @property
-    def is_counting(self) -> bool:
+    def is_unnamed(self) -> bool:
         """Whether the nodes are just 0 to n - 1, with nothing else known of them."""
         has_more = self.state is not None or len(self.nodes.aliases) or self.tables
         return self.numbered and self.numbers is None and not has_more
@@ -144,7 +144,10 @@ class Names:
 
 
 def _state_columns(state: FetchState) -> dict[str, Array]:
-    """The format's first three columns, whose `tries` counts only what never answered, and then the rest."""
+    """The state as columns: `flags`, `tries` and `last_tried`, and then any that those do not imply.
+
+    In this format, `tries` counts only the tries of URLs that never answered.
+    """
     columns = {
         "flags": (state.flags & np.uint16(_STORED_FLAGS)).astype(np.uint8),
         "tries": state.failures * ~state.has(Flag.ANSWERED),

@@ -58,7 +58,7 @@ class _BitSpool:
         self.bits = 0
         self._spool = Spool(np.uint8)
         self._stretch = np.zeros(1, np.uint8)
-        """Its last byte is never full, and is the first of the next stretch."""
+        """The last byte of this is never full, and becomes the first byte of the next stretch."""
 
     def extend(self, bits: int) -> tuple[Array, int]:
         """Room for this many bits: an array, and the position in it to write from."""

@@ -1,4 +1,4 @@
-"""Selections side by side, and whether their differences are more than the luck of the queries."""
+"""Comparing selections, with a paired bootstrap over the queries to test their differences."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Floats, Ints, spans
-from linkkit.evaluate.measures import FIELDS, Evaluator, tidy
+from linkkit.evaluate.measures import FIELDS, Evaluator, round_measure
 from linkkit.evaluate.pages import as_mask
 
 RESAMPLES = 5000
@@ -40,7 +40,7 @@ def compare(
         for row, by_query in zip(rows[1:], others, strict=True):
             differences = by_query - first
             interval = bootstrap_interval(differences, random_seed) if len(differences) > 1 else ()
-            row.update(zip(_DIFFERENCE, map(tidy, (differences.mean(), *interval)), strict=False))
+            row.update(zip(_DIFFERENCE, map(round_measure, (differences.mean(), *interval)), strict=False))
     return pa.Table.from_pylist(rows, SCHEMA)
 
 

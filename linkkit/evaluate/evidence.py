@@ -56,7 +56,7 @@ def read_evidence(
 
 
 def selection_names(selections: Sequence[Listing]) -> list[str]:
-    """What results call each selection: its file or, if it is not one, its place."""
+    """A label for each selection: the name of its file or, for a list in memory, its position."""
     return [
         os.fsencode(selection).decode(errors="backslashreplace")
         if isinstance(selection, str | os.PathLike)
@@ -76,7 +76,7 @@ def _read_clicks(listing: Listing, reading: ReadOptions) -> Entries:
 def _check_overlap(
     entries: Entries, ids: Ints, noun: str, chosen: list[Ints], page_count: int, graph: Graph | None
 ) -> None:
-    """Pages that match nothing would score every selection 0, and are likelier spelled in another way."""
+    """Report a file that matches no page. It would score every selection 0, and is probably misspelled."""
     if graph is not None and (ids < graph.node_count).any():
         return
     is_labelled = as_mask(ids, page_count)

@@ -59,14 +59,14 @@ class Relevance:
     """The relevant pages of each query, best first. Queries that have none are left out."""
 
     queries: Ints
-    """From 0, ascending."""
+    """Each row's query, numbered from 0 and in ascending order."""
     pages: Ints
     gains: Floats
     k: int
 
     @classmethod
     def of(cls, queries: Ints, pages: Ints, gains: Floats, k: int) -> Self:
-        """From judgments in any order. Of several for one query and page, the best stands."""
+        """Build this from judgments in any order. Of several for one query and page, the best counts."""
         order = np.lexsort((-gains, pages, queries))
         order = order[run_starts(queries[order], pages[order]) & (gains[order] > 0)]
         order = order[np.lexsort((-gains[order], queries[order]))]

@@ -20,7 +20,10 @@ FIELDS = (pa.field("size", pa.int64()), *(pa.field(name, pa.float64()) for name 
 
 @dataclass(frozen=True)
 class Evaluator:
-    """What is known of the worth of pages, numbered as `number_pages` does. Any part may be missing."""
+    """The judgments, clicks and PageRank by which pages are measured. Any of them may be missing.
+
+    Pages are identified by the ids that `number_pages` gives.
+    """
 
     page_count: int
     relevance: Relevance | None = None
@@ -40,7 +43,7 @@ class Evaluator:
             None if self.graph is None else self._pagerank[held[: self.graph.node_count]].sum(),
             None if self.graph is None else self._top_coverage(held[: self.graph.node_count], len(pages)),
         )
-        rounded = (None if value is None else tidy(value) for value in values)
+        rounded = (None if value is None else round_measure(value) for value in values)
         return {"size": len(pages), **dict(zip(MEASURES, rounded, strict=True))}
 
     def among(self, held: Bools) -> Self:
@@ -58,7 +61,7 @@ class Evaluator:
         return np.sort(self._pagerank.astype(np.float32))  # as selection compares them
 
     def _top_coverage(self, held: Bools, size: int) -> float | None:
-        """Where pages tie for the last places of the top, any of them will do."""
+        """The share of the top pages by PageRank that are held. Of pages tied for last place, any will do."""
         top = self._ascending_pagerank[max(0, len(held) - size) :]
         if not len(top):
             return None
@@ -67,6 +70,6 @@ class Evaluator:
         return (int(np.count_nonzero(scores > top[0])) + tied) / len(top)
 
 
-def tidy(value: float) -> float:
-    """Without the noise in its last digits."""
+def round_measure(value: float) -> float:
+    """Round a measure, to remove the floating-point noise in its last digits."""
     return float(round_digits(np.array([value], float))[0])

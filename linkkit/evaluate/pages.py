@@ -60,7 +60,7 @@ def as_mask(pages: Ints, page_count: int) -> Bools:
 
 
 def _kind_of(lists: Sequence[Entries]) -> NodeKind:
-    """One URL is enough, because what is no URL then stays as it is written."""
+    """Guess the kind of node. One URL decides it, because other names are then left as written."""
     sample = [name for entries in lists for name in entries.names[:_SAMPLE_ROWS].to_pylist()]
     if any(name.lower().startswith(("http://", "https://")) for name in sample):
         return "url"

@@ -8,23 +8,23 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Floats, Ints, offsets_from
-from linkkit.evaluate.measures import Evaluator, tidy
+from linkkit.evaluate.measures import Evaluator, round_measure
 from linkkit.evaluate.pages import as_mask
 from linkkit.rank.scoring import round_digits
 
 
 @dataclass(frozen=True)
 class Fates:
-    """The pages that some selection of a series holds, by their history."""
+    """The pages of a series of selections, counted by how they entered and left it."""
 
     stable: int
-    """In all."""
+    """Pages that are in every selection."""
     increase: int
-    """Came and stayed."""
+    """Pages that entered and stayed."""
     decrease: int
-    """Left for good."""
+    """Pages that were in the first selection and left for good."""
     churn: int
-    """Came and left, or left and came back."""
+    """Pages that entered and left, or left and came back."""
 
     @classmethod
     def of(cls, series: Sequence[Ints], page_count: int) -> Self:
@@ -42,7 +42,7 @@ class Stability:
     selections: list[str]
     sizes: list[int]
     jaccard: Floats
-    """The matrix of all pairs."""
+    """The Jaccard similarity of every pair of selections."""
     fates: Fates
     relevant: Fates | None
     """The same for the pages that are relevant to some query."""
@@ -62,7 +62,7 @@ class Stability:
         return round(1 - float(self.jaccard[-1, -2]), 12) if len(self.selections) > 1 else None
 
     def exceeds(self, max_change: float) -> bool:
-        return self.change is not None and self.change > tidy(max_change)
+        return self.change is not None and self.change > round_measure(max_change)
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -37,7 +37,7 @@ class LinkBatch(NamedTuple):
 
 
 class _Runs(NamedTuple):
-    """The fetched pages from each start to its stop hold a link to its target."""
+    """Runs of copied links. In each, the fetched pages from its start to its stop all link to its target."""
 
     targets: Ints
     starts: Ints
@@ -57,7 +57,8 @@ class CopyingModel:
         self.block_count = -(-links // _BLOCK_LINKS)
         self._pages, self._fetched = pages, (pages + 1) // 2
         self._alpha, self._seed = alpha, random_seed
-        # Ages advance by the golden ratio, so each occurs once and every host gets a spread of them.
+        # Ages form a low-discrepancy sequence, by steps of the golden ratio. So each age occurs once, and
+        # every host gets a spread of them.
         self._age_step = next(s for s in count(round(pages * _GOLDEN_RATIO)) if math.gcd(s, pages) == 1)
         self._first_age = int(np.random.default_rng([random_seed, 1]).integers(pages))
         # A block finds the runs up to this long among the pages near it, and the others in a list.
@@ -115,7 +116,7 @@ class CopyingModel:
         return pages, sources[others] - first, targets[others]
 
     def _runs(self, pages: Ints) -> _Runs:
-        """A run surrounds its target, and leaves the target's host only if it does not fit there."""
+        """The runs that link to these pages. Each surrounds its target, within its host if it fits."""
         # A fetched page lies in its own run, but does not link to itself.
         lengths = self._copies(pages) + (pages % 2 == 0)
         host_start, host_stop = ((ends + 1) // 2 for ends in self.sites.host_ranges(pages))

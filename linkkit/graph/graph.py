@@ -107,7 +107,7 @@ class Graph(Tabular):
 
     @cached_property
     def fetched_aliases(self) -> Fetched:
-        """The rows of `fetched` that are no nodes themselves. This is cheap: no node's name is copied."""
+        """The rows of `fetched` that are not nodes themselves. This is cheap: no node's name is copied."""
         stored = Fetched.stored(self.tables)
         return stored.take((stored.merged != Merge.NONE) | (stored.nodes < 0))
 

@@ -38,8 +38,8 @@ SCHEMAS = {
     ),
     "robots": ROBOTS_SCHEMA,
     "sitemaps": SITEMAPS_SCHEMA,
-    # The next three are read through `Fetched`. Most tried URLs are nodes that have no aliases, which the
-    # graph describes already, so `tried` holds only the others. It has the columns of `FetchState` too.
+    # The next three tables are read through `Fetched`. Most tried URLs are nodes without aliases, which the
+    # graph already describes, so `tried` holds only the others. It also has the columns of `FetchState`.
     "tried": pa.schema(
         {
             "url": pa.large_string(),
@@ -64,18 +64,18 @@ _PREFIX = "table-"
 
 @dataclass(frozen=True)
 class Fetched:
-    """A row for each URL that was tried, even if it was merged away or is no page.
+    """A row for each URL that was tried, even if it was merged away or is not a page.
 
-    URLs that were never tried are here too if they are no nodes and `state.is_pending()`.
+    URLs that were never tried are here too if they are not nodes and `state.is_pending()`.
     """
 
     names: pa.Array
     nodes: Ints
     """The node that the URL is or was merged into, or -1."""
     merged: Array
-    """uint8, of `Merge`."""
+    """Why each URL was merged into its node, as a uint8 value of `Merge`."""
     state: FetchState
-    """The URL's own, where a node's covers all its spellings."""
+    """Each URL's own fetch state. A node's state, by contrast, covers all its spellings."""
     _text_rows: Ints
     _texts: pa.Table
 
@@ -89,12 +89,12 @@ class Fetched:
 
     @cached_property
     def shingles(self) -> Ints:
-        """-1 if unknown."""
+        """The number of shingles in each URL's text, or -1 if it is unknown."""
         return self._of_text("shingles", -1)
 
     @cached_property
     def sketches(self) -> Array:
-        """A row of hashes for each URL."""
+        """The sketch of each URL's text, as a row of hashes."""
         return self._of_text("sketch", NO_HASH)
 
     @cached_property

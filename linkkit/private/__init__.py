@@ -12,7 +12,7 @@ Only the limits and defaults are here, so that the command line can show them wi
 MAX_NODES = 5_000
 """Time, traffic and memory all grow as the square of the nodes."""
 MIN_PARTIES = 3
-"""Shares hide a value from fewer than half of the parties, and of two that is nobody."""
+"""Shamir's sharing keeps a secret only from a minority of the parties, and one of two is not a minority."""
 MAX_PARTIES = 15
 MAX_DAMPING = 0.999
 HITS_ROUNDS = 100

@@ -1,7 +1,7 @@
 """Messages between connected parties, and the heartbeat that ends a run when one of them is gone.
 
-A silent party is asked whether it is there, so one that is only waiting for a third is not blamed.
-A party that gives up tells the rest who is missing before it hangs up, for the same reason.
+A silent party is pinged, so that one which is only waiting for a third party is not blamed. For the same
+reason, a party that gives up tells the others who is missing before it closes its connections.
 """
 
 import asyncio
@@ -20,8 +20,9 @@ T = TypeVar("T")
 
 _HEADER = struct.Struct("<BqI")  # kind, MPyC's label, size
 _MAX_PAYLOAD = 1 << 26
-# Shares of the timeout: silence before asking, the wait for an answer, and the time for farewells.
-_SILENCE, _ANSWER, _FAREWELL = 0.25, 0.6, 0.1
+# These are fractions of the timeout: the silence before a ping, the wait for its answer, and the time allowed
+# for closing.
+_SILENCE, _ANSWER, _CLOSING = 0.25, 0.6, 0.1
 
 
 class _Kind(IntEnum):
@@ -34,11 +35,11 @@ class _Kind(IntEnum):
 
 
 class Channel:
-    """The line to one party. `send` and `receive` are what MPyC asks of a connection."""
+    """The connection to one party. `send` and `receive` are the methods that MPyC calls."""
 
     def __init__(self, connection: Connection) -> None:
         self._reader, self._writer = connection.reader, connection.writer
-        self._mailbox: dict[int, Any] = {}
+        self._pending: dict[int, Any] = {}
         self._heard_at = time.monotonic()
         self._heard = asyncio.Event()
         self.done = asyncio.Event()
@@ -47,21 +48,21 @@ class Channel:
         self.blames = b""
 
     def send(self, label: int, payload: bytes) -> None:
-        self.post(_Kind.SHARES, payload, label)
+        self.write(_Kind.SHARES, payload, label)
 
     def receive(self, label: int) -> bytes | asyncio.Future[bytes]:
-        if label in self._mailbox:
-            return bytes(self._mailbox.pop(label))
+        if label in self._pending:
+            return bytes(self._pending.pop(label))
         future: asyncio.Future[bytes] = asyncio.Future()
-        self._mailbox[label] = future
+        self._pending[label] = future
         return future
 
-    def post(self, kind: _Kind, payload: bytes = b"", label: int = 0) -> None:
+    def write(self, kind: _Kind, payload: bytes = b"", label: int = 0) -> None:
         if not self._writer.is_closing():
             self._writer.write(_HEADER.pack(kind, label, len(payload)) + payload)
 
-    async def attend(self, timeout: float) -> None:
-        """Take messages until the party hangs up, gives up or falls silent."""
+    async def listen(self, timeout: float) -> None:
+        """Read messages until the party closes its connection, gives up or stops answering."""
         tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._watch(timeout))]
         await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         for task in tasks:
@@ -92,14 +93,14 @@ class Channel:
 
     def _take(self, kind: _Kind, label: int, payload: bytes) -> None:
         if kind == _Kind.PING:
-            self.post(_Kind.PONG)
+            self.write(_Kind.PONG)
         elif kind == _Kind.DONE:
             self.done.set()
         elif kind == _Kind.SHARES:
-            if isinstance(waiting := self._mailbox.pop(label, None), asyncio.Future):
+            if isinstance(waiting := self._pending.pop(label, None), asyncio.Future):
                 waiting.set_result(payload)
             else:
-                self._mailbox[label] = payload
+                self._pending[label] = payload
 
     async def _watch(self, timeout: float) -> None:
         with suppress(TimeoutError):
@@ -107,7 +108,7 @@ class Channel:
                 while (left := self._heard_at + _SILENCE * timeout - time.monotonic()) > 0:
                     await asyncio.sleep(left)
                 self._heard.clear()
-                self.post(_Kind.PING)
+                self.write(_Kind.PING)
                 await asyncio.wait_for(self._heard.wait(), _ANSWER * timeout)
         self.fault = f"stopped answering (`timeout` is {timeout:g} s)"
 
@@ -124,46 +125,50 @@ class Network:
         """The result of `work` once every party has its own, or an error that names who was lost."""
         job = asyncio.create_task(self._together(work))
         job.add_done_callback(lambda _: work.close())  # if stopped before it began, Python would complain
-        attending = {asyncio.create_task(line.attend(self._timeout)): line for line in self.channels.values()}
+        listening = {
+            asyncio.create_task(channel.listen(self._timeout)): channel for channel in self.channels.values()
+        }
         while not job.done():
-            await asyncio.wait([job, *attending], return_when=asyncio.FIRST_COMPLETED)
-            ended = [attending.pop(task) for task in list(attending) if task.done()]
+            await asyncio.wait([job, *listening], return_when=asyncio.FIRST_COMPLETED)
+            ended = [listening.pop(task) for task in list(listening) if task.done()]
             if not all(channel.done.is_set() for channel in ended):
                 self.quit(self._lost())
-                if attending:  # hanging up at once could destroy that message unread
-                    await asyncio.wait(attending, timeout=_FAREWELL * self._timeout)
-                raise LinkkitError(f"{self._account()}; no scores were given, so run all parties again")
+                if listening:  # hanging up at once could destroy that message unread
+                    await asyncio.wait(listening, timeout=_CLOSING * self._timeout)
+                raise LinkkitError(
+                    f"{self._failure_message()}; no scores were given, so run all parties again"
+                )
         return job.result()
 
     def quit(self, lost: Iterable[int]) -> None:
-        """Tell the others that this party gives up, and on whom."""
+        """Tell the others that this party gives up, and which parties it has lost."""
         payload = bytes(lost)
         for channel in self.channels.values():
-            channel.post(_Kind.QUIT, payload)
+            channel.write(_Kind.QUIT, payload)
 
     async def close(self) -> None:
-        await asyncio.gather(*(line.close(_FAREWELL * self._timeout) for line in self.channels.values()))
+        await asyncio.gather(*(channel.close(_CLOSING * self._timeout) for channel in self.channels.values()))
 
     async def _together(self, work: Coroutine[Any, Any, T]) -> T:
         result = await work
         for channel in self.channels.values():
-            channel.post(_Kind.DONE)
+            channel.write(_Kind.DONE)
         for channel in self.channels.values():
             await channel.done.wait()
         return result
 
     def _faults(self) -> dict[int, str]:
         return {
-            index: line.fault
-            for index, line in self.channels.items()
-            if line.fault and not line.done.is_set()
+            index: channel.fault
+            for index, channel in self.channels.items()
+            if channel.fault and not channel.done.is_set()
         }
 
     def _lost(self) -> list[int]:
         blamed = {index for channel in self.channels.values() for index in channel.blames}
         return sorted(self._faults() or blamed & self._names.keys())
 
-    def _account(self) -> str:
+    def _failure_message(self) -> str:
         if faults := self._faults():
             return "; ".join(f"party {self._names[index]} {fault}" for index, fault in faults.items())
         lost = " and ".join(f"party {self._names[index]}" for index in self._lost())

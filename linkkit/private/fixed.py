@@ -1,8 +1,8 @@
 """Fixed-point arithmetic on MPyC's arrays of secret integers: x is held as round(x × 2^FRACTION).
 
-Most of a run's time goes into dropping the extra bits of products, at a price for each bit. Keeping the
-scale by hand lets each product drop no more than it gained. Nothing warns of an overflow, so every
-caller says why its values stay in range.
+Most of a run's time goes into secure truncation, which drops the extra bits of a product at a cost for each
+bit. Tracking the scale by hand lets each product drop no more bits than it gained. Nothing warns of an
+overflow, so every caller says why its values stay in range.
 """
 
 import math
@@ -17,7 +17,7 @@ Secret = Any
 """An MPyC array, of which each party holds a share."""
 
 SECURITY_BITS = 40
-"""A value that MPyC opens on the way is hidden under a random number this many bits longer."""
+"""The statistical security parameter: MPyC masks a value that it opens with this many extra random bits."""
 FRACTION = 44
 ONE = 1 << FRACTION
 # Rounding is random. Scores are snapped to a much coarser grid, so that equal ones come out equal.
@@ -46,7 +46,7 @@ class Arithmetic:
         return self.integers.array(values.astype(object))
 
     def drop(self, values: Secret, bits: int) -> Secret:
-        """values / 2^bits, rounded up or down at random."""
+        """Probabilistic truncation: values / 2^bits, rounded up or down at random."""
         return self.mpc.np_trunc(values, f=bits, l=self.integers.bit_length)
 
     def times(self, left: Secret, right: Secret | int) -> Secret:
@@ -60,7 +60,7 @@ class Arithmetic:
         return estimate
 
     def inverse_root(self, square: Secret, low: float, high: float) -> Secret:
-        """g, within 1e-4 of 1 / x, from x² in an array of one, for x from `low` to `high`.
+        """Return g within 1e-4 of 1 / x, given x² as an array of one, for x from `low` to `high`.
 
         From 0 to `low` it stays bounded, and g × x is never above 1. This is Newton's step
         t ← t (3 - t²) / 2 on t = g × x, with t first stretched as far as is safe, which halves the steps.

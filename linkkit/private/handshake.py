@@ -1,4 +1,4 @@
-"""Before any secret moves: every pair of parties connects over mutual TLS and compares settings.
+"""The handshake that starts a run: every pair of parties connects over mutual TLS and compares settings.
 
 Each party listens on its own address and calls those after it in the roster. Whatever else reaches the
 port is dropped, and the party goes on waiting.
@@ -26,11 +26,11 @@ _log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 0.1
 _HANDSHAKE_SECONDS = 10
-# Callers that have not yet proved who they are. Each holds a descriptor and some buffers.
+# This limits the connections that are not yet authenticated, since each holds a descriptor and buffers.
 _MAX_UNKNOWN = 64
 
 Settings = Mapping[str, Any]
-"""What all parties must agree on, under the names that a message gives: JSON values."""
+"""The settings that all parties must share, as JSON values under the names that error messages use."""
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ Speed. The rounds are fixed beforehand, and the power method is slow when the tw
 are close. So a round starts from the last result pushed on by 3/4 of its last change (Nesterov's
 momentum). Each result is still a polynomial in AᵀA times the start, so the limit is the same.
 
-Range, with m parties. Hubs are at most 1 long, so authorities are at most √m, pushed ones 2.5 √m, and
-the hubs before scaling 2.5 m.
+Range. With m parties, hubs have a length of at most 1. So authorities have a length of at most √m, or 2.5 √m
+with momentum, and the hubs before scaling at most 2.5 m.
 """
 
 import math
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 BITS = 118
-"""Room for the product of two numbers, and 30 bits more. Shares are then 160 bits."""
+"""These bits hold the product of two numbers, with 30 to spare. A share then takes 160 bits."""
 TOLERANCES = (1e-8, 1.0)
 """The least and the most that `tol` may be. Below that, rounding alone can change the scores by more."""
 _ENTRY_BITS = 32
@@ -107,13 +107,14 @@ class _Steps:
         return self._arithmetic.drop(await self._matrix.transposed_times(hubs), _ENTRY_BITS)
 
     async def step(self, quadrupled: Secret) -> Secret:
-        """The next authorities, from four times the last: quarters are dropped with the product's bits."""
+        """One HITS step. Its input is four times the authorities, so that momentum needs no truncation."""
         drop, times = self._arithmetic.drop, self._arithmetic.times
         sums = drop(await self._matrix.times(quadrupled), _ENTRY_BITS + 2)  # the hubs, but for their ratios
         squares = drop((sums * self._membership) @ sums, FRACTION)
         square = times(squares, self._squared_ratios).sum(keepdims=True)
         scale = self._arithmetic.inverse_root(square, _LEAST, 2.5 * self._parties)
-        # One ratio makes the sums hubs, and the other is for the rows that they are about to multiply.
+        # The ratio is applied twice: once to turn the sums into hubs, and once for the rows that they
+        # multiply next.
         factors = drop(self._squared_ratios * scale, 2 * FRACTION - _FACTOR_BITS)
         hubs = drop(sums * factors[self._owners], _FACTOR_BITS)
         return drop(await self._matrix.transposed_times(hubs), _ENTRY_BITS)
@@ -133,7 +134,10 @@ class _Steps:
         return not (await mpc.output(mpc.np_sgn(margin, LT=True)))[0]
 
     def summing_to_one(self, vector: Secret) -> Secret:
-        """For settled authorities, or the hubs that those give once they sum to 1. Zeros stay zeros."""
+        """Scale a vector to sum to 1. A vector of zeros stays zero.
+
+        It must be the converged authorities, or the hubs that those give once they sum to 1.
+        """
         total = vector.sum(keepdims=True)
         sign = self._arithmetic.mpc.np_sgn(total)  # momentum can carry a vector over to its negative
         low, high = math.sqrt(_LEAST / self._size), math.sqrt(self._size * self._parties)

@@ -1,6 +1,6 @@
 """A party's key and certificate, and the TLS settings made from them.
 
-No authority vouches for anyone: a party is whoever holds the key of its certificate in the roster.
+There is no certificate authority. A party is whoever holds the key of its certificate in the roster.
 """
 
 import logging
@@ -86,7 +86,7 @@ def tls_context(certificate: Path, key: Path, trusted: Iterable[bytes], *, serve
 
 
 def check_key_file(key: Path) -> None:
-    """Open it, since OpenSSL's errors name no file, and warn if other users could too."""
+    """Check that the key can be read, as OpenSSL's errors name no file. Warn if other users can read it."""
     with key.open("rb") as file:
         if os.fstat(file.fileno()).st_mode & 0o044:
             _log.warning("%s: other users can read this key and pass for its party; chmod it to 600", key)

@@ -23,7 +23,7 @@ def own_links(graph: Graph | None, roster: Roster, me: Party, file: object) -> c
             f"{names[unknown[0]].as_py()!r} is not in the roster{more}; "
             "drop those links, or agree on a roster that has every node",
         )
-    # Not only the sources of links that count: a self link from another's node is as wrong as any.
+    # Links that do not count are checked too: a self link on another party's node is just as wrong.
     is_source = graph.state.has(Flag.FETCHED) | (graph.out_degrees > 0)
     if len(foreign := np.flatnonzero(is_source & (roster.owners[ids] != me.index))):
         owner = roster.parties[roster.owners[ids[foreign[0]]]]

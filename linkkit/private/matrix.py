@@ -39,7 +39,7 @@ class LimbMatrix:
         self._cells[rows] = self._cut(values).transpose(0, 2, 1)
 
     def times(self, vector: Array) -> Array:
-        """A x."""
+        """The product A x."""
         limbs = self._cut(vector).astype(float)
         sums = np.empty((self._size, self._limbs, self._limbs))
         for rows in spans(self._size, _ROWS_PER_PRODUCT):
@@ -48,7 +48,7 @@ class LimbMatrix:
         return self._join(sums)
 
     def transposed_times(self, vector: Array) -> Array:
-        """Aᵀ x."""
+        """The product Aᵀ x."""
         limbs = self._cut(vector).astype(float)
         sums = np.zeros((self._limbs, self._limbs * self._size))
         for rows in spans(self._size, _ROWS_PER_PRODUCT):
@@ -61,7 +61,7 @@ class LimbMatrix:
         return np.frombuffer(data, "<u2").reshape(*values.shape, self._limbs)
 
     def _join(self, sums: Floats) -> Array:
-        """One integer for each square of sums of limb i × limb j."""
+        """Combine the partial products of limb i × limb j into one integer for each entry of the result."""
         places = np.zeros((self._size, 2 * self._limbs - 1), np.int64)
         for limb in range(self._limbs):
             places[:, limb : limb + self._limbs] += sums[:, limb].astype(np.int64)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 BITS = 86
-"""Room for a score times an entry at the most nodes and damping. Shares are then 128 bits."""
+"""These bits hold a score times a matrix entry, at the largest sizes. A share then takes 128 bits."""
 _ROUNDS_ERROR = 5e-5
 _ENTRIES_ERROR = 2e-5
 _LEAST_ENTRY_BITS = 28  # on a small graph, more digits cost next to nothing

@@ -32,7 +32,7 @@ class Party:
     host: str
     port: int
     certificate: bytes
-    """DER."""
+    """The certificate, in DER encoding."""
     certificate_file: Path
 
     @property

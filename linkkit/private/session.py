@@ -107,9 +107,10 @@ def new_runtime(parties: int, index: int) -> Any:
 
 @contextmanager
 def _signals_between_steps(loop: asyncio.AbstractEventLoop) -> Iterator[None]:
-    """A handler that raises inside one of MPyC's tasks would raise again in the midst of the clean-up.
+    """Run signal handlers between the event loop's tasks.
 
-    asyncio already sees to SIGINT, and only the main thread handles signals.
+    One that raised inside a task of MPyC's would raise again during the clean-up. asyncio already does this
+    for SIGINT, and only the main thread handles signals.
     """
     with ExitStack() as stack:
         for number in (signal.SIGTERM, signal.SIGHUP):

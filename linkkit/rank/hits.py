@@ -22,16 +22,16 @@ from linkkit.rank.solvers.vectors import elementwise, l1_distance, scattered, to
 from linkkit.urls.names import hash_names
 
 INLINKS_PER_ROOT = 50
-"""Kleinberg's own limit."""
+"""The most inlinks of each root page that join the base set, as in Kleinberg's paper."""
 MAX_ITERATIONS = 10_000
-"""Web graphs need under a hundred. A chain needs a step for every four pages, which is quadratic time."""
+"""Web graphs converge in under 100 iterations, but a chain needs one for every four pages."""
 
-# What the products and the recurrence hold, beside the vectors of the basis that are kept.
+# This is the memory that the products and the recurrence need, besides the basis vectors that are kept.
 _BYTES_PER_NODE, _BYTES_PER_SOURCE = 16, 64
 _MOST_KEPT_VECTORS = 64
-# The share of the top score that rounding leaves, with either sign, where the limit is 0.
+# Where the true score is 0, rounding leaves noise of either sign, up to this share of the top score.
 _NOISE = 1e-15
-# Any nearer to that noise, and Lanczos's method would use it to split a repeated eigenvalue.
+# With a goal any nearer to that noise, Lanczos's method would use the noise to split a repeated eigenvalue.
 _FINEST_GOAL = 1e-13
 
 

@@ -18,7 +18,7 @@ def indegree(graph: Graph) -> Array:
 
 
 def sum_inlinks(graph: Graph, choose: Callable[[Links], Links], dtype: DTypeLike) -> Array:
-    """For each node, the count or total weight of what `choose` makes of its inlinks, which are rows."""
+    """For each node, the count or total weight of the inlinks that `choose` returns for its row."""
 
     def sum_block(block: slice) -> Array:
         links = choose(graph.inlinks.links_in(block))

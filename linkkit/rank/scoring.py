@@ -104,7 +104,7 @@ def score_columns(graph: Graph, name: str, options: ScoreOptions) -> Arrays:
         return dict(zip(definition.columns, result if isinstance(result, tuple) else (result,), strict=True))
 
     if parameters.get("seeds") is not None:
-        # Not kept: there is no end to the lists of seeds.
+        # Scores with seeds are not cached, as there could be any number of lists of seeds.
         parameters["seeds"] = teleport_weights(graph.nodes, read_entries(parameters["seeds"], "seeds"))
         return compute()
     return graph.cache.get(f"{name}-{files.checksum(repr(parameters).encode())[:8]}", compute)

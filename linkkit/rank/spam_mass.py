@@ -40,7 +40,8 @@ def spam_mass(
     good_share = is_good.mean()
 
     def mass(trusted: Floats, scores: Floats) -> Floats:
-        # Each solution sums to 1. Dividing by its restarts gives the visits of one walk, which do add up.
+        # Each solution sums to 1, so the two are on different scales. Dividing by the share of teleports
+        # gives the expected visits of a single walk, which are additive.
         from_good = good_share * (trusted / trusted_restarts) / (scores / restarts)
         return np.asarray(np.round(np.clip(1 - from_good, 0, 1), _DECIMALS))
 

@@ -55,7 +55,7 @@ class RowBuilder:
         return page
 
     def reject(self, line: int, reason: str, text: str) -> None:
-        self.rejects.append(Reject(line, reason, _sound(text[:300])))
+        self.rejects.append(Reject(line, reason, _without_surrogates(text[:300])))
 
     def finish(self, line_count: int) -> Rows:
         pages = np.repeat(np.arange(len(self._pages)), self._counts)
@@ -77,9 +77,9 @@ def column(values: list[Any], name: str = "source") -> pa.Array:
     try:
         return pa.array(values, ROW_SCHEMA.field(name).type)
     except UnicodeError:
-        return pa.array([value and _sound(value) for value in values], pa.string())
+        return pa.array([value and _without_surrogates(value) for value in values], pa.string())
 
 
-def _sound(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which UTF-8 cannot hold."""
+def _without_surrogates(text: str) -> str:
+    """Replace lone surrogates, which JSON can spell but UTF-8 cannot hold."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -47,7 +47,7 @@ class Reject(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """One parsed piece. Its rows read are the table's that are not implied, the rejects and the skipped."""
+    """One parsed piece. The count of rows read covers rejects, skipped rows and all rows but the implied."""
 
     table: pa.Table
     line_count: int
@@ -69,7 +69,7 @@ class Input:
     """What messages call it."""
     format: str
     pieces: Iterator[Piece]
-    """Drawing a piece does only what must be done in order: reading, decompressing and cutting."""
+    """Taking the next piece does only the sequential work: reading, decompressing and cutting."""
     digest: Callable[[], str]
     """A hash of the decompressed bytes, known once every piece is drawn."""
     kind: NodeKind | None = None

@@ -47,7 +47,7 @@ _LAYOUTS = {
     "rss": _Layout(3, "link", "pubDate"),
     "feed": _Layout(2, "link", "updated"),
 }
-"""By the name of the root element."""
+"""The layout of each format, by the name of its root element."""
 
 
 class _BadSitemapError(Exception):
@@ -57,11 +57,11 @@ class _BadSitemapError(Exception):
 @dataclass
 class Sitemap:
     urls: list[str] = field(default_factory=list)
-    """As written."""
+    """The URLs, as the file writes them."""
     modified_at: list[int | None] = field(default_factory=list)
     """Each URL's `lastmod`, in milliseconds since the epoch."""
     is_index: bool = False
-    """If so, its URLs are those of other sitemaps."""
+    """Whether it is a sitemap index, whose URLs are those of other sitemaps."""
     problem: str | None = None
     """Why reading stopped early, if it did."""
 

@@ -1,1 +1,1 @@
-"""A simulation as one HTML page. Its modules need the `plot` extra."""
+"""HTML reports of simulations and of a crawl's status. Only a simulation's needs the `plot` extra."""

@@ -82,7 +82,7 @@ def render(status: Row) -> str:
 
 
 def _nights(ingests: Sequence[Row]) -> dict[str, list[Row]]:
-    """The ingests of each day, as a night may take several. If all are of one day, each stands alone."""
+    """Group the ingests by day, one group for each bar. If all are from one day, each gets its own bar."""
     days: dict[str, list[Row]] = {}
     for ingest in ingests:
         days.setdefault(ingest["time"][:10], []).append(ingest)
@@ -124,7 +124,7 @@ def _table(rows: Sequence[Row]) -> str:
 
 
 def _cell(tag: str, value: object, heading: str | None = None) -> str:
-    """A cell that is aligned to suit `value`, and shows it or else the heading."""
+    """A table cell that shows `heading` if it is given, and otherwise `value`. Numbers align right."""
     if isinstance(value, int | float):
         return f'<{tag} class="number">{heading or f"{value:,}"}</{tag}>'
     return f"<{tag}>{heading or as_html('' if value is None else str(value))}</{tag}>"

@@ -36,7 +36,8 @@ def unconfirmed(names: pa.Array, rows: Fetches, history: History, crawled: Bools
     moved, locations = _to_other_paths(names, rows, missing[rows.page] & history.current, links)
     served = is_success(state.status[pages]) & ~missing[pages]
     doubtful = state.has(Flag.GONE)[pages] & ~np.isin(rounds, rounds[served])
-    # The end of a host's own redirect may be the notice itself, so its 200 does not vouch for the redirects.
+    # The target of a host's own redirect may be the maintenance notice, so its 200 does not confirm the
+    # redirects.
     host_of = np.full(len(names), -1)
     host_of[pages] = host
     served &= ~np.isin(pages, locations[host_of[locations] == host_of[moved]])

@@ -16,10 +16,10 @@ class Steps:
     """Each source is merged into its target, which may be merged in turn. Other pages take no memory."""
 
     sources: Ints
-    """Ascending."""
+    """The pages that are merged into others, ascending."""
     targets: Ints
     reasons: Array
-    """uint8, of `Merge`."""
+    """Why each is merged, as a uint8 value of `Merge`."""
 
     @classmethod
     def of(cls, sources: Ints, targets: Ints, reason: Merge) -> Self:

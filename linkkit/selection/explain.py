@@ -31,7 +31,7 @@ _MERGES = {
 @dataclass(frozen=True)
 class Explanation:
     url: str
-    """As it was asked about."""
+    """The URL as the caller gave it."""
     selected: bool
     reason: str
     """The reason of the rule that decided, or `selected`, `below_cut` or `not_in_graph`."""
@@ -40,12 +40,12 @@ class Explanation:
     """The URL as the graph knows it, once normalised and merged."""
     score: float | None = None
     rank: int | None = None
-    """Among all nodes, in the policy's order."""
+    """Its rank among all nodes, in the policy's order."""
     domain: str | None = None
     domain_rank: int | None = None
     inlinks: int | None = None
     strongest_inlinks: list[str] = field(default_factory=list)
-    """By the PageRank that they pass on."""
+    """The pages that pass it the most PageRank, highest first."""
     change_rate: float | None = None
     """For a page that has been fetched, its estimated changes a day."""
     due: str | None = None
@@ -64,7 +64,7 @@ class _Explainer:
         self._selection, self._graph = selection, selection.graph
 
     def explain(self, url: str, node: int, merge: int, other: int) -> Explanation:
-        """`other` is the URL's place among those that are due though they are no nodes, or -1."""
+        """`other` is the URL's place among those that are due though they are not nodes, or -1."""
         answer = Explanation(url, False, "not_in_graph", "it was never fetched, and no page links to it")
         if node >= 0:
             answer = self._about_node(url, node)

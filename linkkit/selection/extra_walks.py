@@ -1,4 +1,4 @@
-"""Which of the URLs that are no nodes get into a fetch list. This works on a graph in blocks too."""
+"""Which of the URLs that are not nodes get into a fetch list. This works on a graph in blocks too."""
 
 import math
 from collections.abc import Callable
@@ -29,7 +29,11 @@ _RESERVED_SHARE = 0.1
 
 
 class ExtraWalks:
-    """They get up to a tenth of the budget and half of each cap before the pages, and then what is left."""
+    """Selects the extra URLs in two walks.
+
+    Before the pages, they get up to a tenth of the budget and half of each cap. Afterwards they get what is
+    left.
+    """
 
     def __init__(self, extras: Extras, rules: RuleSet) -> None:
         guards, self._options = rules.guards(), rules.options

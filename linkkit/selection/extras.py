@@ -1,4 +1,4 @@
-"""The URLs in a fetch list that are no nodes: sitemaps, robots.txt files, redirects and unlinked pages."""
+"""The URLs in a fetch list that are not nodes: sitemaps, robots.txt files, redirects and unlinked pages."""
 
 from dataclasses import dataclass, replace
 from enum import IntEnum
@@ -106,8 +106,8 @@ def _due_sitemaps(sitemaps: pa.Table, schedule: Schedule, options: SelectOptions
 
 def _due_pages(batch: Graph, schedule: Schedule, options: SelectOptions) -> pa.Table:
     others = batch.fetched_aliases
-    # A host that serves one notice at every URL for a night makes copies of its pages, so copies are checked
-    # again as redirects are. The wait grows only for those that have always had the same text.
+    # A host that serves one notice at every URL for a night makes its pages look like copies. So copies are
+    # checked again, as redirects are. The wait grows only for those that have always had the same text.
     is_copy = np.isin(others.merged, (Merge.SAME_TEXT, Merge.CANONICAL))
     has_changed = others.state.changes > 0
     state = replace(
@@ -121,7 +121,7 @@ def _due_pages(batch: Graph, schedule: Schedule, options: SelectOptions) -> pa.T
         is_redirect &= ~(is_copy & ~has_changed & schedule.is_recent(state))
     is_unlinked = ~state.has(Flag.TRIED) & (state.unlinked_at > schedule.now - UNLINKED_MS)
     is_pending = (others.nodes < 0) & (state.has(Flag.PENDING) | is_unlinked)
-    # How far a URL that is no node lies from the seeds is not known.
+    # How far a URL that is not a node lies from the seeds is not known.
     is_wanted = is_redirect | (is_pending & (options.max_depth is None))
     is_wanted &= ~schedule.waiting(state, is_wanted)
     kinds = np.select([is_unlinked, state.has(Flag.PENDING)], [Extra.UNLINKED, Extra.RETRY], Extra.RECHECK)

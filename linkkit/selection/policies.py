@@ -24,7 +24,7 @@ from linkkit.selection.order import (
 log = logging.getLogger(__name__)
 
 RARELY_TIED = ("pagerank", "td-pagerank", "hybrid")
-"""These policies are PageRanks themselves, so another would break next to none of their ties."""
+"""These policies already order by a PageRank, so computing another would break almost none of their ties."""
 _NODES_AT_ONCE = 1 << 15
 
 
@@ -48,7 +48,7 @@ def rank_by_policy(graph: Graph, options: SelectOptions) -> Ranking:
 
 
 def importance(ranking: Ranking, options: SelectOptions) -> Array:
-    """Each node's score, turned so that higher is better. It weights refetches."""
+    """How much each node matters when refetches are chosen. Higher is better, so `bfs` inverts its depths."""
     if options.policy == "bfs":
         return np.where(ranking.scores < 0, 0, 1 / (1 + np.abs(ranking.scores)))
     return np.ones(len(ranking.scores)) if options.policy == "random" else ranking.scores
@@ -62,9 +62,9 @@ def _scores_and_sort_key(graph: Graph, options: SelectOptions) -> tuple[Array, A
     if options.policy == "scores":
         assert options.scores is not None
         given = given_scores(graph.nodes, read_entries(options.scores, "scores"))
-        return np.where(given > -np.inf, given, given.min(where=given > -np.inf, initial=0)), exact_sort_key(
-            given
-        )
+        has_score = given > -np.inf
+        shown = np.where(has_score, given, given.min(where=has_score, initial=0))
+        return shown, exact_sort_key(given)
     if options.policy == "learned":
         assert callable(options.model)
         blend = options.model(graph)
@@ -74,7 +74,8 @@ def _scores_and_sort_key(graph: Graph, options: SelectOptions) -> tuple[Array, A
 
 
 def _score(graph: Graph, name: str, options: SelectOptions) -> Array:
-    if options.is_fetch_list and not graph.link_count:  # a crawl's first night has only seeds: no warning
+    # On its first night a crawl has only seeds, so a graph with no links deserves no warning.
+    if options.is_fetch_list and not graph.link_count:
         return next(iter(score_columns(graph, name, options.scoring).values()))
     return score(graph, name, options.scoring).values
 
@@ -120,4 +121,5 @@ def _highest(ids: Ints, values: Floats, count: int) -> Floats:
 
 
 def _first_of_each(ids: Ints) -> Ints:
+    """The distinct ids, in order of first occurrence."""
     return ids[np.sort(np.unique(ids, return_index=True)[1])]

@@ -19,7 +19,7 @@ from linkkit.selection.schedule import DAY, holds_page
 from linkkit.selection.traps.patterns import Patterns, targets_of
 
 _LOWEST_WEIGHT, _HIGHEST_WEIGHT = 0.1, 100
-"""Against the mean page's 1."""
+"""The bounds on a page's weight, where a page of mean importance weighs 1."""
 _NEW_LINKS_WEIGHT = 20
 """How many times more a page weighs if every refetch of it has revealed new links."""
 _PATTERN_SIZE = 3
@@ -34,7 +34,7 @@ class Refetches:
     ids: Ints
     """Their nodes, ascending."""
     rates: Floats
-    """Changes a day."""
+    """Each page's estimated changes a day."""
     urgency: Floats
     """How much a page's priority grows in a day."""
     fetched_at: Ints

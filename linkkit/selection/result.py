@@ -45,13 +45,13 @@ class Pool:
 
 @dataclass(frozen=True, repr=False)
 class Selection(Tabular):
-    """What to crawl next. A fetch list may also hold URLs that are no nodes, such as sitemaps."""
+    """What to crawl next. A fetch list may also hold URLs that are not nodes, such as sitemaps."""
 
     rules: RuleSet
     ranking: Ranking
     nodes: Pool
     others: Pool
-    """The URLs that are no nodes."""
+    """The URLs that are not nodes."""
     extras: Extras
     refetches: Refetches | None
     entries: Ints
@@ -103,7 +103,7 @@ class Selection(Tabular):
         return [replace(self, entries=self.entries[shards == shard]) for shard in range(count)]
 
     def rows(self, details: bool = True) -> Stream:
-        """`url` and, with `details`, `score` and `domain`. A URL that is no node has no score."""
+        """`url` and, with `details`, `score` and `domain`. A URL that is not a node has no score."""
         nodes, others = self.graph.nodes, self.others.graph.nodes
 
         def batch(entries: Ints) -> pa.RecordBatch:

@@ -14,7 +14,10 @@ from linkkit.selection.whole import WholeGraph
 from linkkit.urls.robots import ROBOTS_PATH
 
 _LAPSES_AFTER = 30 * DAY
-"""Counted to the store's newest fetch. So no block is final for a crawler that reads robots.txt by itself."""
+"""A file stops counting once it is this much older than the store's newest fetch.
+
+So a site is never blocked for good when the crawler reads robots.txt itself and does not record it.
+"""
 _STALE_AFTER = 20 * HOUR
 """RFC 9309 wants a file read again after a day. This is a little less, so that each nightly run does."""
 

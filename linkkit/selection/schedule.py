@@ -14,7 +14,7 @@ from linkkit.selection.whole import WholeGraph
 
 HOUR = 3_600_000
 DAY = 24 * HOUR
-"""In milliseconds, as all times are here."""
+"""All times and durations here are in milliseconds."""
 NEVER = -NO_TIME
 
 _LONGEST_RETRY = 30 * DAY
@@ -26,7 +26,7 @@ class Schedule:
         self._options = options
         self.now = options.now_ms
         self.newest_try: int = pc.max(whole.gather(_newest_try)["time"]).as_py()
-        """NO_TIME if the graph has no times."""
+        """The time of the crawl's newest try, or NO_TIME if the graph has no times."""
 
     def waiting(self, state: FetchState, among: Bools) -> Bools:
         """Which of some URLs are not due yet, or never will be."""
@@ -48,7 +48,7 @@ class Schedule:
             np.putmask(due, holds_page(state), NEVER)
         unsettled = np.flatnonzero((state.misses > 0) | state.has(Flag.GONE | Flag.REDIRECT))
         unsettled = unsettled[due[unsettled] != NEVER]
-        due[unsettled] = self._after_a_miss(state.take(unsettled))
+        due[unsettled] = self._due_after_failure(state.take(unsettled))
         return due
 
     def is_recent(self, state: FetchState) -> Bools:
@@ -56,7 +56,7 @@ class Schedule:
         return np.asarray(state.last_tried + _FIRST_RECHECK > self.newest_try)
 
     def retry_at(self, last_tried: Ints, failures: Ints) -> Ints:
-        """After `retry_after`, then twice that, and so on, but at least every 30 days."""
+        """When to retry. The wait starts at `retry_after`, and doubles with each failure up to 30 days."""
         first = _milliseconds(self._options.retry_after)
         return np.asarray(last_tried + _doubled(first, failures, max(first, _LONGEST_RETRY)))
 
@@ -65,7 +65,7 @@ class Schedule:
         found[ids] = self.due_at(state.take(ids)) > time
         return found
 
-    def _after_a_miss(self, state: FetchState) -> Ints:
+    def _due_after_failure(self, state: FetchState) -> Ints:
         options, has_time = self._options, state.last_tried != NO_TIME
         if options.refetch_after is not None:
             due = state.last_tried + _milliseconds(options.refetch_after)
@@ -75,9 +75,9 @@ class Schedule:
             is_reached = has_time & ((due <= self.newest_try) | (options.refresh is not None))
             due = np.where(is_reached, due, NEVER)
         may_be_outage = state.has(Flag.UNCONFIRMED) & has_time
-        # Most of these are only a finished site's last dead links, so their waits double twice each time.
-        second_look = self.retry_at(state.last_tried, 2 * state.misses.astype(np.int64) - 1)
-        due = np.where(may_be_outage, np.minimum(due, second_look), due)
+        # Most of these are just the last dead links of a finished site, so their waits grow fourfold.
+        recheck_at = self.retry_at(state.last_tried, 2 * state.misses.astype(np.int64) - 1)
+        due = np.where(may_be_outage, np.minimum(due, recheck_at), due)
         return np.where(state.failures > 0, self.retry_at(state.last_tried, state.failures), due)
 
     def explain(self, state: FetchState) -> str:
@@ -99,7 +99,7 @@ def on_date(time: int) -> str:
 
 
 def as_datetime(time: float) -> datetime | None:
-    """None for NO_TIME, NEVER and whatever else is no date."""
+    """None for NO_TIME, NEVER and whatever else is not a date."""
     return datetime.fromtimestamp(time // 1000, UTC) if 0 <= time < 2.5e14 else None
 
 

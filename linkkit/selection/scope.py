@@ -190,7 +190,7 @@ def _end_in(hosts: pa.Array, suffixes: pa.Array) -> Bools:
 
 
 def _problem(line: str, host: str | None, is_suffix: bool) -> str | None:
-    """What is wrong with a line that is no URL or pattern, and the spelling that was probably meant."""
+    """What is wrong with a line that is not a URL or pattern, and the spelling that was probably meant."""
     if host is None:
         return f"is not a URL, host or domain; {_advice(line)}"
     if host in _AMBIGUOUS_SUFFIXES:

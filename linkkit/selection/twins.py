@@ -17,7 +17,7 @@ from linkkit.urls.sketches import NO_HASH, SKETCH_SIZE
 
 _SHARED_HASHES = 0.75
 HTTPS, WWW = 1, 2
-"""A URL's spelling is the sum of those that it has."""
+"""Bit flags that together say how a URL is spelled."""
 
 
 @dataclass(frozen=True)
@@ -27,23 +27,26 @@ class Twins:
     nodes: Ints
     is_merged: Bools
     pages: Ints
-    """The same for all spellings of one URL."""
+    """An id that all spellings of one URL share."""
     spellings: Ints
     sites: Ints
     is_held: Bools
     is_gone: Bools
     misses: Ints
     preference: Ints
-    """Higher for an origin that more fetched URLs count for and, after that, for one that has more URLs."""
+    """Ranks each URL's origin: first by how many fetched URLs it holds, and then by how many URLs it has."""
     sketches: Array
-    """Of each one's text, end to end."""
+    """The sketches of their texts, concatenated."""
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
         return cls(**graph.cache.get("twins", lambda: _find_twins(graph)))
 
     def are_alike(self, some: Ints, others: Ints) -> Bools:
-        """Whether pairs of twins are one page. If it shows the date, they differ and were not merged."""
+        """Whether each pair of twins is one page, because they were merged or have nearly the same text.
+
+        Near copies count because a page that prints the date differs between fetches, and so is never merged.
+        """
         sketches = self.sketches.reshape(-1, SKETCH_SIZE)
         own, other = sketches[some], sketches[others]
         is_hash = own != NO_HASH

@@ -28,7 +28,7 @@ def new_copy_name(commit: int) -> str:
 
 
 def new_segment_name(ingest_id: int | None) -> str:
-    """It opens with the id of its ingest or, for None, with "merged"."""
+    """A new segment's name, which starts with its ingest's id or, for None, with "merged"."""
     return f"{'merged' if ingest_id is None else f'{ingest_id:06d}'}-{secrets.token_hex(6)}"
 
 

@@ -66,7 +66,7 @@ class Ingest:
     segments: list[str]
     rejects: str | None
     merged: bool = False
-    """Its facts now lie in the manifest's `merged_segments`, so it cannot be undone."""
+    """Whether `compact` has moved its facts to `merged_segments`, so that it cannot be undone."""
     tries: dict[str, int] = field(default_factory=dict)
     """How many of its tries had each outcome. Format 1 did not record them."""
     gains: dict[str, int] = field(default_factory=dict)

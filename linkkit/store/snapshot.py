@@ -46,7 +46,7 @@ class Snapshot:
         return data
 
     def segments(self, names: Iterable[str] | None = None) -> list[Segment]:
-        """These segments, or all."""
+        """Open the segments of these names, or all the store's segments."""
         from linkkit.store.parquet import decode_segment
 
         def open_segment(name: str) -> Segment:

@@ -84,7 +84,7 @@ class Writer:
         self.manifest, self._written = manifest, {}
 
     def start_store(self) -> None:
-        """Facts without a manifest are damage, so a new store gets an empty manifest first."""
+        """Give a new store an empty manifest first, since facts without a manifest would look like damage."""
         self._install(self.manifest, MANIFEST)
         durable.sync_folder(self.path.absolute().parent)
 

@@ -67,7 +67,7 @@ def tidy_anchors(texts: pa.Array) -> pa.Array:
 
 
 def _concatenated(batches: Iterable[Anchored]) -> tuple[Links, Ints, pa.Array]:
-    """All the links, and each one's place among the distinct texts, which are tidied and sorted."""
+    """All the links, and each one's index among the distinct texts, which are tidied and sorted."""
     parts: list[Links] = []
     codes, texts = [np.zeros(0, np.int32)], [pa.array([], pa.large_string())]
     for links, raw in batches:

@@ -26,7 +26,7 @@ def check_direction(direction: str) -> None:
 
 
 def report_unknown(names: Sequence[str], is_fatal: bool) -> None:
-    """Warn of the names in a query that are no nodes, or raise."""
+    """Warn of the names in a query that are not nodes, or raise."""
     if names:
         others = f" and {len(names) - 1:,} more are not nodes" if names[1:] else " is not a node"
         problem = f"'{names[0][:200]}'{others} of this graph"
@@ -40,7 +40,7 @@ class Neighbours(ABC):
 
     @abstractmethod
     def find(self, texts: Sequence[str]) -> Ints:
-        """The id of each name as users write it; -1 if it is no node."""
+        """The id of each name as users write it; -1 if it is not a node."""
 
     @abstractmethod
     def names_of(self, ids: pa.Array) -> pa.Array:

@@ -1,7 +1,7 @@
-"""URLs in their normal form: the WHATWG standard's, less the fragment and `user:password@`.
+"""URL normalisation by the WHATWG URL Standard, which also drops the fragment and `user:password@`.
 
-The parser is ada. Most URLs in a crawl are normal already, and a strict pattern proves it for a
-whole array at a time, so only the rest are parsed.
+The parser is the `ada-url` library, which takes one URL at a time. Most URLs in a crawl are normal already,
+and a strict regular expression can prove that for a whole array at once. So only the rest are parsed.
 """
 
 import re
@@ -46,8 +46,10 @@ PROBLEMS = {
     Verdict.TOO_LONG: f"is longer than {MAX_URL_BYTES:,} bytes",
 }
 
-# A label with two hyphens in a row may be punycode, and a last label that opens with a digit may be
-# part of an IPv4 address. A segment that opens with a dot, or with its escape, may be `.` or `..`.
+# These patterns match only URLs that the parser would leave unchanged. So they reject a label with two
+# hyphens in a row, which may be Punycode, and a last label that starts with a digit, which may be part of an
+# IPv4 address. They also reject a path segment that starts with a dot or its escape, which may be `.` or
+# `..`.
 _LABEL = r"(?:-?[a-z0-9_])*"
 _PATH_MARKS = r"\w!$&'()*+,:;=@~\-"
 _SEGMENT = rf"(?:(?:[{_PATH_MARKS}]|%[013-9A-Fa-f]|%2[0-9A-DFa-df])[{_PATH_MARKS}.%]*)?"
@@ -118,7 +120,7 @@ def resolve(bases: pa.Array, references: pa.Array) -> pa.Array:
     references = references.cast(bases.type)
     distinct = bases.dictionary_encode()
     pages = _before(distinct.dictionary, "?")
-    # What a reference of each form keeps of its base.
+    # For each form of reference, this is the part of the base that goes in front of it.
     prefixes = {
         r"^//": pc.replace_substring_regex(pages, r"//.*", ""),
         r"^/(?:[^/\\\t\n\r]|$)": pc.replace_substring_regex(pages, r"^([^/]*//[^/]*).*", r"\1"),

@@ -88,7 +88,7 @@ class Parameters:
 
 
 def with_any_of(urls: pa.Array, marks: str) -> Ints:
-    """The places of the URLs that hold any of these characters. A pattern would be far slower."""
+    """The indices of the URLs that hold any of these characters. A regular expression would be far slower."""
     found = [np.zeros(0, np.int64)]
     for block in spans(len(urls), _NAMES_THAT_FIT_THE_CACHE):
         offsets, text = string_buffers(urls[block])

@@ -19,10 +19,10 @@ from linkkit._runtime.arrays import Bools, Ints, to_numpy
 
 ROBOTS_PATH = "/robots.txt"
 MAX_BYTES = 500 << 10
-"""RFC 9309 lets a parser stop here."""
+"""RFC 9309 lets a parser ignore whatever follows this many bytes."""
 MAX_LINE_CHARACTERS = 2000
 MAX_WILDCARDS = 2000
-"""For all the rules that have several. Past it, such rules err towards forbidding."""
+"""The limit on wildcards in all the rules that have several. Further such rules forbid more, not less."""
 
 _PATTERN_CHARACTERS_AT_ONCE = 2000
 _ORIGIN = r"^[^/]*//[^/]*"
@@ -41,10 +41,10 @@ _PATTERN_PART = re.compile(r"%EF%BF%BD|%[0-9A-F]{2}|[^\w/-]")
 class _Rule(NamedTuple):
     allows: bool
     pattern: str
-    """As Protego spells it, with every reserved character escaped."""
+    """The path pattern as Protego spells it, with every reserved character escaped."""
     regex: str
     loose_regex: str
-    """It has at most one wildcard, and matches all that `regex` does. Many of these run fast as one."""
+    """A regex with at most one wildcard that matches all that `regex` does. These run fast together."""
 
 
 def read_robots(content: bytes) -> tuple[str, list[str]]:
@@ -86,7 +86,7 @@ def deciding_rule(body: str, url: str, user_agent: str = "*") -> str | None:
 
 
 def _first_matches(rules: Sequence[_Rule], urls: pa.Array) -> Iterator[tuple[_Rule, Ints]]:
-    """The places of the URLs that each run of like rules is the first to match, with a rule of that run."""
+    """For each run of similar rules, yield the URLs that it is the first to match, and one of its rules."""
     urls = _with_unreserved_unescaped(urls.combine_chunks() if isinstance(urls, pa.ChunkedArray) else urls)
     is_open = np.ones(len(urls), bool)
     sizes = accumulate(len(rule.pattern) for rule in rules)

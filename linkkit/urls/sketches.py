@@ -22,7 +22,7 @@ MIN_SHINGLES = 20
 MAX_CHARACTERS = 1_000_000
 """Only `digest` looks past this many characters of a text."""
 
-# A character is a gap between words, goes on with a word, or starts a new one.
+# Each character either separates words, continues a word, or starts a new one.
 _GAP, _LETTER, _DIGIT, _OPENER = range(4)
 _GAPS = (
     (0x00, 0xBF), (0x60C, 0x60C), (0x964, 0x965), (0xF0B, 0xF0D), (0x2000, 0x2BFF), (0x3000, 0x3003),
@@ -41,7 +41,7 @@ _TIME_WORDS = (
     "sunday mon tue wed thu fri sat sun am pm today yesterday second seconds minute minutes hour hours "
     "day days week weeks"
 )
-# A number after one of the first, or before one of the second, is an amount.
+# A number is an amount if it follows one of these labels or precedes one of these units.
 _LABELS = "price version release usd eur gbp chf"
 _UNITS = "usd eur gbp chf euro euros dollars pounds kr zł kč руб 円 元 원"
 _SIGNS = [ord(sign) for sign in "$£¥€₩₪₹₺₽%"]
@@ -75,7 +75,7 @@ class _Words(NamedTuple):
     is_figure: Bools
     """Whether it has a digit, or is long enough to be an id."""
     owners: Ints
-    """Which text it is in."""
+    """The text that each word is in."""
 
 
 def describe(texts: Sequence[str]) -> TextFacts:
@@ -176,7 +176,7 @@ def _are_among(hashes: Array, vocabulary: str) -> Bools:
 
 @cache
 def _hash_table(vocabulary: str) -> Array:
-    """The hashes of some words in lower, title and upper case, in a table in which none collide."""
+    """A perfect hash table of some words' hashes, with each word in lower, title and upper case."""
     hashes = np.unique(_words([vocabulary, vocabulary.title(), vocabulary.upper()]).hashes)
     size = len(hashes)
     while len(set((hashes % size).tolist())) < len(hashes):

@@ -64,12 +64,12 @@ _BLOCK = 1 << 17
 
 
 class Respelled(NamedTuple):
-    """Those of some URLs that are not in their clean spelling."""
+    """The URLs of an array that are not in their clean spelling."""
 
     places: Ints
-    """Ascending."""
+    """Their indices in the array, ascending."""
     urls: pa.Array
-    """The clean spellings."""
+    """Their clean spellings."""
     by_learned_rule: Bools
 
     def applied_to(self, urls: pa.Array) -> pa.Array:
@@ -103,7 +103,7 @@ class Spelling:
         return self.add_learned(urls, self.fixed_changes(urls))
 
     def fixed_changes(self, urls: pa.Array) -> Respelled:
-        """The same, without the learned rules."""
+        """Like `changes`, but without the learned rules."""
         places, cleaned = _changed_by(self._apply_fixed, urls, f"%({PARAMETER_MARKS}")
         return Respelled(places, cleaned, np.zeros(len(places), bool))
 
@@ -123,7 +123,7 @@ class Spelling:
         return self.learned.set_column(LEARNED_SCHEMA.get_field_index("urls"), "urls", [counts])
 
     def rules_applied(self, urls: pa.Array) -> Ints:
-        """Two rows, with a column for each parameter that is dropped: its URL's place, and its rule's."""
+        """Which learned rules apply to which URLs, as a row of URL indices and a row of rule indices."""
 
         def in_block(block: slice) -> Ints:
             fixed = self._apply_fixed(urls[block])

@@ -53,6 +53,6 @@ def test_sort_distinct(kernels, seed):
 
 
 def test_kernels_are_loaded_only_once_they_pay(monkeypatch):
-    monkeypatch.setattr(tuning, "_forgone", 0.0)
+    monkeypatch.setattr(tuning, "_possible_saving", 0.0)
     assert [tuning.kernel_pays(0.1) for _ in range(3)] == [False, False, True]
     assert not tuning.kernel_pays(1e-6)

@@ -20,7 +20,7 @@ import xxhash
 WORKSPACE_PREFIX = ".linkkit-tmp-"
 
 Permissions = os.stat_result | None
-"""A file whose owner, group and mode new files must take. None leaves those to the process and its umask."""
+"""The file whose owner, group and mode new files take. If it is None, the process and its umask decide."""
 
 
 def write(descriptor: int, data: Any) -> int:

@@ -23,7 +23,7 @@ FileId = tuple[int, int]
 
 
 def is_store(path: Path) -> bool:
-    """Two of a store's three fixed names are enough, so that a store that has lost one is still known."""
+    """Whether a folder is a store. Two of its three fixed entries suffice, in case one was lost."""
     return path.is_dir() and sum((path / name).exists() for name in (MANIFEST, LOCK, FACTS)) >= 2
 
 

@@ -29,7 +29,7 @@ class _Draft:
     target: Path
     descriptor: int | None
     path: Path | None
-    """Where it lies in a workspace, unless it is unnamed."""
+    """The draft's path in a workspace, or None if it is an unnamed file."""
     replaces: bool = False
     backup: Path | None = None
 
@@ -78,7 +78,7 @@ class _Transaction:
             rollback.pop_all()
 
     def _prepare(self, draft: _Draft, is_alone: bool) -> None:
-        """Keep the old file under a second name. Only a draft that has a name can be renamed over it."""
+        """Hard-link the old file as a backup, and name the draft so that it can be renamed into place."""
         draft.replaces = draft.target.exists()
         if not draft.replaces:
             return

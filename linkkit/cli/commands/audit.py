@@ -74,7 +74,7 @@ def command(
         out.html(audit.to_html())
         if as_json:
             Output().json(audit.to_dict())
-        elif Output().is_for_eyes:
+        elif Output().is_terminal:
             _summarise(audit, Output())
     elif as_json:
         out.json(audit.to_dict())
@@ -94,7 +94,7 @@ def _summarise(audit: "Audit", out: Output) -> None:
         ]
     lines += [] if audit.findings else [Text("The crawl shows nothing to fix.")]
     lines += [Text(), Text(audit.leak_summary()), *(Text(note, "dim") for note in audit.notes)]
-    if out.is_for_eyes:
+    if out.is_terminal:
         Console(highlight=False, soft_wrap=True).print(*lines, sep="\n")
     else:
         with out.open() as sink:

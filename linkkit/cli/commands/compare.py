@@ -75,6 +75,6 @@ def command(
         out.json({**found.summary(), "movers": found.to_table(limit).to_pylist()})
     else:
         replace(out, limit=None).summary({**found.summary(), "moved": len(found.movers)}, as_json=False)
-        if out.is_for_eyes and len(found.movers):
+        if out.is_terminal and len(found.movers):
             click.echo()
             out.table(found.to_table(limit))

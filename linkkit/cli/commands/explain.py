@@ -41,7 +41,7 @@ def command(
     ]
     if as_json:
         out.json(answers)
-    elif out.is_for_eyes:
+    elif out.is_terminal:
         for number, answer in enumerate(answers):
             if number:
                 click.echo()

@@ -28,7 +28,7 @@ def command(out: Output, **settings: Any) -> None:
     from linkkit.api.generating import generate
 
     crawl = generate(**{name: value for name, value in settings.items() if value is not None})
-    if out.is_for_eyes or out.chosen_format not in (None, "tsv"):
+    if out.is_terminal or out.chosen_format not in (None, "tsv"):
         out.table(crawl.stream())
     else:
         with out.open() as sink:

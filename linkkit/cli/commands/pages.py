@@ -42,6 +42,6 @@ def command(
         out = replace(out, format="json")
     if gephi:
         table, out = table.rename_columns({"url": "Id"}), replace(out, header=True)
-    if out.is_for_eyes:
+    if out.is_terminal:
         table = table.select(table.column_names[:6])
     out.table(table)

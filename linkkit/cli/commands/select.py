@@ -103,7 +103,7 @@ def _write(rows: Callable[[bool], "Stream"], out: Output) -> None:
     from linkkit.writers.fetch_lists import write_fetch_list
 
     format = out.chosen_format or "urls"
-    if out.is_for_eyes or format in TABLE_FORMATS:
+    if out.is_terminal or format in TABLE_FORMATS:
         out.table(rows(True))
         return
     with out.open() as sink:

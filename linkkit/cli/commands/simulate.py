@@ -112,11 +112,11 @@ def command(
         Output(report).html(judging.study_page(study, title))
     if save:
         judging.save_rounds(study, save)
-    show_results(_for_eyes(study) if out.is_for_eyes and not as_json else study.table, out, as_json)
+    show_results(_for_terminal(study) if out.is_terminal and not as_json else study.table, out, as_json)
 
 
-def _for_eyes(study: "Study") -> "pa.Table":
-    """The budget and the cap join the policy's name where they vary, so that a row fits a terminal."""
+def _for_terminal(study: "Study") -> "pa.Table":
+    """A narrower table, in which the budget and the cap join the policy's name if they vary."""
     plan = study.plan
     labels = [
         row["policy"]

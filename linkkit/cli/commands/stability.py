@@ -55,7 +55,7 @@ def command(
     result = stability(selections, labels, optional_graph(source), source.reading)
     if as_json:
         out.json(result.as_json())
-    elif out.is_for_eyes:
+    elif out.is_terminal:
         _show(result, out)
     else:
         out.table(result.to_table())

@@ -13,9 +13,9 @@ from linkkit.errors import NotConvergedError
 from linkkit.evaluate.learn.model import Model, Term
 
 MAX_UNVALUED = 200_000
-"""Past this many pages of no value, a sample stands for them all."""
+"""If more pages than this have no value, a sample is used in their place."""
 _RIDGE = 1.0
-"""Link scores are nearly collinear. Without this penalty, they get large weights that cancel."""
+"""The ridge penalty. Link scores are nearly collinear, so without it they get large weights that cancel."""
 _DECIMALS = 4
 
 
@@ -37,7 +37,7 @@ def fit(signals: Mapping[str, Floats], worth: Floats, pages: Ints) -> Model:
 
 
 def _scale(values: Floats) -> Term | None:
-    """The term that gives these values a mean of 0 and a deviation of 1."""
+    """Standardise a signal: the term that gives these values a mean of 0 and a standard deviation of 1."""
     known = values[np.isfinite(values)]
     if not len(known) or known.min() == known.max() or not known.std():
         return None
@@ -45,7 +45,7 @@ def _scale(values: Floats) -> Term | None:
 
 
 def _minimise(matrix: Floats, shares: Floats, stands_for: Floats, ridge: float) -> Floats:
-    """The weights of least cross-entropy. `einsum`, unlike BLAS, sums alike on any number of threads."""
+    """Find the weights that minimise cross-entropy. Unlike BLAS, `einsum` does not depend on threads."""
     from scipy.optimize import minimize
 
     observed = np.einsum("sp,p", matrix, shares)

@@ -109,7 +109,7 @@ class SavedPolicy:
         return cls(os.fspath(path), model, features if wanted else None)
 
     def for_parts_of(self, graph: Graph) -> Self:
-        """Check the features against a whole graph, so that it is no error if a part has none of them."""
+        """Check the features against a whole graph, so that it is not an error if a part has none of them."""
         if self.features is not None:
             self.features.match(graph.nodes)
         return replace(self, features_must_match=False)

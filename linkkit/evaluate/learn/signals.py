@@ -1,4 +1,4 @@
-"""What a model can go by: link scores, URL depth, and the user's own columns."""
+"""The features of a learned model, here called signals: link scores, URL depth, and the user's columns."""
 
 import logging
 import os
@@ -37,18 +37,18 @@ def built_in_for(kind: NodeKind) -> tuple[str, ...]:
 
 
 def built_in_signal(graph: Graph, name: str) -> Floats:
-    """Shares are scaled so that the average page has 1, and so mean the same in a graph of any size."""
+    """A signal's value for each node. Scores that sum to 1 are scaled to a mean of 1, to suit any graph."""
     if name == URL_DEPTH:
         paths = pc.replace_substring_regex(graph.nodes.names, r"^[^/]*//[^/]*([^?]*).*", r"\1")
-        return damped(to_numpy(pc.count_substring_regex(paths, "/[^/]")).astype(np.float64))
+        return signed_log(to_numpy(pc.count_substring_regex(paths, "/[^/]")).astype(np.float64))
     scores = next(iter(score_columns(graph, name, ScoreOptions()).values()))
     # As float32, like selection, so that solver noise breaks no tie.
     scale = graph.node_count if name in _SUMMING_TO_1 else 1
-    return damped(scores.astype(np.float32).astype(np.float64) * scale)
+    return signed_log(scores.astype(np.float32).astype(np.float64) * scale)
 
 
-def damped(values: Floats) -> Floats:
-    """log(1 + x), mirrored below 0. Link scores and counts have long tails, which would rule a sum."""
+def signed_log(values: Floats) -> Floats:
+    """log(1 + x), mirrored below 0. Without it, the long tails of link scores would dominate a sum."""
     return np.asarray(np.copysign(np.log1p(np.abs(values)), values))
 
 
@@ -98,7 +98,7 @@ class Features:
         for name, cells in self.columns.items():
             values = np.full(len(nodes), np.nan)
             np.fmax.at(values, ids[ids >= 0], cells[ids >= 0])
-            signals |= {name: damped(values), PRESENCE + name: np.isfinite(values).astype(np.float64)}
+            signals |= {name: signed_log(values), PRESENCE + name: np.isfinite(values).astype(np.float64)}
         return signals
 
 

@@ -41,7 +41,7 @@ class Training:
     selected: int
     """How many of the held-out pages each ordering may take."""
     quality: dict[str, float]
-    """Of `learned` and of each signal. It is empty if no held-out page has any value."""
+    """The measure for `learned` and for each signal alone. It is empty if no held-out page has any value."""
     inputs: tuple[str, ...] = ()
     """The graph's files, which saving the model must not replace."""
 
@@ -64,7 +64,7 @@ class Training:
 
 
 def held_out(nodes: Nodes, share: float, random_seed: int) -> Bools:
-    """By a hash of the name alone, so that a page stays on its side whatever the graph and the clicks."""
+    """Choose the held-out pages by a hash of their names, so that the split does not depend on the data."""
     return np.asarray(hash_nodes(nodes.names, np.arange(len(nodes)), ~random_seed) / 2.0**64 < share)
 
 
@@ -128,7 +128,11 @@ def _signals(graph: Graph, features: Features | None, options: LearnOptions) -> 
 def _orderings(
     model: Model, signals: Mapping[str, Floats], values: Floats
 ) -> Iterator[tuple[str, SelectOptions]]:
-    """The blend, PageRank, and each signal alone: best first for a link score, else as it did in training."""
+    """The orderings to compare: the model's, PageRank's, and that of each signal alone.
+
+    A link score orders pages from its highest value. Any other signal takes the direction that it had in
+    training.
+    """
 
     def by(scores: Floats) -> SelectOptions:
         return SelectOptions("learned", model=lambda _graph: scores)

@@ -15,11 +15,11 @@ class Plan:
     seeds: Listing
     budgets: tuple[int, ...]
     rounds: int = ROUNDS
-    """How many follow round 0."""
+    """How many rounds follow round 0."""
     policies: tuple[str, ...] = ()
-    """With none, those of Fetterly, Craswell and Vinay's study that suit the graph."""
+    """By default, these are the policies of Fetterly, Craswell and Vinay's study that suit the graph."""
     domain_caps: tuple[int | None, ...] = ()
-    """None among them is no cap."""
+    """The caps to try, where None stands for no cap."""
     keep_unfetched: bool = False
     """Let policies pick pages that the graph never fetched, although their links are unknown."""
 

@@ -47,7 +47,7 @@ def check_shared(shared: SelectOptions, policies: tuple[str, ...], n: int) -> No
 
 
 class Crawler:
-    """Side files are checked against the web, so it is no error if one names no page observed so far."""
+    """Side files are checked against the web, so it is not an error if one names no page observed so far."""
 
     def __init__(self, web: Graph, seeds: Entries, shared: SelectOptions, keep_unfetched: bool) -> None:
         self._can_pick = web.state.has(Flag.FETCHED) | keep_unfetched

@@ -21,7 +21,7 @@ class ObservedGraph:
 
 
 def observe(web: Graph, pages: Ints) -> ObservedGraph:
-    """One pass over the web's inlinks. Ids keep their order, so nothing needs sorting."""
+    """The graph that fetching these pages reveals. Ids keep their order, so nothing needs sorting."""
     fetched = as_mask(pages, web.node_count)
     degrees, sources, weights = _links_from(web.inlinks, fetched)
     known = fetched | (degrees > 0)
@@ -37,7 +37,7 @@ def observe(web: Graph, pages: Ints) -> ObservedGraph:
 
 
 def _links_from(inlinks: Adjacency, fetched: Bools) -> tuple[Ints, Ints, Floats | None]:
-    """How many of them each node receives, and their sources and weights in that order."""
+    """The links out of the fetched pages: each node's count of them, and their sources and weights."""
 
     def keep(block: slice) -> tuple[Ints, Ints]:
         offsets = inlinks.offsets[block.start : block.stop + 1]
@@ -54,13 +54,13 @@ def _links_from(inlinks: Adjacency, fetched: Bools) -> tuple[Ints, Ints, Floats 
 
 
 def _known_state(state: FetchState, fetched: Bools) -> FetchState:
-    """That a page is gone shows only by fetching it."""
+    """The fetch state that the crawler can know. It learns that a page is gone only by fetching it."""
     ids = np.flatnonzero(fetched)
     return state.take(ids).scatter(ids, len(state))
 
 
 def _known_nodes(nodes: Nodes, known: Bools, new_ids: Ints) -> Nodes:
-    """They keep their aliases, so that side files name the same pages as they do in the web."""
+    """The observed nodes. They keep their aliases, so that side files name the same pages as in the web."""
     kept = known[nodes.alias_targets]
     aliases, targets = nodes.aliases.filter(kept), new_ids[nodes.alias_targets[kept]]
     names = nodes.names.filter(known)

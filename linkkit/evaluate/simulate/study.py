@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Ints
-from linkkit.evaluate.measures import FIELDS, Evaluator, tidy
+from linkkit.evaluate.measures import FIELDS, Evaluator, round_measure
 from linkkit.evaluate.simulate import Plan
 from linkkit.evaluate.simulate.crawler import Crawler, options_for
 from linkkit.evaluate.simulate.observed_graph import ObservedGraph, observe
@@ -64,7 +64,7 @@ class Study:
         return pa.Table.from_pylist([row for run in self.runs for row in self._measure(run)], SCHEMA)
 
     def fates(self, run: Run) -> Fates:
-        """Over the policy's own rounds: leaving the breadth-first start is not instability."""
+        """What became of a run's pages from round 1 on. Moving away from round 0 does not count as churn."""
         return Fates.of(run.rounds[1:] or run.rounds, self.web.node_count)
 
     def rows(self, run: Run) -> list[dict[str, Any]]:
@@ -82,7 +82,7 @@ class Study:
                 "round": number,
                 **self.evaluator.measure(pages),
                 "jaccard": jaccard_matrix(pair, self.web.node_count)[0, 1] if number else None,
-                "unfetched_share": tidy(unfetched[pages].mean()) if len(pages) else None,
+                "unfetched_share": round_measure(unfetched[pages].mean()) if len(pages) else None,
                 "n": run.n,
                 "domain_cap": run.domain_cap,
             }
@@ -133,7 +133,7 @@ def _crawl(
 
 
 def _completed(plan: Plan, web: Graph, shared: SelectOptions) -> Plan:
-    """With its defaults filled in, and nothing twice."""
+    """The plan with its defaults filled in and its repeated values removed."""
     usual = _POLICIES if web.nodes.kind == "name" else _POLICIES + _DOMAIN_POLICIES
     return replace(
         plan,
@@ -145,7 +145,7 @@ def _completed(plan: Plan, web: Graph, shared: SelectOptions) -> Plan:
 
 @contextmanager
 def _each_warning_once() -> Iterator[None]:
-    """A score that is 0 throughout in one round tends to be so in all."""
+    """Show each warning only once, since one that applies to one round tends to apply to all."""
     said: set[str] = set()
 
     def is_new(record: logging.LogRecord) -> bool:

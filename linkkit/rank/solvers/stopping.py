@@ -33,7 +33,7 @@ class Stopping:
 
     @property
     def spare_iterations(self) -> float:
-        """How many may pass before the last, which must be a check."""
+        """How many iterations are left before the last one, which must check the error."""
         return self._limit - self._iterations - 1
 
     def count(self, iterations: int, error: float) -> None:
@@ -45,7 +45,7 @@ class Stopping:
         self._shown = max(share, self._shown)
 
     def is_met(self, error: float) -> bool:
-        """Record an iteration that checked the error. Raises if it is too large and there is no going on."""
+        """Record an iteration that checked the error. Raises if the tolerance can no longer be met."""
         self.count(1, error)
         if error < self.tol:
             log.info("%s reached %.1e in %d iterations", self._score, error, self._iterations)

@@ -31,7 +31,7 @@ class Layout:
     width: int
     """How many fields a full row has."""
     open_ended: bool = False
-    """Whether a row with more fields is sound."""
+    """Whether a row with more fields than that is accepted."""
     header: tuple[str, ...] = ()
     """What the header calls the first roles."""
     top_lines: int = 0

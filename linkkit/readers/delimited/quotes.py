@@ -27,7 +27,7 @@ class Spans(NamedTuple):
     opens: Ints
     closes: Ints
     unclosed: int | None
-    """Where a field opens that more text might yet close."""
+    """The start of a quoted field that is still open at the end of the text."""
 
 
 def quoted_spans(data: Array, separators: bytes) -> Spans:
@@ -95,7 +95,7 @@ def _pair_up(starts_field: Bools, ends_field: Bools, doubled: Bools) -> tuple[In
     if count % 2 == 0 and can_open[0::2].all() and can_close[1::2].all():
         return np.arange(count), None
     even = np.arange(count) % 2 == 0
-    # Where the pattern breaks, if it is the even quotes that open, and if it is the odd ones.
+    # Find where the alternation breaks, once with the even quotes as the opening ones and once with the odd.
     breaks = [
         np.append(np.flatnonzero(~np.where(opens, can_open, can_close)), count) for opens in (even, ~even)
     ]

@@ -17,7 +17,7 @@ from linkkit.readers.delimited.sample import (
     usual_width,
 )
 
-# Fewer odd rows than this are slips, and become bad rows.
+# Fewer odd rows than this are taken for mistakes, and become bad rows.
 _SLIPS = 0.1
 _ENOUGH_ROWS = 5
 _LIST_SEPARATORS = re.compile(r"[\s,;|\[\]{}'\"]+")

@@ -32,9 +32,10 @@ _SLACK = 64
 _MAX_PIECE_BYTES = 1 << 30
 # Past this share of records set aside, it is quicker to give the general tokenizer the whole piece.
 _MAX_SET_ASIDE = 0.25
-# A comment whose stray quote keeps a quote in one record that is set aside from closing in the next.
+# This comment line goes between the records that are set aside. Its stray quote stops an open quote in one
+# record from closing in the next.
 _BETWEEN_RECORDS = b'#\x02"\x02\n'
-# The web's pages choose the strings, so they must not be able to choose which of them collide.
+# The strings come from the web, so the hash is salted against chosen collisions (hash flooding).
 _SALT = np.array([secrets.randbits(64) | 1 for _ in range(3)], np.uint64)
 
 

@@ -1,4 +1,4 @@
-"""A page as advertools' crawler records it, with each list joined by `@@`."""
+"""The records of advertools' crawler: one for each page, in which a list is one string joined by `@@`."""
 
 from collections.abc import Collection, Mapping
 from itertools import pairwise
@@ -15,11 +15,14 @@ _USED = {
     "url", "status", "crawl_time", "errors", "links_url", "links_text", "links_nofollow", "redirect_urls",
     "redirect_reasons", _CONTENT_TYPE, _ROBOTS,
 }  # fmt: skip
-_TEMPORARY = 302
+_TEMPORARY_REDIRECT = 302
 
 
-def is_page(names: Collection[str]) -> bool:
-    """A page with no links has no `links_url`, and a failed fetch has little but `errors`."""
+def is_crawl_record(names: Collection[str]) -> bool:
+    """Whether a record with these keys is one of advertools'.
+
+    Most have `links_url`. A page with no links lacks it, and a failed fetch has little but `errors`.
+    """
     if "url" not in names or "links" in names:
         return False
     return "links_url" in names or ("crawl_time" in names and ("download_slot" in names or "errors" in names))
@@ -30,6 +33,7 @@ def is_used(name: str) -> bool:
 
 
 def add_page(rows: RowBuilder, line: int, record: Mapping[str, Any]) -> None:
+    # pandas writes NaN for a missing value, and only NaN differs from itself.
     page = {name.lower(): str(value) for name, value in record.items() if is_used(name) and value == value}
     page = {name: value for name, value in page.items() if value not in ("None", "")}
     url = page.get("url", "").strip()
@@ -42,9 +46,9 @@ def add_page(rows: RowBuilder, line: int, record: Mapping[str, Any]) -> None:
     reasons = _items(page, "redirect_reasons")
     for step, (moved, location) in enumerate(pairwise([*_items(page, "redirect_urls"), url])):
         reason = reasons[step][:3] if step < len(reasons) else ""  # or words, such as "meta refresh"
-        code = int(reason) if reason in ("301", "303", "307", "308") else _TEMPORARY
+        code = int(reason) if reason in ("301", "303", "307", "308") else _TEMPORARY_REDIRECT
         rows.add(line, moved, [location], status=code, fetched_at=time, implied=True)
-    # Links on a redirect's own page would be taken for its location.
+    # A redirect's body may hold links. They are left out, or they would be taken for its location.
     targets = [] if status // 100 == 3 else absolute(_items(page, "links_url"), url)
     flags, anchors = _items(page, "links_nofollow"), _items(page, "links_text")
     nofollow = [flag.lower() == "true" for flag in flags] if len(flags) == len(targets) else []

@@ -34,7 +34,7 @@ LINK_LISTS = frozenset(
     ["links", "outlinks", "outgoinglinks", "outboundlinks", "targets", "hrefs", "urls", "linkurls", "outurls"]
 )
 PAGES = ("url", "pageurl", "uri", "page", "address")
-"""These stand for whichever end has no column of its own, as in `url, link` and `referrer, url`."""
+"""These names stand for whichever end has no column of its own, as in `url, link` and `referrer, url`."""
 EXTRAS = {
     "rel": ("rel", "linkrel"),
     "nofollow": ("nofollow", "isnofollow", "flagnofollow"),

@@ -44,7 +44,7 @@ def marks_shown(texts: pa.Array) -> set[Mark]:
 
 
 def parse_numbers(texts: pa.Array, mark: Mark | None) -> pa.Array:
-    """Floats, with null for what is no number.
+    """Floats, with null for what is not a number.
 
     `mark` settles numbers such as `1,234`. Without it, the other numbers do, or else `1.234` has a decimal
     point and `1,234` raises DoubtfulNumberError.

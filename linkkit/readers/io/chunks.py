@@ -95,7 +95,7 @@ def no_rows(line_count: int = 0, rejects: list[Reject] | None = None) -> Rows:
 
 
 def excerpt(text: Text) -> str:
-    """Enough of a bad row to know it by."""
+    """The start of a bad row, long enough to recognise it by."""
     return text[:_EXCERPT_BYTES].decode(errors="backslashreplace").rstrip("\r\n")
 
 

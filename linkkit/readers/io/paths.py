@@ -1,4 +1,4 @@
-"""From what users type to the files that they mean."""
+"""Expanding the paths, globs and folders that a user gives into a list of input files."""
 
 import glob
 import os
@@ -49,4 +49,5 @@ def _matches(pattern: str) -> list[str]:
 
 
 def is_data(name: str) -> bool:
+    """False for hidden files, and for the markers and checksums that Hadoop and Spark write."""
     return not name.startswith(("_", ".")) and not name.endswith(".crc")

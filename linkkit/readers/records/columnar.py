@@ -40,7 +40,7 @@ class ColumnarTable:
     def pieces(
         self, options: ReadOptions, roles: Mapping[str, int] | None = None
     ) -> Generator[Piece, None, None]:
-        if advertools.is_page(self.schema.names):
+        if advertools.is_crawl_record(self.schema.names):
             used = [at for at, name in enumerate(self.schema.names) if advertools.is_used(name)]
             yield from (partial(_crawled_pages, batch, options) for batch in self.batches(used))
             return

@@ -61,7 +61,7 @@ def record_cells(text: Text, options: ReadOptions) -> tuple[Cells, Rows]:
     """The cells of the plain records, and the rows of advertools' pages together with the bad lines."""
     crawled, links, lines = RowBuilder(options.anchors), list[JsonObject](), list[int]()
     for line, record in records(text, crawled.rejects):
-        if advertools.is_page(record):
+        if advertools.is_crawl_record(record):
             advertools.add_page(crawled, line, record)
             continue
         try:

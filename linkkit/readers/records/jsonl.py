@@ -122,7 +122,7 @@ def _check_opening(file: str, head: Text, options: ReadOptions) -> None:
     rejects: list[Reject] = []
     for line, record in islice(records(head, rejects), _SAMPLE_RECORDS):
         try:
-            if advertools.is_page(record) or json_records.link_roles(tuple(record), options):
+            if advertools.is_crawl_record(record) or json_records.link_roles(tuple(record), options):
                 return
         except ColumnError as error:
             rejects.append(Reject(line, str(error), ""))
@@ -145,7 +145,7 @@ def _schema(head: Text, options: ReadOptions) -> pa.Schema | None:
         headers.link_roles([field.name for field in fields], options, lists=True)
     except (pa.ArrowException, ValueError, TypeError, RecursionError):
         return None
-    return None if any(map(advertools.is_page, sample)) else pa.schema(fields)
+    return None if any(map(advertools.is_crawl_record, sample)) else pa.schema(fields)
 
 
 def _widened(kind: pa.DataType) -> pa.DataType:

@@ -20,7 +20,7 @@ _BATCH_ROWS = 1 << 18
 def table_input(table: pa.Table, options: ReadOptions, name: str = "the table") -> Input:
     """The links in an Arrow table, whose columns are found and checked as a Parquet file's are."""
     try:
-        roles = None if advertools.is_page(table.column_names) else table_roles(table, options)
+        roles = None if advertools.is_crawl_record(table.column_names) else table_roles(table, options)
     except ColumnError as error:
         raise InputError(name, str(error)) from None
     digest = uuid4().hex  # a table in memory is never taken for one that was read before

@@ -24,7 +24,7 @@ NODE = Column(
     (
         "url", "uri", "page", "page url", "address", "loc", "landing page", "top pages", "seed", "seed url",
         "document", "doc", "doc id", "docno", "host", "hostname", "domain", "site",
-        # Beside one of those, a plural is a count.
+        # In a table that has one of those columns, a plural such as `pages` is a count and not a name.
         "urls", "pages", "seeds", "hosts", "domains", "name", "id", "node id", "vertex",
     ),
 )  # fmt: skip

@@ -51,7 +51,7 @@ class Entries:
     file: str
     names: pa.Array
     values: Floats
-    """1 where a row has no number."""
+    """Each row's number, or 1 if it has none."""
     lines: Ints
     may_have_numbers: bool = False
     """Whether a row may be a name and a number, as a seed may, and not only a name."""
@@ -86,7 +86,7 @@ class Entries:
         return ids
 
     def find(self, nodes: Nodes) -> tuple[Ints, Floats]:
-        """The ids and numbers of the rows that name nodes, which all should and one must."""
+        """The rows' node ids and numbers. An unknown name is a warning, or an error if all are unknown."""
         if not len(self.names):
             raise InputError(self.file, "it names no nodes")
         ids = self.locate(nodes)

@@ -109,7 +109,7 @@ def _checked(cells: Cells, columns: Sequence[Column], notation: Notation, lines_
 
 
 def _drop_total(cells: Cells, columns: Sequence[Column]) -> None:
-    """A last row called Total is no node, if it holds the sum of the others."""
+    """A last row called Total is not a node, if it holds the sum of the others."""
     if len(columns) == 2 and columns[1].numeric and cells.ends_with_total(columns[0].name):
         numbers = to_numpy(cells.columns[columns[1].name].fill_null(0))
         if math.isclose(numbers[-1], numbers[:-1].sum(), rel_tol=1e-3):

@@ -21,7 +21,7 @@ Headers = dict[str, list[str]]
 """The values of each HTTP header, by its name in lower case."""
 
 MAX_LINK_BYTES = 32 << 20
-"""For the URLs of all a page's links together, each counted with the page's own."""
+"""The limit on the total size of a page's links, counting the page's own URL once for each."""
 
 _PARTIAL_CONTENT, _MOVED, _NOT_MODIFIED = 206, 301, 304
 _MAX_GROWTH = 64
@@ -176,7 +176,7 @@ class FetchRows:
                 self._sketch()
 
     def _make_room(self, link_bytes: int, stored_size: int) -> None:
-        """A small record can stand for a great many long links, and a batch can hold many such records."""
+        """Enforce the limit on the size of links, since a small record can expand into many long ones."""
         if link_bytes > MAX_LINK_BYTES:
             raise ValueError(f"the page's links would take more than {MAX_LINK_BYTES >> 20} MB as whole URLs")
         if link_bytes > _MAX_GROWTH * stored_size:

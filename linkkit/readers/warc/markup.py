@@ -13,8 +13,8 @@ from linkkit.readers.warc.fetches import Page
 
 _MAX_ANCHOR_CHARACTERS = 1000
 _MAX_TEXT_CHARACTERS = 8_000_000
-# The HTML standard's algorithm can take the square of a page's size, in time and in memory. A page this
-# small is harmless even so, and a larger one gets some twenty times what an honest page needs.
+# The HTML standard's parsing algorithm can take quadratic time and memory. A page this small is harmless even
+# so. A larger one is limited to about twenty times what an ordinary page of its size needs.
 _HARMLESS_BYTES = 8 << 10
 _SECONDS, _SECONDS_PER_BYTE, _MAX_SECONDS = 1.0, 0.5e-6, 10.0
 _MEMORY, _MEMORY_PER_BYTE, _MAX_MEMORY = 128 << 20, 64, 512 << 20

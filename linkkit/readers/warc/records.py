@@ -28,7 +28,7 @@ class WarcRecord(NamedTuple):
     head: bytes
     block: bytes
     is_too_large: bool = False
-    """If so, only the opening of the block was kept."""
+    """Whether the record is past the size limit, so that only the start of its block was kept."""
 
     def header(self, name: str) -> str:
         found = re.search(rb"(?i)\n" + name.encode() + rb":([^\r\n]*)", self.head)

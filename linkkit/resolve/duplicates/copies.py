@@ -60,7 +60,7 @@ def join_same_texts(pages: Copies, among: Bools) -> Ints:
     """The row that each of some pages joins for having the same text; its own if none."""
     classes, joined = pages.texts.classes, np.arange(len(pages.pages))
     rows = np.flatnonzero(among & (np.bincount(classes[among], minlength=len(classes)) > 1)[classes])
-    rows = rows[pages.texts.have_substance(classes[rows])]
+    rows = rows[pages.texts.have_own_text(classes[rows])]
     joined[rows] = _best_of(classes[rows], rows, pages)
     return joined
 

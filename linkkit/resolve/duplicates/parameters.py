@@ -20,9 +20,11 @@ from linkkit.urls.parameters import PARAMETER_MARKS, Parameters, with_any_of
 from linkkit.urls.spelling import LEARNED_SCHEMA, Spelling
 
 MIN_PAIRS = 5
-# The pages past the end of a list, a shop's missing items and a host's error notices all have one text.
+# One text is weak evidence. The pages past the end of a list, a shop's missing items and a host's error
+# notices all share a text, whatever their parameters.
 _MIN_TEXTS = 3
-# These number a page or name an item. That page 1 is the list itself says nothing about page 2.
+# These parameters number a page or name an item. Page 1 may equal the list itself, which says nothing about
+# page 2.
 _SELECTS_CONTENT = (
     r"(?i)^(?:id|p|pg|q|s|start|offset|skip|from|query|search|(?:.*[_-])?page(?:d|_?n.*|_?id)?)$"
 )
@@ -42,10 +44,10 @@ class Evidence:
     """The fetched pages of whole domains. Each array has an entry for each row of `texts`."""
 
     urls: pa.Array
-    """With the fixed spelling rules applied, so one may occur more than once."""
+    """The URLs after the fixed spelling rules, so one URL may occur more than once."""
     texts: Texts
     domain_names: pa.Array
-    """What `texts.domains` indexes."""
+    """The names of the domains that `texts.domains` refers to."""
     stable_digests: Array
     fetched_at: Ints
     changing: Bools
@@ -172,7 +174,8 @@ def _support(evidence: Evidence, variants: _Variants, pairs: Ints, likeness: Arr
     near_copies = variants.count(pairs[likeness == Likeness.NEAR_COPY], variants.sets)
     support = variants.count(pairs[likeness == Likeness.SAME]) + near_copies
     holds = variants.count(pairs[differing & (likeness == Likeness.DIFFERENT)]) == 0
-    # Where copies are known to vary a little, some must be too short for their sketches to show it.
+    # If copies are known to vary a little, some of them will be too short for their sketches to show that
+    # they are near copies.
     holds &= 2 * variants.count(pairs[differing], variants.sets) <= near_copies
     holds &= _PAIRS_PER_CHANGE * variants.count(pairs[maybe_changed]) <= support
     return np.asarray(support * holds)

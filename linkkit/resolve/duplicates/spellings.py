@@ -24,7 +24,8 @@ _OF_A_FETCH = np.uint16(
 )
 _OF_A_TRY = ("status", "failures", "misses")
 _REFUSALS = (400, 401, 403, 404, 410, 422)
-# Any site has some dead links, so it takes this many refusals, and this many for each URL that was served.
+# Any site has some dead links. So a parameter counts as required only after this many refusals in all, and
+# this many for each URL that was served without it.
 _MIN_REFUSALS, _REFUSED_PER_SERVED = 3, 2
 
 
@@ -66,7 +67,7 @@ class MergedSpellings:
     steps: Steps
     """The merges: of spellings, of permanent redirects and, once they are found, of copies."""
     state: FetchState
-    """For each page. A clean spelling's covers all its spellings."""
+    """Each page's fetch state. That of a clean spelling covers all its spellings."""
     is_page: Bools
     stand_ins: Steps
     """From each spelling whose fetch stands for its URL to the clean spelling. Others go to NO_PAGE."""
@@ -103,7 +104,7 @@ class SpellingGroups:
         pages, groups, is_clean = self._pages, self._groups, self._is_clean
         all_redirects, moves = redirects.steps(), redirects.steps(redirects.permanent & fold)
         locations = all_redirects.follow(pages)
-        # A redirect to another spelling shows nothing of the page, so it is no fetch of it.
+        # A redirect to another spelling shows nothing of the page, so it is not a fetch of it.
         inward = (locations != pages) & (self._respelled.follow(locations) == self._cleans[groups])
         stands = self._fetched & ~self._superseded & ~inward
         # But if the clean spelling redirects so and no spelling has given the page, only its location can.

@@ -46,11 +46,11 @@ class Texts:
 
     domains: Ints
     digests: Array
-    """uint64, or NO_DIGEST."""
+    """The uint64 digest of each page's text, or NO_DIGEST."""
     sketches: Array
     """A row of hashes for each page; all NO_HASH if it has no sketch."""
     shingles: Ints
-    """-1 if unknown, as where a table gave the digest."""
+    """The number of shingles in each text. It is -1 if unknown, as where a table gave the digest."""
 
     def take(self, rows: Ints, known: Bools) -> "Texts":
         """These rows. Those that are not `known` keep only their domains."""
@@ -83,7 +83,7 @@ class Texts:
         likeness = np.full(len(first), Likeness.UNKNOWN, np.uint8)
         known = (self.digests[first] != NO_DIGEST) & (self.digests[second] != NO_DIGEST)
         equal = known & (self.digests[first] == self.digests[second])
-        likeness[equal] = np.where(self.have_substance(first[equal]), Likeness.SAME, Likeness.UNKNOWN)
+        likeness[equal] = np.where(self.have_own_text(first[equal]), Likeness.SAME, Likeness.UNKNOWN)
         likeness[known & ~equal] = Likeness.DIFFERENT
         shingles = np.minimum(self.shingles[first], self.shingles[second])
         sketched = known & ~equal & (shingles >= MIN_SHINGLES)
@@ -92,8 +92,8 @@ class Texts:
             likeness[sketched] = self._compare_sketches(first[sketched], second[sketched], one_way)
         return likeness
 
-    def have_substance(self, rows: Ints) -> Bools:
-        """False for pages with next to no text, and for those with next to none besides the template."""
+    def have_own_text(self, rows: Ints) -> Bools:
+        """Whether each page has more than a little text of its own, besides the site's template."""
         shingles = self.shingles[rows]
         substantial = (shingles < 0) | (shingles >= MIN_SHINGLES)
         if not len(rows):

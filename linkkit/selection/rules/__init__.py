@@ -80,7 +80,7 @@ class RuleSet:
         return self.only(*self._rules.keys() - {reason})
 
     def guards(self) -> "RuleSet":
-        """The rules that also hold for URLs that are no nodes."""
+        """The rules that also hold for URLs that are not nodes."""
         return self.only(*(rule.reason for rule in RULES if rule.guards_every_request))
 
     def reasons(self, batch: Graph) -> Array:

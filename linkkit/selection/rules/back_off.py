@@ -1,8 +1,8 @@
 """A smaller share for hosts that answer 429 or 5xx, or not at all.
 
-This is congestion control with a night for a round trip: a host's allowance falls to about what it managed on
-the last night that it failed, and grows again with each answer since. Only the order of tries matters, and
-not how much time has passed.
+This works like TCP's congestion control, with one night as the round trip. A host's allowance falls to about
+what it managed on the last night that it failed, and grows again with each answer since. Only the order of
+tries matters, and not how much time has passed.
 """
 
 from functools import partial
@@ -19,9 +19,9 @@ from linkkit.selection.rules.rule import Rule, WholeGraph
 from linkkit.selection.schedule import DAY, HOUR
 
 _NIGHT = 12 * HOUR
-"""Where no fetch list says which tries belong together, those this close to the last failure do."""
+"""Without a fetch list, the tries within this time of the last failure count as one night's."""
 _FAILED_SHARE, _FAILURES = 0.3, 3
-"""A few broken pages do not slow a host: it takes this share of a night's tries, and this many."""
+"""A host is slowed only if at least this share and this number of a night's tries failed."""
 _COUNTS = ("failures", "refusals", "unanswered", "answers", "answers_since", "answers_ever")
 _SCHEMA = pa.schema(
     {"host": pa.large_string(), **dict.fromkeys(("tries", "failures", "allowance"), pa.int64())}
@@ -80,7 +80,7 @@ def slowed_hosts(whole: WholeGraph) -> pa.Table:
 
 
 def _has_failed(state: FetchState) -> Bools:
-    """A 401 or a 403 is retried too, but says nothing of the host's load."""
+    """Which URLs last failed in a way that suggests overload. A 401 or a 403 is retried, but does not."""
     return np.asarray(
         (state.failures > 0) & ((state.status <= 0) | (state.status == 429) | (state.status >= 500))
     )

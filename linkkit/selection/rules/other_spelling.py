@@ -91,5 +91,5 @@ def _evidence(twins: Twins) -> tuple[Ints, Ints]:
 
 
 def _questions(twins: Twins, some: Ints, others: Ints) -> Ints:
-    """Each site has two questions: whether its scheme matters (even), and whether its `www` does (odd)."""
+    """Number the two questions about each site: whether its scheme matters (even), and its `www` (odd)."""
     return np.asarray(2 * twins.sites[some] + (twins.spellings[some] ^ twins.spellings[others]) // WWW)

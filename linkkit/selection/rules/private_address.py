@@ -63,7 +63,7 @@ def _crawled_hosts(batch: Graph) -> pa.Table:
     """The private hosts that were fetched from or given as seeds, and a public host if there is any."""
     nodes = batch.nodes
     flags = batch.cache.get("host-flags", lambda: _host_flags(batch))["flags"]
-    # A public page that redirects to a private one is no node, but it was fetched.
+    # A public page that redirects to a private one is not a node, but it was fetched.
     redirecting = hosts_of(nodes.aliases, nodes.kind).dictionary.cast(pa.large_string())
     hosts = pa.concat_arrays([nodes.hosts.names.filter(flags > 0), redirecting])
     flags = np.append(flags[flags > 0], np.full(len(redirecting), Flag.FETCHED))

@@ -24,7 +24,7 @@ class Rule(ABC):
     parameters: ClassVar[tuple[str, ...]] = ()
     """The fields of `SelectOptions` that it reads."""
     guards_every_request: ClassVar[bool] = False
-    """Whether it also holds for the URLs in a fetch list that are no nodes, such as sitemaps."""
+    """Whether it also holds for the URLs in a fetch list that are not nodes, such as sitemaps."""
 
     @staticmethod
     def applies(options: SelectOptions) -> bool:
@@ -34,7 +34,7 @@ class Rule(ABC):
         self.options = options
 
     def rules_out(self, batch: Graph, candidates: Bools) -> Bools | None:
-        """The nodes that are no candidates. `candidates` are those that earlier rules left in."""
+        """The nodes that are not candidates. `candidates` are those that earlier rules left in."""
         return None
 
     def cap(self, batch: Graph, candidates: Bools) -> Cap | None:
