@@ -60,5 +60,5 @@ def _to_other_paths(names: pa.Array, rows: Fetches, among: Bools, links: LinkRea
 
 
 def _paths(urls: pa.Array) -> pa.Array:
-    """A redirect that keeps the path, as to https or to a new domain, is no maintenance notice."""
+    """A redirect that keeps the path, as to https or to a new domain, is not a maintenance notice."""
     return pc.utf8_rtrim(pc.replace_substring_regex(urls, r"^[^/]*//[^/]*", ""), "/")
