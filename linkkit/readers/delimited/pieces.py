@@ -28,6 +28,7 @@ RANGE_ROWS = 1 << 19
 _MAX_RANGE_BYTES = 1 << 27
 _FIRST_RANGE_BYTES = 1 << 21
 _MEMORY_PER_ROW = 1 << 10
+_BASE_MEMORY = 192 << 20  # the interpreter, its libraries and the spools
 
 
 def cell_pieces(stream: ByteStream, layout: Layout) -> Iterator[CellPiece]:
@@ -97,7 +98,8 @@ def _ranges(file: PlainFile, layout: Layout, start: int, stop: int) -> Iterator[
     size = min(_FIRST_RANGE_BYTES, chunks.CHUNK_BYTES)
     opening = file.read(start, 1 << 16)
     row_bytes = len(opening) / max(1, opening.count(b"\n"), opening.count(b"\r"))
-    rows = min(RANGE_ROWS, resources.memory() // (_MEMORY_PER_ROW * resources.threads()))
+    spare = max(resources.memory() // 4, resources.memory() - _BASE_MEMORY)
+    rows = min(RANGE_ROWS, spare // (_MEMORY_PER_ROW * resources.threads()))
     usual = int(min(rows * row_bytes, _MAX_RANGE_BYTES, resources.memory() // (8 * resources.threads())))
     place = start
     while start < stop:
