@@ -11,7 +11,7 @@ from typing import Literal, get_args
 from linkkit.errors import UsageError
 
 StrPath = str | os.PathLike[str]
-Listing = StrPath | Mapping[str, float] | Iterable[str]
+SideFile = StrPath | Mapping[str, float] | Iterable[str]
 """A side file or what it would hold: names, names with numbers (a mapping, pairs, a Series) or a table."""
 NodeKind = Literal["url", "host", "name"]
 Level = Literal["page", "host", "domain"]

@@ -19,7 +19,7 @@ from linkkit.evaluate.simulate.crawler import check_shared
 from linkkit.evaluate.simulate.study import Study, run_study
 from linkkit.evaluate.stability import Stability
 from linkkit.graph import Graph
-from linkkit.options import Listing, ReadOptions, StrPath
+from linkkit.options import ReadOptions, SideFile, StrPath
 from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.selection import SelectOptions
 from linkkit.writers import Stream
@@ -32,7 +32,7 @@ __all__ = [
 
 
 def evaluate(
-    selections: Sequence[Listing],
+    selections: Sequence[SideFile],
     options: JudgeOptions | None = None,
     graph: Graph | None = None,
     reading: ReadOptions | None = None,
@@ -48,7 +48,7 @@ def evaluate(
 
 
 def stability(
-    selections: Sequence[Listing],
+    selections: Sequence[SideFile],
     options: JudgeOptions | None = None,
     graph: Graph | None = None,
     reading: ReadOptions | None = None,

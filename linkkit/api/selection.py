@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from linkkit.graph import Graph
-from linkkit.options import Listing, ReadOptions
+from linkkit.options import ReadOptions, SideFile
 from linkkit.rank import scoring
 from linkkit.readers.sidefiles.entries import Entries, Role, read_entries
 from linkkit.selection import SelectOptions, selection
@@ -51,8 +51,8 @@ def frontier(
 def with_files_read(options: SelectOptions, reading: ReadOptions | None = None) -> SelectOptions:
     """The same options with each side file read, so that they can serve many selections."""
 
-    def read(listing: Listing | None, role: Role) -> Entries | None:
-        return None if listing is None else read_entries(listing, role, reading)
+    def read(side_file: SideFile | None, role: Role) -> Entries | None:
+        return None if side_file is None else read_entries(side_file, role, reading)
 
     model = options.model
     if model is not None and not callable(model):
@@ -65,7 +65,7 @@ def with_files_read(options: SelectOptions, reading: ReadOptions | None = None) 
         scores=read(options.scores, "scores"),
         clicks=read(options.clicks, "clicks"),
         caps=read(options.caps, "caps"),
-        include=tuple(read_entries(listing, "include", reading) for listing in options.include),
-        exclude=tuple(read_entries(listing, "exclude", reading) for listing in options.exclude),
+        include=tuple(read_entries(side_file, "include", reading) for side_file in options.include),
+        exclude=tuple(read_entries(side_file, "exclude", reading) for side_file in options.exclude),
         model=model,
     )

@@ -15,7 +15,7 @@ from linkkit.api.selection import Selection
 from linkkit.api.sources import Loadable, open_source
 from linkkit.errors import UsageError
 from linkkit.graph import Graph
-from linkkit.options import GraphOptions, Listing, ReadOptions
+from linkkit.options import GraphOptions, ReadOptions, SideFile
 from linkkit.rank import DAMPING, TOLERANCE, ScoreOptions
 from linkkit.selection import SelectOptions
 
@@ -49,7 +49,7 @@ def pagerank(
     graph: Graph,
     *,
     damping: float = DAMPING,
-    seeds: Listing | None = None,
+    seeds: SideFile | None = None,
     tol: float = TOLERANCE,
     iterations: int | None = None,
     max_iterations: int | None = None,
@@ -81,7 +81,7 @@ def td_pagerank(
 def spam_mass(
     graph: Graph,
     *,
-    seeds: Listing,
+    seeds: SideFile,
     damping: float = DAMPING,
     tol: float = TOLERANCE,
     max_iterations: int | None = None,
@@ -92,7 +92,7 @@ def spam_mass(
 
 
 def hits(
-    graph: Graph, *, root: Listing | None = None, tol: float = TOLERANCE, max_iterations: int | None = None
+    graph: Graph, *, root: SideFile | None = None, tol: float = TOLERANCE, max_iterations: int | None = None
 ) -> Scores:
     """Kleinberg's authority and hub scores. With `root`, only the base set around those nodes is ranked."""
     return _score(graph, "hits", ScoreOptions(root=root, tol=tol, max_iterations=max_iterations))
@@ -127,7 +127,7 @@ def select(graph: Graph, **options: Any) -> Selection:
     """
     chosen, scoring = _split_options((SelectOptions, ScoreOptions), options, "select")
     for name in chosen.keys() & {"include", "exclude"}:
-        chosen[name] = _listings(chosen[name])
+        chosen[name] = _side_files(chosen[name])
     if "allow_hosts" in chosen:
         chosen["allow_hosts"] = _one_or_many(chosen["allow_hosts"])
     chosen["scoring"] = replace(chosen.get("scoring", ScoreOptions()), **scoring)
@@ -173,7 +173,7 @@ def _one_or_many(value: Any) -> tuple[Any, ...]:
     return (value,) if isinstance(value, str | os.PathLike) else tuple(value)
 
 
-def _listings(value: Any) -> tuple[Listing, ...]:
+def _side_files(value: Any) -> tuple[SideFile, ...]:
     """A file or a list of rules, or several. In a list, a string is a rule and a `Path` is a file."""
     if not isinstance(value, list | tuple):
         return (value,)

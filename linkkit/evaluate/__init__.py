@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from linkkit.errors import UsageError
-from linkkit.options import Listing, StrPath
+from linkkit.options import SideFile, StrPath
 
 DEPTH = 10
 GAINS = (0.0, 3.0, 7.0, 15.0, 31.0)
 
-JudgmentListing = StrPath | Iterable[tuple[str, str, int]]
+JudgmentsFile = StrPath | Iterable[tuple[str, str, int]]
 """A file of judgments or, from Python, its rows: query, page and grade."""
 
 
@@ -18,8 +18,8 @@ JudgmentListing = StrPath | Iterable[tuple[str, str, int]]
 class JudgeOptions:
     """Each field is the option of that name in `linkkit evaluate`."""
 
-    judgments: JudgmentListing | None = None
-    clicks: Listing | None = None
+    judgments: JudgmentsFile | None = None
+    clicks: SideFile | None = None
     k: int = DEPTH
     gains: tuple[float, ...] = GAINS
     """The gain of each grade, from 0."""

@@ -13,14 +13,14 @@ from linkkit.evaluate.judgments import Relevance, read_judgments
 from linkkit.evaluate.measures import Evaluator
 from linkkit.evaluate.pages import as_mask, count_outside, number_pages
 from linkkit.graph import Graph
-from linkkit.options import Listing, ReadOptions
+from linkkit.options import ReadOptions, SideFile
 from linkkit.readers.sidefiles.entries import Entries, read_entries
 
 log = logging.getLogger(__name__)
 
 
 def read_evidence(
-    options: JudgeOptions, graph: Graph | None, reading: ReadOptions, selections: Sequence[Listing] = ()
+    options: JudgeOptions, graph: Graph | None, reading: ReadOptions, selections: Sequence[SideFile] = ()
 ) -> tuple[Evaluator, list[Ints]]:
     """An evaluator, and the distinct pages of each selection in its numbering."""
     options.check()
@@ -55,7 +55,7 @@ def read_evidence(
     return evaluator, [np.flatnonzero(as_mask(pages, page_count)) for pages in chosen]
 
 
-def selection_names(selections: Sequence[Listing]) -> list[str]:
+def selection_names(selections: Sequence[SideFile]) -> list[str]:
     """A label for each selection: the name of its file or, for a list in memory, its position."""
     return [
         os.fsencode(selection).decode(errors="backslashreplace")
@@ -65,8 +65,8 @@ def selection_names(selections: Sequence[Listing]) -> list[str]:
     ]
 
 
-def _read_clicks(listing: Listing, reading: ReadOptions) -> Entries:
-    clicks = read_entries(listing, "clicks", reading)
+def _read_clicks(side_file: SideFile, reading: ReadOptions) -> Entries:
+    clicks = read_entries(side_file, "clicks", reading)
     if not clicks.values.any():
         raise InputError(clicks.file, "it holds no clicks; give a page and its clicks on each line")
     clicks.refuse(clicks.values > 2**63, "has more clicks than can be counted; check the column")

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Floats, Ints, run_starts, to_numpy
 from linkkit.errors import InputError
-from linkkit.evaluate import JudgmentListing
+from linkkit.evaluate import JudgmentsFile
 from linkkit.options import ReadOptions
 from linkkit.readers import NODE, Column, read_table
 from linkkit.readers.sidefiles.entries import Entries
@@ -30,13 +30,13 @@ class Judgments:
     """Each row's page, with its gain as the number."""
 
 
-def read_judgments(listing: JudgmentListing, gains: tuple[float, ...], reading: ReadOptions) -> Judgments:
+def read_judgments(side_file: JudgmentsFile, gains: tuple[float, ...], reading: ReadOptions) -> Judgments:
     """TREC qrels, or a table of query, page and grade. A negative grade is grade 0."""
-    if isinstance(listing, str | os.PathLike):
-        file, table = os.fspath(listing), read_table(listing, [_QUERY, NODE, _GRADE], reading)
+    if isinstance(side_file, str | os.PathLike):
+        file, table = os.fspath(side_file), read_table(side_file, [_QUERY, NODE, _GRADE], reading)
     else:
         names = (_QUERY.name, NODE.name, _GRADE.name, "line")
-        rows = [dict(zip(names, (*row, line), strict=True)) for line, row in enumerate(listing, 1)]
+        rows = [dict(zip(names, (*row, line), strict=True)) for line, row in enumerate(side_file, 1)]
         file, table = "judgments", pa.Table.from_pylist(rows)
     if not len(table):
         raise InputError(file, "it holds no judgments; give a query, a page and a grade on each line")

@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from linkkit.errors import UsageError
-from linkkit.options import Listing
+from linkkit.options import SideFile
 
 DAMPING = 0.85
 TOLERANCE = 1e-9
@@ -25,9 +25,9 @@ class ScoreOptions:
     iterations: int | None = None
     """Run exactly this many power steps, rather than to `tol`."""
     max_iterations: int | None = None
-    seeds: Listing | None = None
+    seeds: SideFile | None = None
     """Where personalised PageRank teleports to, with optional weights; for spam-mass, the good pages."""
-    root: Listing | None = None
+    root: SideFile | None = None
     """HITS ranks only the base set around these pages."""
 
 

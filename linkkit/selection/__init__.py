@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Literal, get_args
 
 from linkkit.errors import UsageError
-from linkkit.options import Listing, StrPath
+from linkkit.options import SideFile, StrPath
 from linkkit.rank import SCORES, ScoreOptions
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class SelectOptions:
     scoring: ScoreOptions = field(default_factory=ScoreOptions)
     """Its seeds also start `bfs`."""
     td_min: float = 2
-    scores: Listing | None = None
+    scores: SideFile | None = None
     model: StrPath | Scorer | None = None
     features: StrPath | None = None
     tie_break: TieBreak = "pagerank"
@@ -47,12 +47,12 @@ class SelectOptions:
     cap_by: CapBy | None = None
     cap_floor: int = 10
     cap_scale: float = 10
-    clicks: Listing | None = None
-    caps: Listing | None = None
+    clicks: SideFile | None = None
+    caps: SideFile | None = None
     domain_quota: int | None = None
 
-    include: tuple[Listing, ...] = ()
-    exclude: tuple[Listing, ...] = ()
+    include: tuple[SideFile, ...] = ()
+    exclude: tuple[SideFile, ...] = ()
     """Any number of files or lists, as in `("spam.txt", ["example.com"])`."""
     allow_hosts: tuple[str, ...] = ()
     max_depth: int | None = None

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, spans, to_numpy
 from linkkit.graph import Nodes
-from linkkit.options import Listing, NodeKind
+from linkkit.options import NodeKind, SideFile
 from linkkit.readers.sidefiles.entries import Entries, Role, read_entries
 from linkkit.urls.domains import could_be_host, domain_of
 from linkkit.urls.normalise import Verdict, normalise_url, normalise_urls
@@ -39,7 +39,7 @@ class Scope:
 
     def __init__(
         self,
-        listings: Iterable[Listing],
+        side_files: Iterable[SideFile],
         kind: NodeKind,
         look_up: Callable[[pa.Array], Nodes] | None = None,
         role: Role = "exclude",
@@ -50,8 +50,8 @@ class Scope:
         self._hosts: list[pa.Array] = []
         self._suffixes: list[pa.Array] = []
         self._patterns: list[str] = []
-        for listing in listings:
-            self._add(read_entries(listing, role), look_up or (lambda names: Nodes(kind, names[:0])))
+        for side_file in side_files:
+            self._add(read_entries(side_file, role), look_up or (lambda names: Nodes(kind, names[:0])))
 
     def matches(self, nodes: Nodes) -> Bools:
         found = self.matches_by_url(nodes)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from linkkit.errors import UsageError
-from linkkit.options import Listing
+from linkkit.options import SideFile
 
 ROUNDS = 4
 
@@ -12,7 +12,7 @@ ROUNDS = 4
 class Plan:
     """What to try: every policy with every budget and every domain cap."""
 
-    seeds: Listing
+    seeds: SideFile
     budgets: tuple[int, ...]
     rounds: int = ROUNDS
     """How many rounds follow round 0."""

@@ -85,11 +85,11 @@ def _with_header(sample: Sample, header: SampleRow, is_named: bool) -> Dialect:
 
 
 def _best_named(found: Sequence[tuple[Sample, SampleRow | None]], wanted: Wanted) -> Dialect | None:
-    def merit(pair: tuple[Sample, SampleRow]) -> tuple[int, bool]:
+    def sort_key(pair: tuple[Sample, SampleRow]) -> tuple[int, bool]:
         sample, header = pair
         return wanted.named_by(header.cells), sample.delimiter != SPACES and len(header.cells) > 1
 
-    best = max(((sample, header) for sample, header in found if header), key=merit, default=None)
+    best = max(((sample, header) for sample, header in found if header), key=sort_key, default=None)
     return _with_header(*best, is_named=True) if best else None
 
 
@@ -170,21 +170,21 @@ def _likeliest(file: str, tried: list[Sample], wanted: Wanted) -> Sample:
         return first
     if wanted.may_be_list and first.split_share:
         return first
-    merits = {sample.delimiter: _merit(sample, wanted) for sample in tried}
-    best = max(tried, key=lambda sample: merits[sample.delimiter])
-    fit = merits[best.delimiter][0]
+    sort_keys = {sample.delimiter: _sort_key(sample, wanted) for sample in tried}
+    best = max(tried, key=lambda sample: sort_keys[sample.delimiter])
+    fit = sort_keys[best.delimiter][0]
     if wanted.may_be_list and fit < 1:
         return first
     if not fit:
         return max(tried, key=lambda sample: sample.split_share)
-    is_tied = best.delimiter == ";" and merits.get(",") == merits[";"]
+    is_tied = best.delimiter == ";" and sort_keys.get(",") == sort_keys[";"]
     if is_tied and any(re.search(r",\S", cell) for row in best.rows for cell in row.cells[:2]):
         problem = "either commas or semicolons could separate its fields; say which with `delimiter`"
         raise InputError(file, problem, best.rows[0].line)
     return best
 
 
-def _merit(sample: Sample, wanted: Wanted) -> tuple[float, bool, bool, float]:
+def _sort_key(sample: Sample, wanted: Wanted) -> tuple[float, bool, bool, float]:
     rows = _below_titles(sample, wanted, None).rows
     fit = wanted.fit(rows, sample.delimiter)
     return fit, usual_shape(rows) != "word", sample.delimiter != SPACES, round(sample.regularity, 1)

@@ -14,7 +14,7 @@ from linkkit._runtime.arrays import Bools, Floats, Ints, to_numpy
 from linkkit.errors import InputError
 from linkkit.graph import Nodes
 from linkkit.graph.nodes import as_strings
-from linkkit.options import Listing, ReadOptions
+from linkkit.options import ReadOptions, SideFile
 from linkkit.readers.fields.redaction import shown
 from linkkit.readers.sidefiles.columns import NODE, Column
 from linkkit.readers.sidefiles.tables import from_memory, read_table
@@ -113,19 +113,19 @@ class Entries:
         return bare_hosts(authorities_of(pc.if_else(verdicts == Verdict.VALID, urls, None)))
 
 
-def read_entries(listing: Listing, role: Role, reading: ReadOptions | None = None) -> Entries:
+def read_entries(side_file: SideFile, role: Role, reading: ReadOptions | None = None) -> Entries:
     """Read a side file, or take what it would hold. Only scores may be negative."""
-    if isinstance(listing, Entries):
-        return listing
+    if isinstance(side_file, Entries):
+        return side_file
     number = _NUMBERS.get(role)
-    if isinstance(listing, str | os.PathLike):
-        file = os.fspath(listing)
+    if isinstance(side_file, str | os.PathLike):
+        file = os.fspath(side_file)
         columns, reading = [NODE, number] if number else [NODE], reading or ReadOptions()
         table = read_table(file, columns, reading, keep_others=role == "clicks")
         numbers = _numbers(file, table, role)
         entries = Entries(file, table[NODE.name].combine_chunks(), numbers, to_numpy(table["line"]))
     else:
-        entries = _from_python(listing, role)
+        entries = _from_python(side_file, role)
     if number:
         entries = replace(entries, may_have_numbers=True)
         entries.refuse(~np.isfinite(entries.values), f"has a {number.name} that is not a finite number")
@@ -135,14 +135,14 @@ def read_entries(listing: Listing, role: Role, reading: ReadOptions | None = Non
     return entries
 
 
-def _from_python(listing: Any, role: Role) -> Entries:
+def _from_python(side_file: Any, role: Role) -> Entries:
     """Names, or names with numbers: a mapping, a pandas Series, pairs, or a table of any library."""
-    if _is_table(listing):
+    if _is_table(side_file):
         columns = [NODE, _NUMBERS[role]] if role in _NUMBERS else [NODE]
-        table = from_memory(role, listing, columns, keep_others=role == "clicks")
+        table = from_memory(role, side_file, columns, keep_others=role == "clicks")
         names, numbers = table[NODE.name], _numbers(role, table, role)
     else:
-        names, values = _names_and_values(listing, role)
+        names, values = _names_and_values(side_file, role)
         names = as_strings(names)
         try:
             numbers = np.array(values, float) if values and role in _NUMBERS else np.ones(len(names))
@@ -152,18 +152,18 @@ def _from_python(listing: Any, role: Role) -> Entries:
     return Entries(role, names, numbers, np.arange(1, len(names) + 1))
 
 
-def _is_table(listing: object) -> bool:
-    return hasattr(listing, "to_table") or hasattr(listing, "columns")
+def _is_table(side_file: object) -> bool:
+    return hasattr(side_file, "to_table") or hasattr(side_file, "columns")
 
 
-def _names_and_values(listing: Any, role: Role) -> tuple[Any, Any]:
-    if isinstance(listing, Mapping):
-        return [*listing], [*listing.values()]
-    if hasattr(listing, "index") and hasattr(listing, "dtype"):
-        return _series_parts(listing, role)
-    if isinstance(listing, pa.Array | pa.ChunkedArray):
-        return listing, None
-    items = list(listing)
+def _names_and_values(side_file: Any, role: Role) -> tuple[Any, Any]:
+    if isinstance(side_file, Mapping):
+        return [*side_file], [*side_file.values()]
+    if hasattr(side_file, "index") and hasattr(side_file, "dtype"):
+        return _series_parts(side_file, role)
+    if isinstance(side_file, pa.Array | pa.ChunkedArray):
+        return side_file, None
+    items = list(side_file)
     if items and all(isinstance(item, tuple | list) and len(item) == 2 for item in items):
         return [name for name, _ in items], [value for _, value in items]
     return items, None

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Floats, to_numpy
-from linkkit.options import Listing
+from linkkit.options import SideFile
 from linkkit.rank.scoring import teleport_weights
 from linkkit.rank.td_pagerank import DomainTotals, teleport_shares
 from linkkit.readers.sidefiles.entries import read_entries
@@ -22,8 +22,8 @@ def uniform_teleport(graph: PartitionedGraph) -> Teleport:
     return Teleport(lambda block, _: np.ones(block.exchange.own_count) / count)
 
 
-def seed_teleport(graph: PartitionedGraph, listing: Listing) -> Teleport:
-    seeds = read_entries(listing, "seeds")
+def seed_teleport(graph: PartitionedGraph, side_file: SideFile) -> Teleport:
+    seeds = read_entries(side_file, "seeds")
     nodes, ids = graph.excerpt(seeds.names)
     shares = teleport_weights(nodes, seeds)
 
