@@ -26,7 +26,8 @@ from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 
 log = logging.getLogger(__name__)
 
-# The error is the change over the gap between eigenvalues, so aim lower than is asked, but not into noise.
+# The error is the last change divided by the gap between eigenvalues. So aim below the tolerance, but stay
+# above rounding noise.
 _MARGIN, _NOISE = 100, 1e-13
 _PATIENCE = 10
 

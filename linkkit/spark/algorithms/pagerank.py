@@ -89,7 +89,7 @@ class _Walk:
 class _Iterate(NamedTuple):
     scores: Floats
     inflows: list[Floats]
-    """What came to the border in the last few rounds."""
+    """The inflow from other blocks in the last few rounds, which Anderson mixing combines."""
 
 
 class _Progress(NamedTuple):

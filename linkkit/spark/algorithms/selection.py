@@ -124,7 +124,7 @@ class _Walker:
 
     rules: RuleSet
     budget: Budget
-    """What the URLs that are no nodes have left of `n` and of the caps."""
+    """What is left of `n` and of the caps after the URLs that are not nodes."""
     no_nodes: Nodes
     blocks: int
 

@@ -174,7 +174,7 @@ def assemble_block(number: int, inbox: Inbox, partitioner: Partitioner, router: 
 def _join_aliases(
     parts: list[pa.Table], names: pa.Array, kind: NodeKind, page_kind: NodeKind
 ) -> tuple[pa.Array, pa.Array]:
-    """As in `merge_nodes`, a host that is no node leads to where the first of its pages went."""
+    """As in `merge_nodes`, a host that is not a node leads to where the first of its pages went."""
     if not parts:
         return NO_NAMES, NO_NAMES
     table = pa.concat_tables(parts)

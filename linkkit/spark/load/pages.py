@@ -38,8 +38,9 @@ class BlockPages:
 
     block: int
     names: pa.Array
-    """Those that were added later follow the others, out of node order."""
+    """The pages' names. The first are in node order, and those that were added later follow them."""
     owners: Ints
+    """The block that owns each page."""
     marks: PageMarks
     own_state: FetchState
     """Each page's state before any were merged."""
@@ -47,11 +48,12 @@ class BlockPages:
     content: Content | None
     redirects: Redirects
     deferred: Ints
-    """As in `Reach`."""
+    """The links that reach their targets only if their sources turn out to be nodes. See `Reach`."""
     merges: Steps
     hops: Steps
-    """As in `MergedSpellings`, and so is the next."""
+    """The steps of spellings and of redirects of any kind. A cycle of them is a redirect loop."""
     stand_ins: Steps
+    """From each spelling whose fetch stands for its URL to the clean spelling. See `MergedSpellings`."""
 
     @property
     def is_own(self) -> Bools:
@@ -72,7 +74,7 @@ class BlockPages:
         return pages, to_numpy(pc.index_in(names, all_names))
 
     def ask_for_chains(self, router: Router) -> Iterator[Message]:
-        """Start to find out where the pages of other blocks lead."""
+        """Send the first messages of the pointer doubling that finds where other blocks' pages lead."""
 
         def edges(steps: Steps, is_hop: bool) -> pa.Table:
             own = steps.take(self.is_own[steps.sources])

@@ -212,7 +212,7 @@ def _send_to_ends(router: Router, _block: int, inbox: Inbox) -> Iterator[Message
 
     sources, locations, status, permanent = pages.redirects
     yield from send("redirects", sources, locations, status=status, permanent=permanent)
-    # The link of a folded redirect is no link.
+    # The link of a folded redirect does not count as a link.
     is_folded = reasons == Merge.REDIRECT
     sources, locations = pages.deferred[:, ~is_folded[pages.deferred[0]]]
     yield from send("deferred", sources, locations, block=destinations[locations])

@@ -1,7 +1,7 @@
 """The redirects of robots.txt files and sitemaps that lead into other blocks.
 
 The first block of such a chain needs the body at its end, and the others need to know that their pages
-are no ordinary ones. So every block on a chain gets a copy of the fetch rows of the whole chain.
+are not ordinary ones. So every block on a chain gets a copy of the fetch rows of the whole chain.
 """
 
 from collections.abc import Iterator

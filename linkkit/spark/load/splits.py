@@ -36,7 +36,7 @@ class Split:
     vertices: Shared[Vertices] | None = None
     """The names of the ids, if the file is a numeric edge list."""
     vertex_pieces: int = 0
-    """If set, this is no file, but that many pieces of the list of vertices, from piece `start` on."""
+    """If this is set, the split is that many pieces of the list of vertices, from piece `start` on."""
 
 
 @dataclass
