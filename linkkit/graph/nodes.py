@@ -38,7 +38,7 @@ _NAMES_PER_SEARCH = 2000
 
 
 class Merge(IntEnum):
-    """Why a URL is no node of its own, but counts for another."""
+    """Why a URL is not a node of its own, but counts for another."""
 
     NONE = 0
     REDIRECT = 1
@@ -57,7 +57,7 @@ class Groups:
     names: pa.LargeStringArray
     """The distinct groups, in node order."""
     ids: Ints
-    """int32: each node's group."""
+    """Each node's group, as an int32."""
 
     def __len__(self) -> int:
         return len(self.names)

@@ -72,7 +72,7 @@ class Flag(IntFlag):
     """Fetch lists must consider it even if it is no node: it never answered, or is unconfirmed."""
 
 
-# A group of pages has these flags only if all its pages do, and the others if any does.
+# A group of pages has these flags only if all its pages do. It has any other flag if one of them does.
 _FLAGS_OF_ALL = Flag.GONE | Flag.NOFOLLOW_ONLY | Flag.NOINDEX | Flag.REDIRECT | Flag.NOT_PAGE
 
 

@@ -13,7 +13,7 @@ from linkkit.readers.fields.redaction import redact_all
 from linkkit.readers.rows import Rows
 from linkkit.resolve.facts import LINK_DEFAULTS, Facts
 from linkkit.resolve.fetches import KEYS, Fetches
-from linkkit.resolve.outcomes import has_links, is_redirect, tells_links
+from linkkit.resolve.outcomes import has_links, is_fetch, is_redirect
 from linkkit.store.manifest import RowCounts
 from linkkit.urls.names import normalise_names
 from linkkit.urls.normalise import PROBLEMS, Verdict, resolve
@@ -113,7 +113,7 @@ def _facts(table: pa.Table, ends: _Ends, has_source: Bools, is_link: Bools, kind
     present = [name for name in LINK_DEFAULTS if name in table.column_names]
     columns = {name: table[name].fill_null(LINK_DEFAULTS[name]) for name in present}
     if "status" in keys.arrays:
-        is_attempt = (keys.event == Event.FETCH) & ~tells_links(keys.status, is_link)
+        is_attempt = (keys.event == Event.FETCH) & ~is_fetch(keys.status, is_link)
         keys = replace(keys, event=np.where(is_attempt, np.int8(Event.ATTEMPT), keys.event))
         if "nofollow" in columns:
             columns["nofollow"] = pc.and_not(columns["nofollow"], is_redirect(keys.status))

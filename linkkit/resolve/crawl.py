@@ -131,6 +131,7 @@ def page_graph(
     )
     tuning.foresee(2 * link_count * SECONDS_SAVED_PER_KEY)
     as_stored = Crawl.merge(segments, kind, last)
+    resources.release_freed_memory()
     history = read_history(as_stored.pages, kind, as_stored.fetches, link_reader(as_stored.link_blocks()))
     history = replace(history, state=spilled_columns(history.state))
     crawl, history, content, spelling, respelled, new_ids = clean_spellings(as_stored, history, kind, options)

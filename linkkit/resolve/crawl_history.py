@@ -50,7 +50,7 @@ def read_history(names: pa.Array, kind: NodeKind, rows: Fetches, links: LinkRead
         # The redirect of a robots.txt or a sitemap is no link between pages.
         in_graph = ~is_file[rows.page]
         history = replace(history, current=history.current & in_graph, moved=history.moved & in_graph)
-    return CrawlHistory(**vars(history) | {"state": state}, robots=robots, sitemaps=sitemaps)
+    return CrawlHistory(**vars(replace(history, state=state)), robots=robots, sitemaps=sitemaps)
 
 
 def _with_pending(

@@ -119,6 +119,7 @@ def _build(pages: PageGraph, options: GraphOptions) -> Arrays:
                 yield links.take(links.rows != links.columns)
             advance(1)
 
+    resources.release_freed_memory()
     with progress.task("Building links", len(pages.blocks) * 1.25) as advance:  # the rest is the merge
         inlinks = assemble(batches(), len(nodes), options.weighted)
         if pages.update is not None:

@@ -10,12 +10,12 @@ from linkkit.graph.state import NO_STATUS, Event
 SAME_FETCH_MS = 60_000
 """Rows of one page that are this close in time belong to one fetch."""
 NOT_MODIFIED = 304
-# A firewall or a bot filter answers 401 and 403 for a while, as a busy server answers the others.
+# 401 and 403 are transient too, because a firewall or a bot filter may give them only for a while.
 _TRANSIENT = (0, 401, 403, 408, 425, 429)
 
 
 class Outcome(IntEnum):
-    """How a fetch ended. Of two at the same instant, the higher stands."""
+    """How a fetch ended. If two fetches have the same time, the one with the higher value counts."""
 
     UNSTATED = 0
     GONE = 1
@@ -26,7 +26,8 @@ class Outcome(IntEnum):
 
 def outcomes(status: Ints) -> Array:
     """The `Outcome` of fetches with these statuses."""
-    table = np.full(601, Outcome.UNSTATED, np.int8)  # NO_STATUS finds the last entry
+    # The table has an entry for each status up to 599, and a last one for NO_STATUS and any higher status.
+    table = np.full(601, Outcome.UNSTATED, np.int8)
     table[200:300], table[300:400] = Outcome.SUCCESS, Outcome.TEMPORARY_REDIRECT
     table[[301, 308]], table[[404, 410]] = Outcome.MOVED, Outcome.GONE
     return table.take(np.minimum(status, 600))
@@ -46,7 +47,7 @@ def is_transient(status: Ints) -> Bools:
     return np.asarray(np.isin(status, _TRANSIENT) | (status >= 500))
 
 
-def tells_links(status: Ints, has_target: Bools) -> Bools:
+def is_fetch(status: Ints, has_target: Bools) -> Bools:
     """Whether a row with this status is a fetch. If not, it is only an attempt."""
     outcome = outcomes(status)
     settled = (status == NO_STATUS) | (outcome == Outcome.SUCCESS) | (outcome == Outcome.GONE)
@@ -54,6 +55,7 @@ def tells_links(status: Ints, has_target: Bools) -> Bools:
 
 
 def has_links(event: Ints) -> Bools:
+    """Whether a row is of a fetch whose links were recorded, in whole or in part."""
     return np.asarray((event == Event.FETCH) | (event == Event.PARTIAL))
 
 
