@@ -9,7 +9,7 @@ BENCHMARKS ?= crawl_yield real_sites refresh value pipeline nightly scaling solv
 demo: install
 	$(BIN)/linkkit ingest sample_graphs/crawl.tsv.gz --into demo.lk
 	$(BIN)/linkkit pagerank demo.lk -n 5
-	$(BIN)/linkkit select demo.lk --policy td-indegree --unfetched --domain-cap 2 -n 10
+	$(BIN)/linkkit select demo.lk --policy td-pagerank --unfetched --domain-cap 2 -n 10
 
 install: $(VENV)/has-base
 
