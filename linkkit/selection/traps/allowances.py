@@ -35,6 +35,8 @@ LOW_YIELD = 0.15
 FIRST_ALLOWANCE, EARNED_PER_FETCH = 3, 5
 MIN_DOMAIN_FETCHES = 8
 """Until this many of a domain's pages have been read, what its trusted pages link to has no slow start."""
+INDEX_ENTRIES = 50
+"""A page that brings this many URLs is an index. Print, login and tag links come a few to a page."""
 
 SCHEMA = pa.schema(
     [
@@ -104,15 +106,18 @@ def _learn(graph: Graph) -> Allowances:
     hosts = np.concatenate([fetches.hosts, nodes.hosts.ids[waiting]])
     urls = pa.concat_arrays([fetches.urls, nodes.names.take(waiting)])
     patterns = Patterns.of(targets_of(urls), domain_of_host[hosts])
-    outcomes, is_endorsed = judge(graph, fetches, patterns, waiting)
+    outcomes, endorsers = judge(graph, fetches, patterns, waiting)
+    is_endorsed = endorsers >= 0
     useful, not_wasted = _tallies(patterns, outcomes)
     kinds, limits = _tightest(patterns, is_endorsed, useful, not_wasted)
 
     state = graph.state.take(waiting)
     limits[state.has(Flag.IN_SITEMAP) | state.has(Flag.SEED)] = NO_CAP
-    # Of what trusted pages link to, the slow start spares retries and the first levels of a new site.
-    is_spared = is_endorsed & (state.has(Flag.TRIED) | ~is_established[nodes.domains.ids[waiting]])
-    limits[is_spared & (limits > 0)] = NO_CAP
+    # Of what trusted pages link to, the slow start spares retries, new sites and the entries of an index.
+    is_spared = state.has(Flag.TRIED) | ~is_established[nodes.domains.ids[waiting]]
+    is_entry = is_endorsed & ~patterns.is_generated[len(fetches) :]
+    is_spared[is_entry] |= np.bincount(endorsers[is_entry])[endorsers[is_entry]] >= INDEX_ENTRIES
+    limits[is_endorsed & is_spared & (limits > 0)] = NO_CAP
     alone = is_dead_end[waiting] & (limits > 0)
     kinds[alone], limits[alone] = PatternKind.SHAPE, 0
 

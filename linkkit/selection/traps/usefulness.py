@@ -88,11 +88,11 @@ def dead_ends(graph: Graph) -> Bools:
     return np.asarray(found & (last_served[hosts.ids] < state.last_tried))
 
 
-def judge(graph: Graph, fetches: SettledFetches, patterns: Patterns, waiting: Ints) -> tuple[Array, Bools]:
-    """The `Usefulness` of each settled fetch, and which of the waiting nodes a trusted page links to.
+def judge(graph: Graph, fetches: SettledFetches, patterns: Patterns, waiting: Ints) -> tuple[Array, Ints]:
+    """The `Usefulness` of each settled fetch, and the first trusted one to link to each waiting node.
 
     `patterns` are those of the fetches followed by those of the waiting nodes. A page is trusted if it was
-    useful, or if it was thin and its URL was not generated.
+    useful, or if it was thin and its URL was not generated. Where none links to a node, it has -1.
     """
     count, nodes = len(fetches), graph.fetched.nodes[fetches.rows]
     is_page = graph.fetched.state.has(Flag.FETCHED)[fetches.rows] & (nodes >= 0)
@@ -100,14 +100,12 @@ def judge(graph: Graph, fetches: SettledFetches, patterns: Patterns, waiting: In
     linkers = np.append(first_linkers, -1)[nodes]
     outcomes = _by_content(graph, fetches, patterns, linkers)
 
-    def linked_from(pages: Bools) -> Bools:
-        return (_first_linkers(graph, nodes, pages & is_page) >= 0) | graph.state.has(Flag.IN_SITEMAP)
-
     # A list of links has no text of its own, but is useful if the crawl learned of good pages from it.
     is_good = np.zeros(graph.node_count, bool)
     is_good[nodes[is_page & (outcomes == Usefulness.USEFUL)]] = True
     is_good[waiting] = _look_useful(patterns, outcomes)[count:]
-    leads = first_linkers[is_good & ~linked_from(outcomes == Usefulness.USEFUL)]
+    is_good &= _first_linkers(graph, nodes, is_page & (outcomes == Usefulness.USEFUL)) < 0
+    leads = first_linkers[is_good & ~graph.state.has(Flag.IN_SITEMAP)]
     outcomes[leads[leads >= 0]] = Usefulness.USEFUL
 
     # The first page of a calendar is as useful as any first page, and is the only one of its shape that is.
@@ -115,7 +113,7 @@ def judge(graph: Graph, fetches: SettledFetches, patterns: Patterns, waiting: In
     is_exception = np.bincount(shapes, is_useful)[shapes] == 1
     is_generated = patterns.is_generated[:count]
     is_trusted = np.where(is_generated, is_useful & ~is_exception, outcomes != Usefulness.WASTED)
-    return outcomes, linked_from(is_trusted)[waiting]
+    return outcomes, _first_linkers(graph, nodes, is_page & is_trusted)[waiting]
 
 
 def _by_content(graph: Graph, fetches: SettledFetches, patterns: Patterns, linkers: Ints) -> Array:
