@@ -25,9 +25,9 @@ say() { echo "nightly.sh: $*" >&2; }
 new_lines() { grep -avxFf "$2" "$1" || [ $? = 1 ]; }
 
 write_defaults() {
-    # A URL that failed once is due on the next run, however often the script is run.
+    # A URL that failed once is due on the next run, however soon. The pause is rounded down.
     pause=86400
-    [ ! -e $work/planned.txt ] || pause=$((start - $(date -r $work/planned.txt +%s)))
+    [ ! -e $work/planned.txt ] || pause=$((start - $(date -r $work/planned.txt +%s) - 1))
     cat > $work/defaults.toml <<EOF
 [select]
 policy = "td-pagerank"
