@@ -30,8 +30,8 @@ RECENT = 20
 """A pattern is judged by this many of its newest fetches."""
 MIN_WASTED, MIN_THIN = 3, 5
 """It is not held back before this many fetches."""
-LOW_YIELD = 0.15
-"""A pattern is held back if less than this share of its recent fetches were good."""
+MIN_USEFUL, MIN_NOT_WASTED = 0.15, 0.3
+"""A pattern is held back below these shares of its recent fetches. Sketches miss some of the copies."""
 FIRST_ALLOWANCE, EARNED_PER_FETCH = 3, 5
 MIN_DOMAIN_FETCHES = 8
 """Until this many of a domain's pages have been read, what its trusted pages link to has no slow start."""
@@ -72,10 +72,10 @@ class _Tally(NamedTuple):
     def recent(self) -> Ints:
         return np.minimum(self.total, RECENT)
 
-    def allowance(self, min_fetches: int) -> Ints:
+    def allowance(self, min_fetches: int, min_share: float) -> Ints:
         # One good probe ends the hold, so that a pattern which has changed recovers quickly.
         is_failing = (
-            (self.recent >= min_fetches) & (self.good < LOW_YIELD * self.recent) & ~self.last_was_good
+            (self.recent >= min_fetches) & (self.good < min_share * self.recent) & ~self.last_was_good
         )
         earned = FIRST_ALLOWANCE + EARNED_PER_FETCH * self.good - (self.recent - self.good)
         return np.select(
@@ -186,9 +186,7 @@ def _tightest(
         PatternKind.SECTION: shares_blame & (is_suspect | patterns.may_be_facet[waiting]),
         PatternKind.DOMAIN: shares_blame & is_suspect,
     }
-    strict, lenient = useful.allowance(MIN_THIN), not_wasted.allowance(MIN_WASTED)
-    # What trusted pages link to is finite, so a first trial without waste ends its slow start.
-    lenient[(not_wasted.good == not_wasted.recent) & (not_wasted.recent >= FIRST_ALLOWANCE)] = NO_CAP
+    strict, lenient = useful.allowance(MIN_THIN, MIN_USEFUL), not_wasted.allowance(MIN_WASTED, MIN_NOT_WASTED)
     kinds, limits = np.zeros(len(is_endorsed), np.int32), np.full(len(is_endorsed), NO_CAP)
     shares = np.ones(len(is_endorsed))
     for kind in PatternKind:
