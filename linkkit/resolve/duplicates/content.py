@@ -64,7 +64,8 @@ class Content:
         pages = self.facts.page
         fetched_at, changing = state.last_fetched[pages], state.changes[pages] > 0
         urls = take_names(urls, pages)
-        return Evidence(urls, self.texts, self.domain_names, self.facts.stable_digest, fetched_at, changing)
+        stable, listed_at = self.facts.stable_digest, state.listed_at[pages]
+        return Evidence(urls, self.texts, self.domain_names, stable, fetched_at, changing, listed_at)
 
     def copies(self, names: pa.Array, state: FetchState, owners: Ints, merged: Steps) -> Steps:
         """The steps from pages to their canonicals, and to the pages that have the same text.

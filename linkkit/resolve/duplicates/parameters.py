@@ -52,6 +52,8 @@ class Evidence:
     fetched_at: Ints
     changing: Bools
     """The page has been seen to change between two fetches."""
+    listed_at: Ints
+    """The time of the fetch list that it was last on."""
 
 
 def learn_parameters(evidence: Evidence, private_suffixes: bool = False) -> pa.Table:
@@ -165,6 +167,7 @@ def _support(evidence: Evidence, variants: _Variants, pairs: Ints, likeness: Arr
     """For each rule, how many pairs speak for it; 0 if others speak against it."""
     earlier, later = variants.rows[pairs - 1], variants.rows[pairs]
     apart = evidence.fetched_at[later] - evidence.fetched_at[earlier] > _SAME_VISIT_MS
+    apart |= evidence.listed_at[later] != evidence.listed_at[earlier]  # each list is a visit of its own
     # A refetch goes to the URL without the parameter, while the others keep their old texts.
     changed = apart & (evidence.changing[earlier] | evidence.changing[later] | variants.is_bare[pairs])
     differing = (likeness >= Likeness.UNSURE) & ~changed
