@@ -25,6 +25,7 @@ _STATUS_OF: dict[type[errors.LinkkitError], int] = {
     errors.StoreBusyError: 75,
 }
 _SIGNALLED = 128
+_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 _TASKS = {
     "Keep a crawl's links": ("ingest", "info", "undo", "compact", "forget", "verify", "repair"),
     "Choose what to crawl next": ("select", "explain", "status"),
@@ -128,7 +129,7 @@ def main() -> None:
     # Arrow's allocator would otherwise keep the memory that one stage frees, while numpy asks for more.
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")
     _replace_closed_streams()
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    for number in _ENDING_SIGNALS:
         if signal.getsignal(number) == signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
             signal.signal(number, _unwind)
     # Nearly every object is made by an import and lives to the end, so looking for cycles is mostly waste.
@@ -155,6 +156,10 @@ def _replace_closed_streams() -> None:
 
 def _unwind(number: int, _frame: FrameType | None) -> None:
     """Exit by an exception, so that temporary files are removed on the way out."""
+    for (
+        ending
+    ) in _ENDING_SIGNALS:  # a second exception, in the midst of the clean-up, could leave a lock held
+        signal.signal(ending, lambda *_: None)
     raise SystemExit(_SIGNALLED + number)
 
 
