@@ -22,7 +22,7 @@ def normal(url):
         parsed = URL(url)
     except ValueError:
         return None
-    if parsed.protocol not in ("http:", "https:"):
+    if parsed.protocol not in ("http:", "https:") or parsed.hostname in ("http", "https"):
         return None
     parsed.username = parsed.password = ""
     return parsed.href
