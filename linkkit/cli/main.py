@@ -156,9 +156,7 @@ def _replace_closed_streams() -> None:
 
 def _unwind(number: int, _frame: FrameType | None) -> None:
     """Exit by an exception, so that temporary files are removed on the way out."""
-    for (
-        ending
-    ) in _ENDING_SIGNALS:  # a second exception during the clean-up could leave a lock held
+    for ending in _ENDING_SIGNALS:  # a second exception during the clean-up could leave a lock held
         signal.signal(ending, lambda *_: None)
     raise SystemExit(_SIGNALLED + number)
 
