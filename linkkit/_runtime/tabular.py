@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkkit._runtime.text import printable
+
 PREVIEW_ROWS = 10
 _NODE_COLUMNS = ("node", "url", "source", "target")
 _LONGEST_CELL = 100
@@ -103,4 +105,4 @@ def _cell(value: object) -> str:
     text = "" if value is None else str(value)
     if len(text) > _LONGEST_CELL:
         text = text[: _LONGEST_CELL - 1] + "…"
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return printable(text)

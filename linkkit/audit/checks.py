@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, to_numpy
-from linkkit.audit.findings import MOST_CLICKS, counted
+from linkkit._runtime.text import counted
+from linkkit.audit.findings import MOST_CLICKS
 from linkkit.audit.flow import rank_flow, site_pagerank
 from linkkit.audit.links import RedirectMap, SiteLinks
 from linkkit.audit.pages import NO_PATH, by_pagerank, click_depths, find_home, page_table

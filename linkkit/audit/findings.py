@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkkit._runtime.text import counted
 from linkkit.audit.links import flat_chains
 from linkkit.audit.site import on_site
 
@@ -108,10 +109,6 @@ def findings_of(audit: "Audit") -> list[Finding]:
         ),
     ]
     return [finding for finding in candidates if finding.count]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def percent(share: float) -> str:

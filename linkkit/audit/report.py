@@ -12,7 +12,8 @@ from html import escape
 from importlib.resources import files
 
 from linkkit import __version__
-from linkkit.audit.findings import MOST_CLICKS, Finding, counted, percent
+from linkkit._runtime.text import counted
+from linkkit.audit.findings import MOST_CLICKS, Finding, percent
 from linkkit.audit.flow import LEAKS
 from linkkit.audit.report_tables import TITLES, readable_url, report_data
 from linkkit.audit.result import Audit

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from linkkit._runtime.arrays import to_numpy
 from linkkit._runtime.tabular import Preview, Tabular
+from linkkit._runtime.text import counted
 from linkkit.audit import LISTS
-from linkkit.audit.findings import Finding, counted, findings_of, percent
+from linkkit.audit.findings import Finding, findings_of, percent
 from linkkit.audit.flow import LEAKS, RankFlow
 from linkkit.audit.links import flat_chains
 from linkkit.errors import UsageError

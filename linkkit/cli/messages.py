@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from linkkit._runtime import progress
+from linkkit._runtime.text import printable
 from linkkit.cli.flags import with_flags
 
 if TYPE_CHECKING:
@@ -21,8 +22,7 @@ _BAR_DELAY_SECONDS = 0.4
 
 def say(message: str) -> None:
     """One line on stderr. It may quote users' text, so control characters are spelled out."""
-    line = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in message)
-    print(f"linkkit: {line}", file=sys.stderr, flush=True)
+    print(f"linkkit: {printable(message)}", file=sys.stderr, flush=True)
 
 
 def confirm(message: str) -> None:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from linkkit._runtime import progress
 from linkkit._runtime.arrays import Ints, offsets_from, spans, zeros
 from linkkit._runtime.tabular import Preview, Tabular
+from linkkit._runtime.text import counted
 from linkkit.errors import UsageError
 from linkkit.graph.adjacency import BLOCK_LINKS, Adjacency, Links, row_blocks
 from linkkit.graph.assemble import assemble, transpose
@@ -207,17 +208,13 @@ class Graph(Tabular):
         weights = None if inlinks.weights is None else inlinks.weights[places]
         first = Links(inlinks.indices[places], np.searchsorted(inlinks.offsets, places, "right") - 1, weights)
         noun = "domain" if self.options.level == "domain" else _NOUNS[self.nodes.kind]
-        caption = f"Graph of {_counted(self.node_count, noun)} and {_counted(self.link_count, 'link')}"
+        caption = f"Graph of {counted(self.node_count, noun)} and {counted(self.link_count, 'link')}"
         chosen = [
             f"{name}={value!r}" for name, value in vars(self.options).items() if value and value != "page"
         ]
         if chosen:
             caption += f" ({', '.join(chosen)})"
         return Preview(caption, pa.table(self.named(first)), self.link_count)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def flatten(links: Adjacency) -> Arrays:
