@@ -20,6 +20,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[Any]
 
 SECONDS_SAVED_PER_KEY = 2e-8
+_SECONDS_SAVED_PER_ID = 2e-9
 # An array of up to this many bytes is not worth a file.
 _SMALL_BYTES = 1 << 18
 
@@ -48,6 +49,24 @@ def sort_pairs(keys: Ints) -> None:
         sort_kernel.sort_pairs(keys, np.empty_like(keys))
     else:
         keys.sort()
+
+
+def occurrences(ids: Ints, count: int) -> Ints:
+    """`np.bincount` of int32 ids, as int32 and within the memory budget."""
+    if not tuning.kernel_pays(len(ids) * _SECONDS_SAVED_PER_ID):
+        counts = zeros(count, np.int32)
+        for span in spans(len(ids), 1 << 20):
+            np.add.at(counts, ids[span], np.int32(1))
+        return counts
+    from linkkit._runtime.array_kernels import count_ids
+
+    def count_in(part: Ints) -> Ints:
+        count_ids(read_only(part.view(np.uint32)), counts := zeros(count, np.int32))
+        return counts
+
+    first, second = resources.imap(count_in, np.array_split(ids, 2))
+    first += second
+    return first
 
 
 def offsets_from(lengths: Ints) -> Ints:
@@ -127,8 +146,7 @@ class Spool:
     """
 
     def __init__(self, dtype: DTypeLike) -> None:
-        self._dtype = np.dtype(dtype)
-        self._memory = bytearray()
+        self._memory = np.empty(0, dtype)
         self._file: IO[bytes] | None = None
         self._length = 0
 
@@ -136,25 +154,30 @@ class Spool:
         return self._length
 
     def append(self, values: Array) -> None:
-        data = np.ascontiguousarray(values, self._dtype).view(np.uint8).data
-        self._length += len(values)
-        if self._length * self._dtype.itemsize <= resources.spool_size():
-            self._memory += data
+        start, self._length = self._length, self._length + len(values)
+        dtype = self._memory.dtype
+        if self._file is None and self._length <= (most := resources.spool_size() // dtype.itemsize):
+            if self._length > len(self._memory):
+                # Pages that are never written cost nothing, so it grows in long strides and is seldom copied.
+                held, self._memory = self._memory[:start], np.empty(min(most, 32 * self._length), dtype)
+                self._memory[:start] = held
+            self._memory[start : self._length] = values
             return
         with _spilling():
             self._file = self._file or tempfile.TemporaryFile(dir=resources.scratch_folder())  # noqa: SIM115
-            self._file.writelines([self._memory, data])
+            parts = self._memory[:start], np.ascontiguousarray(values, dtype)
+            self._file.writelines(part.view(np.uint8).data for part in parts)
             self._file.flush()
-        self._memory = bytearray()
+        self._memory = np.empty(0, dtype)
 
     def finish(self) -> Array:
         """The whole array, read-only. The spool takes no more after this."""
         if self._file is None:
-            array = np.frombuffer(self._memory, self._dtype)
-            array.flags.writeable = False
-            return array
+            self._memory.resize(self._length, refcheck=False)
+            self._memory.flags.writeable = False
+            return self._memory
         with self._file:
-            return np.frombuffer(mmap.mmap(self._file.fileno(), 0, prot=mmap.PROT_READ), self._dtype)
+            return np.frombuffer(mmap.mmap(self._file.fileno(), 0, prot=mmap.PROT_READ), self._memory.dtype)
 
 
 class StringSpool:

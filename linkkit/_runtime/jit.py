@@ -20,6 +20,7 @@ from linkkit._runtime import files
 
 __all__ = [
     "cache_folders",
+    "high_product",
     "inline",
     "is_writable",
     "kernel",
@@ -27,6 +28,7 @@ __all__ = [
     "leaf",
     "load_word",
     "prefetch",
+    "preload",
     "trailing_zeros",
 ]
 
@@ -53,17 +55,23 @@ def inline(function: F) -> F:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Start to load `array[index]`, and do not wait for it."""
+    """Start to load `array[index]`, and do not wait for it. The index may be out of bounds."""
+    return numba.types.void(array, numba.types.uint64), lambda *given: _emit_prefetch(3, *given)
 
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        for_reading, into_l1, as_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(function, [address, for_reading, into_l1, as_data])
 
-    return numba.types.void(array, numba.types.uint64), emit
+@intrinsic  # type: ignore[untyped-decorator]
+def preload(_typing: Any, array: Any, index: Any) -> Any:
+    """`prefetch` into the second-level cache, which can have more loads under way. For what is far ahead."""
+    return numba.types.void(array, numba.types.uint64), lambda *given: _emit_prefetch(2, *given)
+
+
+def _emit_prefetch(locality: int, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+    for_reading, as_data = cgutils.int32_t(0), cgutils.int32_t(1)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+    builder.call(function, [address, for_reading, cgutils.int32_t(locality), as_data])
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -76,6 +84,18 @@ def load_word(_typing: Any, data: Any, place: Any) -> Any:
         return builder.load(builder.bitcast(address, word.as_pointer()), align=1)
 
     return numba.types.uint64(data, numba.types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def high_product(_typing: Any, one: Any, other: Any) -> Any:
+    """`one * other >> 64`, without overflow."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.sext(value, wide) for value in arguments))
+        return builder.trunc(builder.ashr(product, wide(64)), ir.IntType(64))
+
+    return numba.types.int64(numba.types.int64, numba.types.int64), emit
 
 
 @cache

@@ -27,6 +27,10 @@ def kernel_pays(seconds: float) -> bool:
     return _is_forced or (seconds >= _LEAST_SAVING_SECONDS and _possible_saving >= _LOADING_SECONDS)
 
 
+def are_kernels_forced() -> bool:
+    return _is_forced
+
+
 @contextmanager
 def forcing_kernels() -> Iterator[None]:
     """Use the kernels however small the work, so that a small sample compiles what a large input needs."""

@@ -71,16 +71,15 @@ def _count_triangles(graph: Graph) -> None:
 
 def _rank(graph: Graph) -> None:
     from linkkit.rank.harmonic import by_balls
-    from linkkit.rank.solvers.runs import RunMatrix, RunPropagator
-    from linkkit.rank.solvers.weighted import WeightedMatrix, WeightedPropagator
+    from linkkit.rank.hits import hits
+    from linkkit.rank.pagerank import pagerank
 
     by_balls(graph, exact=True)
-    plain, is_source, ones = graph.inlinks, np.ones(graph.node_count, bool), np.ones(graph.node_count)
+    plain = graph.inlinks
     weighted = Adjacency(plain.offsets, plain.indices, np.ones(plain.link_count))
-    for matrix in (RunMatrix(plain, is_source), WeightedMatrix(weighted, is_source)):
-        matrix.transposed_times(matrix.times(ones))
-    for propagator in (RunPropagator(plain, is_source), WeightedPropagator(weighted, is_source)):
-        propagator.propagate(ones, ones / graph.node_count, 2)
+    for each in (graph, Graph(graph.nodes, lambda: weighted)):
+        pagerank(each)
+        hits(each, tol=1)
 
 
 def _compress(graph: Graph, folder: Path) -> None:

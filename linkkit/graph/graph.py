@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import progress
-from linkkit._runtime.arrays import Ints, offsets_from, spans, zeros
+from linkkit._runtime.arrays import Ints, occurrences, offsets_from
 from linkkit._runtime.tabular import Preview, Tabular
 from linkkit._runtime.text import counted
 from linkkit.errors import UsageError
@@ -91,10 +91,7 @@ class Graph(Tabular):
     @cached_property
     def out_degrees(self) -> Ints:
         """int32. Counted from the inlinks, so that PageRank needs only one direction."""
-        degrees = zeros(self.node_count, np.int32)
-        for span in spans(self.inlinks.link_count, BLOCK_LINKS):
-            np.add.at(degrees, self.inlinks.indices[span], np.int32(1))
-        return degrees
+        return occurrences(self.inlinks.indices, self.node_count)
 
     @cached_property
     def state(self) -> FetchState:

@@ -10,7 +10,7 @@ symmetric positions stay equal, and pages that no seed reaches stay at 0.
 """
 
 import math
-from typing import NamedTuple
+from functools import cache, partial
 
 import numpy as np
 
@@ -19,17 +19,11 @@ from linkkit._runtime.arrays import Floats, zeros
 from linkkit.errors import NotConvergedError, UsageError
 from linkkit.graph import Graph
 from linkkit.rank import DAMPING, TOLERANCE
-from linkkit.rank.solvers.matrix import Propagator, propagator_for
+from linkkit.rank.solvers.matrix import Propagator, Update, propagator_for
+from linkkit.rank.solvers.mixing import apply_mixture, best_weights
 from linkkit.rank.solvers.stopping import Stopping
 from linkkit.rank.solvers.transition import Transition, rounding_error
-from linkkit.rank.solvers.vectors import add_multiple, blockwise, elementwise, l1, selected, total
-
-
-class _Update(NamedTuple):
-    """What a few steps add to the correction, and what that takes from the residual."""
-
-    added: Floats
-    removed: Floats
+from linkkit.rank.solvers.vectors import add_multiple, elementwise, l1, selected, total
 
 
 def pagerank(
@@ -84,27 +78,39 @@ def _solve(walk: Transition, stopping: Stopping) -> Floats:
             f"floating point cannot prove PageRank to within {stopping.tol:g} at damping {walk.damping}; "
             f"raise `tol` to {2 * rounding:.1e} or more"
         )
-    start, links = selected(walk.teleport, walk.is_source), None
+    goal = (stopping.tol - rounding) * 0.9
+    start = selected(walk.teleport, walk.is_source)
+    links = cache(partial(propagator_for, walk))
+    # Solving from 0 is quicker than correcting the teleport, whose errors would go round short cycles.
+    if walk.damping * total(start) > goal and stopping.spare_iterations:
+        start = _corrected(walk, links(), None, start, goal, stopping)
     while True:
         scores = walk.step(start)
         change = selected(scores, walk.is_source)
         change -= start
-        if stopping.is_met(walk.error_after(change) + rounding):
+        if stopping.is_met(walk.error_after(l1(change), total(change)) + rounding):
             return scores
         del scores
         if stopping.spare_iterations:
-            links = links or propagator_for(walk.links, walk.is_source)
-            change = _correction(walk, links, change, (stopping.tol - rounding) * 0.9, stopping)
-            start += change
-            start /= _total_after(walk, change)
-            np.maximum(start, 0, out=start)
+            start = _corrected(walk, links(), start, change, goal, stopping)
         else:
             start += change
 
 
-def _total_after(walk: Transition, correction: Floats) -> float:
-    """The sum of all nodes' scores, once the sources' scores have had this correction."""
-    return max(1 + walk.damping * total(correction), 1 - walk.damping)
+def _corrected(
+    walk: Transition, links: Propagator, start: Floats | None, change: Floats, goal: float, stopping: Stopping
+) -> Floats:
+    """The sources' scores after a correction for the change that a step makes to them. None is all 0."""
+    scores = _correction(walk, links, change, goal, stopping)
+    whole = _total_after(walk, total(scores))
+    if start is not None:
+        add_multiple(scores, 1, start)
+    return elementwise(lambda part: np.maximum(part / whole, 0), scores, out=scores)
+
+
+def _total_after(walk: Transition, correction: float) -> float:
+    """The sum of all nodes' scores, once the sources' scores have had a correction with this sum."""
+    return max(1 + walk.damping * correction, 1 - walk.damping)
 
 
 def _correction(
@@ -112,43 +118,22 @@ def _correction(
 ) -> Floats:
     """Solve `e = residual + dPe` by pushing the residual along the links until too little of it is left.
 
-    Each update is mixed with the one before to leave the least in L2 (Anderson acceleration), unless
-    that leaves more in L1 than a plain update is sure to. `residual` is overwritten.
+    Each update is mixed with the one before, unless that leaves more than a plain update is sure to.
+    `residual` is overwritten.
     """
     correction, size, steps = zeros(len(residual)), l1(residual), links.steps_per_call
-    last: _Update | None = None
-    while steps := int(min(steps, stopping.spare_iterations)):
-        update = _Update(*links.propagate(residual, walk.shares, steps))
-        _mix(update, last or update, residual, walk.damping**steps * size)
-        add_multiple(correction, 1, update.added)
-        add_multiple(residual, -1, update.removed)
-        rest_size, error = l1(residual), walk.error_after(residual) / _total_after(walk, correction)
+    update, last = (Update(zeros(len(residual)), zeros(len(residual))) for _ in range(2))
+    while size and (steps := int(min(steps, stopping.spare_iterations))):
+        links.propagate(residual, size, steps, update)
+        left = apply_mixture(best_weights(update, last, residual, size), update, last, correction, residual)
+        if left.residual_norm > walk.damping**steps * size:
+            left = apply_mixture((1, -1), update, last, correction, residual)  # the update, less the mixture
+            update, last = last, update
+        whole = _total_after(walk, left.correction_sum)
+        error = walk.error_after(left.residual_norm, left.residual_sum) / whole
         stopping.count(steps, error)
-        if error <= goal or rest_size >= size:
+        if error <= goal or left.residual_norm >= size:
             break
-        steps = min(math.ceil(steps * math.log(goal / error, rest_size / size)), links.steps_per_call)
-        size, last = rest_size, update
+        needed = steps * math.log(goal / error, left.residual_norm / size)
+        size, steps = left.residual_norm, min(math.ceil(needed), links.steps_per_call)
     return correction
-
-
-def _mix(update: _Update, last: _Update, residual: Floats, most_left: float) -> None:
-    """Turn `update` into the weighted sum of itself and `last` that leaves the least residual in L2.
-
-    It stays as it is if that sum would leave more than `most_left` in L1.
-    """
-
-    def products(*parts: Floats) -> list[list[float]]:
-        return [[np.einsum("i,i", one, other) for other in parts] for one in parts[:2]]
-
-    def mixed(new: Floats, old: Floats) -> Floats:
-        return np.asarray(new_weight * new + old_weight * old)
-
-    def left(new: Floats, old: Floats, part: Floats) -> float:
-        return l1(part - mixed(new, old))
-
-    vectors = update.removed, last.removed, residual
-    normal_equations = np.sum(blockwise(products, *vectors), axis=0)
-    new_weight, old_weight = np.linalg.lstsq(normal_equations[:, :2], normal_equations[:, 2])[0]
-    if sum(blockwise(left, *vectors)) <= most_left:
-        for new, old in zip(update, last, strict=True):
-            elementwise(mixed, new, old, out=new)

@@ -1,3 +1,4 @@
+import math
 import subprocess
 import sys
 
@@ -9,7 +10,9 @@ from hypothesis import strategies as st
 from linkkit._runtime import resources
 from linkkit.errors import NotConvergedError, UsageError
 from linkkit.rank.pagerank import pagerank
-from linkkit.rank.solvers.scipy_matrix import ScipyMatrix, ScipyPropagator
+from linkkit.rank.solvers.matrix import Update, matrix_for, propagator_for
+from linkkit.rank.solvers.sums import out_weights
+from linkkit.rank.solvers.transition import Transition
 from tests.graphs import SAMPLES, numbered_graph
 from tests.rank.solving import (
     AWKWARD_WEIGHTS,
@@ -94,27 +97,64 @@ def test_a_graph_of_several_chunks(path, damping, tol):
     assert distance(pagerank(graph, damping=damping, tol=tol), dense_solve(graph, damping)) <= tol
 
 
-@pytest.mark.parametrize("count", [5, 1023, 1024, 1025, 2048, 9000])
+SIZES = [5, 1023, 1024, 1025, 2048, 9000]
+
+
+@pytest.mark.parametrize("count", SIZES)
 @pytest.mark.parametrize("all_link", [False, True])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_tuned_products_match_scipy(count, all_link, weighted):
-    from linkkit.rank.solvers.runs import RunMatrix, RunPropagator
-    from linkkit.rank.solvers.weighted import WeightedMatrix, WeightedPropagator
-
+def test_products_match_scipy(path, count, all_link, weighted):
     graph, random = web_like(count, count, weighted), np.random.default_rng(0)
     is_source = (graph.out_degrees > 0) | all_link
-    matrix = graph.inlinks.to_scipy()[:, is_source]
+    matrix, ours = graph.inlinks.to_scipy()[:, is_source], matrix_for(graph.inlinks, is_source)
     x, y = random.normal(size=matrix.shape[1]), random.normal(size=count)
-    shares = 0.9 / np.maximum(graph.out_degrees[is_source], 1)
-    once = matrix[is_source] @ (x * shares)
-    twice = matrix[is_source] @ (once * shares)
-    for kind in (ScipyMatrix, WeightedMatrix if weighted else RunMatrix):
-        ours = kind(graph.inlinks, is_source)
-        np.testing.assert_allclose(ours.times(x), matrix @ x, atol=1e-11)
-        np.testing.assert_allclose(ours.transposed_times(y), matrix.T @ y, atol=1e-11)
-    for kind in (ScipyPropagator, WeightedPropagator if weighted else RunPropagator):
-        walked = kind(graph.inlinks, is_source).propagate(x, shares, 2)
-        np.testing.assert_allclose(walked, [x + once, x - twice], atol=1e-11)
+    np.testing.assert_allclose(ours.times(x), matrix @ x, atol=1e-11)
+    np.testing.assert_allclose(ours.transposed_times(y), matrix.T @ y, atol=1e-11)
+
+
+def propagated(graph, mass, steps):
+    update = Update(np.empty(len(mass)), np.empty(len(mass)))
+    propagator_for(Transition(graph, 0.9, None)).propagate(mass, np.abs(mass).sum(), steps, update)
+    return np.array(update)
+
+
+@pytest.mark.parametrize("count", [*SIZES, 150_000])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_two_steps_match_scipy(path, count, weighted, monkeypatch):
+    monkeypatch.setattr("linkkit.rank.solvers.terms._BLOCK_LINKS", 1 << 14)
+    graph = web_like(count, count, weighted)
+    links = graph.inlinks.to_scipy()
+    is_source = (totals := links.sum(axis=0)) > 0
+    step = links[is_source][:, is_source] * (0.9 / totals[is_source])
+    x = np.random.default_rng(0).normal(size=is_source.sum())
+    expected = [x + step @ x, x - step @ (step @ x)]
+    np.testing.assert_allclose(propagated(graph, x, 2), expected, atol=1e-8)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_ghosts_change_no_bit_however_many_have_room(weighted, monkeypatch):
+    from linkkit.rank.solvers.propagator import TunedPropagator
+
+    monkeypatch.setattr("linkkit.rank.solvers.terms._BLOCK_LINKS", 1 << 14)
+    graph = web_like(150_000, 1, weighted)
+    walk = Transition(graph, 0.9, None)
+    mass, results, counts = np.random.default_rng(0).normal(size=len(walk.shares)), set(), set()
+    for memory in (1, 1 << 22, 1 << 30):
+        with resources.limits(memory=memory), taking("tuned"):
+            counts.add(len(TunedPropagator(walk)._walk.copies.pairs))
+            results.add(propagated(graph, mass, 3).tobytes())
+    assert (len(results), len(counts), min(counts)) == (1, 3, 0)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_out_weights_are_right_to_the_last_bits(path, seed):
+    random = np.random.default_rng(seed)
+    targets, scale = np.arange(count := 3000), random.choice([1e-310, 1e-120, 1, 1e120, 1e308])
+    weights = random.random(count) ** random.choice([1, 30]) * scale
+    links, totals = out_weights(numbered_graph(count, targets % 3, targets, weights).inlinks)
+    exact = [math.fsum(links.weights[links.indices == source]) for source in range(3)]
+    np.testing.assert_allclose(totals[:3], exact, rtol=5e-16)
+    assert 1e-100 < totals[:3].min() <= totals.max() < 1e100
 
 
 @pytest.mark.parametrize(

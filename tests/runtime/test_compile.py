@@ -18,7 +18,6 @@ import linkkit
 from linkkit._runtime import tuning
 from linkkit.cli.main import run
 from linkkit.rank import harmonic
-from linkkit.rank.solvers import matrix
 from linkkit.structure import triangles
 
 package, kernels = pathlib.Path(linkkit.__file__).parent, {}
@@ -36,7 +35,7 @@ compiled = signatures()
 helpers = {name for one in kernels.values() for name in one.py_func.__code__.co_names}
 uncovered = [name for name, one in kernels.items() if not one.signatures and one.__name__ not in helpers]
 
-matrix.TUNED_SIZE = harmonic._KERNEL_WORK = triangles._KERNEL_LINKS = harmonic.EXACT_NODES = 0
+harmonic._KERNEL_WORK = triangles._KERNEL_LINKS = harmonic.EXACT_NODES = 0
 with tuning.forcing_kernels():
     for line in sys.argv[1:]:
         assert run(line.split()) == 0, line

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from linkkit._runtime import tuning
-from linkkit._runtime.arrays import sort_pairs
+from linkkit._runtime.arrays import occurrences, sort_pairs
 from linkkit.urls.names import hosts_of, order_key, sort_distinct
 
 
@@ -56,3 +56,11 @@ def test_kernels_are_loaded_only_once_they_pay(monkeypatch):
     monkeypatch.setattr(tuning, "_possible_saving", 0.0)
     assert [tuning.kernel_pays(0.1) for _ in range(3)] == [False, False, True]
     assert not tuning.kernel_pays(1e-6)
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 5000])
+@pytest.mark.parametrize("wanted", [False, True])
+def test_occurrences(kernels, size, wanted):
+    kernels(wanted)
+    ids = np.random.default_rng(size).integers(0, 300, size, np.int32)
+    assert occurrences(ids, 301).tolist() == np.bincount(ids, minlength=301).tolist()

@@ -1,21 +1,25 @@
 """The link matrix as the solvers see it, and the choice between its implementations.
 
 The matrix has a row for every node, which holds its inlinks, and a column for every source: a node that
-has outlinks. The other nodes are dangling. Every weight is under 2. Products give the same bits on any number
-of threads.
+has outlinks. The other nodes are dangling. Products give the same bits on any number of threads.
 """
 
-from collections.abc import Callable
-from typing import Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from linkkit._runtime import tuning
 from linkkit._runtime.arrays import Bools, Floats
 from linkkit.graph import Adjacency
+
+if TYPE_CHECKING:
+    from linkkit.rank.solvers.transition import Transition
 
 # In links plus ten for each node. Reading a graph of this size from text has loaded numba already.
 TUNED_SIZE = 4_000_000
 
 
 class Matrix(Protocol):
+    """Every weight is under 2."""
+
     def times(self, values: Floats) -> Floats:
         """For each node, the sum of the values of the sources that link to it."""
 
@@ -23,36 +27,50 @@ class Matrix(Protocol):
         """For each source, the sum of the values of the nodes that it links to."""
 
 
+class Update(NamedTuple):
+    """What a few steps add to PageRank's correction, and what that takes from the residual."""
+
+    added: Floats
+    removed: Floats
+
+
 class Propagator(Protocol):
-    """Sums the first terms of a Neumann series, x + Mx + M²x + ..., over the sources."""
+    """Sums the first terms of a Neumann series, x + Mx + M²x + ..., for a random walk's damped step M."""
 
     steps_per_call: int
     """How many terms are worth summing in one call."""
 
-    def propagate(self, mass: Floats, shares: Floats, steps: int) -> tuple[Floats, Floats]:
-        """Move mass along the links: at each step, every link carries its source's share of it.
+    def propagate(self, mass: Floats, norm: float, steps: int, update: Update) -> None:
+        """Overwrite `update` with the sum of the terms, and with `mass` less the next term.
 
-        Returns the sum of the terms, and `mass` less the next term.
+        `norm` is the L1 norm of `mass`.
         """
 
 
+def is_large(links: Adjacency) -> bool:
+    """Whether the solvers use kernels. They round differently, so nothing but the graph may decide."""
+    return links.link_count + 10 * links.node_count >= TUNED_SIZE or tuning.are_kernels_forced()
+
+
 def matrix_for(inlinks: Adjacency, is_source: Bools) -> Matrix:
-    return _implementation(inlinks)[0](inlinks, is_source)
+    if not is_large(inlinks):
+        from linkkit.rank.solvers.scipy_matrix import ScipyMatrix
+
+        return ScipyMatrix(inlinks, is_source)
+    if inlinks.weights is None:
+        from linkkit.rank.solvers.runs import RunMatrix
+
+        return RunMatrix(inlinks, is_source)
+    from linkkit.rank.solvers.weighted import WeightedMatrix
+
+    return WeightedMatrix(inlinks, is_source)
 
 
-def propagator_for(inlinks: Adjacency, is_source: Bools) -> Propagator:
-    return _implementation(inlinks)[1](inlinks, is_source)
+def propagator_for(walk: "Transition") -> Propagator:
+    if is_large(walk.links):
+        from linkkit.rank.solvers.propagator import TunedPropagator
 
+        return TunedPropagator(walk)
+    from linkkit.rank.solvers.scipy_matrix import ScipyPropagator
 
-def _implementation(links: Adjacency) -> tuple[Callable[..., Matrix], Callable[..., Propagator]]:
-    if links.link_count + 10 * links.node_count < TUNED_SIZE:
-        from linkkit.rank.solvers.scipy_matrix import ScipyMatrix, ScipyPropagator
-
-        return ScipyMatrix, ScipyPropagator
-    if links.weights is None:
-        from linkkit.rank.solvers.runs import RunMatrix, RunPropagator
-
-        return RunMatrix, RunPropagator
-    from linkkit.rank.solvers.weighted import WeightedMatrix, WeightedPropagator
-
-    return WeightedMatrix, WeightedPropagator
+    return ScipyPropagator(walk)

@@ -15,6 +15,8 @@ from scipy.sparse import csr_array
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Bools, Floats
 from linkkit.graph import Adjacency
+from linkkit.rank.solvers.matrix import Update
+from linkkit.rank.solvers.transition import Transition
 from linkkit.rank.solvers.vectors import fixed_point_scale, l1, scattered
 
 _BLOCK_LINKS = 1 << 19
@@ -56,11 +58,12 @@ class ScipyPropagator:
 
     steps_per_call = 8
 
-    def __init__(self, inlinks: Adjacency, is_source: Bools) -> None:
-        self._is_source, self._blocks = is_source, _row_blocks(inlinks, np.float64)
+    def __init__(self, walk: Transition) -> None:
+        self._is_source, self._blocks = walk.is_source, _row_blocks(walk.links, np.float64)
+        self._shares = scattered(walk.shares, walk.is_source)
 
-    def propagate(self, mass: Floats, shares: Floats, steps: int) -> tuple[Floats, Floats]:
-        mass, shares = scattered(mass, self._is_source), scattered(shares, self._is_source)
+    def propagate(self, mass: Floats, norm: float, steps: int, update: Update) -> None:
+        mass, shares = scattered(mass, self._is_source), self._shares
         total, carried, next_carried = mass.copy(), mass * shares, np.empty_like(mass)
 
         def step(carried: Floats, next_carried: Floats, block: _RowBlock) -> None:
@@ -75,7 +78,7 @@ class ScipyPropagator:
             resources.run_all(partial(step, carried, next_carried), self._blocks)
             carried, next_carried = next_carried, carried
         resources.run_all(last_step, self._blocks)
-        return total[self._is_source], mass[self._is_source]
+        update.added[:], update.removed[:] = total[self._is_source], mass[self._is_source]
 
 
 def _row_blocks(links: Adjacency, unit: DTypeLike) -> list[_RowBlock]:

@@ -12,19 +12,13 @@ y by dPΔ - (Σ dPΔ) v. Between vectors that sum to 1 a step shrinks L1 distanc
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Floats, Ints, spans, spooled, zeros
-from linkkit.graph import Adjacency, Graph
-from linkkit.rank.solvers.vectors import add_multiple, elementwise, l1, scattered, selected, total
-
-_BLOCK_LINKS = 1 << 17
-# Digits of this many bits (the first has one more) add up exactly in an int64, over any node's links.
-_DIGIT_BITS = 31
-_DIGITS = 3
+from linkkit._runtime.arrays import Bools, Floats
+from linkkit.graph import Graph
+from linkkit.rank.solvers.sums import out_weights, row_sums
+from linkkit.rank.solvers.vectors import add_multiple, elementwise, scattered, selected, total
 
 
 class Transition:
@@ -32,11 +26,9 @@ class Transition:
 
     def __init__(self, graph: Graph, damping: float, teleport: Floats | None) -> None:
         self.damping = damping
-        if graph.inlinks.weights is None:
-            self.links, totals = graph.inlinks, graph.out_degrees
-        else:
-            self.links = scaled_by_source(graph.inlinks)
-            totals = out_weights(self.links)
+        is_weighted = graph.inlinks.weights is not None
+        self.links, totals = out_weights(graph.inlinks) if is_weighted else (graph.inlinks, graph.out_degrees)
+        self.out_weights = totals
         self.is_source: Bools = elementwise(lambda part: part > 0, totals, dtype=bool)
         self.shares: Floats = elementwise(lambda part: damping / part, selected(totals, self.is_source))
         """The part of each source's score that a link of weight 1 carries."""
@@ -49,13 +41,13 @@ class Transition:
     def step(self, source_scores: Floats) -> Floats:
         """Every node's next score."""
         carried = scattered(elementwise(np.multiply, source_scores, self.shares), self.is_source)
-        scores = _pairwise_row_sums(self.links, carried)
+        scores = row_sums(self.links, carried)
         add_multiple(scores, max(1 - total(scores), 0), self.teleport)
         return scores
 
-    def error_after(self, change: Floats) -> float:
-        """A bound on the L1 error after a step that made this change to the sources' scores."""
-        return self.damping * (l1(change) + abs(total(change))) / (1 - self.damping)
+    def error_after(self, change_norm: float, change_sum: float) -> float:
+        """A bound on the L1 error after a step, from its change to the sources' scores."""
+        return self.damping * (change_norm + abs(change_sum)) / (1 - self.damping)
 
 
 def has_outlinks(graph: Graph) -> Bools:
@@ -69,61 +61,3 @@ def rounding_error(node_count: int, damping: float) -> float:
     # after. Each part of the mass goes through two such sums, and each error enters the bound twice.
     roundings = min(node_count, 25) + max(math.log2(node_count) - 6, 0) + 6
     return 4 * roundings * 2.0**-53 / (1 - damping)
-
-
-def scaled_by_source(links: Adjacency) -> Adjacency:
-    """Give each source's heaviest link a weight from 1 to under 2, so that no total overflows or vanishes.
-
-    The divisors are powers of two, so nothing is rounded and whole weights keep their few digits.
-    """
-    weights, sources = links.weights, links.indices
-    assert weights is not None
-    blocks = list(spans(links.link_count, _BLOCK_LINKS))
-    peaks = zeros(links.node_count)
-    for block in blocks:
-        np.maximum.at(peaks, sources[block], weights[block])
-    units = elementwise(lambda part: np.ldexp(0.5, np.frexp(part)[1]), peaks, out=peaks)
-    scaled = resources.imap(lambda block: weights[block] / units.take(sources[block], mode="wrap"), blocks)
-    return replace(links, weights=spooled(scaled, float))
-
-
-def out_weights(links: Adjacency) -> Floats:
-    """Each source's total weight, added in fixed point: a running sum would lose a bit for every link."""
-    weights = links.weights
-    assert weights is not None
-
-    def digits_of(block: slice) -> list[Ints]:
-        rest = weights[block]
-        digits: list[Ints] = []
-        while len(digits) < _DIGITS and rest.any():
-            rest = rest * 2.0**_DIGIT_BITS
-            digits.append(rest.astype(np.int64))
-            rest -= digits[-1]
-        return digits
-
-    def number_of(*digits: Ints) -> Floats:
-        return np.asarray(sum(digit * 2.0 ** (-_DIGIT_BITS * place) for place, digit in enumerate(digits, 1)))
-
-    blocks = list(spans(links.link_count, _BLOCK_LINKS))
-    totals = [zeros(links.node_count, np.int64) for _ in range(_DIGITS)]
-    for block, digits in zip(blocks, resources.imap(digits_of, blocks), strict=True):
-        for sums, digit in zip(totals, digits, strict=False):
-            np.add.at(sums, links.indices[block], digit)
-    return elementwise(number_of, *totals)
-
-
-def _pairwise_row_sums(links: Adjacency, values: Floats) -> Floats:
-    """The matrix times `values`. The bound needs pairwise sums, and scipy adds a row from left to right."""
-    sums = zeros(links.node_count)
-
-    def add_up(block: slice) -> None:
-        offsets = links.offsets[block.start : block.stop + 1]
-        span = slice(offsets[0], offsets[-1])
-        terms = values.take(links.indices[span], mode="wrap")  # the quickest mode; nothing wraps
-        if links.weights is not None:
-            terms *= links.weights[span]
-        filled = np.flatnonzero(offsets[:-1] < offsets[1:])
-        sums[block][filled] = np.add.reduceat(terms, offsets[filled] - span.start)
-
-    resources.run_all(add_up, links.blocks(_BLOCK_LINKS))
-    return sums

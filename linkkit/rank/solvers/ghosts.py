@@ -1,0 +1,81 @@
+"""Ghost slots: copies of distant sources' values, laid out in the order in which the rows read them.
+
+Most links join near nodes. The few that do not each miss the cache, and those misses can take as long as all
+the rest. So as a step writes the sources' values, it copies those that far terms need to extra slots.
+This is propagation blocking (Beamer, Asanović and Patterson, IPDPS 2017), for the far terms alone.
+The sums are exact, so ghosts change no bit of them.
+"""
+
+import numpy as np
+
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Array, Ints
+from linkkit._runtime.jit import leaf
+from linkkit._runtime.sort_kernel import sort_by_high_half
+from linkkit.rank.solvers.term_kernels import CHUNK, HALF, LOW_HALF, NEAR, Copies
+
+# Slots are sorted as the high halves of signed words.
+_MOST_GHOSTS, _MOST_SOURCES = 1 << 26, 1 << 30
+_BYTES_PER_GHOST, _SHARE_OF_BUDGET = 40, 8
+
+
+def most_ghosts(sources: int) -> int:
+    return min(sources, _MOST_GHOSTS) if sources < _MOST_SOURCES else 0
+
+
+class Ghosts:
+    """Takes each block's far terms in turn, while there is room."""
+
+    def __init__(self, sources: int, first_slot: int, mask: int) -> None:
+        self._first_slot, self._mask = first_slot, mask
+        room = min(most_ghosts(sources), resources.memory() // (_BYTES_PER_GHOST * _SHARE_OF_BUDGET))
+        self._pairs, self._lengths = np.empty(room, np.int64), np.empty(room, np.uint16)
+        self.count, self.are_full = 0, False
+
+    def adopt(self, words: Array, first: int, last: int) -> None:
+        """Point at new ghosts those of some rows' terms that are far from these slots, the rows' own."""
+        if self.are_full:
+            return
+        pairs, lengths = self._pairs[self.count :], self._lengths[self.count :]
+        far = pairs[: _find_far(words, self._mask, first - NEAR, last + NEAR, pairs)]
+        self.are_full = len(far) == len(pairs)
+        # In this order, few threads write to any one line of the cache.
+        sort_by_high_half(far, np.empty_like(far))
+        self.count += _redirect(words, self._mask, far, lengths, self._first_slot + self.count)
+
+    def copies(self) -> Copies:
+        """Call this after the last `adopt`."""
+        pairs = self._pairs[: self.count]
+        sort_by_high_half(pairs, np.empty_like(pairs))
+        lengths = self._lengths.take(pairs.view(np.uint32)[::2] - self._first_slot)
+        starts = np.searchsorted(pairs, np.arange(0, self._first_slot + CHUNK + 2, CHUNK + 1) << 32)
+        return Copies(starts, pairs.view(np.uint64), lengths)
+
+
+@leaf
+def _find_far(words: Array, mask: int, low: int, high: int, far: Ints) -> int:
+    """Write `slot << 32 | place` for each term outside a range of slots, and return how many fitted."""
+    slot_bits, count = np.uint64(mask) if mask else LOW_HALF, 0
+    for place, word in enumerate(words):
+        if count == len(far):
+            break
+        slot = np.int64(word & slot_bits)
+        far[np.uint64(count)] = slot << 32 | place
+        count += not low <= slot <= high
+    return count
+
+
+@leaf
+def _redirect(words: Array, mask: int, far: Ints, lengths: Array, first_ghost: int) -> int:
+    """Give the far terms ghosts, overwrite `far` with their `Copies.pairs`, and return how many."""
+    count, last_run = 0, (-1, -1)
+    for key in far:
+        slot, place = key >> 32, np.uint64(key) & LOW_HALF
+        run = slot, 0 if mask else np.int64(words[place] >> HALF) - slot
+        if run != last_run:
+            far[count], lengths[count] = slot << 32 | first_ghost + count, run[1]
+            count, last_run = count + 1, run
+        # A run's ghost holds its whole sum, so it starts from slot 0, which is always 0.
+        ghost = np.uint64(first_ghost + count - 1)
+        words[place] = words[place] & ~np.uint64(mask) | ghost if mask else ghost << HALF
+    return count

@@ -1,0 +1,231 @@
+"""The compiled loops over `terms`. Integers stand for floats times `scale`.
+
+Prefix sums start again at every chunk of sources, so that threads can make them side by side. Source `i` has
+the slot `i + i // CHUNK`, and lies between that slot's sum and the next. The spare slot that ends each chunk
+stops every run. With weights there are no runs, and the next slot holds the source's value alone.
+
+Indices are unsigned wherever it spares numba its test for negative ones.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from linkkit._runtime.arrays import Array, Floats, Ints
+from linkkit._runtime.jit import high_product, leaf, prefetch, preload
+
+CHUNK = 1 << 10
+TILE = 1 << 11
+NEAR = 1 << 15
+"""The slots that are this near to a row's own are in the cache when it is summed."""
+_LOOK_AHEAD, _LINE = 256, 8
+PADDING = TILE + _LOOK_AHEAD
+"""The number of empty terms after the last, which let every tile be whole."""
+_ONE, HALF, LOW_HALF = np.uint64(1), np.uint64(32), np.uint64(2**32 - 1)
+
+RowRange = tuple[int, int]
+"""From the start of a chunk, to the start of another or the end."""
+
+
+class Rows(NamedTuple):
+    """Some rows of an `Adjacency`: those at `ids` in this part of its offsets."""
+
+    offsets: Ints
+    sources: Array
+    ids: Ints
+
+
+class Terms(NamedTuple):
+    """Row `i` is the words from `offsets[i]` to `offsets[i + 1]`.
+
+    A run has its first slot in the low half of a word, and the slot past its last in the high half.
+    A weighted link has a slot in the bits of a mask, and above them its probability, in units of 2**-63.
+    """
+
+    offsets: Ints
+    words: Array
+
+
+class Copies(NamedTuple):
+    """What the `ghosts` copy, in the order of the sources."""
+
+    starts: Ints
+    """Where those of each chunk start, and where the last end."""
+    pairs: Array
+    """The first slot of a run in the high half of a word, and its ghost's slot in the low half."""
+    lengths: Array
+    """0 for a weighted link."""
+
+
+class Walk(NamedTuple):
+    """A random walk's step among the sources."""
+
+    terms: Terms
+    mask: int
+    """0 if the terms are runs."""
+    shares: Floats
+    """What each source sends along a link, or with weights along all its links, for each unit that it has."""
+    copies: Copies
+    has_far_terms: bool
+
+
+@leaf
+def find_runs(rows: Rows, slots: Array, ends: Ints, words: Array) -> int:
+    """Write these rows' runs, and where each row's end. Returns how many there are."""
+    bounds, end = words.view(np.uint32), np.uint64(0)
+    for place, row in enumerate(rows.ids):
+        expected = LOW_HALF
+        for link in range(np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])):
+            # No branch: each slot is written as the start of the next run, and stays if it is one.
+            bounds[end] = slot = slots[rows.sources[link]]
+            end += np.uint64(2 * (slot != expected))
+            bounds[end - _ONE] = expected = slot + _ONE
+        ends[place] = end >> _ONE
+    return int(np.int64(end >> _ONE))
+
+
+@leaf
+def weigh_links(
+    rows: Rows, slots: Array, weights: Floats, totals: Floats, mask: int, ends: Ints, words: Array
+) -> int:
+    """Like `find_runs`, for weighted links. Chances are rounded down, so that no source sends too much."""
+    end, last = np.uint64(0), np.uint64(len(weights) - 1)
+    for place, row in enumerate(rows.ids):
+        for link in range(np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])):
+            coming = rows.sources[min(link + np.uint64(64), last)]
+            prefetch(slots, coming)
+            prefetch(totals, coming)
+            source = rows.sources[link]
+            chance = weights[link] / totals[source] if weights[link] else 0.0
+            words[end] = np.uint64(chance * (2.0**63 - 2**11)) & ~np.uint64(mask) | slots[source] + _ONE
+            end += _ONE
+        ends[place] = end
+    return int(np.int64(end))
+
+
+@leaf
+def accumulate(
+    values: Floats, factors: Floats, scale: float, mask: int, sums: Ints, sources: RowRange
+) -> None:
+    """Put `values * factors` in these sources' slots: as prefix sums, unless there is a mask."""
+    for start in range(sources[0], sources[1], CHUNK):
+        slots, own, total = sums[start + start // CHUNK + 1 :], factors[start:], 0
+        for place, value in enumerate(values[start : start + CHUNK]):
+            total = (0 if mask else total) + int(np.rint(value * scale * own[np.uint64(place)]))
+            slots[np.uint64(place)] = total
+
+
+@leaf
+def copy_to_ghosts(copies: Copies, sums: Ints, sources: RowRange) -> None:
+    first, stop = copies.starts[sources[0] // CHUNK], copies.starts[-(-sources[1] // CHUNK)]
+    for place in range(np.uint64(first), np.uint64(stop)):
+        prefetch(sums, copies.pairs[min(place + HALF, np.uint64(stop - 1))] & LOW_HALF)
+        slot, length = copies.pairs[place] >> HALF, copies.lengths[place]
+        sums[copies.pairs[place] & LOW_HALF] = sums[slot + length] - (sums[slot] if length else 0)
+
+
+@leaf
+def gather(runs: Terms, sums: Ints, scale: float, result: Floats, totals: Ints, rows: RowRange) -> None:
+    """Set `result` to these rows' sums. `totals` is zeroed space for a tile."""
+    ends, row, stop, before = runs.offsets[1:], np.uint64(rows[0]), np.uint64(rows[1]), 0
+    for first in range(runs.offsets[row], runs.offsets[stop] + 1, TILE):
+        _total_tile(runs.words[first:], 0, True, sums, totals)
+        while row < stop and ends[row] <= first + TILE:
+            total = totals[np.uint64(ends[row] - first)]
+            result[row] = (total - before) * (1 / scale)
+            row, before = row + _ONE, total
+
+
+@leaf
+def step(
+    walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, totals: Ints, rows: RowRange
+) -> None:
+    """Add `mass` to the rows' sums, `accumulate` that times their shares, and copy it while it is cached."""
+    for start in range(rows[0], rows[1], NEAR):
+        some = start, min(start + NEAR, rows[1])
+        _step(walk, scale, mass, sums, next_sums, totals, some)
+        copy_to_ghosts(walk.copies, next_sums, some)
+
+
+@leaf
+def _step(
+    walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, totals: Ints, rows: RowRange
+) -> None:
+    (offsets, words), mask, shares = walk.terms, walk.mask, walk.shares
+    ends, row, stop = offsets[1:], np.uint64(rows[0]), np.uint64(rows[1])
+    before, carried, chunk = totals[TILE], 0, np.uint64(CHUNK)
+    gain = 2.0 if mask else 1.0  # `high_product` takes a chance for half of what it is
+    for first in range(offsets[row], offsets[stop] + 1, TILE):
+        _total_tile(words[first:], mask, walk.has_far_terms, sums, totals)
+        while row < stop and ends[row] <= first + TILE:
+            total = totals[np.uint64(ends[row] - first)]
+            share = shares[0] if mask else shares[row]
+            value = int(np.rint((mass[row] * scale + (total - before) * gain) * share))
+            carried = (carried if row % chunk and not mask else 0) + value
+            next_sums[row + row // chunk + _ONE] = carried
+            preload(sums, row + np.uint64(2 * NEAR))
+            row, before = row + _ONE, total
+
+
+@leaf
+def finish(
+    walk: Walk,
+    scale: float,
+    mass: Floats,
+    sums: Ints,
+    next_sums: Ints,
+    added: Floats,
+    removed: Floats,
+    sources: RowRange,
+) -> None:
+    """Undo `accumulate`. `added` is what the last step set out from, and `removed` is that less its sums."""
+    mask, shares = walk.mask, walk.shares
+    for start in range(sources[0], sources[1], CHUNK):
+        first = np.uint64(start + start // CHUNK - start)
+        for source in range(np.uint64(start), np.uint64(min(start + CHUNK, sources[1]))):
+            slot, unit = first + source, 1 / (scale * shares[source])
+            old = sums[slot + _ONE] - (0 if mask else sums[slot])
+            new = next_sums[slot + _ONE] - (0 if mask else next_sums[slot])
+            added[source], removed[source] = old * unit, mass[source] - (new - old) * unit
+
+
+@leaf
+def scatter(runs: Terms, values: Floats, scale: float, changes: Ints, rows: RowRange) -> None:
+    """The transpose of `gather`: add how much these rows make each slot differ from the one before it."""
+    for row in range(*rows):
+        value = int(np.rint(values[row] * scale))
+        for run in runs.words[runs.offsets[row] : runs.offsets[row + 1] if value else 0]:
+            changes[run & LOW_HALF] += value
+            changes[run >> HALF] -= value
+
+
+@leaf
+def integrate(changes: Ints, scale: float, result: Floats) -> None:
+    """The transpose of `accumulate`."""
+    for start in range(0, len(result), CHUNK):
+        slots, out, total = changes[start + start // CHUNK :], result[start : start + CHUNK], 0
+        for place in range(len(out)):
+            total += slots[place]
+            out[place] = total * (1 / scale)
+
+
+@leaf
+def _total_tile(words: Array, mask: int, prefetches: bool, sums: Ints, totals: Ints) -> None:
+    """Continue a running total through the next tile of terms. It may wrap; differences are right.
+
+    A loop for each row would end at a mispredicted branch, so one loop goes through a whole tile.
+    """
+    totals[0] = total = totals[TILE]
+    low = np.uint64(mask) if mask else LOW_HALF
+    for group in range(0, TILE, _LINE):
+        preload(words, np.uint64(group + TILE))
+        for member in range(_LINE):
+            place = np.uint64(group + member)
+            if prefetches:
+                prefetch(sums, words[place + np.uint64(_LOOK_AHEAD)] & low)
+            word = words[place]
+            if mask:
+                total += high_product(sums[word & low], np.int64(word & ~low))
+            else:
+                total += sums[word >> HALF] - sums[word & low]
+            totals[place + _ONE] = total

@@ -1,0 +1,81 @@
+"""The link matrix as rows of terms, which is the form that the tuned solvers add up.
+
+Without weights, a term is a run of consecutive sources. In node order a page's inlinks come in runs, since a
+site's pages share templates. The sum over a run of any length is the difference of two prefix sums.
+With weights, a term is one link.
+
+In floating point a difference of prefix sums would cancel. So a vector is first rounded to 64-bit integers,
+scaled to leave room for its L1 norm. From there every sum is exact, in any order: threads cannot change a
+bit, and nodes in symmetric positions stay exactly equal.
+
+A term takes 8 bytes. The terms and the vectors may all spill to disk.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from linkkit._runtime.arrays import Array, Bools, Ints, Spool, read_only, spans, zeros
+from linkkit.graph import Adjacency
+from linkkit.rank.solvers import term_kernels as kernels
+from linkkit.rank.solvers.term_kernels import CHUNK, PADDING, RowRange, Terms
+from linkkit.rank.solvers.vectors import BLOCK
+
+_BLOCK_LINKS = 1 << 18
+
+TermBlock = tuple[Ints, Array]
+"""Where each of some rows' terms end, and those terms."""
+
+
+def slot_count(sources: int) -> int:
+    """The length of the integer vector that holds this many sources."""
+    return sources + sources // CHUNK + 1
+
+
+def slots_of(is_source: Bools) -> Array:
+    """Each source's slot in that vector. Any other node gets the slot of the source before it."""
+    slots, before = zeros(len(is_source), np.uint32), 0
+    for block in spans(len(is_source), BLOCK):
+        columns = np.cumsum(is_source[block], dtype=np.int32)
+        columns += before - 1
+        before = int(columns[-1]) + 1
+        np.maximum(columns, 0, out=columns)
+        np.add(columns.view(np.uint32), columns.view(np.uint32) // CHUNK, out=slots[block])
+    return slots
+
+
+def rows_in(links: Adjacency, wanted: Bools, block: slice) -> kernels.Rows:
+    """The wanted rows of a block, as the kernels that make terms take them."""
+    offsets, ids = links.offsets[block.start : block.stop + 1], np.flatnonzero(wanted[block])
+    return kernels.Rows(read_only(offsets), links.indices.view(np.uint32), ids)
+
+
+def blocks_of(links: Adjacency) -> list[slice]:
+    return links.blocks(_BLOCK_LINKS)
+
+
+def made_by(make: Callable[..., int], rows: kernels.Rows, *more: object) -> TermBlock:
+    """Run one of the kernels that make terms."""
+    ends = np.empty(len(rows.ids), np.int64)
+    words = np.empty(rows.offsets[-1] - rows.offsets[0] + 1, np.uint64)
+    return ends, words[: make(rows, *more, ends, words)]
+
+
+def joined(blocks: Iterator[TermBlock]) -> Terms:
+    offsets, words = Spool(np.int64), Spool(np.uint64)
+    offsets.append(np.zeros(1, np.int64))
+    for block_ends, block_words in blocks:
+        offsets.append(block_ends + len(words))
+        words.append(block_words)
+    words.append(np.zeros(PADDING, np.uint64))
+    return Terms(offsets.finish(), words.finish())
+
+
+def parts_of(terms: Terms, count: int) -> list[RowRange]:
+    """Ranges of whole chunks of rows, of about equal work. A row costs about as much as two terms."""
+    rows = len(terms.offsets) - 1
+    starts = np.arange(0, rows, CHUNK)
+    work = terms.offsets[starts] + 2 * starts
+    cuts = starts[np.searchsorted(work, np.arange(count) * work[-1] // count)]
+    return list(pairwise([*np.unique(cuts).tolist(), rows]))
