@@ -3,12 +3,12 @@
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import leaf, prefetch
+from linkkit._runtime.jit import kernel, prefetch
 
 _LOOK_AHEAD = np.uint64(128)
 
 
-@leaf
+@kernel
 def count_ids(ids: Array, counts: Ints) -> None:
     last = np.uint64(len(ids) - 1)
     for place in range(np.uint64(len(ids))):

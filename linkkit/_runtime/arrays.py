@@ -61,7 +61,7 @@ def occurrences(ids: Ints, count: int) -> Ints:
     from linkkit._runtime.array_kernels import count_ids
 
     def count_in(part: Ints) -> Ints:
-        count_ids(read_only(part.view(np.uint32)), counts := zeros(count, np.int32))
+        count_ids(part.view(np.uint32), counts := zeros(count, np.int32))
         return counts
 
     first, second = resources.imap(count_in, np.array_split(ids, 2))
@@ -80,13 +80,6 @@ def concatenated_ranges(starts: Ints, lengths: Ints) -> Ints:
     """`arange(start, start + length)` for each pair, end to end."""
     offsets = offsets_from(lengths)
     return np.asarray(np.repeat(starts - offsets[:-1], lengths) + np.arange(offsets[-1]))
-
-
-def read_only(array: Array) -> Array:
-    """A read-only view. numba compiles a kernel again for each mix of read-only and writable arguments."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def to_numpy(values: pa.Array | pa.ChunkedArray) -> Array:

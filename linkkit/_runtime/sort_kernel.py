@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linkkit._runtime.jit import kernel, leaf
+from linkkit._runtime.jit import kernel, stack_array
 
 Keys = NDArray[Any]
 
 _DIGIT_BITS = 11
+_BUCKETS = 1 << _DIGIT_BITS
 _SHORT = 48
 
 
@@ -40,7 +41,7 @@ def sort_by_high_half(keys: Keys, spare: Keys) -> None:
         _insertion_sort(keys, 0, len(keys))
 
 
-@leaf
+@kernel
 def _insertion_sort(keys: Keys, start: int, stop: int) -> None:
     for place in range(start + 1, stop):
         key, hole = keys[place], place
@@ -64,7 +65,7 @@ def _sort_by_half(keys: Keys, spare: Keys, shift: int) -> None:
     bits = _bit_length(highest - lowest)
     passes = -(-bits // min(_DIGIT_BITS, _bit_length(len(keys))))
     width = -(-bits // passes)
-    starts = np.empty(1 << width, np.int64)
+    starts = stack_array(_BUCKETS)[: 1 << width]
     for number in range(passes):
         _distribute(keys, spare, lowest << shift, shift + number * width, starts)
         keys, spare = spare, keys

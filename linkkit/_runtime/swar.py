@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from linkkit._runtime.arrays import Array
-from linkkit._runtime.jit import leaf, load_word, trailing_zeros
+from linkkit._runtime.jit import kernel, load_word, trailing_zeros
 
 _ONES, _TOPS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
 
 
-@leaf
+@kernel
 def word_at(data: Array, place: int) -> Any:
     """The eight bytes from `place` on; zeros past the end."""
     if place + 8 <= len(data):
@@ -21,13 +21,13 @@ def word_at(data: Array, place: int) -> Any:
     return word
 
 
-@leaf
+@kernel
 def first_bytes(word: Any, count: int) -> Any:
     """Keep only the first 1 to 8 bytes of a word, by shifting the others out."""
     return word << np.uint64(64 - 8 * count)
 
 
-@leaf
+@kernel
 def are_equal(one: Array, start: int, other: Array, other_start: int, length: int) -> bool:
     while length > 8:
         if word_at(one, start) != word_at(other, other_start):
@@ -36,7 +36,7 @@ def are_equal(one: Array, start: int, other: Array, other_start: int, length: in
     return length == 0 or not first_bytes(word_at(one, start) ^ word_at(other, other_start), length)
 
 
-@leaf
+@kernel
 def shared_length(data: Array, start: int, other_start: int, limit: int) -> int:
     """How many bytes from these two places are the same, up to `limit`."""
     length = 0
@@ -48,7 +48,7 @@ def shared_length(data: Array, start: int, other_start: int, limit: int) -> int:
     return limit
 
 
-@leaf
+@kernel
 def find(data: Array, place: int, mark: int, below: int) -> int:
     """The first place from here whose byte is `mark` or is under `below`, which is 1 or more."""
     marks, floor = _ONES * np.uint64(mark), _ONES * np.uint64(below)

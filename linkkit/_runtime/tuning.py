@@ -1,18 +1,23 @@
 """When compiled kernels are worth loading. A kernel and its plain path give the same result.
 
-Loading numba takes about a quarter of a second, and compiling takes several seconds if `linkkit compile` has
-not been run. So a process adds up the time that kernels could have saved it, including on work that is known
-to be coming. It switches to them once that total exceeds the cost of loading (the ski-rental rule).
+After `linkkit compile`, loading the first kernel takes a few hundredths of a second. Before, it may have to
+be compiled. So a process adds up the time that kernels could have saved it, including on work that is known
+to be coming. It switches to them once that total exceeds the cost (the ski-rental rule).
 """
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
-_LOADING_SECONDS = 0.25
+from linkkit._runtime.jit.cache import is_complete
+
+# The second is less than compiling takes, since the code is kept for later runs.
+_LOADING_SECONDS, _COMPILING_SECONDS = 0.04, 0.25
 _LEAST_SAVING_SECONDS = 2e-4
 
 _possible_saving = 0.0
 _is_forced = False
+_are_compiled = cache(is_complete)
 
 
 def foresee(seconds: float) -> None:
@@ -24,7 +29,8 @@ def foresee(seconds: float) -> None:
 def kernel_pays(seconds: float) -> bool:
     """Whether to use a kernel that would save about this long."""
     foresee(seconds)
-    return _is_forced or (seconds >= _LEAST_SAVING_SECONDS and _possible_saving >= _LOADING_SECONDS)
+    is_worth_asking = seconds >= _LEAST_SAVING_SECONDS and _possible_saving >= _LOADING_SECONDS
+    return _is_forced or (is_worth_asking and (_possible_saving >= _COMPILING_SECONDS or _are_compiled()))
 
 
 def are_kernels_forced() -> bool:

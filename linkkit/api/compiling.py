@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from linkkit._runtime import progress, resources, tuning
+from linkkit._runtime.jit import cache
 from linkkit.api.compression import compress
 from linkkit.api.generating import generate
 from linkkit.api.graphs import load
@@ -31,9 +32,7 @@ def compile_kernels() -> Path:
 
     That is inside the install if it can be written to, where every user finds them.
     """
-    from linkkit._runtime.jit import cache_folders, is_writable
-
-    if not is_writable(kept_in := cache_folders()[-1]):
+    if not cache.is_writable(kept_in := cache.folders()[-1]):
         raise LinkkitError(f"{kept_in}: cannot keep kernels here; set NUMBA_CACHE_DIR to a writable folder")
     with (
         tempfile.TemporaryDirectory(dir=resources.scratch_folder()) as folder,
@@ -43,6 +42,7 @@ def compile_kernels() -> Path:
         # Run in an empty context. The caller's transaction would hold back files that must be read again
         # here.
         contextvars.Context().run(_use_every_kernel, Path(folder))
+    cache.mark_complete()
     return kept_in
 
 

@@ -62,7 +62,7 @@ def read_archive(path: str) -> tuple[Names, Adjacency]:
     def decode(block: int) -> tuple[Ints, Ints]:
         row_count, link_count, _ = index[block]
         offsets, links = np.zeros(row_count + 1, np.int64), np.zeros(link_count, np.int32)
-        coder = new_coder(body[starts[block] : starts[block + 1]].copy(), model.CELLS, decoding=True)
+        coder = new_coder(body[starts[block] : starts[block + 1]], model.CELLS, decoding=True)
         if not model.code_lists(coder, offsets, links, np.zeros(row_count, np.int64), firsts[block], nodes):
             raise _damaged(path)
         return offsets, links
@@ -81,7 +81,7 @@ def read_archive(path: str) -> tuple[Names, Adjacency]:
 
 def _encode(links: Adjacency, block: slice) -> bytes:
     offsets = links.offsets[block.start : block.stop + 1]
-    indices, offsets = links.indices[offsets[0] : offsets[-1]].copy(), offsets - offsets[0]
+    indices, offsets = links.indices[offsets[0] : offsets[-1]], offsets - offsets[0]
     distances = model.nearest_lists(offsets, indices, block.start, links.node_count)
     room, data = 4 * (len(indices) + len(offsets)), None
     while data is None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import leaf
+from linkkit._runtime.jit import kernel
 from linkkit.compress.bits import bit_length
 
 NUMBER_CELLS = 256
@@ -44,12 +44,12 @@ def encoded_bytes(coder: Coder) -> bytes | None:
     return coder.data[:used].tobytes() + low.to_bytes(4) if used <= len(coder.data) else None
 
 
-@leaf
+@kernel
 def bytes_used(coder: Coder) -> int:
     return int(coder.state[_PLACE])
 
 
-@leaf
+@kernel
 def code_bit(coder: Coder, cell: int, bit: int) -> int:
     state, known = coder.state, coder.cells[np.uint64(cell)]
     low, high, chance, uses = state[_LOW], state[_HIGH], known >> 8, known & 0xFF
@@ -71,7 +71,7 @@ def code_bit(coder: Coder, cell: int, bit: int) -> int:
     return bit
 
 
-@leaf
+@kernel
 def code_tree(coder: Coder, cell: int, value: int, width: int) -> int:
     """Code `width` bits, each in the context of those before, using the 2**width - 1 cells after `cell`."""
     path = 1
@@ -80,7 +80,7 @@ def code_tree(coder: Coder, cell: int, value: int, width: int) -> int:
     return path - (1 << width)
 
 
-@leaf
+@kernel
 def code_number(coder: Coder, cell: int, value: int) -> int:
     """Code a number below 2**32, in the manner of Elias gamma: whether it is 0, its length, and its bits.
 

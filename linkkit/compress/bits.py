@@ -7,30 +7,30 @@ its array: a code that is too long, or is not there, reads as INVALID, which fai
 import numpy as np
 
 from linkkit._runtime.arrays import Array
-from linkkit._runtime.jit import leading_zeros, leaf
+from linkkit._runtime.jit import kernel, leading_zeros
 
 WORD = 56
 """The most bits that one read or write takes."""
 INVALID = 1 << 60
 
 
-@leaf
+@kernel
 def bit_length(value: int) -> int:
     return 64 - int(leading_zeros(np.int64(value)))
 
 
-@leaf
+@kernel
 def zigzag(value: int) -> int:
     """Zigzag encoding: 0, -1, 1, -2, ... become 0, 1, 2, 3, ..."""
     return (value << 1) ^ (value >> 63)
 
 
-@leaf
+@kernel
 def unzigzag(value: int) -> int:
     return (value >> 1) ^ -(value & 1)
 
 
-@leaf
+@kernel
 def read_bits(data: Array, position: int, count: int) -> int:
     """Bits past the end of the array read as zeros."""
     first, word = position >> 3, 0
@@ -43,7 +43,7 @@ def read_bits(data: Array, position: int, count: int) -> int:
     return (word >> (63 - (position & 7) - count) >> 1) & ((1 << count) - 1)
 
 
-@leaf
+@kernel
 def read_unary(data: Array, position: int) -> tuple[int, int]:
     start = position
     while position < 8 * len(data):
@@ -54,7 +54,7 @@ def read_unary(data: Array, position: int) -> tuple[int, int]:
     return INVALID, position + 1
 
 
-@leaf
+@kernel
 def read_gamma(data: Array, position: int) -> tuple[int, int]:
     width, position = read_unary(data, position)
     if width > WORD:
@@ -62,7 +62,7 @@ def read_gamma(data: Array, position: int) -> tuple[int, int]:
     return (1 << width) + read_bits(data, position, width) - 1, position + width
 
 
-@leaf
+@kernel
 def read_zeta(data: Array, position: int, k: int) -> tuple[int, int]:
     height, position = read_unary(data, position)
     width = (min(height, WORD) + 1) * k
@@ -74,7 +74,7 @@ def read_zeta(data: Array, position: int, k: int) -> tuple[int, int]:
     return value - 1, position + width
 
 
-@leaf
+@kernel
 def write_bits(data: Array, position: int, value: int, count: int) -> int:
     """Write bits into `data`, which must be zero from `position` on. An empty array only counts them."""
     end = position + count
@@ -88,17 +88,17 @@ def write_bits(data: Array, position: int, value: int, count: int) -> int:
     return end
 
 
-@leaf
+@kernel
 def write_unary(data: Array, position: int, value: int) -> int:
     return write_bits(data, position, 1, value + 1)
 
 
-@leaf
+@kernel
 def write_gamma(data: Array, position: int, value: int) -> int:
     return write_bits(data, position, value + 1, 2 * bit_length(value + 1) - 1)
 
 
-@leaf
+@kernel
 def write_zeta(data: Array, position: int, value: int, k: int) -> int:
     value += 1
     height = (bit_length(value) - 1) // k

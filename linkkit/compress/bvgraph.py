@@ -50,14 +50,15 @@ class BVGraph:
     def rows(self, nodes: Ints) -> tuple[Ints, Adjacency]:
         """Decode these nodes and those that they refer to. Returns their sorted ids and their lists."""
         graph = (self._data, self.layout, self.positions)
-        needed = np.sort(decode.with_references(*graph, nodes.astype(np.int64), self._seen))
-        degrees = decode.read_degrees(*graph, needed)
+        seen, found = self._scratch
+        needed = np.sort(found[: decode.with_references(*graph, nodes.astype(np.int64), seen, found)])
+        decode.read_degrees(*graph, needed, degrees := np.empty_like(needed))
         offsets = offsets_from(degrees)
         if (degrees == decode.DAMAGED).any() or offsets[-1] > self.layout.arcs:
             raise self._damaged("a list has an impossible length, or the .offsets file is another graph's")
         resources.require_memory(4 * int(offsets[-1]), "decoding these nodes' links")
         indices = np.empty(offsets[-1], np.int32)
-        sound = decode.decode_rows(*graph, needed, offsets, indices)
+        sound = decode.decode_rows(*graph, needed, offsets, indices, np.empty_like(indices))
         if sound < len(needed):
             raise self._damaged(f"the list of node {needed[sound]} does not agree with the .offsets file")
         return needed.astype(np.int32), Adjacency(offsets, indices)
@@ -80,8 +81,8 @@ class BVGraph:
         return positions
 
     @cached_property
-    def _seen(self) -> Array:
-        return np.zeros(self.layout.nodes, bool)
+    def _scratch(self) -> tuple[Array, Ints]:
+        return np.zeros(self.layout.nodes, bool), np.empty(self.layout.nodes, np.int64)
 
     def _per_node(self) -> Ints:
         return np.zeros(self.layout.nodes + 1, np.int64)
@@ -96,7 +97,7 @@ class BVGraph:
                 links[: len(window)] = window
                 first, base = node, offsets[node] - len(window)
                 node, degree = decode.decode_run(
-                    self._data, self.layout, first, positions, offsets, links, base
+                    self._data, self.layout, first, positions, offsets, links, base, np.empty_like(links)
                 )
                 if degree == decode.DAMAGED:
                     raise self._damaged(f"the list of node {node} makes no sense")

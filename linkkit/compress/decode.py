@@ -10,7 +10,7 @@ kernels neither leave their arrays nor loop for ever.
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import kernel, leaf
+from linkkit._runtime.jit import kernel
 from linkkit.compress.bits import read_gamma, read_unary, read_zeta, unzigzag
 from linkkit.compress.properties import Coding
 
@@ -19,14 +19,20 @@ DAMAGED = -1
 
 @kernel
 def decode_run(
-    data: Array, layout: Coding, first: int, positions: Ints, offsets: Ints, links: Ints, base: int
+    data: Array,
+    layout: Coding,
+    first: int,
+    positions: Ints,
+    offsets: Ints,
+    links: Ints,
+    base: int,
+    extras: Ints,
 ) -> tuple[int, int]:
     """Decode from node `first` on, filling in `positions` and `offsets`, until `links` is full.
 
-    `links` starts at offset `base` and holds the lists in the window before `first`. Returns the node
-    at which it stopped, and the length of that node's list or DAMAGED.
+    `links` starts at offset `base` and holds the lists in the window before `first`. `extras` is as long.
+    Returns the node at which it stopped, and the length of that node's list or DAMAGED.
     """
-    extras = np.empty_like(links)
     for node in range(first, layout.nodes):
         degree, distance, position = _read_head(data, positions[node], node, layout)
         if degree == DAMAGED or offsets[node] + degree > layout.arcs:
@@ -44,32 +50,35 @@ def decode_run(
 
 
 @kernel
-def with_references(data: Array, layout: Coding, positions: Ints, nodes: Ints, seen: Array) -> Ints:
-    """These nodes and all that their chains of references lead to, each once. `seen` is left all false."""
-    found = []
+def with_references(
+    data: Array, layout: Coding, positions: Ints, nodes: Ints, seen: Array, found: Ints
+) -> int:
+    """Write these nodes and all that their chains of references lead to, each once. Returns how many.
+
+    `seen` is left all false.
+    """
+    count = 0
     for node in nodes:
         while not seen[node]:
-            seen[node] = True
-            found.append(node)
+            seen[node], found[count] = True, node
+            count += 1
             node -= _read_head(data, positions[node], node, layout)[1]
-    needed = np.array(found)
-    for node in needed:
+    for node in found[:count]:
         seen[node] = False
-    return needed
+    return count
 
 
 @kernel
-def read_degrees(data: Array, layout: Coding, positions: Ints, nodes: Ints) -> Ints:
-    degrees = np.empty(len(nodes), np.int64)
+def read_degrees(data: Array, layout: Coding, positions: Ints, nodes: Ints, degrees: Ints) -> None:
     for row, node in enumerate(nodes):
         degrees[row] = _read_head(data, positions[node], node, layout)[0]
-    return degrees
 
 
 @kernel
-def decode_rows(data: Array, layout: Coding, positions: Ints, nodes: Ints, offsets: Ints, links: Ints) -> int:
+def decode_rows(
+    data: Array, layout: Coding, positions: Ints, nodes: Ints, offsets: Ints, links: Ints, extras: Ints
+) -> int:
     """Decode the lists of ascending `nodes`, which include all they refer to. Returns how many are sound."""
-    extras = np.empty_like(links)
     for row, node in enumerate(nodes):
         _, distance, position = _read_head(data, positions[node], node, layout)
         other = row
@@ -94,7 +103,7 @@ def decode_positions(data: Array, positions: Ints, last: int) -> bool:
     return cursor <= 8 * len(data)
 
 
-@leaf
+@kernel
 def _read_head(data: Array, position: int, node: int, layout: Coding) -> tuple[int, int, int]:
     """A list's length or DAMAGED, how far back its reference is, and the next position."""
     degree, position = read_gamma(data, position)
@@ -106,7 +115,7 @@ def _read_head(data: Array, position: int, node: int, layout: Coding) -> tuple[i
     return degree, distance, position
 
 
-@leaf
+@kernel
 def _read_body(
     data: Array,
     position: int,
@@ -130,7 +139,7 @@ def _read_body(
     return position if filled == len(own) else DAMAGED
 
 
-@leaf
+@kernel
 def _copy_blocks(data: Array, position: int, reference: Ints, own: Ints) -> tuple[int, int]:
     """Blocks are copied and skipped in turn; the last takes what is left, and its length is not written."""
     count, position = read_gamma(data, position)
@@ -150,7 +159,7 @@ def _copy_blocks(data: Array, position: int, reference: Ints, own: Ints) -> tupl
     return filled, position
 
 
-@leaf
+@kernel
 def _read_intervals(data: Array, position: int, node: int, layout: Coding, extras: Ints) -> tuple[int, int]:
     count, position = read_gamma(data, position)
     filled = right = 0
@@ -168,7 +177,7 @@ def _read_intervals(data: Array, position: int, node: int, layout: Coding, extra
     return filled, position
 
 
-@leaf
+@kernel
 def _read_residuals(data: Array, position: int, node: int, layout: Coding, extras: Ints) -> tuple[int, int]:
     target = 0
     for place in range(len(extras)):
@@ -180,7 +189,7 @@ def _read_residuals(data: Array, position: int, node: int, layout: Coding, extra
     return len(extras), position
 
 
-@leaf
+@kernel
 def _merge(own: Ints, filled: int, extras: Ints, count: int) -> int:
     """Merge `count` extras into `own[:filled]`, from the back. Returns the new length, or DAMAGED."""
     if count == DAMAGED:

@@ -7,12 +7,14 @@ references are chosen are exact.
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import kernel, leaf
+from linkkit._runtime.jit import kernel
 from linkkit.compress.bits import write_gamma, write_unary, write_zeta, zigzag
 from linkkit.compress.properties import Coding
 
+NOWHERE = np.empty(0, np.uint8)
+"""The `data` with which a function only measures."""
 
-@kernel
+
 def list_sizes(offsets: Ints, indices: Ints, first: int, layout: Coding) -> Ints:
     """The size in bits of each list from node `first` on, with a column for each distance to a reference.
 
@@ -20,7 +22,14 @@ def list_sizes(offsets: Ints, indices: Ints, first: int, layout: Coding) -> Ints
     too.
     """
     sizes = np.empty((len(offsets) - 1, layout.window + 1), np.int64)
-    nowhere, scratch = np.empty(0, np.uint8), scratch_for(offsets)
+    _measure_lists(offsets, indices, first, layout, sizes, NOWHERE, scratch_for(offsets))
+    return sizes
+
+
+@kernel
+def _measure_lists(
+    offsets: Ints, indices: Ints, first: int, layout: Coding, sizes: Ints, nowhere: Array, scratch: Ints
+) -> None:
     for row in range(len(sizes)):
         own = indices[offsets[row] : offsets[row + 1]]
         sizes[row] = write_list(nowhere, 0, first + row, layout, 0, own[:0], own, scratch)
@@ -29,7 +38,6 @@ def list_sizes(offsets: Ints, indices: Ints, first: int, layout: Coding) -> Ints
             if may_overlap(reference, own):
                 size = write_list(nowhere, 0, first + row, layout, distance, reference, own, scratch)
                 sizes[row, distance] = size
-    return sizes
 
 
 @kernel
@@ -41,8 +49,8 @@ def write_lists(
     first: int,
     layout: Coding,
     distances: Ints,
+    scratch: Ints,
 ) -> None:
-    scratch = scratch_for(offsets)
     for row, distance in enumerate(distances):
         own = indices[offsets[row] : offsets[row + 1]]
         reference = indices[offsets[row - distance] : offsets[row - distance + 1]] if distance else own[:0]
@@ -56,21 +64,17 @@ def write_gammas(data: Array, position: int, values: Ints) -> int:
     return position
 
 
-@kernel
 def scratch_for(offsets: Ints) -> Ints:
     """Scratch space: two rows, each with room for the longest list and one more."""
-    longest = 0
-    for row in range(len(offsets) - 1):
-        longest = max(longest, offsets[row + 1] - offsets[row])
-    return np.empty((2, longest + 1), np.int32)
+    return np.empty((2, np.diff(offsets).max(initial=0) + 1), np.int32)
 
 
-@leaf
+@kernel
 def may_overlap(one: Ints, other: Ints) -> bool:
     return len(one) > 0 and len(other) > 0 and one[0] <= other[-1] and other[0] <= one[-1]
 
 
-@leaf
+@kernel
 def write_list(
     data: Array,
     position: int,
@@ -100,7 +104,7 @@ def write_list(
     return position
 
 
-@leaf
+@kernel
 def _compare(reference: Ints, own: Ints, blocks: Ints, extras: Ints) -> tuple[int, int]:
     """Compare the list `own` with its reference, to find the copy blocks and the links that are not copied.
 
@@ -124,7 +128,7 @@ def _compare(reference: Ints, own: Ints, blocks: Ints, extras: Ints) -> tuple[in
     return block_count, extra_count + len(own) - place
 
 
-@leaf
+@kernel
 def _write_intervals(data: Array, position: int, node: int, shortest: int, extras: Ints) -> tuple[int, int]:
     """Write the long runs and move the rest to the front. Returns the position and how many are left."""
     count = start = 0
@@ -149,7 +153,7 @@ def _write_intervals(data: Array, position: int, node: int, shortest: int, extra
     return position, kept
 
 
-@leaf
+@kernel
 def _run_length(values: Ints, start: int) -> int:
     stop = start + 1
     while stop < len(values) and values[np.uint64(stop)] == values[np.uint64(stop - 1)] + 1:

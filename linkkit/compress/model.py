@@ -11,10 +11,10 @@ Any change here changes the format: raise `archive.VERSION`.
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import kernel, leaf
+from linkkit._runtime.jit import kernel
 from linkkit.compress.arithmetic import NUMBER_CELLS, Coder, bytes_used, code_bit, code_number
 from linkkit.compress.bits import bit_length, unzigzag, zigzag
-from linkkit.compress.encode import may_overlap, scratch_for, write_list
+from linkkit.compress.encode import NOWHERE, may_overlap, scratch_for, write_list
 from linkkit.compress.properties import Coding
 
 _WINDOW = 32
@@ -30,12 +30,18 @@ _GAP = _FIRST + _SIZES**2
 CELLS = (_GAP + _SIZES**2) * NUMBER_CELLS
 
 
-@kernel
 def nearest_lists(offsets: Ints, indices: Ints, first: int, nodes: int) -> Ints:
     """The distance from each row to its reference, or 0, chosen by the size it has in a BVGraph."""
     layout = Coding(nodes, 0, 0, 4, 2)  # no window: the distance is not counted in unary
-    nowhere, scratch = np.empty(0, np.uint8), scratch_for(offsets)
     distances = np.zeros(len(offsets) - 1, np.int64)
+    _find_nearest(offsets, indices, first, layout, distances, NOWHERE, scratch_for(offsets))
+    return distances
+
+
+@kernel
+def _find_nearest(
+    offsets: Ints, indices: Ints, first: int, layout: Coding, distances: Ints, nowhere: Array, scratch: Ints
+) -> None:
     for row in range(len(distances)):
         own = indices[offsets[row] : offsets[row + 1]]
         least = 1 << 62
@@ -48,14 +54,20 @@ def nearest_lists(offsets: Ints, indices: Ints, first: int, nodes: int) -> Ints:
                 size += 0 if distance == distances[row - 1] else 2 * bit_length(distance)
                 if size < least:
                     least, distances[row] = size, distance
-    return distances
 
 
-@kernel
 def code_lists(coder: Coder, offsets: Ints, links: Ints, distances: Ints, first: int, nodes: int) -> bool:
     """Write the lists from node `first` on, or fill the three arrays with them. False if they are damaged."""
     ages, kept, new = np.zeros(len(links), np.uint8), np.zeros(len(links), np.uint8), np.zeros_like(links)
     counts, firsts = np.zeros(len(distances), np.int64), np.zeros(len(distances), np.int64)
+    return _code_lists(coder, offsets, links, distances, first, nodes, (ages, kept, new, counts, firsts))
+
+
+@kernel
+def _code_lists(
+    coder: Coder, offsets: Ints, links: Ints, distances: Ints, first: int, nodes: int, work: tuple[Array, ...]
+) -> bool:
+    ages, kept, new, counts, firsts = work
     for row in range(len(distances)):
         context = _pair(distances[row - 1], distances[row - 2]) if row > 1 else 0
         distance = distances[row] = code_number(coder, (_DISTANCE + context) * NUMBER_CELLS, distances[row])
@@ -79,12 +91,12 @@ def code_lists(coder: Coder, offsets: Ints, links: Ints, distances: Ints, first:
     return bool(offsets[-1] == len(links))
 
 
-@leaf
+@kernel
 def _pair(one: int, other: int) -> int:
     return min(bit_length(one), _SIZES - 1) * _SIZES + min(bit_length(other), _SIZES - 1)
 
 
-@leaf
+@kernel
 def _split(reference: Ints, own: Ints, kept: Array, new: Ints) -> int:
     """Mark the reference's links that `own` keeps, and list its others. Returns how many those are."""
     passed = count = 0
@@ -100,7 +112,7 @@ def _split(reference: Ints, own: Ints, kept: Array, new: Ints) -> int:
     return count
 
 
-@leaf
+@kernel
 def _code_kept(coder: Coder, reference: Ints, ages: Array, node: int, distance: int, kept: Array) -> int:
     """Code which of the reference's links this list keeps. Returns how many it keeps."""
     copied, history, previous_age = 0, 0b111, _OLDEST
@@ -117,7 +129,7 @@ def _code_kept(coder: Coder, reference: Ints, ages: Array, node: int, distance: 
     return copied
 
 
-@leaf
+@kernel
 def _code_new(coder: Coder, new: Ints, node: int, nodes: int, like: int) -> int:
     """Code the links that the reference lacks, as gaps.
 
@@ -137,7 +149,7 @@ def _code_new(coder: Coder, new: Ints, node: int, nodes: int, like: int) -> int:
     return like
 
 
-@leaf
+@kernel
 def _join(reference: Ints, ages: Array, kept: Array, new: Ints, own: Ints, own_ages: Array) -> bool:
     """The inverse of `_split`, which also ages the links. False if one is both kept and new."""
     passed = taken = 0

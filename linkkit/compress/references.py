@@ -12,11 +12,17 @@ from linkkit._runtime.arrays import Ints
 from linkkit._runtime.jit import kernel
 
 
-@kernel
 def choose_references(sizes: Ints, max_chain: int) -> Ints:
     """The distance from each row to its reference, or 0. `sizes` is what `encode.list_sizes` returns."""
-    savings = _future_savings(sizes, max_chain)
-    distances, depths = np.zeros(len(sizes), np.int64), np.zeros(len(sizes), np.int64)
+    savings = np.zeros((len(sizes), max_chain + 1), np.int64)
+    distances, depths = np.zeros((2, len(sizes)), np.int64)
+    _add_future_savings(sizes, max_chain, savings)
+    _choose(sizes, max_chain, savings, distances, depths)
+    return np.asarray(distances)
+
+
+@kernel
+def _choose(sizes: Ints, max_chain: int, savings: Ints, distances: Ints, depths: Ints) -> None:
     for row in range(len(sizes)):
         least = sizes[row, 0] - savings[row, 0]
         for distance in range(1, min(row + 1, sizes.shape[1])):
@@ -24,13 +30,11 @@ def choose_references(sizes: Ints, max_chain: int) -> Ints:
             if depth <= max_chain and sizes[row, distance] - savings[row, depth] < least:
                 least = sizes[row, distance] - savings[row, depth]
                 distances[row], depths[row] = distance, depth
-    return distances
 
 
 @kernel
-def _future_savings(sizes: Ints, max_chain: int) -> Ints:
+def _add_future_savings(sizes: Ints, max_chain: int, savings: Ints) -> None:
     """The most that each row's descendants in the forest can save, by the row's own depth in its chain."""
-    savings = np.zeros((len(sizes), max_chain + 1), np.int64)
     for row in range(len(sizes) - 1, 0, -1):
         best = 0
         for distance in range(1, sizes.shape[1]):
@@ -39,4 +43,3 @@ def _future_savings(sizes: Ints, max_chain: int) -> Ints:
         saving = sizes[row, 0] - sizes[row, best]
         for depth in range(max_chain if best else 0):
             savings[row - best, depth] += max(saving + savings[row, depth + 1] - savings[row, 0], 0)
-    return savings

@@ -44,7 +44,8 @@ def encode_bvgraph(links: Adjacency, settings: Settings) -> EncodedGraph:
     with progress.task("Compressing links", links.node_count) as advance:
         for block, (distances, sizes) in zip(blocks, resources.imap(plan, blocks), strict=True):
             data, position = graph.extend(int(sizes.sum()))
-            encode.write_lists(data, position, *rows(block), distances)
+            scratch = encode.scratch_for(rows(block)[0])
+            encode.write_lists(data, position, *rows(block), distances, scratch)
             offsets.write_gammas(sizes)
             advance(len(sizes))
     bits = graph.bits
@@ -70,7 +71,7 @@ class _BitSpool:
         return self._stretch, position
 
     def write_gammas(self, values: Ints) -> None:
-        bits = encode.write_gammas(np.empty(0, np.uint8), 0, values)
+        bits = encode.write_gammas(encode.NOWHERE, 0, values)
         encode.write_gammas(*self.extend(bits), values)
 
     def finish(self) -> Array:

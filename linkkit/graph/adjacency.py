@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from linkkit._runtime.arrays import Floats, Ints, concatenated_ranges, read_only
+from linkkit._runtime.arrays import Floats, Ints, concatenated_ranges
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -51,10 +51,10 @@ class Adjacency:
     weights: Floats | None = None
 
     def __post_init__(self) -> None:
-        # numba would compile a kernel anew for each mix of writable and read-only arrays.
         for name, array in vars(self).items():
             if array is not None:
-                object.__setattr__(self, name, read_only(array))
+                object.__setattr__(self, name, view := array.view())
+                view.flags.writeable = False
 
     @property
     def node_count(self) -> int:

@@ -6,15 +6,14 @@ Indices are made unsigned in the inner loops, which spares numba's test for nega
 import numpy as np
 
 from linkkit._runtime.arrays import Ints
-from linkkit._runtime.jit import inline, kernel
+from linkkit._runtime.jit import kernel
 
 
 @kernel
 def simple_degrees(
-    in_offsets: Ints, sources: Ints, out_offsets: Ints, targets: Ints, first: int, stop: int, degrees: Ints
-) -> None:
-    room = in_offsets[stop] - in_offsets[first] + out_offsets[stop] - out_offsets[first]
-    scratch = np.empty(room, np.int32)
+    in_offsets: Ints, sources: Ints, out_offsets: Ints, targets: Ints, first: int, stop: int,
+    degrees: Ints, scratch: Ints,
+) -> None:  # fmt: skip
     for node in range(first, stop):
         degrees[node] = _neighbours(in_offsets, sources, out_offsets, targets, node, scratch, 0)
 
@@ -22,11 +21,10 @@ def simple_degrees(
 @kernel
 def higher_neighbours(
     in_offsets: Ints, sources: Ints, out_offsets: Ints, targets: Ints, first: int, stop: int,
-    degrees: Ints, lengths: Ints,
-) -> Ints:  # fmt: skip
-    """The neighbours above each node by (degree, id), end to end. Their number goes in `lengths`."""
-    room = in_offsets[stop] - in_offsets[first] + out_offsets[stop] - out_offsets[first]
-    higher, end = np.empty(room, np.int32), 0
+    degrees: Ints, lengths: Ints, higher: Ints,
+) -> int:  # fmt: skip
+    """Write the neighbours above each node by (degree, id), end to end. Returns how many there are in all."""
+    end = 0
     for node in range(first, stop):
         start, rank = end, degrees[node] << 32 | node
         for place in range(
@@ -35,10 +33,9 @@ def higher_neighbours(
             other = higher[np.uint64(end)] = higher[np.uint64(place)]
             end += degrees[np.uint64(other)] << 32 | other > rank
         lengths[node] = end - start
-    return higher[:end]
+    return end
 
 
-@kernel
 def close_wedges(offsets: Ints, higher: Ints, first: int, stop: int, tally: Ints) -> tuple[Ints, Ints]:
     """The triangles whose lowest corner is each node, and how many of those each of its edges is in.
 
@@ -46,8 +43,14 @@ def close_wedges(offsets: Ints, higher: Ints, first: int, stop: int, tally: Ints
     block's arrays and threads share nothing. `tally` is zero before and after; meanwhile it is 1 more
     than the triangles found at each higher neighbour, so one look-up both tests and counts, with no branch.
     """
-    base = offsets[first]
-    by_node, by_edge = np.zeros(stop - first, np.int64), np.zeros(offsets[stop] - base, np.int64)
+    by_node, by_edge = np.zeros(stop - first, np.int64), np.zeros(offsets[stop] - offsets[first], np.int64)
+    _close_wedges(offsets, higher, first, tally, by_node, by_edge)
+    return by_node, by_edge
+
+
+@kernel
+def _close_wedges(offsets: Ints, higher: Ints, first: int, tally: Ints, by_node: Ints, by_edge: Ints) -> None:
+    base, stop = offsets[first], first + len(by_node)
     for low in range(first, stop):
         edges = range(offsets[low], offsets[low + 1])
         if len(edges) < 2:
@@ -66,7 +69,6 @@ def close_wedges(offsets: Ints, higher: Ints, first: int, stop: int, tally: Ints
         for edge in edges:
             by_edge[edge - base] += tally[higher[edge]] - 1
             tally[higher[edge]] = 0
-    return by_node, by_edge
 
 
 @kernel
@@ -76,7 +78,7 @@ def add_to_higher_ends(triangles: Ints, higher: Ints, by_edge: Ints) -> None:
         triangles[np.uint32(higher[edge])] += count
 
 
-@inline
+@kernel
 def _neighbours(
     in_offsets: Ints, sources: Ints, out_offsets: Ints, targets: Ints, node: int, merged: Ints, end: int
 ) -> int:

@@ -80,9 +80,14 @@ def _oriented(graph: Graph) -> tuple[Adjacency, Ints]:
     both = (graph.inlinks.offsets, graph.inlinks.indices, graph.outlinks.offsets, graph.outlinks.indices)
     blocks = row_blocks(graph.inlinks.offsets + graph.outlinks.offsets, 8 * _BLOCK_LINKS)
     degrees, lengths = np.zeros((2, graph.node_count), np.int32)
-    resources.run_all(lambda block: kernels.simple_degrees(*both, block.start, block.stop, degrees), blocks)
-    rows = resources.imap(
-        lambda b: kernels.higher_neighbours(*both, b.start, b.stop, degrees, lengths), blocks
-    )
-    indices = spooled(rows, np.int32)
+
+    def room(block: slice) -> Ints:
+        return np.empty(sum(offsets[block.stop] - offsets[block.start] for offsets in both[::2]), np.int32)
+
+    def higher_neighbours(block: slice) -> Ints:
+        higher = room(block)
+        return higher[: kernels.higher_neighbours(*both, block.start, block.stop, degrees, lengths, higher)]
+
+    resources.run_all(lambda b: kernels.simple_degrees(*both, b.start, b.stop, degrees, room(b)), blocks)
+    indices = spooled(resources.imap(higher_neighbours, blocks), np.int32)
     return Adjacency(offsets_from(lengths), indices), degrees

@@ -3,7 +3,7 @@
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools, Ints
-from linkkit._runtime.jit import kernel, leaf
+from linkkit._runtime.jit import kernel
 from linkkit._runtime.sort_kernel import sort_by_high_half
 from linkkit._runtime.swar import are_equal, find, shared_length
 
@@ -13,7 +13,7 @@ _STEP = 3
 _LOW = 2**32 - 1
 
 
-@leaf
+@kernel
 def mark_authorities(offsets: Ints, text: Array, starts: Bools) -> None:
     """Mark the normal URLs that do not open with the `scheme://authority/` of the one before."""
     origin = length = 0
@@ -25,7 +25,7 @@ def mark_authorities(offsets: Ints, text: Array, starts: Bools) -> None:
             origin, length = start, find(text, start + _PAST_SCHEME, _SLASH, 1) + 1 - start
 
 
-@leaf
+@kernel
 def write_reversed_labels(offsets: Ints, text: Array, out: Array) -> None:
     """Write each host to the same place in `out`, with its labels in the opposite order."""
     for host in range(len(offsets) - 1):
@@ -44,16 +44,17 @@ def write_reversed_labels(offsets: Ints, text: Array, out: Array) -> None:
 
 
 @kernel
-def sort_names(offsets: Ints, text: Array, keys: Ints, is_new: Bools) -> None:
+def sort_names(offsets: Ints, text: Array, keys: Ints, is_new: Bools, spare: Ints, stack: Ints) -> None:
     """Sort `keys`, which each pack a rank and a name's place, by that rank and then by the name's bytes.
 
     Marks in `is_new` the first of each run of equal names. This is an MSD radix sort, which passes
     over whatever all the names of a group have in common, so no prefix is compared twice.
+    `spare` is as long as `keys`, and `stack` has a row of three for every other key and one more.
     """
-    spare = np.empty_like(keys)
-    groups = [(0, len(keys), -_STEP)]
+    stack[0, 0], stack[0, 1], stack[0, 2], groups = 0, len(keys), -_STEP, 1
     while groups:
-        start, stop, depth = groups.pop()
+        groups -= 1
+        start, stop, depth = stack[groups, 0], stack[groups, 1], stack[groups, 2]
         if depth >= 0:
             depth = _rank_by_next_bytes(offsets, text, keys, start, stop, depth)
         sort_by_high_half(keys[start:stop], spare[start:stop])
@@ -61,11 +62,12 @@ def sort_names(offsets: Ints, text: Array, keys: Ints, is_new: Bools) -> None:
             if end == stop or keys[end] >> 32 != keys[start] >> 32:
                 is_new[start] = True
                 if end - start > 1 and (depth < 0 or keys[start] >> 32 & _STEP == _STEP):
-                    groups.append((start, end, depth + _STEP))
+                    stack[groups, 0], stack[groups, 1], stack[groups, 2] = start, end, depth + _STEP
+                    groups += 1
                 start = end
 
 
-@leaf
+@kernel
 def _rank_by_next_bytes(offsets: Ints, text: Array, keys: Ints, start: int, stop: int, depth: int) -> int:
     """Find where some names, alike up to `depth`, first differ. Rank each by its three bytes from there."""
     first = keys[start] & _LOW

@@ -9,7 +9,6 @@ from linkkit._runtime.arrays import (
     Array,
     Bools,
     Ints,
-    read_only,
     spans,
     spooled_strings,
     string_buffers,
@@ -40,7 +39,7 @@ def hosts_of(names: pa.Array, kind: NodeKind) -> pa.DictionaryArray:
     if tuning.kernel_pays(len(names) * _SECONDS_SAVED_PER_URL):
         from linkkit.urls.name_kernels import mark_authorities
 
-        offsets, text = map(read_only, string_buffers(names))
+        offsets, text = string_buffers(names)
         mark_authorities(offsets, text, is_start := np.zeros(len(names), bool))
         starts = np.flatnonzero(is_start)
         authorities = authorities_of(names.take(starts)).dictionary_encode()
@@ -56,7 +55,7 @@ def reverse_labels(hosts: pa.Array) -> pa.Array:
     if tuning.kernel_pays(len(hosts) * _SECONDS_SAVED_PER_HOST):
         from linkkit.urls.name_kernels import write_reversed_labels
 
-        offsets, text = map(read_only, string_buffers(hosts))
+        offsets, text = string_buffers(hosts)
         write_reversed_labels(offsets, text, out := np.empty_like(text))
         return strings_from(offsets, out).cast(hosts.type)
     labels = pc.split_pattern(hosts, ".")
@@ -101,8 +100,9 @@ def sort_distinct(names: pa.Array, kind: NodeKind) -> tuple[pa.Array, Ints]:
         else:
             order |= to_numpy(_first_rank(names, kind)).astype(np.int64) << 32
         is_new[:] = False
-        offsets, text = map(read_only, string_buffers(keys))
-        sort_names(offsets, text, order, is_new)
+        offsets, text = string_buffers(keys)
+        stack = np.empty((len(order) // 2 + 1, 3), np.int64)
+        sort_names(offsets, text, order, is_new, np.empty_like(order), stack)
         order &= 2**32 - 1
     else:
         order = node_order(names, kind)

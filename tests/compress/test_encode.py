@@ -151,7 +151,8 @@ def test_given_its_references_cnr_2000_is_written_bit_for_bit_as_webgraph_wrote_
     links, original = graph.read(), Path(f"{graph.basename}.graph").read_bytes()
     distances = distances_in(graph, [range(stop - start) for start, stop in pairwise(links.offsets.tolist())])
     data = np.zeros(len(original), np.uint8)
-    encode.write_lists(data, 0, links.offsets, links.indices, 0, graph.layout, np.array(distances))
+    scratch = encode.scratch_for(links.offsets)
+    encode.write_lists(data, 0, links.offsets, links.indices, 0, graph.layout, np.array(distances), scratch)
     assert data.tobytes() == original
 
 

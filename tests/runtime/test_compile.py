@@ -13,27 +13,27 @@ ROOT = Path(__file__).parents[2]
 # In a process of its own, because other tests call kernels with types that no command uses.
 COMPILE_THEN_WORK = """
 import importlib, json, pathlib, sys
-from numba.extending import is_jitted
 import linkkit
 from linkkit._runtime import tuning
+from linkkit._runtime.jit import Kernel
 from linkkit.cli.main import run
 from linkkit.rank import harmonic
 from linkkit.structure import triangles
 
 package, kernels = pathlib.Path(linkkit.__file__).parent, {}
 for path in package.rglob("*.py"):
-    if "_runtime.jit import" in path.read_text():
+    if "@kernel" in path.read_text():
         module = importlib.import_module(".".join(path.relative_to(package.parent).with_suffix("").parts))
-        found = filter(is_jitted, vars(module).values())
+        found = (one for one in vars(module).values() if isinstance(one, Kernel))
         kernels |= {f"{one.__module__}.{one.__name__}": one for one in found}
 
 def signatures():
-    return {f"{name}{types}" for name, one in kernels.items() for types in one.signatures}
+    return {f"{name}{types}" for name, one in kernels.items() for types in one.loaded}
 
 assert run(["compile"]) == 0
 compiled = signatures()
-helpers = {name for one in kernels.values() for name in one.py_func.__code__.co_names}
-uncovered = [name for name, one in kernels.items() if not one.signatures and one.__name__ not in helpers]
+helpers = {name for one in kernels.values() for name in one.function.__code__.co_names}
+uncovered = [name for name, one in kernels.items() if not one.loaded and one.__name__ not in helpers]
 
 harmonic._KERNEL_WORK = triangles._KERNEL_LINKS = harmonic.EXACT_NODES = 0
 with tuning.forcing_kernels():
@@ -97,7 +97,7 @@ def twice(number):
     return 2 * number
 
 assert twice(eval(sys.argv[2])) == 4
-print("loaded" if twice.stats.cache_hits else "compiled", end="")
+print("loaded" if "numba" not in sys.modules else "compiled", end="")
 """
 
 
@@ -117,3 +117,32 @@ def test_a_read_only_install_is_read_and_what_it_lacks_is_kept_in_the_users_cach
     assert call("read-only", "2.0") == "compiled"
     assert call("read-only", "2.0") == ("loaded" if has_home else "compiled")
     assert sorted((tmp_path / "install").rglob("*")) == installed
+
+
+SCALED = """
+import sys
+from linkkit._runtime.jit import kernel
+
+FACTOR = int(sys.argv[1])
+
+@kernel
+def helper(number):
+    return FACTOR * number
+
+@kernel
+def scaled(number):
+    return helper(number)
+
+print(scaled(7), "numba" in sys.modules, end="")
+"""
+
+
+def test_a_kernel_is_compiled_again_if_a_helpers_constant_changes_or_its_file_is_damaged(tmp_path):
+    def call(factor):
+        return python(SCALED, factor, folder=tmp_path, NUMBA_CACHE_DIR=str(tmp_path))
+
+    assert [call("2"), call("2")] == ["14 True", "14 False"]
+    (kept,) = (tmp_path / "kernels").iterdir()
+    assert call("3") == "21 True"
+    kept.write_bytes(kept.read_bytes()[:-1])
+    assert [call("2"), call("2")] == ["14 True", "14 False"]

@@ -52,9 +52,11 @@ def test_sort_distinct(kernels, seed):
         assert [expected[place] for place in places] == names
 
 
-def test_kernels_are_loaded_only_once_they_pay(monkeypatch):
+@pytest.mark.parametrize(("are_compiled", "seconds"), [(True, 0.015), (False, 0.1)])
+def test_kernels_are_loaded_only_once_they_pay(monkeypatch, are_compiled, seconds):
     monkeypatch.setattr(tuning, "_possible_saving", 0.0)
-    assert [tuning.kernel_pays(0.1) for _ in range(3)] == [False, False, True]
+    monkeypatch.setattr(tuning, "_are_compiled", lambda: are_compiled)
+    assert [tuning.kernel_pays(seconds) for _ in range(3)] == [False, False, True]
     assert not tuning.kernel_pays(1e-6)
 
 

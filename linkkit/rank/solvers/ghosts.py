@@ -10,7 +10,7 @@ import numpy as np
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import leaf
+from linkkit._runtime.jit import kernel
 from linkkit._runtime.sort_kernel import sort_by_high_half
 from linkkit.rank.solvers.term_kernels import CHUNK, HALF, LOW_HALF, NEAR, Copies
 
@@ -52,7 +52,7 @@ class Ghosts:
         return Copies(starts, pairs.view(np.uint64), lengths)
 
 
-@leaf
+@kernel
 def _find_far(words: Array, mask: int, low: int, high: int, far: Ints) -> int:
     """Write `slot << 32 | place` for each term outside a range of slots, and return how many fitted."""
     slot_bits, count = np.uint64(mask) if mask else LOW_HALF, 0
@@ -65,7 +65,7 @@ def _find_far(words: Array, mask: int, low: int, high: int, far: Ints) -> int:
     return count
 
 
-@leaf
+@kernel
 def _redirect(words: Array, mask: int, far: Ints, lengths: Array, first_ghost: int) -> int:
     """Give the far terms ghosts, overwrite `far` with their `Copies.pairs`, and return how many."""
     count, last_run = 0, (-1, -1)

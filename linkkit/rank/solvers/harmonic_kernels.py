@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Floats, Ints
-from linkkit._runtime.jit import inline, kernel
+from linkkit._runtime.jit import kernel
 from linkkit.graph import Adjacency
 
 _WIDTH = 64
@@ -142,7 +142,7 @@ def _settle(state: _BallArrays, touched: int, exact: bool, weight: float) -> int
     return count
 
 
-@inline
+@kernel
 def _count_bits(words: Array, node: np.uint32) -> float:
     count = 0
     for place in range(_WIDTH // 8):
@@ -153,7 +153,7 @@ def _count_bits(words: Array, node: np.uint32) -> float:
     return float(count)
 
 
-@inline
+@kernel
 def _estimate(registers: Array, node: np.uint32) -> float:
     # The narrow types are what lets the loop work on many registers at once.
     total, empty = np.uint32(0), np.uint8(0)

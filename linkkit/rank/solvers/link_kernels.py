@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from linkkit._runtime.arrays import Array, Floats, Ints, read_only
-from linkkit._runtime.jit import leaf, prefetch
+from linkkit._runtime.arrays import Array, Floats, Ints
+from linkkit._runtime.jit import kernel, prefetch
 from linkkit.graph import Adjacency
 
 _LOOK_AHEAD = np.uint64(128)
@@ -25,11 +25,11 @@ class Inlinks(NamedTuple):
 
     @classmethod
     def of(cls, links: Adjacency) -> Self:
-        weights = read_only(np.zeros(0)) if links.weights is None else links.weights
+        weights = np.zeros(0) if links.weights is None else links.weights
         return cls(links.offsets, links.indices.view(np.uint32), weights)
 
 
-@leaf
+@kernel
 def sum_rows(links: Inlinks, values: Floats, result: Floats, rows: tuple[int, int]) -> None:
     """The matrix times `values`, in some rows. No term meets more than 18 roundings, however long its row.
 
@@ -50,7 +50,7 @@ def sum_rows(links: Inlinks, values: Floats, result: Floats, rows: tuple[int, in
         result[row] = total
 
 
-@leaf
+@kernel
 def sum_columns(links: Inlinks, sums: Floats, span: tuple[int, int]) -> None:
     """Add the weights of a span of links to their sources' compensated sums, which take two places each."""
     last = np.uint64(len(links.sources) - 1)
@@ -61,7 +61,7 @@ def sum_columns(links: Inlinks, sums: Floats, span: tuple[int, int]) -> None:
         sums[total], sums[excess] = _add(sums[total], sums[excess], links.weights[link])
 
 
-@leaf
+@kernel
 def scatter(links: Inlinks, values: Floats, result: Floats) -> None:
     """Add the transposed weighted matrix times `values` to `result`."""
     for row, value in enumerate(values):
@@ -69,7 +69,7 @@ def scatter(links: Inlinks, values: Floats, result: Floats) -> None:
             result[links.sources[link]] += links.weights[link] * value
 
 
-@leaf
+@kernel
 def _add(total: float, excess: float, term: float) -> tuple[float, float]:
     """A step of Kahan's summation: the new total, and by how much rounding has made it too large."""
     term -= excess

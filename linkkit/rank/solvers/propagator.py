@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Floats, read_only, zeros
+from linkkit._runtime.arrays import Floats, zeros
 from linkkit.rank.solvers import term_kernels as kernels
 from linkkit.rank.solvers import terms
 from linkkit.rank.solvers.ghosts import Ghosts, most_ghosts
@@ -46,7 +46,7 @@ class TunedPropagator:
             kernels.copy_to_ghosts(walk.copies, sums, rows)
 
         def step(rows: RowRange) -> None:
-            kernels.step(walk, scale, mass, sums, next_sums, np.zeros(kernels.TILE + 1, np.int64), rows)
+            kernels.step(walk, scale, mass, sums, next_sums, rows)
 
         resources.run_all(start, self._parts)
         for _ in range(steps):
@@ -62,8 +62,7 @@ def _term_blocks(walk: Transition, mask: int, ghosts: Ghosts) -> Iterator[terms.
         rows = terms.rows_in(links, walk.is_source, block)
         if links.weights is None:
             return terms.made_by(kernels.find_runs, rows, slots)
-        totals = read_only(walk.out_weights)
-        return terms.made_by(kernels.weigh_links, rows, slots, links.weights, totals, mask)
+        return terms.made_by(kernels.weigh_links, rows, slots, links.weights, walk.out_weights, mask)
 
     blocks = terms.blocks_of(links)
     for block, (ends, words) in zip(blocks, resources.imap(make, blocks), strict=True):

@@ -33,10 +33,7 @@ class RunMatrix:
         sums, ones = zeros(self._slot_count, np.int64), np.broadcast_to(1.0, len(values))
         sources = ((span.start, span.stop) for span in spans(len(values), 4 * BLOCK))
         resources.run_all(partial(kernels.accumulate, values, ones, scale, 0, sums), sources)
-
-        def gather(rows: kernels.RowRange) -> None:
-            kernels.gather(self._runs, sums, scale, result, np.zeros(kernels.TILE + 1, np.int64), rows)
-
+        gather = partial(kernels.gather, self._runs, sums, scale, result)
         resources.run_all(gather, terms.parts_of(self._runs, resources.threads()))
         return result
 

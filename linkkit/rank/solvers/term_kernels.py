@@ -12,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Floats, Ints
-from linkkit._runtime.jit import high_product, leaf, prefetch, preload
+from linkkit._runtime.jit import high_product, kernel, prefetch, preload, stack_array
 
 CHUNK = 1 << 10
-TILE = 1 << 11
+_TILE = 1 << 11
 NEAR = 1 << 15
 """The slots that are this near to a row's own are in the cache when it is summed."""
 _LOOK_AHEAD, _LINE = 256, 8
-PADDING = TILE + _LOOK_AHEAD
+_TOTALS = _TILE + 1
+PADDING = _TILE + _LOOK_AHEAD
 """The number of empty terms after the last, which let every tile be whole."""
 _ONE, HALF, LOW_HALF = np.uint64(1), np.uint64(32), np.uint64(2**32 - 1)
 
@@ -69,7 +70,7 @@ class Walk(NamedTuple):
     has_far_terms: bool
 
 
-@leaf
+@kernel
 def find_runs(rows: Rows, slots: Array, ends: Ints, words: Array) -> int:
     """Write these rows' runs, and where each row's end. Returns how many there are."""
     bounds, end = words.view(np.uint32), np.uint64(0)
@@ -84,7 +85,7 @@ def find_runs(rows: Rows, slots: Array, ends: Ints, words: Array) -> int:
     return int(np.int64(end >> _ONE))
 
 
-@leaf
+@kernel
 def weigh_links(
     rows: Rows, slots: Array, weights: Floats, totals: Floats, mask: int, ends: Ints, words: Array
 ) -> int:
@@ -103,7 +104,7 @@ def weigh_links(
     return int(np.int64(end))
 
 
-@leaf
+@kernel
 def accumulate(
     values: Floats, factors: Floats, scale: float, mask: int, sums: Ints, sources: RowRange
 ) -> None:
@@ -115,7 +116,7 @@ def accumulate(
             slots[np.uint64(place)] = total
 
 
-@leaf
+@kernel
 def copy_to_ghosts(copies: Copies, sums: Ints, sources: RowRange) -> None:
     first, stop = copies.starts[sources[0] // CHUNK], copies.starts[-(-sources[1] // CHUNK)]
     for place in range(np.uint64(first), np.uint64(stop)):
@@ -124,40 +125,39 @@ def copy_to_ghosts(copies: Copies, sums: Ints, sources: RowRange) -> None:
         sums[copies.pairs[place] & LOW_HALF] = sums[slot + length] - (sums[slot] if length else 0)
 
 
-@leaf
-def gather(runs: Terms, sums: Ints, scale: float, result: Floats, totals: Ints, rows: RowRange) -> None:
-    """Set `result` to these rows' sums. `totals` is zeroed space for a tile."""
+@kernel
+def gather(runs: Terms, sums: Ints, scale: float, result: Floats, rows: RowRange) -> None:
+    """Set `result` to these rows' sums."""
+    totals = stack_array(_TOTALS)
+    totals[_TILE] = 0
     ends, row, stop, before = runs.offsets[1:], np.uint64(rows[0]), np.uint64(rows[1]), 0
-    for first in range(runs.offsets[row], runs.offsets[stop] + 1, TILE):
+    for first in range(runs.offsets[row], runs.offsets[stop] + 1, _TILE):
         _total_tile(runs.words[first:], 0, True, sums, totals)
-        while row < stop and ends[row] <= first + TILE:
+        while row < stop and ends[row] <= first + _TILE:
             total = totals[np.uint64(ends[row] - first)]
             result[row] = (total - before) * (1 / scale)
             row, before = row + _ONE, total
 
 
-@leaf
-def step(
-    walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, totals: Ints, rows: RowRange
-) -> None:
+@kernel
+def step(walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, rows: RowRange) -> None:
     """Add `mass` to the rows' sums, `accumulate` that times their shares, and copy it while it is cached."""
     for start in range(rows[0], rows[1], NEAR):
         some = start, min(start + NEAR, rows[1])
-        _step(walk, scale, mass, sums, next_sums, totals, some)
+        _step(walk, scale, mass, sums, next_sums, some)
         copy_to_ghosts(walk.copies, next_sums, some)
 
 
-@leaf
-def _step(
-    walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, totals: Ints, rows: RowRange
-) -> None:
+@kernel
+def _step(walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, rows: RowRange) -> None:
     (offsets, words), mask, shares = walk.terms, walk.mask, walk.shares
     ends, row, stop = offsets[1:], np.uint64(rows[0]), np.uint64(rows[1])
-    before, carried, chunk = totals[TILE], 0, np.uint64(CHUNK)
+    totals, before, carried, chunk = stack_array(_TOTALS), 0, 0, np.uint64(CHUNK)
+    totals[_TILE] = 0
     gain = 2.0 if mask else 1.0  # `high_product` takes a chance for half of what it is
-    for first in range(offsets[row], offsets[stop] + 1, TILE):
+    for first in range(offsets[row], offsets[stop] + 1, _TILE):
         _total_tile(words[first:], mask, walk.has_far_terms, sums, totals)
-        while row < stop and ends[row] <= first + TILE:
+        while row < stop and ends[row] <= first + _TILE:
             total = totals[np.uint64(ends[row] - first)]
             share = shares[0] if mask else shares[row]
             value = int(np.rint((mass[row] * scale + (total - before) * gain) * share))
@@ -167,7 +167,7 @@ def _step(
             row, before = row + _ONE, total
 
 
-@leaf
+@kernel
 def finish(
     walk: Walk,
     scale: float,
@@ -189,7 +189,7 @@ def finish(
             added[source], removed[source] = old * unit, mass[source] - (new - old) * unit
 
 
-@leaf
+@kernel
 def scatter(runs: Terms, values: Floats, scale: float, changes: Ints, rows: RowRange) -> None:
     """The transpose of `gather`: add how much these rows make each slot differ from the one before it."""
     for row in range(*rows):
@@ -199,7 +199,7 @@ def scatter(runs: Terms, values: Floats, scale: float, changes: Ints, rows: RowR
             changes[run >> HALF] -= value
 
 
-@leaf
+@kernel
 def integrate(changes: Ints, scale: float, result: Floats) -> None:
     """The transpose of `accumulate`."""
     for start in range(0, len(result), CHUNK):
@@ -209,16 +209,16 @@ def integrate(changes: Ints, scale: float, result: Floats) -> None:
             out[place] = total * (1 / scale)
 
 
-@leaf
+@kernel
 def _total_tile(words: Array, mask: int, prefetches: bool, sums: Ints, totals: Ints) -> None:
     """Continue a running total through the next tile of terms. It may wrap; differences are right.
 
     A loop for each row would end at a mispredicted branch, so one loop goes through a whole tile.
     """
-    totals[0] = total = totals[TILE]
+    totals[0] = total = totals[_TILE]
     low = np.uint64(mask) if mask else LOW_HALF
-    for group in range(0, TILE, _LINE):
-        preload(words, np.uint64(group + TILE))
+    for group in range(0, _TILE, _LINE):
+        preload(words, np.uint64(group + _TILE))
         for member in range(_LINE):
             place = np.uint64(group + member)
             if prefetches:

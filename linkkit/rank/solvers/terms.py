@@ -16,7 +16,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from linkkit._runtime.arrays import Array, Bools, Ints, Spool, read_only, spans, zeros
+from linkkit._runtime.arrays import Array, Bools, Ints, Spool, spans, zeros
 from linkkit.graph import Adjacency
 from linkkit.rank.solvers import term_kernels as kernels
 from linkkit.rank.solvers.term_kernels import CHUNK, PADDING, RowRange, Terms
@@ -48,7 +48,7 @@ def slots_of(is_source: Bools) -> Array:
 def rows_in(links: Adjacency, wanted: Bools, block: slice) -> kernels.Rows:
     """The wanted rows of a block, as the kernels that make terms take them."""
     offsets, ids = links.offsets[block.start : block.stop + 1], np.flatnonzero(wanted[block])
-    return kernels.Rows(read_only(offsets), links.indices.view(np.uint32), ids)
+    return kernels.Rows(offsets, links.indices.view(np.uint32), ids)
 
 
 def blocks_of(links: Adjacency) -> list[slice]:

@@ -6,8 +6,7 @@ A slot holds a string's tag, which is the top half of its hash, and its id from 
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import leaf, load_word
-from linkkit._runtime.simd import WIDTH, copy_block, count_equal, folded_product
+from linkkit._runtime.jit import WIDTH, copy_block, count_equal, folded_product, kernel, load_word
 
 StringArrays = tuple[Array, Array, Ints, Array]
 """The salt, the slots, and the strings as Arrow holds them: their offsets and their bytes."""
@@ -15,7 +14,7 @@ StringArrays = tuple[Array, Array, Ints, Array]
 _HALF = np.uint64(32)
 
 
-@leaf
+@kernel
 def tag_of(text: Array, start: int, length: int, salt: Array) -> int:
     """The top half of a salted hash in the manner of wyhash. The last 16 bytes may overlap those before."""
     state, last = salt[0] ^ np.uint64(length), start + length - WIDTH
@@ -34,7 +33,7 @@ def tag_of(text: Array, start: int, length: int, salt: Array) -> int:
     return int(np.int64(folded_product(folded_product(low ^ salt[1], high ^ state), salt[2]) >> _HALF))
 
 
-@leaf
+@kernel
 def intern(text: Array, start: int, length: int, half_hash: int, table: StringArrays, count: int) -> int:
     """A cell's id, which is `count` if it is new."""
     _, slots, offsets, strings = table
@@ -58,7 +57,7 @@ def intern(text: Array, start: int, length: int, half_hash: int, table: StringAr
     return count
 
 
-@leaf
+@kernel
 def rehash(old: Array, new: Array) -> None:
     """Move a table's entries to a larger one."""
     mask = np.uint64(len(new) - 1)
@@ -70,7 +69,7 @@ def rehash(old: Array, new: Array) -> None:
             new[slot] = entry
 
 
-@leaf
+@kernel
 def are_equal(one: Array, start: int, other: Array, other_start: int, length: int) -> bool:
     while length > WIDTH:
         if count_equal(one, start, other, other_start) < WIDTH:

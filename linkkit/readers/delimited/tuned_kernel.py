@@ -10,8 +10,7 @@ not hash a cell that repeats the one above it, or a target that repeats its sour
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import leaf, load_word, prefetch
-from linkkit._runtime.simd import WIDTH, count_ordinary
+from linkkit._runtime.jit import WIDTH, count_ordinary, kernel, load_word, prefetch
 from linkkit.readers.delimited.intern_kernel import StringArrays, are_equal, intern, tag_of
 from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
 from linkkit.urls.normalise import MAX_URL_BYTES
@@ -30,7 +29,7 @@ _START, _LENGTH, _TAG, _FIELD, _FIELD_LENGTH = range(5)
 _AS_ABOVE, _AS_SOURCE = -3, -4
 
 
-@leaf
+@kernel
 def tokenize_block(
     text: Array,
     place: int,
@@ -79,14 +78,14 @@ def tokenize_block(
     return place, records, count, line
 
 
-@leaf
+@kernel
 def _forget(cells: Ints) -> None:
     """Keep the next line from being compared with the one above."""
     for column in range(len(cells)):
         cells[column, _FIELD_LENGTH] = 0
 
 
-@leaf
+@kernel
 def _tag_cells(
     text: Array, width: int, outputs: Ints, cells: Ints, salt: Array, slots: Array, row: Ints
 ) -> None:
@@ -109,7 +108,7 @@ def _tag_cells(
             source_start, source_length = start, length
 
 
-@leaf
+@kernel
 def _look_up(text: Array, batch: Ints, table: StringArrays, count: int, found: Ints, first: int) -> int:
     """Write a batch's ids to `found`, from record `first` on. Returns the new number of strings."""
     for row in range(len(batch)):
@@ -127,7 +126,7 @@ def _look_up(text: Array, batch: Ints, table: StringArrays, count: int, found: I
     return count
 
 
-@leaf
+@kernel
 def _split_line(
     text: Array, place: int, delimiter: int, outputs: Ints, of_urls: bool, cells: Ints
 ) -> tuple[int, int]:
@@ -154,7 +153,7 @@ def _split_line(
     return -1, 0
 
 
-@leaf
+@kernel
 def _field(text: Array, place: int, delimiter: int, cuts_fragment: bool) -> tuple[int, int, int]:
     """The start and length of a field's text, and the place after its separator; -1 if it is not plain."""
     is_quoted = text[place] == _QUOTE
@@ -184,7 +183,7 @@ def _field(text: Array, place: int, delimiter: int, cuts_fragment: bool) -> tupl
     return start, (stop if cut < 0 else cut) - start, end + 1 if is_separated else -1
 
 
-@leaf
+@kernel
 def _can_cut(text: Array, start: int, fragment: int, stop: int) -> bool:
     """Whether a cell is an absolute URL that means the same without its fragment."""
     opening = load_word(text, start)
@@ -192,7 +191,7 @@ def _can_cut(text: Array, start: int, fragment: int, stop: int) -> bool:
     return bool(is_url and _SPACE < text[fragment - 1] < 0x80 and stop - start <= MAX_URL_BYTES)
 
 
-@leaf
+@kernel
 def _find(text: Array, place: int, one: int, other: int, high: int) -> int:
     """The next control byte, double quote, byte from `high` up, or either of two marks."""
     while True:
@@ -202,7 +201,7 @@ def _find(text: Array, place: int, one: int, other: int, high: int) -> int:
         place += WIDTH
 
 
-@leaf
+@kernel
 def _record_end(text: Array, place: int, stop: int, is_last: bool, delimiter: int) -> int:
     """The first line end from here that no quoted field can span, or -1 if the next block must tell."""
     opens_field = True
@@ -221,7 +220,7 @@ def _record_end(text: Array, place: int, stop: int, is_last: bool, delimiter: in
     return place + 1
 
 
-@leaf
+@kernel
 def _closing_quote(text: Array, place: int, stop: int) -> int:
     """The next quote that is not doubled, or `stop`."""
     while True:
@@ -233,19 +232,19 @@ def _closing_quote(text: Array, place: int, stop: int) -> int:
         place += 2 if text[place] == _QUOTE else 1
 
 
-@leaf
+@kernel
 def _ends_field(text: Array, place: int, delimiter: int) -> bool:
     while (text[place] == _SPACE and delimiter != _SPACE) or text[place] >= 0x80:
         place += 1
     return _is_separator(text[place], delimiter)
 
 
-@leaf
+@kernel
 def _is_separator(byte: int, delimiter: int) -> bool:
     return byte in (delimiter, _FEED, _RETURN) or (byte == _TAB and delimiter == _SPACE)
 
 
-@leaf
+@kernel
 def _count_lines(text: Array, start: int, stop: int) -> int:
     count = 0
     for place in range(start, stop):

@@ -139,7 +139,8 @@ def first_occurrences(sketches: Array, domains: Ints) -> Bools:
         from linkkit.resolve.duplicates.sketch_kernels import mark_first_occurrences
 
         bounds = np.append(np.flatnonzero(run_starts(domains)), len(domains)) * SKETCH_SIZE
-        mark_first_occurrences(sketches.ravel(), bounds, first)
+        room = np.empty(4 * np.diff(bounds).max(initial=0), np.uint32)
+        mark_first_occurrences(sketches.ravel(), bounds, first, room)
     else:
         keys = sketches.ravel().astype(np.uint64) << np.uint64(32) | np.arange(sketches.size, dtype=np.uint64)
         keys.sort()

@@ -10,13 +10,17 @@ _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 @kernel
-def mark_first_occurrences(hashes: Array, bounds: Ints, first: Bools) -> None:
-    """Mark the first occurrence of each hash between two bounds, with a hash set that probes linearly."""
+def mark_first_occurrences(hashes: Array, bounds: Ints, first: Bools, room: Array) -> None:
+    """Mark the first occurrence of each hash between two bounds, with a hash set that probes linearly.
+
+    `room` holds that set, and is four times as long as the longest group.
+    """
     for group in range(len(bounds) - 1):
         start, stop = bounds[group], bounds[group + 1]
         # A sketch holds small numbers, so Fibonacci hashing spreads them over a table at most half full.
         shift = np.uint64(leading_zeros(2 * (stop - start)))
-        table = np.full(1 << (64 - np.int64(shift)), NO_HASH, np.uint32)
+        table = room[: 1 << (64 - np.int64(shift))]
+        table[:] = NO_HASH
         for place in range(start, stop):
             wanted = hashes[place]
             slot = np.int64(np.uint64(wanted) * _GOLDEN_RATIO >> shift)

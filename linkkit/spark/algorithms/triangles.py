@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, read_only, run_starts, to_numpy
+from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, run_starts, to_numpy
 from linkkit.spark.load.blocks import Block
 from linkkit.spark.load.graph import PartitionedGraph
 from linkkit.spark.runtime.results import Result
@@ -93,9 +93,7 @@ def _count_triangles(block: int, inbox: Inbox) -> Iterator[Message]:
     lower, higher = np.split(ends.astype(np.int32), 2)
     offsets = offsets_from(np.bincount(lower, minlength=len(nodes)))
     first, stop = np.searchsorted(nodes, [block << 32, block + 1 << 32]).tolist()
-    by_node, by_edge = close_wedges(
-        read_only(offsets), read_only(higher), first, stop, np.zeros(len(nodes), np.int32)
-    )
+    by_node, by_edge = close_wedges(offsets, higher, first, stop, np.zeros(len(nodes), np.int32))
 
     own = slice(offsets[first], offsets[stop])
     triangles = np.zeros(len(nodes), np.int64)

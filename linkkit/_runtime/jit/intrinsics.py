@@ -1,16 +1,19 @@
-"""SIMD operations on 16 bytes, for use in kernels. LLVM turns them into SSE2 or NEON instructions.
+"""What kernels need and numba lacks, in LLVM's IR. LLVM turns the operations on 16 bytes into SSE2 or NEON.
 
-This is the part of the numba adapter, `_runtime.jit`, that holds vector instructions.
 Nothing here checks bounds, so an array must have `WIDTH` spare bytes after the last one that matters.
+Kernels import these names from the package, which does not load numba.
 """
 
 from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros  # noqa: F401
 from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
 
-WIDTH = 16
+from linkkit._runtime.jit import WIDTH
 
 _I8, _I16, _I32, _I64, _I128 = (ir.IntType(bits) for bits in (8, 16, 32, 64, 128))
 _BYTES = ir.VectorType(_I8, WIDTH)
@@ -69,6 +72,68 @@ def folded_product(_typing: Any, one: Any, other: Any) -> Any:
         return builder.trunc(builder.xor(product, builder.lshr(product, _I128(64))), _I64)
 
     return types.uint64(types.uint64, types.uint64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    """Start to load `array[index]`, and do not wait for it. The index may be out of bounds."""
+    return types.void(array, types.uint64), lambda *given: _emit_prefetch(3, *given)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def preload(_typing: Any, array: Any, index: Any) -> Any:
+    """`prefetch` into the second-level cache, which can have more loads under way. For what is far ahead."""
+    return types.void(array, types.uint64), lambda *given: _emit_prefetch(2, *given)
+
+
+def _emit_prefetch(locality: int, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+    for_reading, as_data = cgutils.int32_t(0), cgutils.int32_t(1)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+    builder.call(function, [address, for_reading, cgutils.int32_t(locality), as_data])
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def load_word(_typing: Any, data: Any, place: Any) -> Any:
+    """The eight bytes from `data[place]` on, at any alignment and with no check of bounds."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        address = builder.gep(context.make_array(data)(context, builder, arguments[0]).data, [arguments[1]])
+        word = context.get_value_type(types.uint64)
+        return builder.load(builder.bitcast(address, word.as_pointer()), align=1)
+
+    return types.uint64(data, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def high_product(_typing: Any, one: Any, other: Any) -> Any:
+    """`one * other >> 64`, without overflow."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.sext(value, wide) for value in arguments))
+        return builder.trunc(builder.ashr(product, wide(64)), ir.IntType(64))
+
+    return types.int64(types.int64, types.int64), emit
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def stack_array(_typing: Any, length: Any) -> Any:
+    """A constant number of int64s on the stack, not yet set. They last until the kernel returns."""
+    kind = types.Array(types.int64, 1, "C")
+
+    def emit(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        count = length.literal_value
+        with builder.goto_entry_block():
+            room = builder.alloca(ir.ArrayType(_I64, count))
+        data = builder.bitcast(room, _I64.as_pointer())
+        array = context.make_array(kind)(context, builder)
+        populate_array(array, data, shape=[_I64(count)], strides=[_I64(8)], itemsize=_I64(8), meminfo=None)
+        return array._getvalue()
+
+    return kind(length), emit
 
 
 def _address(context: Any, builder: Any, array_type: Any, array_and_place: Any) -> Any:

@@ -1,0 +1,68 @@
+"""Kernels: Python loops that numba compiles once, and that later run without it.
+
+Loading numba takes a third of a second and 100 MB. So `compiler` turns a kernel into an object file, `cache`
+keeps that, and `native` links it and calls it, free of the GIL. Threads come from `resources`.
+
+A kernel takes numbers, arrays and tuples of those. It returns nothing, a number or a tuple of numbers. It
+allocates nothing and checks no bounds, and it may write to an array that numpy calls read-only.
+"""
+
+import threading
+from collections.abc import Callable
+from functools import update_wrapper
+from typing import Any, TypeVar, cast
+
+from linkkit._runtime.jit import cache, native
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+WIDTH = 16
+"""How many bytes the intrinsics look at together."""
+
+_loading = threading.Lock()
+
+
+def kernel(function: F) -> F:
+    """Compile a function for each set of types that it is called with. Other kernels may call it too."""
+    return cast(F, Kernel(function))
+
+
+class Kernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self.function = function
+        self.loaded: dict[native.Signature, native.Function] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        signature, values = native.flattened(arguments)
+        return (self.loaded.get(signature) or self._load(signature))(values)
+
+    def _load(self, signature: native.Signature) -> native.Function:
+        with _loading:
+            if signature not in self.loaded:
+                name = cache.name_for(self.function, signature)
+                if (code := cache.read(name)) is None:
+                    from linkkit._runtime.jit.compiler import compile_kernel
+
+                    cache.write(name, code := compile_kernel(self, signature))
+                self.loaded[signature] = native.Function(code, signature)
+        return self.loaded[signature]
+
+
+class Intrinsic(str):
+    """The name of a function in `intrinsics`, which only a kernel can call."""
+
+    __call__: Callable[..., Any]
+
+
+copy_block = Intrinsic("copy_block")
+count_equal = Intrinsic("count_equal")
+count_ordinary = Intrinsic("count_ordinary")
+folded_product = Intrinsic("folded_product")
+high_product = Intrinsic("high_product")
+leading_zeros = Intrinsic("leading_zeros")
+load_word = Intrinsic("load_word")
+prefetch = Intrinsic("prefetch")
+preload = Intrinsic("preload")
+stack_array = Intrinsic("stack_array")
+trailing_zeros = Intrinsic("trailing_zeros")

@@ -1,0 +1,106 @@
+"""Compiled kernels on disk. A file's name is a hash of all that its code depends on, so none is stale."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from linkkit import __version__
+from linkkit._runtime import files
+from linkkit._runtime.jit.native import ObjectCode, Signature, TupleType
+
+_COMPLETE = f"complete-{__version__}"
+
+
+@cache
+def folders() -> list[Path]:
+    """Where compiled code is looked for: in the install, then in the user's cache if that is read-only."""
+    package = Path(__file__).parents[2]
+    installed = Path(os.environ.get("NUMBA_CACHE_DIR") or package / "__pycache__", "kernels").absolute()
+    own = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "linkkit", "kernels")
+    # A user with no home has no absolute path to one.
+    return [installed] if is_writable(installed) or not own.is_absolute() else [installed, own]
+
+
+def is_writable(folder: Path) -> bool:
+    """Whether files can be put in this folder, which is made if need be."""
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    return os.access(folder, os.W_OK)
+
+
+def mark_complete() -> None:
+    """Note that every kernel has been compiled."""
+    (folders()[-1] / _COMPLETE).touch()
+
+
+def is_complete() -> bool:
+    return any(os.path.exists(folder / _COMPLETE) for folder in folders())
+
+
+def name_for(function: Callable[..., Any], signature: Signature) -> str:
+    key = f"{_toolchain()} {_fingerprint(function)} {_described(signature)}"
+    return f"{function.__name__}-{files.checksum(key.encode())}"
+
+
+def read(name: str) -> ObjectCode | None:
+    """None if there is no such file, or if it is damaged."""
+    for folder in folders():
+        with suppress(OSError):
+            checksum, _, content = (folder / name).read_bytes().partition(b"\n")
+            if checksum == files.checksum(content).encode():
+                symbol, result, data = content.split(b"\n", 2)
+                return ObjectCode(symbol.decode(), result.decode(), data)
+    return None
+
+
+def write(name: str, code: ObjectCode) -> None:
+    """Keep the code if there is a place for it. A file that is half written fails its checksum."""
+    content = b"\n".join([code.symbol.encode(), code.result.encode(), code.data])
+    with suppress(OSError):
+        folders()[-1].mkdir(parents=True, exist_ok=True)
+        (folders()[-1] / name).write_bytes(files.checksum(content).encode() + b"\n" + content)
+
+
+def _described(kind: Any) -> str:
+    """A kernel finds a tuple's members by their places, so the order of their names counts."""
+    if isinstance(kind, TupleType):
+        return f"{getattr(kind.kind, '_fields', '')}({' '.join(map(_described, kind.members))})"
+    return repr(kind)
+
+
+@cache
+def _toolchain() -> str:
+    """The processor that code is made for, as numba chooses it, and the files that make the code."""
+    from llvmlite import binding as llvm
+
+    processor = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
+    features = "" if processor == "generic" else llvm.get_host_cpu_features().flatten()
+    sources = (Path(__file__).with_name(name).read_bytes() for name in ("compiler.py", "intrinsics.py"))
+    parts = llvm.get_process_triple(), processor, os.environ.get("NUMBA_CPU_FEATURES", features)
+    return " ".join([*parts, files.checksum(*sources)])
+
+
+@cache
+def _fingerprint(function: Callable[..., Any]) -> str:
+    """A hash of a function's code, with that of the kernels and the constants that it uses."""
+
+    def parts(value: Any) -> Iterator[bytes]:
+        if isinstance(value, CodeType):
+            used = (function.__globals__.get(name) for name in value.co_names)
+            yield value.co_code
+            for member in (value.co_names, *value.co_consts, *used):
+                yield from parts(member)
+        elif hasattr(value, "__wrapped__"):
+            yield _fingerprint(value.__wrapped__).encode()
+        elif isinstance(value, np.ndarray):
+            yield value.dtype.str.encode() + value.tobytes()
+        elif not isinstance(value, ModuleType | FunctionType):
+            yield repr(getattr(value, "_fields", None) if isinstance(value, type) else value).encode()
+
+    return files.checksum(*parts(function.__code__))

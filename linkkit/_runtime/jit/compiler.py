@@ -1,0 +1,64 @@
+"""The adapter for numba: it compiles a kernel to an object file. Only `intrinsics` also imports numba."""
+
+import ctypes
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import binding as llvm
+from numba import types
+from numba.np.numpy_support import as_dtype
+
+from linkkit._runtime.jit import Intrinsic, Kernel, intrinsics
+from linkkit._runtime.jit.native import ArrayType, ObjectCode, Signature, TupleType
+
+_SCALARS = {bool: types.boolean, int: types.int64, float: types.float64}
+# With numba's runtime off, nothing can be allocated and no references are counted.
+_OPTIONS = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+
+
+def compile_kernel(kernel: Kernel, signature: Signature) -> ObjectCode:
+    arguments, dispatcher = tuple(map(_numba_type, signature.members)), _dispatcher(kernel)
+    dispatcher.compile(arguments)
+    compiled = dispatcher.overloads[arguments]
+    _require_self_contained(kernel, compiled.library.get_llvm_str())
+    returned = compiled.signature.return_type
+    numbers = (
+        returned if isinstance(returned, types.BaseTuple) else () if returned == types.none else [returned]
+    )
+    result = "".join(as_dtype(types.unliteral(number)).char for number in numbers)
+    return ObjectCode(compiled.fndesc.mangled_name, result, compiled.library._get_compiled_object())
+
+
+@cache
+def _dispatcher(kernel: Kernel) -> Any:
+    """numba's function for a kernel: a copy that calls numba's functions in place of ours."""
+    function = kernel.function
+    names = dict(function.__globals__)
+    for name in names.keys() & function.__code__.co_names:
+        if isinstance(names[name], Kernel):
+            names[name] = _dispatcher(names[name])
+        elif isinstance(names[name], Intrinsic):
+            names[name] = getattr(intrinsics, names[name])
+    return numba.njit(error_model="numpy", **_OPTIONS)(FunctionType(function.__code__, names))
+
+
+def _numba_type(kind: Any) -> Any:
+    if isinstance(kind, ArrayType):
+        element = numba.from_dtype(np.dtype(kind.dtype))
+        return types.Array(element, kind.dimensions, "C" if kind.is_contiguous else "A")
+    if isinstance(kind, TupleType):
+        return types.BaseTuple.from_types([_numba_type(member) for member in kind.members], kind.kind)
+    return _SCALARS[kind]
+
+
+def _require_self_contained(kernel: Kernel, code: str) -> None:
+    """A call into numba would work now, and would abort a later process that has not loaded it."""
+    for called in llvm.parse_assembly(code).functions:
+        is_external = called.is_declaration and not called.name.startswith("llvm.")
+        if is_external and not hasattr(ctypes.CDLL(None), called.name):
+            raise TypeError(
+                f"the kernel {kernel.function.__name__} needs {called.name}, which is numba's own"
+            )

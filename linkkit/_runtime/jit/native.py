@@ -1,0 +1,90 @@
+"""Linking a compiled kernel into this process, and calling it as numba's own code would.
+
+numba passes a pointer for the result and one for an exception, and then every argument's fields one by one.
+"""
+
+import ctypes
+import struct
+from collections.abc import Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+# What a compiled function returns when it gives a value, and when it gives None.
+_SUCCESSES = 0, -2
+_SCALARS = {bool: ctypes.c_bool, int: ctypes.c_int64, float: ctypes.c_double}
+
+
+class ArrayType(NamedTuple):
+    dtype: str
+    dimensions: int
+    is_contiguous: bool
+
+
+class TupleType(NamedTuple):
+    kind: type
+    members: tuple[Hashable, ...]
+    """Each is bool, int, float, an `ArrayType` or a `TupleType`."""
+
+
+Signature = TupleType
+
+
+class ObjectCode(NamedTuple):
+    symbol: str
+    result: str
+    """The `struct` format of what it returns."""
+    data: bytes
+
+
+def flattened(arguments: tuple[Any, ...]) -> tuple[Signature, list[Any]]:
+    """The types of some arguments, and their fields end to end."""
+    fields: list[Any] = []
+    return _flatten(arguments, fields), fields
+
+
+def _flatten(value: Any, fields: list[Any]) -> Any:
+    if isinstance(value, np.ndarray):
+        # The first two are the owners of the memory, which the caller keeps alive.
+        fields += 0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides
+        return ArrayType(value.dtype.str, value.ndim, value.flags.c_contiguous)
+    if isinstance(value, tuple):
+        return TupleType(type(value), tuple([_flatten(member, fields) for member in value]))
+    number = value.item() if isinstance(value, np.generic) else value
+    fields.append(number)
+    for kind in _SCALARS:
+        if isinstance(number, kind):
+            return kind
+    raise TypeError(f"a kernel cannot take {value!r}")
+
+
+class Function:
+    def __init__(self, code: ObjectCode, signature: Signature) -> None:
+        from llvmlite import binding as llvm
+
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        machine = llvm.Target.from_default_triple().create_target_machine()
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)  # it owns the code
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code.data))
+        self._engine.finalize_object()
+        prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_char_p, ctypes.c_char_p, *_fields_of(signature))
+        self._call = prototype(self._engine.get_function_address(code.symbol))
+        self._symbol, self._result = code.symbol, struct.Struct(code.result)
+
+    def __call__(self, fields: Sequence[Any]) -> Any:
+        result, exception = (ctypes.create_string_buffer(size + 8) for size in (self._result.size, 0))
+        if self._call(result, exception, *fields) not in _SUCCESSES:
+            raise RuntimeError(f"the kernel {self._symbol} failed")
+        values = self._result.unpack_from(result)
+        return values if len(values) > 1 else next(iter(values), None)
+
+
+def _fields_of(kind: Any) -> Iterator[Any]:
+    if isinstance(kind, ArrayType):
+        yield from [ctypes.c_ssize_t] * (5 + 2 * kind.dimensions)
+    elif isinstance(kind, TupleType):
+        for member in kind.members:
+            yield from _fields_of(member)
+    else:
+        yield _SCALARS[kind]
