@@ -81,7 +81,8 @@ def read_archive(path: str) -> tuple[Names, Adjacency]:
 
 def _encode(links: Adjacency, block: slice) -> bytes:
     offsets = links.offsets[block.start : block.stop + 1]
-    indices, offsets = links.indices[offsets[0] : offsets[-1]], offsets - offsets[0]
+    # The model writes to its arrays even when it encodes.
+    indices, offsets = links.indices[offsets[0] : offsets[-1]].copy(), offsets - offsets[0]
     distances = model.nearest_lists(offsets, indices, block.start, links.node_count)
     room, data = 4 * (len(indices) + len(offsets)), None
     while data is None:
