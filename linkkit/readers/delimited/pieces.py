@@ -18,7 +18,8 @@ from linkkit.readers.fields.cells import Cells, joined
 from linkkit.readers.fields.notation import Notation
 from linkkit.readers.io import chunks
 from linkkit.readers.io.chunks import LONG_LINE, MAX_LINE_BYTES, LongLine, Text, excerpt
-from linkkit.readers.io.streams import ByteStream, PlainFile
+from linkkit.readers.io.plain import PlainFile
+from linkkit.readers.io.streams import ByteStream, stream_of_range
 from linkkit.readers.rows import Reject
 
 CellPiece = Callable[[], Cells]
@@ -138,7 +139,7 @@ def _range_cells(file: PlainFile, layout: Layout, start: int, stop: int) -> Cell
 
     if _pays(stop - start) and (cells := tuned.tokenize(layout, read_into, stop - start)):
         return cells
-    parts = [_general(layout, text) for text in chunks.chunks(file.stream(start, stop), layout.cut)]
+    parts = [_general(layout, text) for text in chunks.chunks(stream_of_range(file, start, stop), layout.cut)]
     return joined(parts)
 
 

@@ -11,7 +11,6 @@ import shutil
 import stat
 import sys
 import tempfile
-import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import IO, Any
@@ -22,6 +21,7 @@ import xxhash
 from linkkit._runtime import progress, resources
 from linkkit.errors import InputError, UsageError
 from linkkit.options import STDIN
+from linkkit.readers.io.plain import PlainFile
 
 _log = logging.getLogger(__name__)
 
@@ -94,43 +94,16 @@ class ByteStream(io.RawIOBase):
         return True
 
 
-class PlainFile:
-    """A file of which any thread can read any part. It ends where it did when it was opened."""
+def stream_of_range(file: PlainFile, start: int, stop: int) -> ByteStream:
+    def fill(view: memoryview) -> int:
+        nonlocal start
+        count = min(len(view), stop - start)
+        file.read_into(start, view[:count])
+        start += count
+        file.report(start)
+        return count
 
-    def __init__(self, name: str, descriptor: int, advance: Callable[[int], None] = lambda _: None) -> None:
-        self.name, self.size = name, os.fstat(descriptor).st_size
-        self._advance, self._reported = advance, 0
-        # Pieces may be parsed after their input is closed, so they keep the file open themselves.
-        self._descriptor = os.dup(descriptor)
-        weakref.finalize(self, os.close, self._descriptor)
-
-    def read_into(self, place: int, view: memoryview) -> None:
-        while len(view):
-            if not (count := os.preadv(self._descriptor, [view], place)):
-                raise InputError(self.name, "became shorter while it was being read")
-            place, view = place + count, view[count:]
-
-    def read(self, place: int, size: int) -> bytearray:
-        buffer = bytearray(min(size, self.size - place))
-        self.read_into(place, memoryview(buffer))
-        return buffer
-
-    def stream(self, start: int, stop: int) -> ByteStream:
-        def fill(view: memoryview) -> int:
-            nonlocal start
-            count = min(len(view), stop - start)
-            self.read_into(start, view[:count])
-            start += count
-            self.report(start)
-            return count
-
-        return ByteStream(self.name, fill, size=stop - start)
-
-    def report(self, place: int) -> None:
-        """Show progress up to this byte, unless it is further already."""
-        step, self._reported = place - self._reported, max(place, self._reported)
-        if step > 0:
-            self._advance(step)
+    return ByteStream(file.name, fill, size=stop - start)
 
 
 def name_of(path: str) -> str:
@@ -159,7 +132,9 @@ def open_stream(
             return count
 
         on_disk = PlainFile(name, file.fileno(), advance) if size and path != STDIN else None
-        stored = on_disk.stream(0, on_disk.size) if on_disk else ByteStream(name, read, size=size or 0)
+        stored = (
+            stream_of_range(on_disk, 0, on_disk.size) if on_disk else ByteStream(name, read, size=size or 0)
+        )
         stored.path = path if on_disk else None
         # Twice, because a download often gains a second layer on the way.
         unpacked = decompressed(decompressed(stored, salvage, quietly), salvage, quietly)
