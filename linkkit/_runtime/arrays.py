@@ -20,7 +20,6 @@ Floats = NDArray[np.float64]
 Ints = NDArray[Any]
 
 SECONDS_SAVED_PER_KEY = 2e-8
-_SECONDS_SAVED_PER_ID = 2e-9
 # An array of up to this many bytes is not worth a file.
 _SMALL_BYTES = 1 << 18
 
@@ -51,24 +50,6 @@ def sort_pairs(keys: Ints) -> None:
         keys.sort()
 
 
-def occurrences(ids: Ints, count: int) -> Ints:
-    """`np.bincount` of int32 ids, as int32 and within the memory budget."""
-    if not tuning.kernel_pays(len(ids) * _SECONDS_SAVED_PER_ID):
-        counts = zeros(count, np.int32)
-        for span in spans(len(ids), 1 << 20):
-            np.add.at(counts, ids[span], np.int32(1))
-        return counts
-    from linkkit._runtime.array_kernels import count_ids
-
-    def count_in(part: Ints) -> Ints:
-        count_ids(part.view(np.uint32), counts := zeros(count, np.int32))
-        return counts
-
-    first, second = resources.imap(count_in, np.array_split(ids, 2))
-    first += second
-    return first
-
-
 def offsets_from(lengths: Ints) -> Ints:
     """Where each run starts when runs of these lengths lie end to end, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
@@ -92,9 +73,12 @@ def string_buffers(strings: pa.Array) -> tuple[Ints, Array]:
     """The int64 offsets, from 0, and the UTF-8 bytes of a string array."""
     if len(strings) == 0:
         return np.zeros(1, np.int64), np.zeros(0, np.uint8)
-    strings = strings.cast(pa.large_string())
-    _, offsets, data = strings.buffers()
-    bounds = np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset)
+    if strings.type != pa.string():
+        strings = strings.cast(pa.large_string())
+    (_, offsets, data), width = strings.buffers(), 4 if strings.type == pa.string() else 8
+    bounds = np.frombuffer(offsets, f"i{width}", len(strings) + 1, width * strings.offset).astype(
+        np.int64, copy=False
+    )
     text = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
     return (bounds - bounds[0] if bounds[0] else bounds), text
 

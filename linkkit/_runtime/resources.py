@@ -107,8 +107,8 @@ def release_freed_memory() -> None:
         trim(0)
 
 
-def imap(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map` on the pool: results come in order, and only a few items are drawn ahead."""
+def imap(work: Callable[[T], R], items: Iterable[T], ahead: int = 2) -> Iterator[R]:
+    """`map` on the pool: results come in order, and only this many items a thread are drawn ahead."""
     count = threads()
     # A worker that waited for the pool could be waiting for itself.
     if count == 1 or threading.current_thread().name.startswith(_WORKER):
@@ -124,7 +124,7 @@ def imap(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     try:
         for item in items:
             running.append(_pool(count).submit(run, item))
-            if len(running) >= 2 * count:
+            if len(running) >= ahead * count:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
@@ -140,8 +140,8 @@ def is_abandoned() -> bool:
 
 
 def run_all(work: Callable[[T], object], items: Iterable[T]) -> None:
-    """Do `work` on every item, on the pool, for its effects."""
-    deque(imap(work, items), maxlen=0)
+    """Do `work` on every item, on the pool, for its effects. One long task does not hold up the others."""
+    deque(imap(work, items, ahead=16), maxlen=0)
 
 
 @cache

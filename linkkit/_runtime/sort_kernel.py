@@ -16,6 +16,7 @@ Keys = NDArray[Any]
 _DIGIT_BITS = 11
 _BUCKETS = 1 << _DIGIT_BITS
 _SHORT = 48
+_ONE = np.uint64(1)
 
 
 @kernel
@@ -24,12 +25,18 @@ def sort_pairs(keys: Keys, spare: Keys) -> None:
     sort_by_high_half(keys, spare)
     start = 0
     for stop in range(1, len(keys) + 1):
-        if stop == len(keys) or keys[stop] >> 32 != keys[start] >> 32:
-            if stop - start > _SHORT:
-                _sort_by_half(keys[start:stop], spare[start:stop], 0)
-            else:
-                _insertion_sort(keys, start, stop)
+        if stop == len(keys) or keys[np.uint64(stop)] >> 32 != keys[np.uint64(start)] >> 32:
+            sort_numbers(keys[start:stop], spare[start:stop])
             start = stop
+
+
+@kernel
+def sort_numbers(keys: Keys, spare: Keys) -> None:
+    """Sort numbers that are near to one another, such as node ids, or pairs with one high half."""
+    if len(keys) > _SHORT:
+        _sort_by_half(keys, spare, 0)
+    else:
+        _insertion_sort(keys)
 
 
 @kernel
@@ -38,16 +45,16 @@ def sort_by_high_half(keys: Keys, spare: Keys) -> None:
     if len(keys) > _SHORT:
         _sort_by_half(keys, spare, 32)
     else:
-        _insertion_sort(keys, 0, len(keys))
+        _insertion_sort(keys)
 
 
 @kernel
-def _insertion_sort(keys: Keys, start: int, stop: int) -> None:
-    for place in range(start + 1, stop):
-        key, hole = keys[place], place
-        while hole > start and keys[hole - 1] > key:
-            keys[hole] = keys[hole - 1]
-            hole -= 1
+def _insertion_sort(keys: Keys) -> None:
+    for place in range(_ONE, np.uint64(len(keys))):
+        key, hole = keys[place], np.uint64(place)
+        while hole and keys[hole - _ONE] > key:
+            keys[hole] = keys[hole - _ONE]
+            hole -= _ONE
         keys[hole] = key
 
 
@@ -56,10 +63,10 @@ def _sort_by_half(keys: Keys, spare: Keys, shift: int) -> None:
     """A stable sort by `key >> shift`, in as few passes as the range of those values allows."""
     lowest = highest = keys[0] >> shift
     descents = 0
-    for place in range(1, len(keys)):
+    for place in range(_ONE, np.uint64(len(keys))):
         value = keys[place] >> shift
         lowest, highest = min(lowest, value), max(highest, value)
-        descents += value < keys[place - 1] >> shift
+        descents += value < keys[place - _ONE] >> shift
     if not descents:
         return
     bits = _bit_length(highest - lowest)

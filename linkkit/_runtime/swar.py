@@ -1,13 +1,21 @@
 """SWAR (SIMD within a register): kernels that handle eight bytes at a time as one little-endian word."""
 
+import os
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from linkkit._runtime.arrays import Array
-from linkkit._runtime.jit import kernel, load_word, trailing_zeros
+from linkkit._runtime.jit import WIDTH, count_equal, kernel, load_word, trailing_zeros
 
 _ONES, _TOPS = np.uint64(0x0101010101010101), np.uint64(0x8080808080808080)
+
+
+@cache
+def hash_salt() -> Array:
+    """Three odd words. Strings come from the web, so hashes are salted against chosen collisions."""
+    return np.frombuffer(os.urandom(24), np.uint64) | np.uint64(1)
 
 
 @kernel
@@ -39,7 +47,12 @@ def are_equal(one: Array, start: int, other: Array, other_start: int, length: in
 @kernel
 def shared_length(data: Array, start: int, other_start: int, limit: int) -> int:
     """How many bytes from these two places are the same, up to `limit`."""
-    length = 0
+    length, room = 0, len(data) - WIDTH - max(start, other_start)
+    while length < min(limit, room):
+        equal = count_equal(data, start + length, data, other_start + length)
+        if equal < WIDTH:
+            return int(min(limit, length + equal))
+        length += WIDTH
     while length < limit:
         difference = word_at(data, start + length) ^ word_at(data, other_start + length)
         if difference != 0:
@@ -49,14 +62,13 @@ def shared_length(data: Array, start: int, other_start: int, limit: int) -> int:
 
 
 @kernel
-def find(data: Array, place: int, mark: int, below: int) -> int:
-    """The first place from here whose byte is `mark` or is under `below`, which is 1 or more."""
-    marks, floor = _ONES * np.uint64(mark), _ONES * np.uint64(below)
-    while True:
-        word = word_at(data, place)
-        # This is the "has less than" bit trick: the subtraction sets a byte's top bit if the byte is too
-        # small.
-        hits = (((word - floor) & ~word) | (((word ^ marks) - _ONES) & ~(word ^ marks))) & _TOPS
+def find(data: Array, place: int, stop: int, mark: int) -> int:
+    """The first place from here that has this byte, or `stop`."""
+    marks = _ONES * np.uint64(mark)
+    while place < stop:
+        word = word_at(data, place) ^ marks
+        hits = (word - _ONES) & ~word & _TOPS  # the subtraction sets the top bit of a byte that is 0
         if hits:
-            return int(place + np.int64(trailing_zeros(hits) >> np.uint64(3)))
+            return min(stop, int(place + np.int64(trailing_zeros(hits) >> np.uint64(3))))
         place += 8
+    return stop

@@ -17,8 +17,10 @@ from linkkit.api.generating import generate
 from linkkit.api.graphs import load
 from linkkit.api.outputs import save_table
 from linkkit.api.queries import links
+from linkkit.api.stores import ingest
 from linkkit.errors import LinkkitError
 from linkkit.graph import Adjacency, Graph
+from linkkit.urls.names import sort_distinct
 
 __all__ = ["compile_kernels"]
 
@@ -47,9 +49,13 @@ def compile_kernels() -> Path:
 
 
 def _use_every_kernel(folder: Path) -> None:
-    save_table(generate(_PAGES, _LINKS).stream(), folder / "crawl.tsv")
-    graph = load(folder / "crawl.tsv")
+    crawl, night, store = folder / "crawl.tsv", folder / "night.tsv", folder / "crawl.lk"
+    for path, rows in ((crawl, generate(_PAGES, _LINKS)), (night, generate(_SMALL_NODES, _SMALL_NODES))):
+        save_table(rows.stream(), path)
+        ingest(path, store)
+        graph = load(store)
     small = graph.take(np.argsort(graph.out_degrees)[-_SMALL_NODES:])
+    sort_distinct(graph.nodes.names[:2], "url", runs=[1, 1])
     _compare_texts()
     _count_triangles(graph)
     _rank(small)

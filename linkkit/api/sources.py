@@ -26,6 +26,7 @@ from linkkit.options import STDIN, GraphOptions, NodeKind, ReadOptions, StrPath
 from linkkit.readers import table_input
 from linkkit.readers.records.memory import table_roles
 from linkkit.resolve.crawl import PageGraph, page_graph
+from linkkit.resolve.facts import decoding_once
 from linkkit.resolve.graphs import build_graph, from_adjacency
 from linkkit.store.derived import StoredCache
 from linkkit.store.manifest import Ingest, RowCounts, is_store
@@ -119,7 +120,8 @@ class StoreSource(Source):
     def _pages_to_build(self, options: GraphOptions) -> PageGraph:
         assert self.kind is not None
         earlier = self._cache(options).earlier("graph")
-        return page_graph(self.snapshot.segments(), self.kind, options, stored=True, earlier=earlier)
+        segments = decoding_once(self.snapshot.segments())
+        return page_graph(segments, self.kind, options, stored=True, earlier=earlier)
 
     def _cache(self, options: GraphOptions) -> StoredCache:
         return StoredCache(self.snapshot.path, self.snapshot.manifest, options)

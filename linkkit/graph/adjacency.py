@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Floats, Ints, concatenated_ranges
+from linkkit._runtime.indexing import compress
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -33,7 +34,14 @@ class Links(NamedTuple):
         return links.take((links.rows >= 0) & (links.columns >= 0))
 
     def take(self, which: np.ndarray | slice) -> "Links":
-        return Links(*(None if column is None else column[which] for column in self))  # type: ignore[arg-type]
+        def pick(column: Ints) -> Ints:
+            return (
+                compress(column, which)
+                if isinstance(which, np.ndarray) and which.dtype == bool
+                else column[which]
+            )
+
+        return Links(*(None if column is None else pick(column) for column in self))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)

@@ -1,63 +1,79 @@
-"""An external merge sort that turns batches of links into an `Adjacency`, within the memory budget.
+"""An external distribution sort that turns batches of links into an `Adjacency`, within the memory budget.
 
-Each batch is sorted and spooled as a run. Then each range of rows is taken from every run and merged, and
-repeated links are dropped. Both steps run on the thread pool, and neither holds more than a few batches.
+The rows are cut into a few thousand buckets. Each batch is grouped by bucket and spooled as a run. Then a few
+buckets at a time are taken from every run and sorted, and repeated links are dropped. Both steps run on the
+thread pool, and neither holds more than a few batches.
 """
 
 from collections.abc import Iterable
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from linkkit._runtime import resources
+from linkkit._runtime import resources, tuning
 from linkkit._runtime.arrays import (
+    SECONDS_SAVED_PER_KEY,
     Array,
     Floats,
     Ints,
     Spool,
+    concatenated_ranges,
+    offsets_from,
     run_starts,
-    sort_pairs,
     spans,
     zeros,
 )
 from linkkit.errors import LinkkitError
-from linkkit.graph.adjacency import BLOCK_LINKS, Adjacency, Links, row_blocks
+from linkkit.graph import assemble_kernels as kernels
+from linkkit.graph.adjacency import Adjacency, Links, row_blocks
 
+BLOCK_LINKS = 1 << 18
+_BUCKET_BITS = 12
 # The budget for each link of a run, by whether links have weights. Each thread has several runs in hand.
 _BYTES_PER_LINK = {False: 128, True: 1024}
 
-_Run = tuple[Array, ...]
-"""Sorted keys of row and column; in a weighted graph, their weights and repeats too."""
+RowBlock = tuple[Ints, Ints, Floats | None]
+"""The degrees of some rows, and their columns and weights."""
+
+
+class _Runs(NamedTuple):
+    columns: tuple[Array, ...]
+    """The runs end to end: keys of row and column and, in a weighted graph, their weights and repeats."""
+    bounds: Ints
+    """A row for each run: where each of its buckets starts, and where the last one ends."""
 
 
 def assemble(batches: Iterable[Links], node_count: int, weighted: bool = False) -> Adjacency:
     """One link per distinct (row, column). Weights add up to the same bits in any order and split."""
-    runs, bounds, row_sizes = _spool_runs(batches, node_count, weighted)
-    blocks = row_blocks(_offsets(row_sizes), BLOCK_LINKS)
-    block_keys = np.array([block.start for block in blocks] + [node_count], np.int64) << 32
-    cuts = [start + np.searchsorted(runs[0][start:stop], block_keys) for start, stop in pairwise(bounds)]
+    shift = max(0, int(node_count).bit_length() - _BUCKET_BITS)
+    columns, bounds = _spool_runs(batches, shift, -(-node_count >> shift), weighted)
 
-    def merge(number: int) -> tuple[Ints, Ints, Floats | None]:
-        parts = [slice(0), *(slice(cut[number], cut[number + 1]) for cut in cuts)]
-        keys, weights = _distinct(tuple(np.concatenate([column[part] for part in parts]) for column in runs))
-        block = blocks[number]
-        degrees = np.diff(np.searchsorted(keys, np.arange(block.start, block.stop + 1) << 32))
-        return degrees, keys.astype(np.int32), weights
+    def sort(buckets: slice) -> RowBlock:
+        rows = range(node_count)[buckets.start << shift : buckets.stop << shift]
+        starts, stops = bounds[:, buckets.start].copy(), bounds[:, buckets.stop].copy()
+        if weighted or not tuning.kernel_pays((count := int((stops - starts).sum())) * SECONDS_SAVED_PER_KEY):
+            places = concatenated_ranges(starts, stops - starts)
+            keys, weights = _distinct(*(column.take(places) for column in columns))
+            return np.bincount((keys >> 32) - rows.start, minlength=len(rows)), keys.astype(np.int32), weights
+        degrees, (indices, spare) = np.zeros(len(rows), np.int64), zeros(2 * count, np.int32).reshape(2, -1)
+        count = kernels.sort_rows(columns[0], starts, stops, rows.start, degrees, indices, spare)
+        return degrees, indices[:count], None
 
-    return collect_rows(blocks, resources.imap(merge, range(len(blocks))), row_sizes, weighted)
+    sizes = np.diff(bounds.sum(axis=0)) + (1 << shift)  # a row counts as a link
+    parts = resources.imap(sort, row_blocks(offsets_from(sizes), BLOCK_LINKS))
+    return collect_rows(parts, node_count, weighted)
 
 
-def collect_rows(
-    blocks: list[slice], parts: Iterable[tuple[Ints, Ints, Floats | None]], row_sizes: Ints, weighted: bool
-) -> Adjacency:
-    """An `Adjacency` from the degrees, columns and weights of each block of rows. `row_sizes` is reused."""
-    indices, all_weights = Spool(np.int32), Spool(np.float64)
-    for block, (degrees, columns, weights) in zip(blocks, parts, strict=True):
-        row_sizes[block] = degrees
+def collect_rows(parts: Iterable[RowBlock], node_count: int, weighted: bool) -> Adjacency:
+    offsets, indices, all_weights = zeros(node_count + 1, np.int64), Spool(np.int32), Spool(np.float64)
+    unfilled = offsets[1:]
+    for degrees, columns, weights in parts:
+        np.add(np.cumsum(degrees), len(indices), out=unfilled[: len(degrees)])
+        unfilled = unfilled[len(degrees) :]
         indices.append(columns)
         if weights is not None:
             all_weights.append(weights)
-    return Adjacency(_offsets(row_sizes), indices.finish(), all_weights.finish() if weighted else None)
+    return Adjacency(offsets, indices.finish(), all_weights.finish() if weighted else None)
 
 
 def transpose(links: Adjacency) -> Adjacency:
@@ -65,56 +81,42 @@ def transpose(links: Adjacency) -> Adjacency:
     return assemble(batches, links.node_count, links.weights is not None)
 
 
-def _offsets(row_sizes: Ints) -> Ints:
-    """`offsets_from` within the memory budget."""
-    offsets = zeros(len(row_sizes) + 1, np.int64)
-    np.cumsum(row_sizes, out=offsets[1:])
-    return offsets
-
-
-def _spool_runs(batches: Iterable[Links], node_count: int, weighted: bool) -> tuple[_Run, list[int], Ints]:
-    """All runs end to end, where each starts, and how many entries each row has in them."""
-
-    def sort(batch: Links) -> tuple[_Run, Ints, Ints]:
-        keys = batch.rows.astype(np.int64)
-        keys <<= 32
-        keys |= batch.columns
-        if weighted:
-            order = np.argsort(keys)
-            run: _Run = (keys[order], *(_or_ones(column, order) for column in batch[2:]))
-        else:
-            sort_pairs(keys)
-            run = (keys,)
-        rows = run[0] >> 32
-        starts = np.flatnonzero(run_starts(rows))
-        return run, rows[starts], np.diff(starts, append=len(rows))
+def _spool_runs(batches: Iterable[Links], shift: int, bucket_count: int, weighted: bool) -> _Runs:
+    def group(batch: Links) -> tuple[list[Array], Ints]:
+        rows, columns = (np.ascontiguousarray(ends, np.int32) for ends in batch[:2])
+        if weighted or not tuning.kernel_pays(len(rows) * SECONDS_SAVED_PER_KEY):
+            order = np.argsort(buckets := (rows >> shift).astype(np.uint16), kind="stable")
+            run = [(rows.astype(np.int64) << 32 | columns).take(order)]
+            run += [_or_ones(column, order) for column in batch[2:] if weighted]
+            return run, offsets_from(np.bincount(buckets, minlength=bucket_count))
+        keys, starts = np.empty(len(rows), np.int64), np.zeros(bucket_count + 1, np.int64)
+        if not kernels.group_by_bucket(rows.view(np.uint32), columns, shift, starts, keys):
+            raise IndexError("a link leads to no node")
+        return [keys], starts
 
     spools = [Spool(np.int64), *([Spool(np.float64), Spool(np.int64)] if weighted else [])]
-    bounds = [0]
-    row_sizes = zeros(node_count, np.int64)
+    bounds = Spool(np.int64)
     longest = max(1 << 16, resources.memory() // (_BYTES_PER_LINK[weighted] * resources.threads()))
     parts = (batch.take(span) for batch in batches for span in spans(len(batch.rows), longest))
-    for run, rows, sizes in resources.imap(sort, parts):
+    for run, starts in resources.imap(group, parts):
+        bounds.append(starts + len(spools[0]))
         for spool, column in zip(spools, run, strict=True):
             spool.append(column)
-        bounds.append(len(spools[0]))
-        row_sizes[rows] += sizes
-    return tuple(spool.finish() for spool in spools), bounds, row_sizes
+    return _Runs(tuple(spool.finish() for spool in spools), bounds.finish().reshape(-1, bucket_count + 1))
 
 
 def _or_ones(column: Array | None, order: Ints) -> Array:
-    return np.ones(len(order), np.int64) if column is None else column[order]
+    return np.ones(len(order), np.int64) if column is None else column.take(order)
 
 
-def _distinct(run: _Run) -> tuple[Ints, Floats | None]:
-    if len(run) == 1:
-        (keys,) = run
-        sort_pairs(keys)
+def _distinct(keys: Ints, *weights_and_repeats: Array) -> tuple[Ints, Floats | None]:
+    if not weights_and_repeats:
+        keys.sort()
         return keys[run_starts(keys)], None
     # Floating-point sums depend on their order. So count equal weights, which is exact, and add the
     # products from the smallest weight up.
-    order = np.lexsort((run[1], run[0]))
-    keys, weights, repeats = (column[order] for column in run)
+    order = np.lexsort((weights_and_repeats[0], keys))
+    keys, weights, repeats = (column[order] for column in (keys, *weights_and_repeats))
     starts = np.flatnonzero(run_starts(keys, weights))
     with np.errstate(over="ignore"):
         keys, products = keys[starts], weights[starts] * np.add.reduceat(repeats, starts)

@@ -9,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import progress
-from linkkit._runtime.arrays import Ints, occurrences, offsets_from
+from linkkit._runtime.arrays import Ints, offsets_from
+from linkkit._runtime.indexing import occurrences
 from linkkit._runtime.tabular import Preview, Tabular
 from linkkit._runtime.text import counted
 from linkkit.errors import UsageError

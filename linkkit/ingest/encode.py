@@ -128,7 +128,11 @@ def _facts(table: pa.Table, ends: _Ends, has_source: Bools, is_link: Bools, kind
     if given:
         names, stated = _with_page_ids(names, fetches.page, pa.table(given).take(firsts), kind)
         fetches = replace(Fetches.from_columns(fetches.page, stated), **fetches.arrays)
-    links = pa.table({"fetch": np.cumsum(starts, dtype=np.int32) - 1, "target": ends.targets, **columns})
+    # The rows above the first fetch have no valid source, so they are no links.
+    fetch_ids = np.repeat(
+        np.arange(-1, len(firsts), dtype=np.int32), np.diff(firsts, prepend=0, append=len(starts))
+    )
+    links = pa.table({"fetch": fetch_ids, "target": ends.targets, **columns})
     facts = Facts(names, fetches, links if is_link.all() else links.filter(is_link))
     if ends.is_as_written and names is ends.names:
         return facts if is_link.all() else facts.with_pages_in_use()

@@ -19,6 +19,7 @@ from linkkit._runtime.arrays import (
     to_numpy,
     zeros,
 )
+from linkkit._runtime.indexing import gather
 from linkkit.graph import NO_TIME, FetchState, Flag, Links, Merge, Nodes
 from linkkit.graph.cache import Arrays
 from linkkit.graph.tables import Tables
@@ -183,7 +184,7 @@ def _row_sources(rows: Fetches, current: Bools, node_of: Ints, folded: Ints) -> 
 
     def sources(block: slice) -> Ints:
         pages = rows.page[block]
-        return np.where(current[block] & ~is_folded[pages], node_of[pages], -1)
+        return np.where(current[block] & ~is_folded.take(pages), gather(node_of, pages), -1)
 
     return spooled(map(sources, spans(len(rows), BLOCK_ROWS)), np.int32)
 
@@ -249,7 +250,7 @@ def _link_blocks(
     update: LinkUpdate | None,
 ) -> Iterator[LinkBlock]:
     for segment, span, page_ids in zip(crawl.segments, crawl.fetch_spans, crawl.page_ids, strict=True):
-        if update is None or update.concerns(source_of[span], node_of[page_ids]):
+        if update is None or update.concerns(source_of[span], gather(node_of, page_ids)):
             for block in segment.links:
                 read = partial(_read_links, block, source_of[span], page_ids, node_of, options, anchors)
                 yield read if update is None else partial(update.read_changed, read)
@@ -259,8 +260,8 @@ def _read_links(
     block: BlockReader, source_of: Ints, page_ids: Ints, node_of: Ints, options: GraphOptions, anchors: bool
 ) -> tuple[Links, pa.Array | None]:
     table = block()
-    sources = source_of[to_numpy(table["fetch"])]
-    links = Links(sources, node_of[page_ids[to_numpy(table["target"])]])
+    sources = gather(source_of, to_numpy(table["fetch"]))
+    links = Links(sources, gather(gather(node_of, page_ids), to_numpy(table["target"])))
     if options.weighted:
         weights, repeats = (to_numpy(link_column(table, name)) for name in ("weight", "repeats"))
         links = links._replace(weights=weights, repeats=repeats)

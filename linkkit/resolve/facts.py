@@ -3,14 +3,15 @@
 They come in segments of bounded size, each three tables whose ids are row numbers in the segment.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
+from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, spans, to_numpy
 from linkkit.resolve.fetches import Fetches
 
@@ -26,6 +27,7 @@ NO_LINKS = pa.table(dict.fromkeys(("fetch", "target"), np.zeros(0, np.int32)))
 
 # Page tables are merged a few blocks from every segment at a time, so their blocks are small.
 BLOCK_ROWS = {"pages": 1 << 13, "fetches": 1 << 20, "links": 1 << 20}
+_KEPT_LINKS_SHARE = 16
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,26 @@ class Segment:
 
     def read_links(self) -> pa.Table:
         return pa.concat_tables([read() for read in self.links] or [NO_LINKS])
+
+
+def decoding_once(segments: Sequence[Segment]) -> list[Segment]:
+    """The same segments, keeping each block of links once it is read, while a share of the budget lasts."""
+    room = resources.memory() // _KEPT_LINKS_SHARE
+
+    def keeping(read: BlockReader) -> BlockReader:
+        kept: list[pa.Table] = []
+
+        def read_once() -> pa.Table:
+            nonlocal room
+            block = kept[0] if kept else read()
+            if not kept and block.nbytes <= room:
+                room -= block.nbytes  # threads may race here, and overshoot by a block
+                kept.append(block)
+            return block
+
+        return read_once
+
+    return [replace(segment, links=[keeping(read) for read in segment.links]) for segment in segments]
 
 
 def link_column(links: pa.Table, name: str) -> pa.Array:

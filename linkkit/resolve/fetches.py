@@ -14,6 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.indexing import gather
 from linkkit.graph.columns import Columns, ColumnSpec, greatest, total
 from linkkit.graph.state import NO_STATUS, NO_TIME, Event
 
@@ -136,7 +137,7 @@ class Fetches(Columns):
         others = {
             name: np.where(ids == NO_PAGE, ids, new_ids[ids]) for name, ids in self._references().items()
         }
-        return replace(self, page=new_ids[self.page], **others)
+        return replace(self, page=gather(new_ids, self.page), **others)
 
     def page_ids(self) -> Ints:
         """Every page that the rows name, with repeats."""

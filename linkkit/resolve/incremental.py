@@ -12,21 +12,19 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime import resources
 from linkkit._runtime.arrays import (
     Array,
     Bools,
     Ints,
-    concatenated_ranges,
     offsets_from,
     spooled,
     string_buffers,
     strings_from,
 )
+from linkkit._runtime.indexing import compress, gather
 from linkkit.graph import Adjacency, Links
-from linkkit.graph.adjacency import BLOCK_LINKS, row_blocks
-from linkkit.graph.assemble import collect_rows
 from linkkit.graph.cache import Arrays
+from linkkit.graph.merging import merge_links
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.facts import Segment
 from linkkit.resolve.insertion import insert_urls, interleave
@@ -89,7 +87,7 @@ class EarlierGraph:
         added, added_ids = merge_pages(segments[len(old.page_counts) :], "url")
         pages, moved, places = insert_urls(pages, added)
         page_ids = np.split(old.page_ids, offsets_from(old.page_counts)[1:-1])
-        page_ids = page_ids if moved is None else [moved[ids] for ids in page_ids]
+        page_ids = page_ids if moved is None else [gather(moved, ids) for ids in page_ids]
         return pages, page_ids + [places[ids] for ids in added_ids]
 
     def compare(self, new: Provenance, node_count: int) -> "LinkUpdate":
@@ -97,20 +95,20 @@ class EarlierGraph:
         old, arrays = self.provenance, self.arrays
         page_map = np.empty(len(old.page_nodes), np.int32)
         page_map[old.page_ids] = new.page_ids[: len(old.page_ids)]
-        was, now = old.page_nodes, new.page_nodes[page_map]
+        was, now = old.page_nodes, gather(new.page_nodes, page_map)
 
         # An old node carries over if its own page is still a node, and it has neither lost nor gained any
         # page of an old node. The spare last entry of each array of nodes takes the id -1.
         carried = np.full(len(arrays["offsets"]), -1, np.int32)
-        kept_name = old.page_is_node & new.page_is_node[page_map]
-        carried[was[kept_name]] = now[kept_name]
-        carried[was[carried[was] != now]] = -1
+        kept_name = old.page_is_node & new.page_is_node.take(page_map)
+        carried[compress(was, kept_name)] = compress(now, kept_name)
+        carried[was[carried.take(was) != now]] = -1
         regrouped = np.zeros(node_count + 1, bool)
-        regrouped[now[(was >= 0) & (carried[was] < 0)]] = True
-        carried[regrouped[carried]] = -1
+        regrouped[now[(was >= 0) & (carried.take(was) < 0)]] = True
+        carried[regrouped.take(carried)] = -1
 
         count = len(old.row_sources)
-        before, after = carried[old.row_sources], new.row_sources[:count]
+        before, after = carried.take(old.row_sources), new.row_sources[:count]
         refetched = regrouped.copy()
         for sources in (before[before != after], after[before != after], new.row_sources[count:]):
             refetched[sources] = True
@@ -134,7 +132,7 @@ class LinkUpdate:
 
     def concerns(self, sources: Ints, targets: Ints) -> bool:
         """Whether any link between these sources and these targets would have to be read."""
-        return bool(self.changed_sources[sources].any() or self.changed_targets[targets].any())
+        return bool(self.changed_sources.take(sources).any() or self.changed_targets.take(targets).any())
 
     def read_changed(self, read: Callable[[], tuple[Links, pa.Array | None]]) -> tuple[Links, None]:
         """Those of some links that the earlier graph cannot give."""
@@ -143,38 +141,5 @@ class LinkUpdate:
 
     def merged_with(self, fresh: Adjacency) -> Adjacency:
         """The earlier links that still hold, and the fresh ones. No link is among both."""
-        earlier, carried = self.earlier, self.carried
-        source_ids = np.where(self.changed_sources[carried], -1, carried)
-        old_rows = np.flatnonzero(carried >= 0)
-        new_rows = carried[old_rows]
-        sizes = fresh.degrees()
-        sizes[new_rows] += earlier.degrees()[old_rows]
-        blocks = row_blocks(offsets_from(sizes), BLOCK_LINKS)
-
-        def merge(block: slice) -> tuple[Ints, Ints, Array | None]:
-            start, stop = np.searchsorted(new_rows, np.array([block.start, block.stop], np.int32)).tolist()
-            rows = old_rows[start:stop]
-            lengths = earlier.offsets[rows + 1] - earlier.offsets[rows]
-            span = _places(earlier.offsets[rows], lengths)
-            sources = source_ids.take(earlier.indices[span])
-            keep = sources >= 0
-            keys = np.repeat(new_rows[start:stop].astype(np.int64) << 32, lengths)
-            keys |= sources
-            keys = keys[keep]
-            added = fresh.links_in(block)
-            points = np.searchsorted(keys, added.rows.astype(np.int64) << 32 | added.columns)
-            degrees = np.diff(np.searchsorted(keys, np.arange(block.start, block.stop + 1) << 32))
-            degrees += np.diff(fresh.offsets[block.start : block.stop + 1])
-            weights = None
-            if earlier.weights is not None and added.weights is not None:
-                weights = np.insert(earlier.weights[span][keep], points, added.weights)
-            return degrees, np.insert(keys.astype(np.int32), points, added.columns), weights
-
-        return collect_rows(blocks, resources.imap(merge, blocks), sizes, fresh.weights is not None)
-
-
-def _places(starts: Ints, lengths: Ints) -> Ints | slice:
-    """The places in some ascending ranges. Usually the ranges touch, and a slice saves listing them."""
-    if len(starts) and starts[-1] + lengths[-1] - starts[0] == lengths.sum():
-        return slice(starts[0], starts[-1] + lengths[-1])
-    return concatenated_ranges(starts, lengths)
+        source_ids = np.where(self.changed_sources.take(self.carried), np.int32(-1), self.carried)
+        return merge_links(self.earlier, self.carried, source_ids, fresh)

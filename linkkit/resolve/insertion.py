@@ -7,10 +7,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Ints, offsets_from, run_starts, spans, spooled_strings, to_numpy
+from linkkit._runtime.arrays import (
+    Bools,
+    Ints,
+    offsets_from,
+    run_starts,
+    spans,
+    string_buffers,
+    strings_from,
+    to_numpy,
+    zeros,
+)
+from linkkit._runtime.indexing import compress, take_strings
 from linkkit.urls.names import hosts_of, sort_distinct
 
-_BLOCK = 1 << 17
+_BLOCK = 1 << 15
 
 
 class Inserted(NamedTuple):
@@ -34,7 +45,7 @@ def insert_urls(urls: pa.LargeStringArray, wanted: pa.Array) -> Inserted:
     is_old = np.ones(len(urls) + np.count_nonzero(is_new), bool)
     is_old[ids[is_new]] = False
     merged = interleave(urls, distinct.filter(is_new), is_old)
-    return Inserted(merged, np.arange(len(is_old), dtype=np.int32)[is_old], ids[places])
+    return Inserted(merged, compress(np.arange(len(is_old), dtype=np.int32), is_old), ids[places])
 
 
 def interleave(first: pa.Array, second: pa.Array, from_first: Bools) -> pa.LargeStringArray:
@@ -44,17 +55,24 @@ def interleave(first: pa.Array, second: pa.Array, from_first: Bools) -> pa.Large
     blocks = list(spans(len(from_first), _BLOCK))
     taken = offsets_from(np.array([np.count_nonzero(from_first[block]) for block in blocks])).tolist()
 
-    def join(number: int) -> pa.Array:
-        block, start, stop = blocks[number], taken[number], taken[number + 1]
-        ours, theirs = first[start:stop], second[block.start - start : block.stop - stop]
-        if not len(theirs):
-            return ours
-        order = np.empty(block.stop - block.start, np.int32)
-        order[from_first[block]] = np.arange(len(ours))
-        order[~from_first[block]] = np.arange(len(ours), len(order))
-        return pa.concat_arrays([ours, theirs]).take(order)
+    (first_offsets, first_text), (second_offsets, second_text) = string_buffers(first), string_buffers(second)
+    offsets, text = zeros(len(from_first) + 1, np.int64), zeros(len(first_text) + len(second_text), np.uint8)
 
-    return spooled_strings(resources.imap(join, range(len(blocks))))
+    def join(number: int) -> None:
+        block, start, stop = blocks[number], taken[number], taken[number + 1]
+        strings, theirs = first[start:stop], second[block.start - start : block.stop - stop]
+        if len(theirs):
+            order = np.empty(block.stop - block.start, np.int64)
+            order[from_first[block]] = np.arange(len(strings))
+            order[~from_first[block]] = np.arange(len(strings), len(order))
+            strings = take_strings(pa.concat_arrays([strings, theirs]), order)
+        own_offsets, own_text = string_buffers(strings)
+        place = first_offsets[start] + second_offsets[block.start - start]
+        np.add(own_offsets[1:], place, out=offsets[1:][block])
+        text[place : place + len(own_text)] = own_text
+
+    resources.run_all(join, range(len(blocks)))
+    return strings_from(offsets, text)
 
 
 def _insertion_points(urls: pa.Array, wanted: pa.Array) -> Ints:
@@ -65,7 +83,7 @@ def _insertion_points(urls: pa.Array, wanted: pa.Array) -> Ints:
         return np.asarray(np.flatnonzero(run_starts(hosts)) + block.start)
 
     # Sorting just the first URL of each run with the wanted ones finds the run that each falls in or after.
-    starts = np.concatenate(list(resources.imap(host_runs, spans(len(urls), _BLOCK))))
+    starts = np.concatenate(list(resources.imap(host_runs, spans(len(urls), 4 * _BLOCK))))
     both = pa.concat_arrays([urls.take(starts), wanted])
     first_ranks, ranks = np.split(sort_distinct(both, "url")[1], [len(starts)])
     runs = np.searchsorted(first_ranks, ranks, "right") - 1
@@ -76,6 +94,6 @@ def _insertion_points(urls: pa.Array, wanted: pa.Array) -> Ints:
 
     while len(open_ := np.flatnonzero(low < high)):
         middle = (low[open_] + high[open_]) // 2
-        before = to_numpy(pc.less(urls.take(middle), wanted.take(open_)))
+        before = to_numpy(pc.less(take_strings(urls, middle), take_strings(wanted, open_)))
         low[open_[before]], high[open_[~before]] = middle[before] + 1, middle[~before]
     return low

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import progress, resources
-from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy, zeros
+from linkkit._runtime.arrays import Bools, Ints, to_numpy, zeros
+from linkkit._runtime.indexing import mark
 from linkkit.graph import Flag, Merge
 from linkkit.options import GraphOptions
 from linkkit.resolve.facts import BlockReader
@@ -57,25 +58,22 @@ def find_reach(
     deferred = history.moved | (redirecting & ~rows.is_page)
     plain = history.current & ~deferred
 
-    def mark(block: tuple[BlockReader, slice, Ints]) -> Ints:
+    def visit(block: tuple[BlockReader, slice, Ints]) -> Ints:
         """Mark what a block's links reach, and return the rows and the targets of its redirects."""
         read, span, page_ids = block
         links = read()
         fetch, target = to_numpy(links["fetch"]), to_numpy(links["target"])
-        in_force: Array | slice = slice(None) if plain[span].all() else plain[span][fetch]
-        nofollow = nofollow_of(links, options)
-        # Threads only ever set these marks, so they need no lock.
-        if nofollow is None:
-            followed[page_ids[target[in_force]]] = True
-        else:
-            followed[page_ids[target[in_force][~nofollow[in_force]]]] = True
-            nofollowed[page_ids[target[in_force][nofollow[in_force]]]] = True
+        in_force = plain[span][:1] if plain[span].all() else plain[span].take(fetch)
+        if (nofollow := nofollow_of(links, options)) is not None:
+            _mark_targets(nofollowed, page_ids, target[in_force & nofollow])
+            in_force = in_force & ~nofollow
+        _mark_targets(followed, page_ids, target if in_force.all() else target[in_force])
         found = redirecting[span][fetch] if redirecting[span].any() else slice(0)
         return np.array([fetch[found].astype(np.int64) + span.start, page_ids[target[found]]])
 
     blocks, parts = list(link_blocks), [np.zeros((2, 0), np.int64)]
     with progress.task("Finding nodes", len(blocks)) as advance:
-        for part in resources.imap(mark, blocks):
+        for part in resources.imap(visit, blocks):
             parts.append(part)
             advance(1)
     found, locations = np.concatenate(parts, axis=1)
@@ -85,6 +83,12 @@ def find_reach(
         sources[chosen], locations[chosen], rows.status[found[chosen]], history.moved[found[chosen]]
     )
     return Reach(followed, nofollowed, redirects, np.array([sources, locations])[:, deferred[found]])
+
+
+def _mark_targets(marks: Bools, page_ids: Ints, targets: Ints) -> None:
+    """Threads only ever set these marks, so they need no lock."""
+    mark(is_target := np.zeros(len(page_ids), bool), targets)
+    mark(marks, page_ids[is_target])
 
 
 def nofollow_of(links: pa.Table, options: GraphOptions) -> Bools | None:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Ints, offsets_from, run_starts, sort_pairs, to_numpy
 from linkkit.options import NodeKind
+from linkkit.resolve import link_keys
 from linkkit.resolve.facts import LINK_DEFAULTS, Facts, link_column
 from linkkit.resolve.fetches import Fetches
 from linkkit.urls.names import sort_distinct
@@ -39,7 +40,7 @@ def seal(parts: Sequence[Facts], kind: NodeKind) -> Facts:
     keys, facts = loose.split_keys()
     order, starts = _sort_rows(*keys.values())
     firsts = order[starts]
-    fetch_ids = np.empty(len(order), np.int64)
+    fetch_ids = np.empty(len(order), np.int32)
     fetch_ids[order] = np.cumsum(starts) - 1
     fetches = Fetches(
         **{name: column[firsts] for name, column in keys.items()},
@@ -50,29 +51,24 @@ def seal(parts: Sequence[Facts], kind: NodeKind) -> Facts:
 
 
 def _seal_links(parts: Sequence[Facts], fetch_maps: list[Ints], page_maps: list[Ints]) -> pa.Table:
-    # One integer holds the fetch, the target and the nofollow bit, since integers sort fastest.
     keys = np.empty(sum(len(part.links) for part in parts), np.int64)
     for part, own, fetches, pages in zip(
         parts, _split(keys, [len(part.links) for part in parts]), fetch_maps, page_maps, strict=True
     ):
-        np.take(fetches << 32, to_numpy(part.links["fetch"]), out=own)
-        own |= (pages << 1)[to_numpy(part.links["target"])]
-        if "nofollow" in part.links.column_names:
-            own |= to_numpy(part.links["nofollow"])
+        link_keys.pack(part.links, fetches, pages, own)
     extras = {
         name: pa.concat_arrays([link_column(part.links, name) for part in parts])
         for name in ("repeats", "weight", "anchor")
         if any(name in part.links.column_names for part in parts)
     }
     keys, columns = _count_with_extras(keys, extras) if extras else _count(keys)
-    halves = keys.view(np.int32)
-    columns = {"nofollow": (halves[::2] & 1).astype(bool), **columns}
+    fetches, targets, nofollow = link_keys.unpack(keys)
     informative = {
         name: column
-        for name, column in columns.items()
+        for name, column in {"nofollow": nofollow, **columns}.items()
         if name == "anchor" or (column != LINK_DEFAULTS[name].as_py()).any()
     }
-    return pa.table({"fetch": halves[1::2].copy(), "target": halves[::2] >> 1, **informative})
+    return pa.table({"fetch": fetches, "target": targets, **informative})
 
 
 def _count(keys: Ints) -> tuple[Ints, dict[str, Array]]:
@@ -81,7 +77,7 @@ def _count(keys: Ints) -> tuple[Ints, dict[str, Array]]:
     if starts.all():
         return keys, {}
     places = np.flatnonzero(starts)
-    return keys[places], {"repeats": np.diff(places, append=len(keys)).astype(np.int32)}
+    return keys.take(places), {"repeats": np.diff(places, append=len(keys)).astype(np.int32)}
 
 
 def _count_with_extras(keys: Ints, extras: dict[str, pa.Array]) -> tuple[Ints, dict[str, Array]]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Bools, Ints, run_starts
+from linkkit._runtime.indexing import compress, gather, mark, occurrences
 from linkkit.graph.state import NO_TIME
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.outcomes import SAME_FETCH_MS
@@ -36,14 +37,15 @@ class Visits(NamedTuple):
 
 def pages_with(rows: Fetches, which: Bools, page_count: int) -> Bools:
     found = np.zeros(page_count, bool)
-    found[rows.page[which]] = True
+    mark(found, compress(rows.page, which))
     return found
 
 
 def latest(rows: Fetches, which: Bools, page_count: int, never: int = NEVER) -> Ints:
     """For each page, the time of the newest of these rows."""
     times = np.full(page_count, never)
-    np.maximum.at(times, rows.page[which], rows.time[which])
+    chosen = slice(None) if which.all() else which
+    np.maximum.at(times, rows.page[chosen], rows.time[chosen])
     return times
 
 
@@ -56,7 +58,7 @@ def are_latest(rows: Fetches, which: Bools, page_count: int) -> Bools:
 
 def are_repeated(rows: Fetches, which: Bools, page_count: int) -> Bools:
     """Those of these rows whose page has more than one of them."""
-    return np.asarray(which & (np.bincount(rows.page[which], minlength=page_count) > 1)[rows.page])
+    return np.asarray(which & (gather(occurrences(compress(rows.page, which), page_count), rows.page) > 1))
 
 
 def count_visits(rows: Fetches, which: Bools, page_count: int, pause_ms: int = SAME_FETCH_MS) -> Ints:

@@ -18,6 +18,7 @@ from linkkit.selection.order import Ranking
 _NESTED_LEVELS = ("host", "domain")
 _BYTES_PER_CANDIDATE, _SHARE_OF_BUDGET = 96, 4
 _BLOCK = 1 << 18
+_SIFTED_BLOCK = 1 << 16
 
 
 def places_of(marks: Bools) -> Ints:
@@ -126,7 +127,14 @@ def _walk_nested(ranking: Ranking, candidates: Ints, caps: Sequence[Cap], budget
 
 
 def _walk_batch(ranking: Ranking, candidates: Ints, caps: Sequence[Cap], budget: int | None) -> Ints:
-    ordered = ranking.sort(candidates[_contenders(ranking.keys[candidates], candidates, caps, budget)])
+    def contenders(some: Ints) -> Ints:
+        return np.asarray(some[_contenders(ranking.keys.take(some), some, caps, budget)])
+
+    # Blocks that fit the cache are sifted first, on the pool. Each pays for a look at every group.
+    blocks = list(spans(len(candidates), max([_SIFTED_BLOCK, *(len(cap.groups) for cap in caps)])))
+    if len(blocks) > 1 and (caps or budget is not None):
+        candidates = np.concatenate(list(resources.imap(lambda block: contenders(candidates[block]), blocks)))
+    ordered = ranking.sort(contenders(candidates) if len(candidates) else candidates)
     for cap in caps:
         ordered = ordered[within_cap(ordered, cap)]
     return ordered[:budget]

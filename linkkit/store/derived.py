@@ -66,14 +66,16 @@ class StoredCache(Cache):
         with files.workspace(self._store, like) as workspace:
             draft = workspace / "bundle"
             durable.make_folder(draft, like)
+            index = dict.fromkeys(arrays, ("", ""))
 
-            def write(name: str) -> tuple[str, str]:
+            def write(name: str) -> None:
                 array = np.ascontiguousarray(arrays[name])
                 # No sync: what a crash leaves half written fails its checksum.
                 files.create(draft / name, array.view(np.uint8).data, durable=False, like=like)
-                return array.dtype.str, _checksum(array)
+                index[name] = array.dtype.str, _checksum(array)
 
-            index = dict(zip(arrays, resources.imap(write, arrays), strict=True))
+            largest_first = sorted(arrays, key=lambda name: -arrays[name].nbytes)
+            resources.run_all(write, largest_first)
             files.create(draft / _INDEX, json.dumps(index).encode(), durable=False, like=like)
             mapped = {name: np.frombuffer(map_file(draft / name), arrays[name].dtype) for name in arrays}
             durable.make_folder(folder.parent, like)
@@ -100,7 +102,9 @@ def read_bundle(folder: Path) -> Arrays | None:
     with suppress(OSError, ValueError, TypeError, AttributeError, SyntaxError):
         index = json.loads((folder / _INDEX).read_bytes())
         arrays = {name: np.frombuffer(map_file(folder / name), dtype) for name, (dtype, _) in index.items()}
-        if list(resources.imap(_checksum, arrays.values())) == [checksum for _, checksum in index.values()]:
+        if list(resources.imap(_checksum, arrays.values(), ahead=len(arrays) + 1)) == [
+            checksum for _, checksum in index.values()
+        ]:
             return arrays
     return None
 

@@ -2,10 +2,13 @@
 
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, to_numpy
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Bools, spans, spooled, string_buffers, to_numpy
+from linkkit.urls.scanning import with_any_of
 
 _ENDINGS = {
     "images": "apng avif bmp cur gif heic ico jfif jpe jpeg jpg png psd svg svgz tif tiff webp",
@@ -17,10 +20,25 @@ _ENDINGS = {
 }
 _ENDING = "|".join(" ".join(_ENDINGS.values()).split())
 _ASSET = rf"^https?://[^/?]*/[^?]*\.(?i:{_ENDING})(?:\?|$)"
+_BLOCK = 1 << 17
+_LOWER_CASE = 0x20  # digits have this bit already
+_ENDS_EXTENSION = np.zeros((256, 256), bool)
+for _extension in _ENDING.encode().split(b"|"):
+    _ENDS_EXTENSION[_extension[-2], _extension[-1]] = True
 
 
 def are_assets(urls: pa.Array) -> Bools:
-    return to_numpy(pc.match_substring_regex(urls, _ASSET))
+    """The pattern is tried only on the URLs that have a query, or whose last two bytes end an extension."""
+
+    def in_block(block: slice) -> Bools:
+        offsets, text = string_buffers(urls[block])
+        second_last, last = (text.take(offsets[1:] - back) | _LOWER_CASE for back in (2, 1))
+        found = _ENDS_EXTENSION.take(second_last.astype(np.uint16) << 8 | last)
+        found[with_any_of(urls[block], "?")] = True
+        found[found] = to_numpy(pc.match_substring_regex(urls[block].filter(found), _ASSET))
+        return np.asarray(found)
+
+    return spooled(resources.imap(in_block, spans(len(urls), _BLOCK)), bool)
 
 
 def is_asset(url: str) -> bool:

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import files
-from linkkit._runtime.arrays import Ints, string_buffers, strings_from, to_numpy
+from linkkit._runtime.arrays import Ints, string_buffers, to_numpy
+from linkkit._runtime.indexing import substrings
 
 _Address = ipaddress.IPv4Address | ipaddress.IPv6Address
 
@@ -93,12 +94,10 @@ class _LastLabels:
         self.counts = np.diff(self._dots_before) + 1
 
     def of(self, which: Ints, count: Ints | int) -> pa.Array:
-        """The last `count` labels of some hosts, given in ascending order; all, of those that have fewer."""
+        """The last `count` labels of some hosts; all, of those that have fewer."""
         starts = self._label_starts.take(self._dots_before[which + 1] - count, mode="clip")
         starts = np.where(count < self.counts[which], starts, self._offsets[which])
-        # Every other string of this array is wanted, and the rest are the gaps between them.
-        bounds = np.column_stack([starts, self._offsets[which + 1]]).ravel()
-        return strings_from(bounds, self._text).take(np.arange(0, len(bounds), 2))
+        return substrings(self._text, starts, self._offsets[which + 1])
 
 
 def are_possible(hosts: pa.Array) -> pa.Array:
@@ -154,6 +153,7 @@ def _suffix_list(private_suffixes: bool) -> Any:
     return PublicSuffixList(only_icann=not private_suffixes)
 
 
+@cache
 def _rules() -> list[str]:
     """The rules of the Public Suffix List, private ones included."""
     from publicsuffixlist import PSLFILE

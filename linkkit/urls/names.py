@@ -1,5 +1,7 @@
 """The three kinds of node name: how each is normalised, ordered and hashed."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,17 +11,23 @@ from linkkit._runtime.arrays import (
     Array,
     Bools,
     Ints,
+    offsets_from,
     spans,
     spooled_strings,
     string_buffers,
     strings_from,
     to_numpy,
 )
+from linkkit._runtime.indexing import gather, take_strings
 from linkkit.options import NodeKind
+from linkkit.urls import name_kernels as kernels
 from linkkit.urls.domains import authorities_of, bare_hosts
 from linkkit.urls.normalise import MAX_URL_BYTES, Verdict, normalise_urls
+from linkkit.urls.scanning import origins
 
 _SECONDS_SAVED_PER_URL, _SECONDS_SAVED_PER_HOST, _SECONDS_SAVED_PER_SORTED_NAME = 8e-8, 1e-7, 2e-7
+# Past this, a heap compares more than a radix sort costs.
+_MOST_MERGED_RUNS = 64
 
 
 def normalise_names(texts: pa.Array, kind: NodeKind) -> tuple[pa.Array, Array]:
@@ -37,26 +45,20 @@ def hosts_of(names: pa.Array, kind: NodeKind) -> pa.DictionaryArray:
     if kind != "url":
         return pa.DictionaryArray.from_arrays(np.arange(len(names), dtype=np.int32), bare_hosts(names))
     if tuning.kernel_pays(len(names) * _SECONDS_SAVED_PER_URL):
-        from linkkit.urls.name_kernels import mark_authorities
-
-        offsets, text = string_buffers(names)
-        mark_authorities(offsets, text, is_start := np.zeros(len(names), bool))
-        starts = np.flatnonzero(is_start)
-        authorities = authorities_of(names.take(starts)).dictionary_encode()
-        indices = np.repeat(to_numpy(authorities.indices), np.diff(starts, append=len(names)))
+        distinct, ids = origins(names)
+        authorities = authorities_of(distinct).cast(names.type).dictionary_encode()
+        ids = gather(to_numpy(authorities.indices), ids)
     else:
         authorities = authorities_of(names).dictionary_encode()
-        indices = authorities.indices
-    return pa.DictionaryArray.from_arrays(indices, bare_hosts(authorities.dictionary))
+        ids = authorities.indices
+    return pa.DictionaryArray.from_arrays(ids, bare_hosts(authorities.dictionary), safe=False)
 
 
 def reverse_labels(hosts: pa.Array) -> pa.Array:
     """`www.example.com` to `com.example.www`, and back."""
     if tuning.kernel_pays(len(hosts) * _SECONDS_SAVED_PER_HOST):
-        from linkkit.urls.name_kernels import write_reversed_labels
-
         offsets, text = string_buffers(hosts)
-        write_reversed_labels(offsets, text, out := np.empty_like(text))
+        kernels.write_reversed_labels(offsets, text, out := np.empty_like(text))
         return strings_from(offsets, out).cast(hosts.type)
     labels = pc.split_pattern(hosts, ".")
     offsets = to_numpy(labels.offsets)
@@ -71,11 +73,12 @@ def node_order(names: pa.Array, kind: NodeKind) -> Ints:
     return to_numpy(pc.sort_indices(keys, [("first", "ascending"), ("name", "ascending")])).view(np.int64)
 
 
-def _first_rank(names: pa.Array, kind: NodeKind) -> pa.Array:
+def _first_rank(names: pa.Array, kind: NodeKind) -> Ints:
     if kind == "name":
-        return pc.binary_length(names)
+        return to_numpy(pc.binary_length(names)).astype(np.int64)
     hosts = hosts_of(names, kind)
-    return pc.rank(reverse_labels(hosts.dictionary), tiebreaker="dense").take(hosts.indices)
+    ranks = to_numpy(pc.rank(reverse_labels(hosts.dictionary), tiebreaker="dense")).view(np.int64)
+    return ranks.take(to_numpy(hosts.indices))
 
 
 def order_key(name: str, kind: NodeKind) -> tuple[int | str, str]:
@@ -88,28 +91,40 @@ def order_key(name: str, kind: NodeKind) -> tuple[int | str, str]:
     return ".".join(reversed((host if has_port else authority).rstrip(".").split("."))), name
 
 
-def sort_distinct(names: pa.Array, kind: NodeKind) -> tuple[pa.Array, Ints]:
-    """The distinct names in node order, and the place among them of each name given."""
+def sort_distinct(names: pa.Array, kind: NodeKind, runs: Sequence[int] = ()) -> tuple[pa.Array, Ints]:
+    """The distinct names in node order, and the place among them of each name given.
+
+    If the names are a few runs, each distinct and in order, `runs` may give their lengths, none of them 0.
+    """
     is_new = np.ones(len(names), bool)
     if tuning.kernel_pays(len(names) * _SECONDS_SAVED_PER_SORTED_NAME):
-        from linkkit.urls.name_kernels import sort_names
-
-        order, keys = np.arange(len(names)), names
-        if kind == "host" and bare_hosts(names) is names:
-            keys = reverse_labels(names)
-        else:
-            order |= to_numpy(_first_rank(names, kind)).astype(np.int64) << 32
-        is_new[:] = False
-        offsets, text = string_buffers(keys)
-        stack = np.empty((len(order) // 2 + 1, 3), np.int64)
-        sort_names(offsets, text, order, is_new, np.empty_like(order), stack)
-        order &= 2**32 - 1
+        order = _order_by_kernel(names, kind, runs, is_new)
     else:
         order = node_order(names, kind)
         is_new[1:] = to_numpy(pc.not_equal(names.take(order[1:]), names.take(order[:-1])))
     places = np.empty(len(names), np.int32)
     places[order] = np.cumsum(is_new, dtype=np.int32) - 1
-    return names.take(order[is_new]), places
+    return take_strings(names, order[is_new]), places
+
+
+def _order_by_kernel(names: pa.Array, kind: NodeKind, runs: Sequence[int], is_new: Bools) -> Ints:
+    keys, spare = np.arange(len(names)), np.empty(len(names), np.int64)
+    if kind == "host" and bare_hosts(names) is names:
+        names = reverse_labels(names)
+    else:
+        keys |= _first_rank(names, kind) << 32
+    if 0 < len(runs) <= _MOST_MERGED_RUNS:
+        bounds = offsets_from(np.array(runs))
+        kernels.merge_names(
+            *string_buffers(names), keys, is_new, spare, np.column_stack([bounds[:-1], bounds[1:]])
+        )
+        keys = spare
+    else:
+        is_new[:] = False
+        stack = np.empty((len(keys) // 2 + 1, 3), np.int64)
+        kernels.sort_names(*string_buffers(names), keys, is_new, spare, stack)
+    keys &= 2**32 - 1
+    return keys
 
 
 def take_names(names: pa.Array, places: Ints) -> pa.LargeStringArray:

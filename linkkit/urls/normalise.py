@@ -12,8 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkkit._runtime import tuning
 from linkkit._runtime.arrays import Array, string_buffers, to_numpy
 from linkkit.urls.domains import could_be_host
+from linkkit.urls.scanning import origins, with_unusual_bytes
 
 MAX_URL_BYTES = 65_536
 
@@ -54,9 +56,9 @@ _LABEL = r"(?:-?[a-z0-9_])*"
 _PATH_MARKS = r"\w!$&'()*+,:;=@~\-"
 _SEGMENT = rf"(?:(?:[{_PATH_MARKS}]|%[013-9A-Fa-f]|%2[0-9A-DFa-df])[{_PATH_MARKS}.%]*)?"
 _QUERY = r"\?[\w!$%&()*+,./:;=?@\[\]|~\-]*"
-_NORMAL_BUT_FOR_FRAGMENT = (
-    rf"^https?://(?:[a-z0-9_]{_LABEL}\.)*[a-z]{_LABEL}(?:/{_SEGMENT})+(?:{_QUERY})?(?:#|$)"
-)
+_NORMAL_ORIGIN = rf"^https?://(?:[a-z0-9_]{_LABEL}\.)*[a-z]{_LABEL}"
+_NORMAL_BUT_FOR_FRAGMENT = rf"{_NORMAL_ORIGIN}(?:/{_SEGMENT})+(?:{_QUERY})?(?:#|$)"
+_SECONDS_SAVED_PER_URL = 7e-8
 
 _SCHEME = re.compile(r"([a-zA-Z][a-zA-Z0-9+.\-]*):")
 _PLACEHOLDER = re.compile(r"(?:\\N|NULL|null|None|NaN|nan|NA|#?N/A|\[\])$|\[['\"]")
@@ -100,19 +102,34 @@ def normalise_url(text: str, base: str | None = None) -> tuple[str, Verdict]:
 
 def normalise_urls(texts: pa.Array) -> tuple[pa.Array, Array]:
     """`normalise_url` over an array: the normal forms and the verdicts."""
+    verdicts = np.zeros(len(texts), np.int8)
+    if not tuning.kernel_pays(len(texts) * _SECONDS_SAVED_PER_URL):
+        return _normalise_by_pattern(texts, verdicts), verdicts
+    # A URL is normal if its origin is, and if its path has only bytes that stand for themselves.
+    distinct, ids = origins(texts)
+    is_doubtful = ~to_numpy(pc.match_substring_regex(distinct, rf"{_NORMAL_ORIGIN}/$")).take(ids)
+    is_doubtful |= to_numpy(pc.binary_length(texts)) > MAX_URL_BYTES
+    is_doubtful[with_unusual_bytes(texts)] = True
+    doubtful = texts.filter(is_doubtful)
+    urls = _normalise_by_pattern(doubtful, own := verdicts[is_doubtful])
+    verdicts[is_doubtful] = own
+    return (texts if urls is doubtful else pc.replace_with_mask(texts, is_doubtful, urls)), verdicts
+
+
+def _normalise_by_pattern(texts: pa.Array, verdicts: Array) -> pa.Array:
+    """Set the verdicts that are not VALID. The result is `texts` itself if all are proven normal."""
     proven = pc.and_(
         pc.match_substring_regex(texts, _NORMAL_BUT_FOR_FRAGMENT),
         pc.less_equal(pc.binary_length(texts), MAX_URL_BYTES),
     )
     urls = _before(texts, "#")
-    verdicts = np.zeros(len(texts), np.int8)
     doubtful = pc.invert(proven)
     if doubtful.true_count:
         parsed, verdicts[to_numpy(doubtful)] = zip(
             *map(normalise_url, texts.filter(doubtful).to_pylist()), strict=True
         )
         urls = pc.replace_with_mask(urls, doubtful, pa.array(parsed, urls.type))
-    return urls, verdicts
+    return urls
 
 
 def resolve(bases: pa.Array, references: pa.Array) -> pa.Array:

@@ -13,14 +13,10 @@ from linkkit._runtime.arrays import (
     Ints,
     concatenated_ranges,
     offsets_from,
-    run_starts,
-    spans,
-    string_buffers,
     to_numpy,
 )
 
 PARAMETER_MARKS = "?;"
-_NAMES_THAT_FIT_THE_CACHE = 1 << 12
 # A normal URL holds no control characters, so they can mark its parts.
 _BREAK, _IN_QUERY, _IN_PATH = "\n", "\t", "\r"
 
@@ -85,19 +81,6 @@ class Parameters:
         halves = pc.split_pattern(self.settings, "=", max_splits=1)
         starts = to_numpy(halves.offsets)
         return halves.values.take(pa.array(starts[:-1] + which, mask=np.diff(starts) <= which))
-
-
-def with_any_of(urls: pa.Array, marks: str) -> Ints:
-    """The indices of the URLs that hold any of these characters. A regular expression would be far slower."""
-    found = [np.zeros(0, np.int64)]
-    for block in spans(len(urls), _NAMES_THAT_FIT_THE_CACHE):
-        offsets, text = string_buffers(urls[block])
-        is_mark = text == ord(marks[0])
-        for mark in marks[1:]:
-            is_mark |= text == ord(mark)
-        places = np.searchsorted(offsets, np.flatnonzero(is_mark), "right") - 1
-        found.append(places[run_starts(places)] + block.start)
-    return np.concatenate(found)
 
 
 def _text(text: str) -> pa.Scalar:

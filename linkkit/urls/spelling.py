@@ -27,7 +27,8 @@ from linkkit._runtime.arrays import (
 )
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, matches
-from linkkit.urls.parameters import PARAMETER_MARKS, Parameters, with_any_of
+from linkkit.urls.parameters import PARAMETER_MARKS, Parameters
+from linkkit.urls.scanning import with_any_of
 
 TRACKING_PARAMETERS = (
     "utm_*", "gclid", "gclsrc", "gbraid", "wbraid", "dclid", "gad_source", "gad_campaignid", "srsltid",

@@ -33,6 +33,19 @@ def test_any_batches_give_scipys_matrix_to_the_same_bits(monkeypatch, seed):
     assert assemble.transpose(whole).to_scipy().toarray() == pytest.approx(expected.T)
 
 
+@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("wanted", [False, True])
+def test_links_without_weights_come_out_distinct_and_in_order(monkeypatch, kernels, seed, wanted):
+    kernels(wanted)
+    monkeypatch.setattr(assemble, "BLOCK_LINKS", 500)
+    rng = np.random.default_rng(seed)
+    count, size = int(rng.choice([1, 2, 40, 4096, 4097, 20_000])), rng.integers(0, 3000)
+    links = Links(*(rng.random((2, size)) ** [[rng.choice([1, 9])], [1]] * count).astype(np.int32))
+    batches = [links.take(part) for part in np.array_split(np.arange(size), rng.integers(1, 6))]
+    rows, columns, *_ = assemble.assemble(batches, count).links_in(slice(0, count))
+    assert [*zip(rows, columns, strict=True)] == sorted({*zip(*links[:2], strict=True)})
+
+
 def test_weights_that_overflow_are_an_error():
     with pytest.raises(LinkkitError, match="scale them down"):
         assemble.assemble([Links(np.zeros(2, int), np.ones(2, int), np.full(2, 1e308))], 2, weighted=True)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from linkkit.graph import Cache
 from linkkit.ingest.run import ingest_in_memory
 from linkkit.options import GraphOptions, ReadOptions
-from linkkit.resolve import incremental, insertion
+from linkkit.resolve import insertion
 from linkkit.resolve.crawl import page_graph
 from linkkit.resolve.graphs import build_graph
 from linkkit.urls.names import order_key
@@ -56,9 +56,11 @@ def as_bytes(arrays):
     return {name: (array.dtype, array.tobytes()) for name, array in arrays.items()}
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_an_updated_graph_has_the_bytes_of_a_full_build(tmp_path, monkeypatch, seed):
-    monkeypatch.setattr(incremental, "BLOCK_LINKS", 3)
+@pytest.mark.parametrize("seed", range(40))
+def test_an_updated_graph_has_the_bytes_of_a_full_build(tmp_path, monkeypatch, kernels, seed):
+    monkeypatch.setattr("linkkit.graph.merging.BLOCK_LINKS", 3)
+    monkeypatch.setattr("linkkit.graph.merging._ROWS_PER_CUT", 2)
+    kernels(seed % 4 < 2)
     rng = random.Random(seed)
     options = GraphOptions(**{flag: rng.random() < 0.25 for flag in FLAGS})
     if seed % 2:

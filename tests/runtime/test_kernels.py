@@ -7,8 +7,10 @@ import pyarrow as pa
 import pytest
 
 from linkkit._runtime import tuning
-from linkkit._runtime.arrays import occurrences, sort_pairs
+from linkkit._runtime.arrays import sort_pairs
+from linkkit._runtime.indexing import compress, gather, mark, occurrences, take_strings
 from linkkit.urls.names import hosts_of, order_key, sort_distinct
+from linkkit.urls.scanning import with_any_of
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -62,7 +64,59 @@ def test_kernels_are_loaded_only_once_they_pay(monkeypatch, are_compiled, second
 
 @pytest.mark.parametrize("size", [0, 1, 2, 5000])
 @pytest.mark.parametrize("wanted", [False, True])
-def test_occurrences(kernels, size, wanted):
+def test_indexing(kernels, size, wanted):
     kernels(wanted)
-    ids = np.random.default_rng(size).integers(0, 300, size, np.int32)
+    rng = np.random.default_rng(size)
+    values, ids = rng.integers(-9, 9, 301, np.int32), rng.integers(0, 300, size, np.int32)
+    strings = pa.array(["é" * (value + 9) for value in values.tolist()])[1:]
     assert occurrences(ids, 301).tolist() == np.bincount(ids, minlength=301).tolist()
+    assert gather(values, ids).tolist() == values[ids].tolist()
+    assert compress(ids, ids % 3 > 0).tolist() == ids[ids % 3 > 0].tolist()
+    assert take_strings(strings, ids).equals(strings.take(ids))
+    mark(marks := np.zeros(301, bool), ids)
+    assert np.flatnonzero(marks).tolist() == np.unique(ids).tolist()
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+def test_an_id_out_of_bounds_is_an_error(kernels, wanted):
+    kernels(wanted)
+    ids = np.array([0, 3], np.int32)
+    for call in (
+        lambda: gather(np.zeros(3, np.int32), ids),
+        lambda: mark(np.zeros(3, bool), ids),
+        lambda: occurrences(ids, 3),
+        lambda: take_strings(pa.array(["a", "b", "c"]), ids),
+    ):
+        with pytest.raises(IndexError):
+            call()
+
+
+@pytest.mark.parametrize("seed", range(45))
+def test_merging_runs_of_names(kernels, seed):
+    kernels(True)
+    rng, kind = random.Random(seed), ["url", "host", "name"][seed % 3]
+    stems = ["http://a.b/", "https://a.b/", "http://b.a/" + "x" * 40] if kind == "url" else ["", "x" * 40]
+
+    def in_order(names):
+        return sorted(set(names), key=lambda name: order_key(name, kind))
+
+    def run():
+        return in_order(
+            rng.choice(stems) + "".join(rng.choices("ab.é", k=rng.randrange(4))) for _ in range(seed + 1)
+        )
+
+    runs = [run() for _ in range(rng.randint(1, 9))]
+    names = [name for one in runs for name in one]
+    distinct, places = sort_distinct(pa.array(names), kind, [len(one) for one in runs])
+    assert distinct.to_pylist() == in_order(names)
+    assert distinct.take(places).to_pylist() == names
+
+
+@pytest.mark.parametrize("wanted", [False, True])
+@pytest.mark.parametrize("marks", ["?", "%(?;"])
+def test_with_any_of(kernels, wanted, marks):
+    kernels(wanted)
+    rng = random.Random(0)
+    texts = ["".join(rng.choices("a" * 99 + "é%(?;", k=rng.randrange(70))) for _ in range(9000)]
+    expected = [place for place, text in enumerate(texts[1:]) if set(text) & set(marks)]
+    assert with_any_of(pa.array(texts)[1:], marks).tolist() == expected

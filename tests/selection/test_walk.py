@@ -34,7 +34,8 @@ def plain_walk(order, caps, budget, used):
 
 
 @pytest.mark.parametrize("seed", range(150))
-def test_walks_match_a_plain_loop(seed):
+def test_walks_match_a_plain_loop(seed, monkeypatch):
+    monkeypatch.setattr("linkkit.selection.walk._SIFTED_BLOCK", 7 if seed % 2 else 1 << 16)
     rng = np.random.default_rng(seed)
     keys, hosts = rng.integers(0, 6, COUNT).astype(np.uint64), rng.integers(0, 8, COUNT)
     ranking = Ranking(pa.array([f"n{node}" for node in range(COUNT)]), keys, keys, keys, seed)

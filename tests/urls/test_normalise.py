@@ -56,11 +56,24 @@ def test_verdicts(verdict, texts):
     assert normalise_urls(pa.array(texts))[1].tolist() == [verdict] * len(texts)
 
 
-def test_the_strict_pattern_agrees_with_the_parser():
+@pytest.mark.parametrize("wanted", [False, True])
+def test_the_quick_proofs_agree_with_the_parser(kernels, wanted):
+    kernels(wanted)
     odd = zip(scrambles(1, 30_000), scrambles(2, 30_000), strict=True)
     texts = [
         text for a, b in odd for text in (f"http://{a}/{b}", f"https://a.example/{a}{b}", f"http://a{a}.b/")
     ]
+    forms = [
+        "{}",
+        "{}http://a/",
+        "http://a{}",
+        "http://a/{}",
+        "http://a/b{}c",
+        "http://a/{}./",
+        "https:/{}a/b",
+    ]
+    texts += [form.format(chr(code)) for code in range(256) for form in forms]
+    texts += ["", "http://a/" + "b" * MAX_URL_BYTES, "http://a", "http://a/", "http://ab"]
     urls, verdicts = normalise_urls(pa.array(texts))
     assert list(zip(urls.to_pylist(), verdicts.tolist(), strict=True)) == list(map(normalise_url, texts))
 

@@ -56,6 +56,7 @@ class Intrinsic(str):
 
 
 copy_block = Intrinsic("copy_block")
+copy_bytes = Intrinsic("copy_bytes")
 count_equal = Intrinsic("count_equal")
 count_ordinary = Intrinsic("count_ordinary")
 folded_product = Intrinsic("folded_product")

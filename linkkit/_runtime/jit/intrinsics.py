@@ -64,6 +64,19 @@ def copy_block(_typing: Any, source: Any, place: Any, target: Any, target_place:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
+def copy_bytes(_typing: Any, source: Any, place: Any, target: Any, target_place: Any, count: Any) -> Any:
+    """`memcpy`. It needs no spare bytes."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        start = _address(context, builder, source, arguments[:2])
+        cgutils.raw_memcpy(
+            builder, _address(context, builder, target, arguments[2:4]), start, arguments[4], 1
+        )
+
+    return types.void(source, types.int64, target, types.int64, types.int64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
 def folded_product(_typing: Any, one: Any, other: Any) -> Any:
     """The two halves of a 128-bit product, joined by exclusive or: the mixing step of wyhash."""
 

@@ -4,7 +4,6 @@ One table of distinct strings lasts for a whole piece. The few records that the 
 the general tokenizer together, so the result is that tokenizer's, except that URLs may lose their fragments.
 """
 
-import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -14,8 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, offsets_from, to_numpy
+from linkkit._runtime.swar import hash_salt
+from linkkit.readers.delimited.intern_kernel import rehash
 from linkkit.readers.delimited.layout import Layout
 from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
+from linkkit.readers.delimited.tuned_kernel import SET_ASIDE, UNUSED, tokenize_block
 from linkkit.readers.fields.cells import ENDS, Cells, decoded, mask, sharing_dictionary
 from linkkit.readers.io.chunks import Text, excerpt, without_marks
 
@@ -35,8 +37,6 @@ _MAX_SET_ASIDE = 0.25
 # This comment line goes between the records that are set aside. Its stray quote stops an open quote in one
 # record from closing in the next.
 _BETWEEN_RECORDS = b'#\x02"\x02\n'
-# The strings come from the web, so the hash is salted against chosen collisions (hash flooding).
-_SALT = np.array([secrets.randbits(64) | 1 for _ in range(3)], np.uint64)
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,9 @@ class _StringTable:
 
     @property
     def arrays(self) -> tuple[Array, Array, Ints, Array]:
-        return _SALT, self.slots, self.offsets, self.text
+        return hash_salt(), self.slots, self.offsets, self.text
 
     def make_room(self, cells: int) -> None:
-        from linkkit.readers.delimited.intern_kernel import rehash
-
         while 2 * (self.count + cells) >= len(self.slots):
             old, self.slots = self.slots, np.zeros(4 * len(self.slots), np.uint64)
             rehash(old, self.slots)
@@ -122,16 +120,14 @@ def reader_of(text: Text) -> ReadInto:
 
 
 def _run_kernel(layout: Layout, roles: list[str], read_into: ReadInto, size: int) -> _Records | None:
-    from linkkit.readers.delimited.tuned_kernel import UNUSED, tokenize_block
-
     outputs = np.full(layout.width, UNUSED, np.int64)
     outputs[[layout.roles[role] for role in roles]] = np.arange(len(roles))
     dialect, table = (ord(layout.delimiter), outputs, layout.of_urls), _StringTable(size)
     buffer = bytearray(min(size, BLOCK_BYTES) + _SLACK)
     text = np.frombuffer(buffer, np.uint8)
     cells, batch = np.empty((layout.width, 5), np.int64), np.empty((_BATCH_RECORDS, len(roles), 3), np.int64)
-    # For each record: the ids of its cells, its place and its line.
-    found = np.empty((len(roles) + 2, min(size, FIRST_RECORDS)), np.int32)
+    room = min(size, FIRST_RECORDS)
+    found = np.empty((len(roles), room), np.int32), np.empty(room, np.int32), np.empty(room, np.int64)
     done, records, line = 0, 0, 1
     while done < size:
         length = min(BLOCK_BYTES, size - done)
@@ -139,33 +135,36 @@ def _run_kernel(layout: Layout, roles: list[str], read_into: ReadInto, size: int
         is_last, stop = done + length == size, buffer.rfind(b"\n", 0, length) + 1
         if is_last and stop < length:
             buffer[length], stop = ord("\n"), length + 1
-        place, before, first = 0, -1, records
+        place, before = 0, -1
         while before < place < stop:
             table.make_room(_BATCH_RECORDS * layout.width)
-            if records + _BATCH_RECORDS >= found.shape[1]:
-                found = _grown(found, records, 2 * (records + _BATCH_RECORDS))
+            if records + _BATCH_RECORDS >= room:
+                room = 2 * (records + _BATCH_RECORDS)
+                found = (
+                    _grown(found[0], records, room),
+                    _grown(found[1], records, room),
+                    _grown(found[2], records, room),
+                )
             before = place
             place, records, table.count, line = tokenize_block(
                 text, place, stop, is_last, line, dialect, table.arrays, table.count, cells, batch,
-                found, records,
+                found, records, done,
             )  # fmt: skip
         if not place:  # a line is longer than a block
             return None
-        found[-2, first:records] += done
         done += place
-    found[-2:, records] = size, line
-    return _Records(
-        table.to_arrow(), found[:-2, :records], found[-2, : records + 1], found[-1, : records + 1]
-    )
+    ids, starts, lines = found
+    starts[records], lines[records] = size, line
+    return _Records(table.to_arrow(), ids[:, :records], starts[: records + 1], lines[: records + 1])
 
 
 def _checked(records: _Records, layout: Layout) -> tuple[pa.Array, Bools]:
     """The strings as text, and the records to set aside: the kernel's, and those with a doubtful string."""
-    from linkkit.readers.delimited.tuned_kernel import SET_ASIDE
-
     names, invalid = decoded(records.strings)
     is_aside = records.ids[0] == SET_ASIDE
-    is_doubtful = mask(pc.is_in(names, pa.array(layout.repeated_header, pa.string())))
+    is_doubtful = np.zeros(len(names), bool)
+    for name in layout.repeated_header:
+        is_doubtful |= mask(pc.equal(names, name))
     if invalid is not None:
         is_doubtful |= invalid
     if is_doubtful.any():
@@ -218,7 +217,7 @@ def _own_dictionary(names: pa.Array, ids: Ints) -> pa.DictionaryArray:
 
 
 def _line_text(records: _Records, read: Callable[[int, int], bytes], line: int) -> str:
-    record = int(records.lines.searchsorted(np.int32(line), "right")) - 1
+    record = int(records.lines.searchsorted(line, "right")) - 1
     start, stop = records.starts[record : record + 2].tolist()
     return excerpt(without_marks(read(start, stop - start).splitlines()[line - records.lines[record]]))
 

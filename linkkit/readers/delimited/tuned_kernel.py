@@ -41,30 +41,31 @@ def tokenize_block(
     count: int,
     cells: Ints,
     batch: Ints,
-    found: Ints,
+    found: tuple[Ints, Ints, Ints],
     records: int,
+    origin: int,
 ) -> tuple[int, int, int, int]:
     """Tokenize the whole lines in `text[place:stop]`, of which the first has the number `line`.
 
-    `dialect` is the delimiter, the row of `found` that gets each column's ids, and whether to cut fragments.
-    `found` holds `records` records already, and its last two rows get each one's place and line. `table`
-    holds `count` strings. `cells` and `batch` are working space.
+    `dialect` is the delimiter, the row that gets each column's ids, and whether to cut fragments.
+    `found` is the ids, the places and the lines of `records` records so far; `text` starts at the place
+    `origin`. `table` holds `count` strings. `cells` and `batch` are working space.
 
     It stops early if the table or `found` is full, or if a quoted field may go on in the next block.
     Returns the place that it reached, and the numbers of records, of strings and of the next line.
     """
     delimiter, outputs, of_urls = dialect
-    salt, slots = table[0], table[1]
+    salt, slots, (ids, starts, lines) = table[0], table[1], found
     _forget(cells)
     size = len(batch)
-    while size == len(batch) and records + size < found.shape[1]:
+    while size == len(batch) and records + size < len(lines):
         if 2 * (count + size * len(outputs)) >= len(slots):
             break
         # A batch is hashed before any of it is looked up, so that its cache misses overlap.
         size = 0
         while size < len(batch) and place < stop:
             end, width = _split_line(text, place, delimiter, outputs, of_urls, cells)
-            found[len(found) - 2, records + size], found[len(found) - 1, records + size] = place, line
+            starts[np.uint64(records + size)], lines[np.uint64(records + size)] = origin + place, line
             if end < 0:
                 end, width = _record_end(text, place, stop, is_last, delimiter), 0
                 if end < 0:
@@ -73,7 +74,7 @@ def tokenize_block(
                 line += _count_lines(text, place, end) - 1
             _tag_cells(text, width, outputs, cells, salt, slots, batch[size])
             place, size, line = end, size + 1, line + 1
-        count = _look_up(text, batch[:size], table, count, found, records)
+        count = _look_up(text, batch[:size], table, count, ids, records)
         records += size
     return place, records, count, line
 

@@ -16,7 +16,8 @@ from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Bools, Ints, concatenated_ranges, run_starts, spans, to_numpy
 from linkkit.resolve.duplicates.texts import NO_DIGEST, Likeness, Texts
 from linkkit.urls.names import hash_names, matches
-from linkkit.urls.parameters import PARAMETER_MARKS, Parameters, with_any_of
+from linkkit.urls.parameters import PARAMETER_MARKS, Parameters
+from linkkit.urls.scanning import with_any_of
 from linkkit.urls.spelling import LEARNED_SCHEMA, Spelling
 
 MIN_PAIRS = 5

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, to_numpy
+from linkkit._runtime.arrays import Bools, run_starts, to_numpy
 from linkkit.graph import Flag, Graph
 from linkkit.graph.cache import Arrays
 from linkkit.readers.sidefiles.entries import read_entries
@@ -76,7 +76,6 @@ def _crawled_hosts(batch: Graph) -> pa.Table:
 
 def _host_flags(batch: Graph) -> Arrays:
     """For each host, which of FETCHED, IN_SITEMAP and SEED its nodes have."""
-    flags = np.zeros(len(batch.nodes.hosts), np.uint16)
-    for flag in (Flag.FETCHED, Flag.IN_SITEMAP, Flag.SEED):
-        flags[batch.nodes.hosts.ids[batch.state.has(flag)]] |= np.uint16(flag)
-    return {"flags": flags}
+    starts = np.flatnonzero(run_starts(batch.nodes.hosts.ids))
+    flags = np.bitwise_or.reduceat(batch.state.flags, starts)
+    return {"flags": flags & np.uint16(Flag.FETCHED | Flag.IN_SITEMAP | Flag.SEED)}

@@ -1,0 +1,47 @@
+"""A link as one integer, since integers sort fastest: `fetch << 32 | target << 1 | nofollow`."""
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit._runtime import tuning
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.jit import kernel
+
+_SECONDS_SAVED_PER_LINK = 3e-9
+
+
+def pack(links: pa.Table, fetch_ids: Ints, page_ids: Ints, keys: Ints) -> None:
+    """Write the links' keys, with these new int32 ids for their fetches and their targets."""
+    fetches, targets = (to_numpy(links[name]) for name in ("fetch", "target"))
+    if tuning.kernel_pays(len(keys) * _SECONDS_SAVED_PER_LINK):
+        if not _pack(fetches.view(np.uint32), targets.view(np.uint32), fetch_ids, page_ids, keys):
+            raise IndexError("a link has no fetch or no target")
+    else:
+        keys[:] = fetch_ids.astype(np.int64)[fetches] << 32 | page_ids.astype(np.int64)[targets] << 1
+    if "nofollow" in links.column_names:
+        keys |= to_numpy(links["nofollow"])
+
+
+def unpack(keys: Ints) -> tuple[Ints, Ints, Bools]:
+    """The fetches, the targets, and which links are nofollow."""
+    if not tuning.kernel_pays(len(keys) * _SECONDS_SAVED_PER_LINK):
+        return (keys >> 32).astype(np.int32), (keys.astype(np.uint32) >> 1).view(np.int32), keys & 1 > 0
+    columns = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32), np.empty(len(keys), bool)
+    _unpack(keys, *columns)
+    return columns
+
+
+@kernel
+def _pack(fetches: Array, targets: Array, fetch_ids: Ints, page_ids: Ints, keys: Ints) -> bool:
+    for link in range(np.uint64(len(keys))):
+        if fetches[link] >= len(fetch_ids) or targets[link] >= len(page_ids):
+            return False
+        keys[link] = np.int64(fetch_ids[fetches[link]]) << 32 | np.int64(page_ids[targets[link]]) << 1
+    return True
+
+
+@kernel
+def _unpack(keys: Ints, fetches: Ints, targets: Ints, nofollow: Bools) -> None:
+    for link in range(np.uint64(len(keys))):
+        key = keys[link]
+        fetches[link], targets[link], nofollow[link] = key >> 32, key >> 1 & 0x7FFFFFFF, key & 1

@@ -1,0 +1,54 @@
+"""Quick looks at many URLs at once, which spare most of them a regular expression."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit._runtime import tuning
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, string_buffers
+from linkkit._runtime.indexing import substrings
+from linkkit._runtime.swar import hash_salt
+from linkkit.urls import name_kernels as kernels
+
+_SECONDS_SAVED_PER_URL = 3e-8
+_NAMES_THAT_FIT_THE_CACHE = 1 << 13
+
+
+def origins(urls: pa.Array) -> tuple[pa.LargeStringArray, Ints]:
+    """The distinct `scheme://authority/` of some URLs, and each URL's place among them. It needs a kernel."""
+    offsets, text = string_buffers(urls)
+    slots, ids = np.zeros(2 << len(urls).bit_length(), np.int32), np.empty(len(urls), np.int32)
+    bounds = np.empty((len(urls), 2), np.int64)
+    count = kernels.number_origins(offsets, text, hash_salt(), slots, ids, bounds)
+    return substrings(text, *bounds[:count].T), ids
+
+
+def with_any_of(urls: pa.Array, marks: str) -> Ints:
+    """The indices of the URLs that hold any of up to four characters."""
+    assert 0 < len(marks) <= 4
+    codes = (marks * 4).encode()[:4]
+
+    def flag(text: Array, flags: Bools) -> None:
+        if tuning.kernel_pays(len(text) / 64 * _SECONDS_SAVED_PER_URL):
+            kernels.flag_marks(text, (codes[0], codes[1], codes[2], codes[3]), flags)
+        else:
+            for code in set(codes):
+                flags |= text == code
+
+    return _with_flagged_bytes(urls, flag)
+
+
+def with_unusual_bytes(urls: pa.Array) -> Ints:
+    """The indices of the URLs that may hold a query, fragment, escape or dot segment. It needs a kernel."""
+    return _with_flagged_bytes(urls, kernels.flag_unusual)
+
+
+def _with_flagged_bytes(urls: pa.Array, flag: Callable[[Array, Bools], None]) -> Ints:
+    (all_offsets, text), found = string_buffers(urls), [np.zeros(0, np.int64)]
+    for block in spans(len(urls), _NAMES_THAT_FIT_THE_CACHE):
+        offsets = all_offsets[block.start : block.stop + 1]
+        flag(text[offsets[0] : offsets[-1]], flags := np.zeros(offsets[-1] - offsets[0], bool))
+        places = np.searchsorted(offsets, np.flatnonzero(flags) + offsets[0], "right") - 1
+        found.append(places[run_starts(places)] + block.start)
+    return np.concatenate(found)
