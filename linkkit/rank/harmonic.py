@@ -11,28 +11,33 @@ HyperLogLog counter. With 512 registers in all, a ball's size has a relative sta
 
 On the web most nodes are reached by the same giant component, so they would all share one such error.
 So the sum is also taken exactly over a stratified sample of the nodes (Eppstein and Wang, 2004), which is
-far more accurate for a node that many reach and useless for one that few do. The two estimates are
-averaged, each weighted by the inverse of its variance.
+far more accurate for a node that many reach and useless for one that few do. The strata are the distances
+to the most central node, through which most long paths run. The two estimates are averaged,
+each weighted by the inverse of its variance.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from linkkit._runtime import progress, resources
-from linkkit._runtime.arrays import Array, Floats, Ints, spans
+from linkkit._runtime.arrays import Array, Floats, Ints, offsets_from, spans, spooled, zeros
 from linkkit.graph import Adjacency, Graph
-from linkkit.graph.adjacency import BLOCK_LINKS
+from linkkit.rank.solvers.harmonic_kernels import BYTES_PER_NODE, Balls
+from linkkit.rank.solvers.vectors import BLOCK, elementwise
 from linkkit.urls.names import hash_names
 
 EXACT_NODES = 20_000
 _HYPERBALL_PARTS = 8
 _HYPERBALL_VARIANCE = 1.04**2 / 512
 _SAMPLE_SIZE = 8 * 512
-# Neighbours in node order reach the same nodes, so stratifying about halves a sample's variance.
-_DESIGN_EFFECT = 0.5
-# Below this many nodes times links, plain searches are done before numba has loaded.
+# Nodes that are alike in distance to the centre and in node order reach the same nodes. So stratifying cuts a
+# sample's variance to about this share.
+_DESIGN_EFFECT = 0.1
+_FARTHEST, _DANGLING = 60, 62
+# Below this many nodes times links, plain searches are done before kernels have loaded.
 _KERNEL_WORK = 10_000_000
 # Exact sums are made of whole numbers of 1/_UNIT, so that equal scores are equal in any order of adding.
 _UNIT = 8 * math.lcm(*range(1, 31))
@@ -41,7 +46,8 @@ _UNIT = 8 * math.lcm(*range(1, 31))
 class _Members(NamedTuple):
     """The nodes that balls are made of: each one's part, its byte there, and that byte's value."""
 
-    nodes: Ints
+    nodes: Ints | None
+    """None is all of them."""
     parts: Ints
     places: Ints
     values: Array
@@ -58,43 +64,43 @@ def harmonic(graph: Graph) -> Floats:
 
 
 def by_balls(graph: Graph, exact: bool) -> Floats:
-    from linkkit.rank.solvers.harmonic_kernels import BYTES_PER_NODE
-
     count, links = graph.node_count, graph.outlinks
-    resources.require_memory((BYTES_PER_NODE + 40) * count, "harmonic centrality")
     if exact:
         return _total(links, _grow_balls(links, _bits(np.arange(count)))[0])
-    hashes = np.concatenate([hash_names(graph.nodes.names[block]) for block in spans(count, BLOCK_LINKS)])
-    sample, registers = _stratified_sample(hashes), _registers(hashes)
-    del hashes
-    counted, reach = _grow_balls(links, registers)
-    sampled = _grow_balls(links, _bits(sample))[0] * (count / len(sample))
-    # A simple sample's relative variance is about one over the number of its members that reach the node.
-    weights = reach * (len(sample) / count * _HYPERBALL_VARIANCE / _DESIGN_EFFECT)
-    return _total(links, (counted + weights * sampled) / (1 + weights))
+    hashes = spooled((hash_names(graph.nodes.names[block]) for block in spans(count, BLOCK)), np.uint64)
+    counted, reach = _grow_balls(links, _registers(hashes))
+    sample, population = _stratified_sample(_strata(graph, int(counted.argmax())), hashes)
+    if not population:
+        return _total(links, counted)
+
+    def average(counted: Floats, reach: Floats, sampled: Ints) -> Floats:
+        # A simple sample's relative variance is about one over the number of its members that reach the node.
+        weights = reach * (len(sample) / population * _HYPERBALL_VARIANCE / _DESIGN_EFFECT)
+        return np.asarray((counted + weights * sampled * (population / len(sample))) / (1 + weights))
+
+    return _total(
+        links, elementwise(average, counted, reach, _grow_balls(links, _bits(sample))[0], out=counted)
+    )
 
 
 def _grow_balls(links: Adjacency, members: _Members) -> tuple[Array, Array]:
     """Each node's sum of `_UNIT`/distance over members at distance 2 or more, and how many reach it."""
-    from linkkit.rank.solvers.harmonic_kernels import BYTES_PER_NODE, Balls
-
     count, part_count = links.node_count, int(members.parts.max(initial=0)) + 1
-    at_once = max(1, min(resources.threads(), resources.memory() // (2 * BYTES_PER_NODE * count + 1)))
+    at_once = max(1, min(resources.threads(), resources.vector_memory() // (BYTES_PER_NODE * count + 1)))
 
     def start(part: int) -> Balls:
-        own = members.parts == part
-        return Balls(
-            links, members.nodes[own], members.places[own], members.values[own], members.exact, _UNIT
-        )
+        own = np.flatnonzero(members.parts == part)
+        nodes = own if members.nodes is None else members.nodes[own]
+        return Balls(links, nodes, members.places[own], members.values[own], members.exact, _UNIT)
 
-    farther, reach = np.zeros(count, np.int64 if members.exact else np.float64), np.zeros(count, np.float32)
+    farther, reach = zeros(count, np.int64 if members.exact else np.float64), zeros(count, np.float32)
     with progress.task("Measuring distances", part_count) as advance:
         for group in spans(part_count, at_once):
             started = list(resources.imap(start, range(part_count)[group]))
             while growing := [balls for balls in started if balls.are_growing]:
                 resources.run_all(Balls.grow, growing)
             while started:
-                farther += started[0].sums.astype(farther.dtype)
+                np.add(farther, started[0].sums, out=farther, dtype=farther.dtype, casting="unsafe")
                 reach += started.pop(0).sizes
                 advance(1)
     return farther, reach
@@ -111,12 +117,10 @@ def _by_searches(graph: Graph) -> Floats:
 
 def _total(outlinks: Adjacency, farther: Array) -> Floats:
     """Add the nodes at distance 1 to the sums over those beyond."""
-    nearest = np.zeros(outlinks.node_count, np.int64)
+    nearest = zeros(outlinks.node_count, np.int64)
     for batch in outlinks.batches():
         np.add.at(nearest, batch.columns[batch.columns != batch.rows], 1)
-    wholes, fractions = np.divmod(farther, _UNIT)
-    scores: Floats = nearest + wholes + fractions / _UNIT
-    return scores
+    return elementwise(lambda near, far: near + far // _UNIT + far % _UNIT / _UNIT, nearest, farther)
 
 
 def _bits(nodes: Ints) -> _Members:
@@ -127,13 +131,41 @@ def _bits(nodes: Ints) -> _Members:
 
 def _registers(hashes: Array) -> _Members:
     """A register for every node. Its value is 1 with chance 1/2, 2 with chance 1/4, and so on up to 25."""
-    parts, places = ((hashes >> 6) % _HYPERBALL_PARTS).astype(np.uint8), (hashes & 63).astype(np.uint8)
-    values = (25 - np.frexp(hashes >> 40)[1]).astype(np.uint8)
-    return _Members(np.arange(len(hashes), dtype=np.int32), parts, places, values, exact=False)
+    columns: list[Callable[[Array], Array]] = [
+        lambda some: (some >> 6) % _HYPERBALL_PARTS,
+        lambda some: some & 63,
+        lambda some: 25 - np.frexp(some >> 40)[1].astype(np.uint8),
+    ]
+    parts, places, values = (elementwise(column, hashes, dtype=np.uint8) for column in columns)
+    return _Members(None, parts, places, values, exact=False)
 
 
-def _stratified_sample(hashes: Array) -> Ints:
-    """One node from each of many equal stretches of the node order, chosen by its first node's hash."""
-    size = min(_SAMPLE_SIZE, len(hashes))
-    bounds = np.arange(size + 1) * len(hashes) // size
-    return np.asarray(bounds[:-1] + (hashes[bounds[:-1]] >> 16).astype(np.int64) % np.diff(bounds))
+def _strata(graph: Graph, centre: int) -> Array:
+    """Each node's distance to the centre, up to `_FARTHEST`; one more with no path, two with no link."""
+    inverses, reached = _grow_balls(graph.inlinks, _bits(np.array([centre])))
+
+    def stratum(inverses: Ints, reached: Floats, degrees: Ints) -> Array:
+        distances = np.where(inverses > 0, np.minimum(_UNIT // np.maximum(inverses, 1), _FARTHEST), 1)
+        return np.select([degrees == 0, reached == 0], [_DANGLING, _FARTHEST + 1], distances).astype(np.uint8)
+
+    return elementwise(stratum, inverses, reached, graph.out_degrees, dtype=np.uint8)
+
+
+def _stratified_sample(strata: Array, hashes: Array) -> tuple[Ints, int]:
+    """Some of the nodes that have links, and how many have.
+
+    They are put in order by stratum and then by id. One is drawn from each of many equal stretches.
+    """
+    blocks = list(spans(len(strata), BLOCK))
+    sizes = np.array([np.bincount(strata[block], minlength=_DANGLING + 1)[:_DANGLING] for block in blocks])
+    starts = offsets_from(sizes.T.ravel())  # of each block's part of each stratum
+    population = int(starts[-1])
+    size = min(_SAMPLE_SIZE, population)
+    bounds = np.arange(size + 1) * population // max(size, 1)
+    places = bounds[:-1] + (hashes[:size] >> 16).astype(np.int64) % np.diff(bounds)
+    cells, sample = np.searchsorted(starts, places, "right") - 1, np.empty(size, np.int64)
+    for cell in np.unique(cells).tolist():
+        stratum, number = divmod(cell, len(blocks))
+        members = blocks[number].start + np.flatnonzero(strata[blocks[number]] == stratum)
+        sample[cells == cell] = members[places[cells == cell] - starts[cell]]
+    return np.sort(sample), population

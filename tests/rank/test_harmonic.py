@@ -9,7 +9,6 @@ from scipy.stats import spearmanr
 
 from linkkit import api
 from linkkit._runtime import resources
-from linkkit.errors import LinkkitError
 from linkkit.graph import Graph, Nodes
 from linkkit.rank.harmonic import EXACT_NODES, by_balls, harmonic
 from linkkit.rank.solvers import harmonic_kernels
@@ -100,10 +99,8 @@ def test_threads_and_memory_change_nothing():
     graph = random_graph(EXACT_NODES + 1, 3 * EXACT_NODES)
     with resources.limits(threads=3, memory=1 << 30):
         roomy = harmonic(graph)
-    with resources.limits(threads=1, memory=4 << 20):
+    with resources.limits(threads=1, memory=1 << 20):
         assert harmonic(graph).tobytes() == roomy.tobytes()
-    with resources.limits(memory=1 << 20), pytest.raises(LinkkitError, match="memory"):
-        harmonic(graph)
 
 
 def test_cnr_2000_against_exact_values(public_data):
@@ -111,5 +108,5 @@ def test_cnr_2000_against_exact_values(public_data):
     nodes = np.random.default_rng(0).choice(graph.node_count, 40)
     estimate, exact = harmonic(graph)[nodes], by_scipy(graph, nodes)
     assert estimate == pytest.approx(exact, rel=3 * STANDARD_ERROR)
-    assert np.median(np.abs(estimate / exact - 1)) < 0.02
+    assert np.median(np.abs(estimate / exact - 1)) < 0.012
     assert spearmanr(estimate, exact).statistic > 0.98

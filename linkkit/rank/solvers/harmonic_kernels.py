@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkkit._runtime.arrays import Array, Floats, Ints
+from linkkit._runtime.arrays import Array, Floats, Ints, zeros
 from linkkit._runtime.jit import kernel
 from linkkit.graph import Adjacency
 
@@ -50,13 +50,13 @@ class Balls:
         self, links: Adjacency, members: Ints, places: Array, values: Array, exact: bool, unit: int
     ) -> None:
         count = links.node_count
-        self.sums = np.zeros(count)
+        self.sums = zeros(count)
         """Each node's sum of `unit`/distance over the members at distance 2 or more."""
-        self.sizes = np.zeros(count)
+        self.sizes = zeros(count)
         self._settings = (links.offsets, links.indices, exact, unit)
         self._state = state = _BallArrays(
             _cache_lines(count), _cache_lines(count), self.sizes, self.sums,
-            np.empty(count, np.int32), np.empty(count + 1, np.int32), np.zeros(count, bool),
+            zeros(count, np.int32), zeros(count + 1, np.int32), zeros(count, bool),
         )  # fmt: skip
         state.grown[members, places] = values
         state.touched[: len(members)] = members
@@ -72,7 +72,7 @@ class Balls:
 
 def _cache_lines(count: int) -> Array:
     """Zeros, aligned so that reading a row fetches one line."""
-    memory = np.zeros((count + 1) * _WIDTH, np.uint8)
+    memory = zeros((count + 1) * _WIDTH, np.uint8)
     return memory[-memory.ctypes.data % _WIDTH :][: count * _WIDTH].reshape(count, _WIDTH)
 
 
