@@ -89,12 +89,13 @@ def strings_from(offsets: Ints, text: Array) -> pa.LargeStringArray:
 
 
 def zeros(count: int, dtype: DTypeLike = float) -> Array:
-    """`np.zeros` within the memory budget: a mapped file, once such arrays have used up their share of it."""
+    """`np.zeros` within the memory budget: a mapped file, if these arrays or the process are short of it."""
     size = count * np.dtype(dtype).itemsize
     if size <= _SMALL_BYTES:
         return np.zeros(count, dtype)
     alive = (reference() for reference in _in_memory.valuerefs())
-    if size + sum(array.nbytes for array in alive if array is not None) <= resources.vector_memory():
+    in_use = sum(array.nbytes for array in alive if array is not None)
+    if size + in_use <= resources.vector_memory() and resources.has_room(size):
         array = np.zeros(count, dtype)
         _in_memory[id(array)] = array
         return array
@@ -103,6 +104,13 @@ def zeros(count: int, dtype: DTypeLike = float) -> Array:
         file.writelines(bytes(span.stop - span.start) for span in spans(size, 1 << 21))
         file.flush()
         return np.frombuffer(mmap.mmap(file.fileno(), size), dtype)
+
+
+def full(count: int, value: object, dtype: DTypeLike) -> Array:
+    """`np.full` within the memory budget."""
+    array = zeros(count, dtype)
+    array.fill(value)
+    return array
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -23,6 +24,10 @@ R = TypeVar("R")
 _DEFAULT_MEMORY_SHARE = 0.6
 # This is the memory that one thread needs for its current task and for the next one in its queue.
 _MEMORY_PER_THREAD = 128 << 20
+# Past this share of the budget, whatever can spill does. The rest is for the work in hand.
+_KEPT_SHARE, _LEAST_KEPT = 0.6, 128 << 20
+_INTERPRETER = 64 << 20
+_LEAST_GROWTH, _SECONDS_BETWEEN_LOOKS = 8 << 20, 0.005
 _CGROUPS = Path("/sys/fs/cgroup")
 _WORKER = "linkkit-worker"
 
@@ -32,9 +37,12 @@ class _Limits:
     threads: int | None = None
     memory: int | None = None
     scratch: Path | None = None
+    others: int = 0
+    """The caller's own data, which was in memory before the budget was set and does not count against it."""
 
 
 _limits = [_Limits()]
+_size_after_release, _next_look = 0, 0.0
 _task = threading.local()
 
 
@@ -50,6 +58,7 @@ def limits(
             threads=threads or outer.threads,
             memory=memory or outer.memory,
             scratch=scratch or outer.scratch,
+            others=max(0, _own_memory() - _INTERPRETER) if memory else outer.others,
         )
     )
     try:
@@ -60,7 +69,9 @@ def limits(
 
 def threads() -> int:
     """The number of threads to use: as many as were asked for, if the memory budget has room for them."""
-    return min(_limits[-1].threads or _usable_cores(), max(1, memory() // _MEMORY_PER_THREAD))
+    return min(
+        _limits[-1].threads or _usable_cores(), max(1, (memory() - _INTERPRETER) // _MEMORY_PER_THREAD)
+    )
 
 
 def memory() -> int:
@@ -107,12 +118,41 @@ def release_freed_memory() -> None:
         trim(0)
 
 
+def has_room(size: int) -> bool:
+    """Whether the process can keep this many more bytes, and still have some budget left to work in."""
+    _release_if_short()
+    return _own_memory() - _limits[-1].others + size <= max(_KEPT_SHARE * memory(), _LEAST_KEPT)
+
+
+def _release_if_short() -> None:
+    """`release_freed_memory` if the process is near its budget, and has grown since that was last done."""
+    global _size_after_release, _next_look
+    if time.monotonic() < _next_look:
+        return
+    size, _next_look = _own_memory(), time.monotonic() + _SECONDS_BETWEEN_LOOKS
+    _size_after_release = min(size, _size_after_release)
+    has_grown = size - _size_after_release > max(_LEAST_GROWTH, memory() // 32)
+    if has_grown and size - _limits[-1].others > max(_KEPT_SHARE * memory(), _LEAST_KEPT):
+        release_freed_memory()
+        _size_after_release = _own_memory()
+
+
+def _own_memory() -> int:
+    """The process's resident bytes, without mapped files; 0 where the system does not say."""
+    with suppress(OSError), open("/proc/self/statm", "rb", buffering=0) as figures:
+        resident, shared = map(int, figures.read(100).split()[1:3])
+        return (resident - shared) * os.sysconf("SC_PAGE_SIZE")
+    return 0
+
+
 def imap(work: Callable[[T], R], items: Iterable[T], ahead: int = 2) -> Iterator[R]:
     """`map` on the pool: results come in order, and only this many items a thread are drawn ahead."""
     count = threads()
     # A worker that waited for the pool could be waiting for itself.
     if count == 1 or threading.current_thread().name.startswith(_WORKER):
-        yield from map(work, items)
+        for item in items:
+            _release_if_short()
+            yield work(item)
         return
     running: deque[Future[R]] = deque()
     abandoned = threading.Event()
@@ -123,6 +163,7 @@ def imap(work: Callable[[T], R], items: Iterable[T], ahead: int = 2) -> Iterator
 
     try:
         for item in items:
+            _release_if_short()
             running.append(_pool(count).submit(run, item))
             if len(running) >= ahead * count:
                 yield running.popleft().result()

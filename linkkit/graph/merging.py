@@ -3,7 +3,7 @@
 import numpy as np
 
 from linkkit._runtime import resources, tuning
-from linkkit._runtime.arrays import Ints, zeros
+from linkkit._runtime.arrays import Ints, full, spans
 from linkkit._runtime.jit import kernel, prefetch
 from linkkit.graph.adjacency import Adjacency, Links, row_blocks
 from linkkit.graph.assemble import BLOCK_LINKS, RowBlock, collect_rows
@@ -18,9 +18,9 @@ def merge_links(old: Adjacency, row_ids: Ints, column_ids: Ints, added: Adjacenc
 
     An id of -1 drops a row or a column. The other ids ascend.
     """
-    old_rows = zeros(added.node_count + 1, np.int32)  # the spare entry takes the id -1
-    old_rows[:] = -1
-    old_rows[row_ids] = np.arange(len(row_ids), dtype=np.int32)
+    old_rows = full(added.node_count + 1, -1, np.int32)  # the spare entry takes the id -1
+    for block in spans(len(row_ids), BLOCK_LINKS):
+        old_rows[row_ids[block]] = np.arange(block.start, block.stop, dtype=np.int32)
     # The blocks are cut at these rows. The number of links before each may count some that are dropped.
     cuts = np.append(np.arange(0, added.node_count, _ROWS_PER_CUT), added.node_count)
     last_old_rows = np.maximum.accumulate(np.maximum.reduceat(old_rows[:-1], cuts[:-1]))

@@ -22,7 +22,7 @@ from linkkit.ingest.url_lists import attempted_input, seeds_input
 from linkkit.options import STDIN, NodeKind, ReadOptions
 from linkkit.readers import Input, expand_paths, open_inputs
 from linkkit.resolve.facts import Facts, Segment
-from linkkit.resolve.try_counts import count_tries, tries_in
+from linkkit.resolve.try_counts import TryCounter
 from linkkit.store.manifest import Ingest, Manifest, RowCounts
 
 log = logging.getLogger(__name__)
@@ -46,9 +46,9 @@ def ingest_into(
     lists = [seeds_input(path, options) for path in seeds]
     lists += [attempted_input(path, options) for path in attempted]
     with writing(store, create=True, wait=wait) as writer, resources.limits(scratch=store):
-        manifest = writer.manifest
+        manifest, tries = writer.manifest, TryCounter()
         collector = FactCollector(
-            options, manifest, lambda facts: (writer.add_segment(facts), tries_in(facts))
+            options, manifest, lambda facts: (writer.add_segment(facts), tries.add(facts))
         )
         opened = one_export_per_site(open_inputs(paths, options), options, store, manifest) if paths else ()
         segments = collector.collect(chain(opened, lists))
@@ -62,7 +62,7 @@ def ingest_into(
             rows=collector.counts,
             has_fetch_times=collector.has_fetch_times,
             segments=[name for name, _ in segments],
-            tries=count_tries([tries for _, tries in segments]),
+            tries=tries.count([place for _, place in segments]),
             rejects=writer.add_rejects(pa.concat_tables(collector.rejects)) if collector.counts.bad else None,
         )
         ingests = [*manifest.ingests, ingest]

@@ -5,7 +5,7 @@ reused is the sorting: the order of the old pages, and the old links whose two e
 the result has the same bytes as a full build.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -16,10 +16,13 @@ from linkkit._runtime.arrays import (
     Array,
     Bools,
     Ints,
+    full,
     offsets_from,
+    spans,
     spooled,
     string_buffers,
     strings_from,
+    zeros,
 )
 from linkkit._runtime.indexing import compress, gather
 from linkkit.graph import Adjacency, Links
@@ -29,6 +32,7 @@ from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.facts import Segment
 from linkkit.resolve.insertion import insert_urls, interleave
 from linkkit.resolve.merge import merge_pages
+from linkkit.resolve.spill import BLOCK_ROWS
 from linkkit.urls.names import take_names
 
 
@@ -93,25 +97,33 @@ class EarlierGraph:
     def compare(self, new: Provenance, node_count: int) -> "LinkUpdate":
         """Which of the earlier links still hold in a graph that has this provenance."""
         old, arrays = self.provenance, self.arrays
-        page_map = np.empty(len(old.page_nodes), np.int32)
-        page_map[old.page_ids] = new.page_ids[: len(old.page_ids)]
-        was, now = old.page_nodes, gather(new.page_nodes, page_map)
+        page_map = zeros(len(old.page_nodes), np.int32)
+        for block in spans(len(old.page_ids), BLOCK_ROWS):
+            page_map[old.page_ids[block]] = new.page_ids[block]
+
+        def old_pages() -> Iterator[tuple[slice, Ints, Ints]]:
+            """Blocks of the old pages, with the nodes that they counted for and count for now."""
+            for block in spans(len(page_map), BLOCK_ROWS):
+                yield block, old.page_nodes[block], gather(new.page_nodes, page_map[block])
 
         # An old node carries over if its own page is still a node, and it has neither lost nor gained any
         # page of an old node. The spare last entry of each array of nodes takes the id -1.
-        carried = np.full(len(arrays["offsets"]), -1, np.int32)
-        kept_name = old.page_is_node & new.page_is_node.take(page_map)
-        carried[compress(was, kept_name)] = compress(now, kept_name)
-        carried[was[carried.take(was) != now]] = -1
-        regrouped = np.zeros(node_count + 1, bool)
-        regrouped[now[(was >= 0) & (carried.take(was) < 0)]] = True
-        carried[regrouped.take(carried)] = -1
+        carried, regrouped = full(len(arrays["offsets"]), -1, np.int32), zeros(node_count + 1, bool)
+        for block, was, now in old_pages():
+            kept_name = old.page_is_node[block] & new.page_is_node.take(page_map[block])
+            carried[compress(was, kept_name)] = compress(now, kept_name)
+        for _, was, now in old_pages():
+            carried[was[carried.take(was) != now]] = -1
+        for _, was, now in old_pages():
+            regrouped[now[(was >= 0) & (carried.take(was) < 0)]] = True
+        for block in spans(len(carried), BLOCK_ROWS):
+            carried[block][regrouped.take(carried[block])] = -1
 
-        count = len(old.row_sources)
-        before, after = carried.take(old.row_sources), new.row_sources[:count]
         refetched = regrouped.copy()
-        for sources in (before[before != after], after[before != after], new.row_sources[count:]):
-            refetched[sources] = True
+        for block in spans(len(old.row_sources), BLOCK_ROWS):
+            before, after = carried.take(old.row_sources[block]), new.row_sources[block]
+            refetched[before[before != after]] = refetched[after[before != after]] = True
+        refetched[new.row_sources[len(old.row_sources) :]] = True
         regrouped[-1] = refetched[-1] = False
         inlinks = Adjacency(arrays["offsets"], arrays["indices"], arrays.get("weights"))
         return LinkUpdate(inlinks, carried[:-1], refetched, regrouped)
@@ -141,5 +153,6 @@ class LinkUpdate:
 
     def merged_with(self, fresh: Adjacency) -> Adjacency:
         """The earlier links that still hold, and the fresh ones. No link is among both."""
-        source_ids = np.where(self.changed_sources.take(self.carried), np.int32(-1), self.carried)
+        blocks = (self.carried[block] for block in spans(len(self.carried), BLOCK_ROWS))
+        source_ids = spooled((np.where(self.changed_sources.take(ids), -1, ids) for ids in blocks), np.int32)
         return merge_links(self.earlier, self.carried, source_ids, fresh)

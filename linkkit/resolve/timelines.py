@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linkkit._runtime.arrays import Bools, Ints, run_starts
+from linkkit._runtime.arrays import Bools, Ints, full, run_starts
 from linkkit._runtime.indexing import compress, gather, mark, occurrences
 from linkkit.graph.state import NO_TIME
 from linkkit.resolve.fetches import Fetches
@@ -43,7 +43,7 @@ def pages_with(rows: Fetches, which: Bools, page_count: int) -> Bools:
 
 def latest(rows: Fetches, which: Bools, page_count: int, never: int = NEVER) -> Ints:
     """For each page, the time of the newest of these rows."""
-    times = np.full(page_count, never)
+    times = full(page_count, never, np.int64)
     chosen = slice(None) if which.all() else which
     np.maximum.at(times, rows.page[chosen], rows.time[chosen])
     return times

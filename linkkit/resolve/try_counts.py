@@ -1,43 +1,73 @@
 """Counting an ingest's tries by outcome, so that a night on which most of them failed is noticed."""
 
+import threading
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Ints
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Array, Ints, Spool, concatenated_ranges
+from linkkit._runtime.indexing import take_strings
 from linkkit.graph import Event
 from linkkit.resolve.facts import NO_LINKS, Facts, Segment
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.outcomes import Outcome, is_answer, is_success, is_try, outcomes
 from linkkit.resolve.respellings import shared_spellings
+from linkkit.resolve.spill import ColumnsSpool
 from linkkit.resolve.timelines import Visits, are_repeated, pages_with
 from linkkit.resolve.tries import last_status
 from linkkit.urls.names import hash_names
 
 _REQUEST_TIMEOUT = 408
-
-SegmentTries = tuple[Array, Fetches]
-"""The rows of a segment that are tries, after a hash of each one's URL."""
-
-
-def tries_in(sealed: Facts) -> SegmentTries:
-    """Rows with neither times nor statuses are a mere list of links, so they give none."""
-    keys = sealed.fetches.split_keys()[0]
-    if not keys.keys() & {"time", "status"}:
-        return np.zeros(0, np.uint64), Fetches.blank(0)
-    rows = Fetches(**keys).take(is_try(sealed.fetches.event))
-    urls: pa.Array = sealed.pages.take(rows.page)
-    return hash_names(shared_spellings(urls)), rows
+_BYTES_PER_ROW, _SHARE_OF_BUDGET = 128, 4
+_ROWS_THAT_FIT_THE_CACHE = 1 << 18
 
 
-def count_tries(segments: Sequence[SegmentTries]) -> dict[str, int]:
+class TryCounter:
+    """Keeps the rows that are tries, with a hash of each one's URL, within the memory budget."""
+
+    def __init__(self) -> None:
+        self._hashes, self._rows, self._lock = Spool(np.uint64), ColumnsSpool(Fetches), threading.Lock()
+
+    def add(self, sealed: Facts) -> slice:
+        """Take in a segment, on any thread, and return its place for `count`."""
+        keys = sealed.fetches.split_keys()[0]
+        if not keys.keys() & {"time", "status"}:  # it is a mere list of links
+            return slice(0, 0)
+        rows = Fetches(**keys).take(is_try(sealed.fetches.event))
+        hashes = hash_names(shared_spellings(take_strings(sealed.pages, rows.page)))
+        order = np.argsort(hashes)
+        with self._lock:
+            self._hashes.append(hashes[order])
+            self._rows.append(rows.take(order))
+            return slice(len(self._rows) - len(rows), len(self._rows))
+
+    def count(self, segments: Sequence[slice]) -> dict[str, int]:
+        """The tries of these segments by outcome, counted one range of hashes at a time. Call it once."""
+        hashes, rows = self._hashes.finish(), self._rows.finish()
+        fitting = resources.memory() // (_BYTES_PER_ROW * _SHARE_OF_BUDGET * resources.threads()) + 1
+        ranges = -(
+            -sum(span.stop - span.start for span in segments) // min(fitting, _ROWS_THAT_FIT_THE_CACHE)
+        )
+        bounds = np.array([(number << 64) // ranges for number in range(ranges)], np.uint64)
+        cuts = np.array([[*(span.start + hashes[span].searchsorted(bounds)), span.stop] for span in segments])
+
+        def count_range(number: int) -> dict[str, int]:
+            chosen = concatenated_ranges(cuts[:, number], cuts[:, number + 1] - cuts[:, number])
+            return _count_tries(hashes[chosen], rows.take(chosen))
+
+        counts: Counter[str] = Counter()
+        for part in resources.imap(count_range, range(ranges)):
+            counts.update(part)
+        return dict(counts)
+
+
+def _count_tries(hashes: Array, rows: Fetches) -> dict[str, int]:
     """A URL that was on a fetch list and left no other trace is one failed try."""
-    if not any(len(rows) for _, rows in segments):
-        return {}
-    urls, pages = np.unique(np.concatenate([hashes for hashes, _ in segments]), return_inverse=True)
-    rows = replace(Fetches.concatenate([rows for _, rows in segments]), page=pages)
+    urls, pages = np.unique(hashes, return_inverse=True)
+    rows = replace(rows, page=pages)
     answers = is_answer(rows.event)
     silent = pages_with(rows, rows.event == Event.HANDED_OUT, len(urls)) & ~pages_with(
         rows, answers, len(urls)
@@ -54,8 +84,11 @@ def count_tries(segments: Sequence[SegmentTries]) -> dict[str, int]:
 
 
 def count_stored_tries(segments: Sequence[Segment]) -> dict[str, int]:
-    """`count_tries` for an ingest of format 1, which did not record them."""
-    return count_tries([tries_in(Facts(one.read_pages(), one.read_fetches(), NO_LINKS)) for one in segments])
+    """The tries of an ingest of format 1, which did not record them."""
+    counter = TryCounter()
+    return counter.count(
+        [counter.add(Facts(one.read_pages(), one.read_fetches(), NO_LINKS)) for one in segments]
+    )
 
 
 def _by_outcome(status: Ints) -> dict[str, int]:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Bools, Floats, Ints, run_starts, spans
+from linkkit.rank.solvers.vectors import elementwise
 from linkkit.urls.names import hash_names
 
 _HASH_BLOCK = 1 << 15
@@ -52,16 +53,19 @@ class Ranking:
 
 
 def order_keys(sort_key: Array, pagerank: Floats | None) -> Array:
-    keys = sort_key.astype(np.uint64)
-    if pagerank is not None:
-        keys <<= np.uint64(32)
-        keys |= iterated_sort_key(pagerank)
-    return keys
+    if pagerank is None:
+        return elementwise(lambda keys: keys.astype(np.uint64), sort_key, dtype=np.uint64)
+    return elementwise(
+        lambda keys, scores: keys.astype(np.uint64) << np.uint64(32) | iterated_sort_key(scores),
+        sort_key,
+        pagerank,
+        dtype=np.uint64,
+    )
 
 
 def iterated_sort_key(scores: Floats) -> Array:
     """Scores as float32, so that solver noise breaks no tie. The bits of positive floats sort as they do."""
-    return np.abs(scores).astype(np.float32).view(np.uint32)
+    return elementwise(np.abs, scores, dtype=np.float32).view(np.uint32)
 
 
 def exact_sort_key(scores: Array) -> Array:

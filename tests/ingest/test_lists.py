@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from linkkit import api
+from linkkit._runtime import resources
 from linkkit.graph import Flag
 from linkkit.resolve.try_counts import count_stored_tries
 from linkkit.store.snapshot import Snapshot
@@ -66,3 +67,5 @@ def test_tries_are_counted_by_outcome(linkkit):
     snapshot = Snapshot.open(Path("s.lk"))
     expected = {"ok": 3, "redirect": 1, "gone": 1, "refused": 2, "failed": 2}
     assert snapshot.manifest.ingests[0].tries == count_stored_tries(snapshot.segments()) == expected
+    with resources.limits(memory=1):  # one row to a range of hashes
+        assert count_stored_tries(snapshot.segments()) == expected
