@@ -29,6 +29,7 @@ from linkkit.graph.adjacency import Adjacency, Links, row_blocks
 
 BLOCK_LINKS = 1 << 18
 _BUCKET_BITS = 12
+_MANY_LINKS = 1 << 22
 # The budget for each link of a run, by whether links have weights. Each thread has several runs in hand.
 _BYTES_PER_LINK = {False: 128, True: 1024}
 
@@ -47,6 +48,8 @@ def assemble(batches: Iterable[Links], node_count: int, weighted: bool = False) 
     """One link per distinct (row, column). Weights add up to the same bits in any order and split."""
     shift = max(0, int(node_count).bit_length() - _BUCKET_BITS)
     columns, bounds = _spool_runs(batches, shift, -(-node_count >> shift), weighted)
+    if bounds.size and bounds[-1, -1] > _MANY_LINKS:
+        resources.release_freed_memory()  # what the batches were made from
 
     def sort(buckets: slice) -> RowBlock:
         rows = range(node_count)[buckets.start << shift : buckets.stop << shift]

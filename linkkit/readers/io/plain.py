@@ -17,15 +17,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from linkkit._runtime.arrays import Array
 from linkkit.errors import InputError
 
 _LARGE_READ = 1 << 18
-_BUFFER_BYTES = 5 << 18
+_BUFFER_BYTES, _WINDOW_BYTES = 5 << 18, 1 << 23
 # One large read in this many takes the way that was the slower.
 _TRIAL_EVERY = 32
-
-_own = threading.local()
-os.register_at_fork(after_in_child=lambda: vars(_own).clear())  # a child must not share its parent's buffer
 
 
 class PlainFile:
@@ -35,6 +33,7 @@ class PlainFile:
         self.name, self.size = name, os.fstat(descriptor).st_size
         self._advance, self._reported = advance, 0
         self._large_reads, self._seconds_per_byte = 0, {False: 0.0, True: 0.0}  # by whether it maps
+        self._own = threading.local()
         # Pieces may be parsed after their input is closed, so they keep the file open themselves.
         self._descriptor = os.dup(descriptor)
         weakref.finalize(self, os.close, self._descriptor)
@@ -69,25 +68,35 @@ class PlainFile:
 
     def _copy_from_mapping(self, place: int, view: memoryview) -> bool:
         """Whether it worked. If not, `pread` will either do it or say why."""
-        done, target = place % mmap.ALLOCATIONGRANULARITY, np.frombuffer(view, np.uint8)
         try:
-            buffer = _own.buffer = getattr(_own, "buffer", None) or _MemoryFile()
-            with mmap.mmap(
-                self._descriptor, done + len(view), prot=mmap.PROT_READ, offset=place - done
-            ) as mapping:
-                while len(target):
-                    with memoryview(mapping)[done : done + _BUFFER_BYTES] as part:
-                        count = os.pwrite(buffer.descriptor, part, 0)
-                    target[:count], target, done = buffer.bytes[:count], target[count:], done + count
+            copier = self._own.copier = getattr(self._own, "copier", None) or _Copier(
+                self._descriptor, self.size
+            )
+            copier.copy(place, np.frombuffer(view, np.uint8))
         except (OSError, ValueError, AttributeError):  # the last is for systems with no `memfd_create`
             return False
         # If the file now ends inside a page, the rest of that page was read as zeros.
         return os.fstat(self._descriptor).st_size >= place + len(view)
 
 
-class _MemoryFile:
-    def __init__(self) -> None:
-        self.descriptor = os.memfd_create("linkkit")
-        weakref.finalize(self, os.close, self.descriptor)
-        os.ftruncate(self.descriptor, _BUFFER_BYTES)
-        self.bytes = np.frombuffer(mmap.mmap(self.descriptor, _BUFFER_BYTES), np.uint8)
+class _Copier:
+    """One thread's mapped window on a file, and the file in memory that it is copied through."""
+
+    def __init__(self, source: int, size: int) -> None:
+        self._source, self._size, self._start, self._window = source, size, 0, memoryview(b"")
+        self._through = os.memfd_create("linkkit")
+        weakref.finalize(self, os.close, self._through)
+        os.ftruncate(self._through, _BUFFER_BYTES)
+        self._buffer = np.frombuffer(mmap.mmap(self._through, _BUFFER_BYTES), np.uint8)
+
+    def copy(self, place: int, target: Array) -> None:
+        while len(target):
+            if not self._start <= place < self._start + len(self._window):
+                start = place - place % _WINDOW_BYTES
+                length = min(_WINDOW_BYTES, self._size - start)
+                self._window = memoryview(mmap.mmap(self._source, length, prot=mmap.PROT_READ, offset=start))
+                self._start = start
+            count = os.pwrite(
+                self._through, self._window[place - self._start :][: min(len(target), _BUFFER_BYTES)], 0
+            )
+            target[:count], target, place = self._buffer[:count], target[count:], place + count
