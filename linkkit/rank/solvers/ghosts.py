@@ -32,16 +32,20 @@ class Ghosts:
         self._pairs, self._lengths = np.empty(room, np.int64), np.empty(room, np.uint16)
         self.count, self.are_full = 0, False
 
-    def adopt(self, words: Array, first: int, last: int) -> None:
-        """Point at new ghosts those of some rows' terms that are far from these slots, the rows' own."""
-        if self.are_full:
-            return
-        pairs, lengths = self._pairs[self.count :], self._lengths[self.count :]
-        far = pairs[: _find_far(words, self._mask, first - NEAR, last + NEAR, pairs)]
-        self.are_full = len(far) == len(pairs)
+    def far_terms(self, words: Array, first: int, last: int) -> Ints:
+        """Which of some rows' terms are far from these slots, the rows' own. Any thread may ask."""
+        far = np.empty(0 if self.are_full else len(words), np.int64)
+        far = far[: _find_far(words, self._mask, first - NEAR, last + NEAR, far)]
         # In this order, few threads write to any one line of the cache.
         sort_by_high_half(far, np.empty_like(far))
-        self.count += _redirect(words, self._mask, far, lengths, self._first_slot + self.count)
+        return far
+
+    def adopt(self, words: Array, far: Ints) -> None:
+        """Point these terms at new ghosts, if there is room for them."""
+        self.are_full |= self.count + len(far) > len(self._pairs)
+        if not self.are_full:
+            new = self._pairs[self.count :], self._lengths[self.count :]
+            self.count += _redirect(words, self._mask, far, *new, self._first_slot + self.count)
 
     def copies(self) -> Copies:
         """Call this after the last `adopt`."""
@@ -54,26 +58,25 @@ class Ghosts:
 
 @kernel
 def _find_far(words: Array, mask: int, low: int, high: int, far: Ints) -> int:
-    """Write `slot << 32 | place` for each term outside a range of slots, and return how many fitted."""
+    """Write `slot << 32 | place` for each term outside a range of slots, and return how many."""
     slot_bits, count = np.uint64(mask) if mask else LOW_HALF, 0
-    for place, word in enumerate(words):
-        if count == len(far):
-            break
+    for place, word in enumerate(words[: len(far)]):
         slot = np.int64(word & slot_bits)
-        far[np.uint64(count)] = slot << 32 | place
-        count += not low <= slot <= high
+        if not low <= slot <= high:
+            far[count] = slot << 32 | place
+            count += 1
     return count
 
 
 @kernel
-def _redirect(words: Array, mask: int, far: Ints, lengths: Array, first_ghost: int) -> int:
-    """Give the far terms ghosts, overwrite `far` with their `Copies.pairs`, and return how many."""
+def _redirect(words: Array, mask: int, far: Ints, pairs: Ints, lengths: Array, first_ghost: int) -> int:
+    """Give the far terms ghosts, write those as `Copies` has them, and return how many."""
     count, last_run = 0, (-1, -1)
     for key in far:
         slot, place = key >> 32, np.uint64(key) & LOW_HALF
         run = slot, 0 if mask else np.int64(words[place] >> HALF) - slot
         if run != last_run:
-            far[count], lengths[count] = slot << 32 | first_ghost + count, run[1]
+            pairs[count], lengths[count] = slot << 32 | first_ghost + count, run[1]
             count, last_run = count + 1, run
         # A run's ghost holds its whole sum, so it starts from slot 0, which is always 0.
         ghost = np.uint64(first_ghost + count - 1)

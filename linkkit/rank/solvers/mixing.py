@@ -12,7 +12,7 @@ import numpy as np
 
 from linkkit._runtime.arrays import Floats
 from linkkit.rank.solvers.matrix import Update
-from linkkit.rank.solvers.vectors import blockwise
+from linkkit.rank.solvers.vectors import BLOCK, blockwise
 
 _SAMPLE_SIZE = 1 << 12
 _REWEIGHTINGS = 5
@@ -30,11 +30,11 @@ def best_weights(update: Update, last: Update, residual: Floats, residual_norm: 
 
     def sample(*parts: Floats) -> Floats:
         """Every large entry, and some small ones that each stand for a stride."""
-        is_large = np.abs(parts[2]) > large
+        is_large = (parts[2] > large) | (parts[2] < -large)
         places, small = np.flatnonzero(is_large), np.flatnonzero(~is_large[::stride]) * stride
         return np.array([np.concatenate([part[places], stride * part[small]]) for part in parts])
 
-    samples = blockwise(sample, update.removed, last.removed, residual)
+    samples = blockwise(sample, update.removed, last.removed, residual, size=4 * BLOCK)
     new, old, target = np.concatenate(samples, axis=1) / residual_norm
     columns, target, changes = np.array([new, old]), target - new, np.zeros(2)
     for _ in range(_REWEIGHTINGS):
@@ -57,7 +57,7 @@ def _apply(new_weight: float, old_weight: float, *parts: Floats) -> Totals:
     added, removed, last_added, last_removed, correction, residual = parts
     for new, old in ((added, last_added), (removed, last_removed)):
         old *= old_weight
-        old += np.multiply(new, new_weight)
+        old += new_weight * new
     correction += last_added
     residual -= last_removed
     return Totals(np.abs(residual).sum(), residual.sum(), correction.sum())

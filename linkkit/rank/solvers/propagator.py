@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Floats, zeros
+from linkkit._runtime.arrays import Array, Floats, Ints, zeros
 from linkkit.rank.solvers import term_kernels as kernels
 from linkkit.rank.solvers import terms
 from linkkit.rank.solvers.ghosts import Ghosts, most_ghosts
@@ -58,13 +58,16 @@ class TunedPropagator:
 def _term_blocks(walk: Transition, mask: int, ghosts: Ghosts) -> Iterator[terms.TermBlock]:
     links, slots = walk.links, terms.slots_of(walk.is_source)
 
-    def make(block: slice) -> terms.TermBlock:
+    def make(block: slice) -> tuple[Ints, Array, Ints]:
         rows = terms.rows_in(links, walk.is_source, block)
         if links.weights is None:
-            return terms.made_by(kernels.find_runs, rows, slots)
-        return terms.made_by(kernels.weigh_links, rows, slots, links.weights, walk.out_weights, mask)
+            ends, words = terms.made_by(kernels.find_runs, rows, slots)
+        else:
+            ends, words = terms.made_by(
+                kernels.weigh_links, rows, slots, links.weights, walk.out_weights, mask
+            )
+        return ends, words, ghosts.far_terms(words, int(slots[block.start]), int(slots[block.stop - 1]))
 
-    blocks = terms.blocks_of(links)
-    for block, (ends, words) in zip(blocks, resources.imap(make, blocks), strict=True):
-        ghosts.adopt(words, int(slots[block.start]), int(slots[block.stop - 1]))
+    for ends, words, far in resources.imap(make, terms.blocks_of(links)):
+        ghosts.adopt(words, far)
         yield ends, words

@@ -37,13 +37,16 @@ class Rows(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """Row `i` is the words from `offsets[i]` to `offsets[i + 1]`.
+    """A word for each term, row after row.
 
     A run has its first slot in the low half of a word, and the slot past its last in the high half.
     A weighted link has a slot in the bits of a mask, and above them its probability, in units of 2**-63.
     """
 
-    offsets: Ints
+    starts: Ints
+    """Where the words of each chunk of rows start, and where the last end."""
+    ends: Array
+    """The low half of where each row's words end."""
     words: Array
 
 
@@ -130,11 +133,11 @@ def gather(runs: Terms, sums: Ints, scale: float, result: Floats, rows: RowRange
     """Set `result` to these rows' sums."""
     totals = stack_array(_TOTALS)
     totals[_TILE] = 0
-    ends, row, stop, before = runs.offsets[1:], np.uint64(rows[0]), np.uint64(rows[1]), 0
-    for first in range(runs.offsets[row], runs.offsets[stop] + 1, _TILE):
+    row, stop, before = np.uint64(rows[0]), np.uint64(rows[1]), 0
+    for first in _tiles(runs, rows):
         _total_tile(runs.words[first:], 0, True, sums, totals)
-        while row < stop and ends[row] <= first + _TILE:
-            total = totals[np.uint64(ends[row] - first)]
+        while row < stop and np.uint32(runs.ends[row] - first) <= _TILE:
+            total = totals[np.uint32(runs.ends[row] - first)]
             result[row] = (total - before) * (1 / scale)
             row, before = row + _ONE, total
 
@@ -150,15 +153,15 @@ def step(walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, ro
 
 @kernel
 def _step(walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, rows: RowRange) -> None:
-    (offsets, words), mask, shares = walk.terms, walk.mask, walk.shares
-    ends, row, stop = offsets[1:], np.uint64(rows[0]), np.uint64(rows[1])
+    (_, ends, words), mask, shares = walk.terms, walk.mask, walk.shares
+    row, stop = np.uint64(rows[0]), np.uint64(rows[1])
     totals, before, carried, chunk = stack_array(_TOTALS), 0, 0, np.uint64(CHUNK)
     totals[_TILE] = 0
     gain = 2.0 if mask else 1.0  # `high_product` takes a chance for half of what it is
-    for first in range(offsets[row], offsets[stop] + 1, _TILE):
+    for first in _tiles(walk.terms, rows):
         _total_tile(words[first:], mask, walk.has_far_terms, sums, totals)
-        while row < stop and ends[row] <= first + _TILE:
-            total = totals[np.uint64(ends[row] - first)]
+        while row < stop and np.uint32(ends[row] - first) <= _TILE:
+            total = totals[np.uint32(ends[row] - first)]
             share = shares[0] if mask else shares[row]
             value = int(np.rint((mass[row] * scale + (total - before) * gain) * share))
             carried = (carried if row % chunk and not mask else 0) + value
@@ -192,9 +195,10 @@ def finish(
 @kernel
 def scatter(runs: Terms, values: Floats, scale: float, changes: Ints, rows: RowRange) -> None:
     """The transpose of `gather`: add how much these rows make each slot differ from the one before it."""
+    stop = runs.starts[rows[0] // CHUNK]
     for row in range(*rows):
-        value = int(np.rint(values[row] * scale))
-        for run in runs.words[runs.offsets[row] : runs.offsets[row + 1] if value else 0]:
+        value, start, stop = int(np.rint(values[row] * scale)), stop, stop + np.uint32(runs.ends[row] - stop)
+        for run in runs.words[start : stop if value else 0]:
             changes[run & LOW_HALF] += value
             changes[run >> HALF] -= value
 
@@ -210,6 +214,12 @@ def integrate(changes: Ints, scale: float, result: Floats) -> None:
 
 
 @kernel
+def _tiles(terms: Terms, rows: RowRange) -> range:
+    """Where each tile of these rows' terms starts. There is one even if they have none."""
+    return range(terms.starts[rows[0] // CHUNK], terms.starts[-(-rows[1] // CHUNK)] + 1, _TILE)
+
+
+@kernel
 def _total_tile(words: Array, mask: int, prefetches: bool, sums: Ints, totals: Ints) -> None:
     """Continue a running total through the next tile of terms. It may wrap; differences are right.
 
@@ -217,15 +227,17 @@ def _total_tile(words: Array, mask: int, prefetches: bool, sums: Ints, totals: I
     """
     totals[0] = total = totals[_TILE]
     low = np.uint64(mask) if mask else LOW_HALF
+    line = stack_array(_LINE)  # this stays in registers, so that words are loaded and totals stored in pairs
     for group in range(0, _TILE, _LINE):
         preload(words, np.uint64(group + _TILE))
         for member in range(_LINE):
-            place = np.uint64(group + member)
             if prefetches:
-                prefetch(sums, words[place + np.uint64(_LOOK_AHEAD)] & low)
-            word = words[place]
+                prefetch(sums, words[np.uint64(group + member + _LOOK_AHEAD)] & low)
+            word = words[np.uint64(group + member)]
             if mask:
                 total += high_product(sums[word & low], np.int64(word & ~low))
             else:
                 total += sums[word >> HALF] - sums[word & low]
-            totals[place + _ONE] = total
+            line[member] = total
+        for member in range(_LINE):
+            totals[np.uint64(group + member + 1)] = line[member]

@@ -63,19 +63,22 @@ def made_by(make: Callable[..., int], rows: kernels.Rows, *more: object) -> Term
 
 
 def joined(blocks: Iterator[TermBlock]) -> Terms:
-    offsets, words = Spool(np.int64), Spool(np.uint64)
-    offsets.append(np.zeros(1, np.int64))
+    ends, words, starts = Spool(np.uint32), Spool(np.uint64), [np.zeros(1, np.int64)]
     for block_ends, block_words in blocks:
-        offsets.append(block_ends + len(words))
+        block_ends += len(words)
+        starts.append(block_ends[(-len(ends) - 1) % CHUNK :: CHUNK].copy())
+        ends.append(block_ends.astype(np.uint32))
         words.append(block_words)
+    if len(ends) % CHUNK:
+        starts.append(np.array([len(words)]))
     words.append(np.zeros(PADDING, np.uint64))
-    return Terms(offsets.finish(), words.finish())
+    return Terms(np.concatenate(starts), ends.finish(), words.finish())
 
 
 def parts_of(terms: Terms, count: int) -> list[RowRange]:
     """Ranges of whole chunks of rows, of about equal work. A row costs about as much as two terms."""
-    rows = len(terms.offsets) - 1
+    rows = len(terms.ends)
     starts = np.arange(0, rows, CHUNK)
-    work = terms.offsets[starts] + 2 * starts
+    work = terms.starts[:-1] + 2 * starts
     cuts = starts[np.searchsorted(work, np.arange(count) * work[-1] // count)]
     return list(pairwise([*np.unique(cuts).tolist(), rows]))
