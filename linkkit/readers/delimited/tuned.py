@@ -1,4 +1,4 @@
-"""The tuned tokenizer: delimited text to dictionary-encoded cells, a cache-sized block at a time.
+"""The tuned tokenizer: delimited text to dictionary-encoded cells, a block at a time.
 
 One table of distinct strings lasts for a whole piece. The few records that the kernel sets aside go through
 the general tokenizer together, so the result is that tokenizer's, except that URLs may lose their fragments.
@@ -25,8 +25,8 @@ ReadInto = Callable[[int, memoryview], None]
 """Fills a buffer with a piece's bytes from some place on."""
 
 SECONDS_SAVED_PER_BYTE = 4e-9
-# A block holds any quoted field that may span lines, and still stays in the processor's cache.
-BLOCK_BYTES = MAX_QUOTED_BYTES + (1 << 16)
+# A block holds any quoted field that may span lines. Smaller ones cost more in calls than they save.
+BLOCK_BYTES = 4 * MAX_QUOTED_BYTES
 FIRST_SLOTS = 1 << 16
 FIRST_RECORDS = 3 << 18
 _BATCH_RECORDS = 32

@@ -21,7 +21,7 @@ from linkkit._runtime.arrays import Array
 from linkkit.errors import InputError
 
 _LARGE_READ = 1 << 18
-_BUFFER_BYTES, _WINDOW_BYTES = 5 << 18, 1 << 23
+_BUFFER_BYTES, _WINDOW_BYTES = 1 << 20, 1 << 23
 # One large read in this many takes the way that was the slower.
 _TRIAL_EVERY = 32
 
