@@ -4,6 +4,7 @@ python -m benchmarks.datasets        makes the real ones ahead of time
 """
 
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -20,6 +21,7 @@ from linkkit.graph.graph import flatten
 from linkkit.writers import BATCH_ROWS, Stream, write_table
 
 CROSSING_SHARE = 0.03
+BAD_ROW_STEP = 5_000
 
 
 def docs_crawl() -> Path:
@@ -54,6 +56,17 @@ def cnr_text(copies: int = 1) -> Path:
         write_table(Stream(schema, batches), sink, "tsv")
 
     return made_once(f"cnr-x{copies}.tsv", write)
+
+
+def flawed(clean: Path) -> Path:
+    """The same rows, and a bad one after every `BAD_ROW_STEP`."""
+
+    def write(sink: BinaryIO) -> None:
+        with clean.open("rb") as lines:
+            while rows := list(islice(lines, BAD_ROW_STEP)):
+                sink.writelines([*rows, b'a short row with a stray "\n'])
+
+    return made_once(f"{clean.stem}-flawed.tsv", write)
 
 
 def generated_text(links: int) -> Path:

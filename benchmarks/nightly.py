@@ -5,13 +5,14 @@ import statistics
 from datetime import date, timedelta
 from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 from benchmarks import datasets
 from benchmarks.harness import LINKKIT, WORK, Measure, medians, report, time_process
 from benchmarks.pipeline import SELECTING
 
 STORE, SCRATCH = WORK / "nightly.lk", WORK / "from-text.lk"
-NEW_ROWS = 320_000
+NEW_ROWS, STRETCHES = 320_000, 1_000
 NIGHTS = 100
 
 
@@ -28,12 +29,18 @@ def together(*steps: Measure) -> Measure:
     return Measure(sum(step.seconds for step in steps), max(step.megabytes or 0 for step in steps))
 
 
+def write_night(sink: BinaryIO) -> None:
+    """Rows from all over the crawl. Half are refetches, and half are of new pages on the same hosts."""
+    crawl = datasets.cnr_text(10)
+    with open(crawl, "rb") as rows:
+        for stretch in range(STRETCHES):
+            rows.seek(crawl.stat().st_size * stretch // STRETCHES)
+            for row in islice(rows, 1, 1 + NEW_ROWS // STRETCHES):
+                sink.write(row.replace(b".html\t", b"-new.html\t") if stretch % 2 else row)
+
+
 def main() -> None:
-    crawl, tonight = datasets.cnr_text(10), WORK / "tonight.tsv"
-    with open(crawl) as rows, open(tonight, "w") as new:
-        # Half of the rows are of pages not seen before, on the same hosts, and half are of refetches.
-        new.writelines(row.replace(".html\t", "-new.html\t") for row in islice(rows, NEW_ROWS // 2))
-        new.writelines(islice(rows, NEW_ROWS // 2))
+    crawl, tonight = datasets.cnr_text(10), datasets.made_once("cnr-x10-night.tsv", write_night)
     shutil.rmtree(STORE, ignore_errors=True)
     ingest(crawl, 0)
     select()

@@ -1,5 +1,6 @@
 """The main job as whole processes: URL text in, capped PageRank selection out."""
 
+import filecmp
 import sys
 from functools import partial
 from pathlib import Path
@@ -35,6 +36,20 @@ def compare(job: str, links: Path, peers: dict[str, str], *options: object) -> N
     report(job, measures)
 
 
+def with_bad_rows(name: str, clean: Path) -> None:
+    inputs = {"linkkit": datasets.flawed(clean), "clean": clean}
+    outputs = {key: WORK / f"selection-{key}.tsv" for key in inputs}
+
+    def run(key: str) -> Measure:
+        time_process(["cat", inputs[key]])
+        return time_process([*LINKKIT, "select", inputs[key], *SELECTING], outputs[key])
+
+    measures = medians({key: partial(run, key) for key in inputs})
+    if not filecmp.cmp(*outputs.values(), shallow=False):
+        sys.exit(f"bad rows changed the selection of {name}")
+    report(f"Text to selection, {name} with a bad row in every {datasets.BAD_ROW_STEP:,}", measures)
+
+
 def _check_equal(ours: Path, theirs: Path, name: str) -> None:
     """Ties fall differently, so compare the scores place by place, and those of the URLs in both."""
     mine, other = (
@@ -58,6 +73,8 @@ def main() -> None:
     peers = {**PEERS, "pandas + networkx": "pandas_networkx"}
     compare("Text to selection, docs-crawl", datasets.docs_crawl(), peers, *allowed)
     compare("Text to selection, cnr×10", datasets.cnr_text(10), PEERS)
+    for name, links in (("docs-crawl", datasets.docs_crawl()), ("cnr×10", datasets.cnr_text(10))):
+        with_bad_rows(name, links)
 
 
 def _private_hosts(links: Path) -> list[str]:

@@ -22,7 +22,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import csv
 
-from benchmarks.datasets import docs_crawl, made_once
+from benchmarks.datasets import docs_crawl, flawed, made_once
 from benchmarks.docs_crawl import SITES, unpack
 from benchmarks.harness import LINKKIT, WORK, Measure, medians, report, time_process
 from linkkit._runtime import resources
@@ -31,7 +31,6 @@ from linkkit.writers.text import jsonl_lines
 PEER = Path(__file__).parent / "peers" / "warcio_soup.py"
 PAGE_STEP = 10
 """The WARC file holds one in this many of docs-crawl's pages."""
-BAD_ROW_STEP = 5000
 
 
 def batches() -> pa.RecordBatchReader:
@@ -60,12 +59,6 @@ def write_parquet(file: BinaryIO) -> None:
     with pq.ParquetWriter(file, reader.schema) as writer:
         for batch in reader:
             writer.write(batch)
-
-
-def write_flawed(file: BinaryIO) -> None:
-    with docs_crawl().open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            file.write(line if number % BAD_ROW_STEP else line + b'a short row with a stray "\n')
 
 
 def pages() -> Iterator[tuple[str, Path]]:
@@ -102,7 +95,7 @@ def compare_formats(scratch: Path) -> None:
     inputs = {
         "TSV": docs_crawl(),
         "quoted CSV": made_once("docs-crawl.csv", write_csv),
-        "TSV with a bad row in every 5,000": made_once("docs-crawl-flawed.tsv", write_flawed),
+        "TSV with a bad row in every 5,000": flawed(docs_crawl()),
         "JSON Lines": made_once("docs-crawl.jsonl", write_jsonl),
         "Parquet": made_once("docs-crawl.parquet", write_parquet),
     }

@@ -1,5 +1,6 @@
 """Adding a few URLs to many that are in node order, without sorting the many again."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +15,9 @@ from linkkit._runtime.arrays import (
     run_starts,
     spans,
     string_buffers,
-    strings_from,
     to_numpy,
-    zeros,
 )
-from linkkit._runtime.indexing import compress, take_strings
+from linkkit._runtime.indexing import compress, joined_strings, take_strings
 from linkkit.urls.names import hosts_of, sort_distinct
 
 _BLOCK = 1 << 15
@@ -52,27 +51,21 @@ def interleave(first: pa.Array, second: pa.Array, from_first: Bools) -> pa.Large
     """The strings of both arrays, each in its own order. `from_first` says which of them gives each."""
     if not len(second):
         return first
-    blocks = list(spans(len(from_first), _BLOCK))
-    taken = offsets_from(np.array([np.count_nonzero(from_first[block]) for block in blocks])).tolist()
+    bounds = np.append(np.arange(0, len(from_first), _BLOCK), len(from_first))
+    ours = offsets_from(np.array([np.count_nonzero(from_first[a:b]) for a, b in pairwise(bounds)]))
+    theirs = bounds - ours
 
-    (first_offsets, first_text), (second_offsets, second_text) = string_buffers(first), string_buffers(second)
-    offsets, text = zeros(len(from_first) + 1, np.int64), zeros(len(first_text) + len(second_text), np.uint8)
+    def part(number: int) -> pa.Array:
+        strings, others = first[ours[number] : ours[number + 1]], second[theirs[number] : theirs[number + 1]]
+        if not len(others):
+            return strings
+        is_ours = from_first[bounds[number] : bounds[number + 1]]
+        order = np.empty(len(is_ours), np.int64)
+        order[is_ours], order[~is_ours] = np.arange(len(strings)), np.arange(len(strings), len(order))
+        return take_strings(pa.concat_arrays([strings, others]), order)
 
-    def join(number: int) -> None:
-        block, start, stop = blocks[number], taken[number], taken[number + 1]
-        strings, theirs = first[start:stop], second[block.start - start : block.stop - stop]
-        if len(theirs):
-            order = np.empty(block.stop - block.start, np.int64)
-            order[from_first[block]] = np.arange(len(strings))
-            order[~from_first[block]] = np.arange(len(strings), len(order))
-            strings = take_strings(pa.concat_arrays([strings, theirs]), order)
-        own_offsets, own_text = string_buffers(strings)
-        place = first_offsets[start] + second_offsets[block.start - start]
-        np.add(own_offsets[1:], place, out=offsets[1:][block])
-        text[place : place + len(own_text)] = own_text
-
-    resources.run_all(join, range(len(blocks)))
-    return strings_from(offsets, text)
+    sizes = np.diff(string_buffers(first)[0][ours] + string_buffers(second)[0][theirs])
+    return joined_strings(part, np.diff(bounds).tolist(), sizes.tolist())
 
 
 def _insertion_points(urls: pa.Array, wanted: pa.Array) -> Ints:
@@ -92,8 +85,12 @@ def _insertion_points(urls: pa.Array, wanted: pa.Array) -> Ints:
     high = np.append(starts, len(urls))[runs + 1]
     low = np.where(inside, starts[runs], high)
 
-    while len(open_ := np.flatnonzero(low < high)):
-        middle = (low[open_] + high[open_]) // 2
-        before = to_numpy(pc.less(take_strings(urls, middle), take_strings(wanted, open_)))
-        low[open_[before]], high[open_[~before]] = middle[before] + 1, middle[~before]
+    def search(block: slice) -> None:
+        own_low, own_high, own = low[block], high[block], wanted[block]
+        while len(open_ := np.flatnonzero(own_low < own_high)):
+            middle = (own_low[open_] + own_high[open_]) // 2
+            before = to_numpy(pc.less(take_strings(urls, middle), take_strings(own, open_)))
+            own_low[open_[before]], own_high[open_[~before]] = middle[before] + 1, middle[~before]
+
+    resources.run_all(search, spans(len(wanted), _BLOCK // 2))
     return low

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, spans, spooled_strings, to_numpy, zeros
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy, zeros
+from linkkit._runtime.indexing import filter_strings
 from linkkit.graph import NO_TIME, FetchState, Flag, Merge
 from linkkit.graph.tables import SCHEMAS, tried_table
 from linkkit.resolve.duplicates.content import Content
@@ -34,9 +35,7 @@ class PageNodes:
     loops: Ints
 
     def names(self, pages: pa.LargeStringArray) -> pa.LargeStringArray:
-        if self.is_node.all():
-            return pages
-        return spooled_strings(pages[span].filter(self.is_node[span]) for span in spans(len(pages), 1 << 18))
+        return pages if self.is_node.all() else filter_strings(pages, self.is_node)
 
     def redirects_table(self, pages: pa.Array, redirects: Redirects, own: FetchState) -> pa.Table:
         sources = redirects.sources

@@ -1,12 +1,11 @@
 """Arrays with an entry for each page or fetch, kept in mapped files when the memory budget is small."""
 
-from collections.abc import Iterable
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Array, Bools, Ints, Spool, spans, spooled
+from linkkit._runtime.arrays import Array, Bools, Ints, Spool, spans, spooled, zeros
 from linkkit.graph.columns import Columns
 
 C = TypeVar("C", bound=Columns)
@@ -42,17 +41,18 @@ def filtered(table: C, keep: Bools) -> C:
     """`table.take(keep)` within the budget."""
     if keep.all():
         return table
-    return concatenated(
-        type(table), (table.take(block).take(keep[block]) for block in spans(len(keep), BLOCK_ROWS))
-    )
+    count = int(np.count_nonzero(keep))
 
+    def column(values: Array) -> Array:
+        if values.dtype == object:  # no file holds objects
+            return np.asarray(values[keep])
+        result, done = zeros(count, values.dtype), 0
+        for block in spans(len(keep), BLOCK_ROWS):
+            part = values[block][keep[block]]
+            result[done : done + len(part)], done = part, done + len(part)
+        return result
 
-def concatenated(cls: type[C], parts: Iterable[C]) -> C:
-    """`cls.concatenate(parts)` within the budget. Only one part is held at a time."""
-    spool = ColumnsSpool(cls)
-    for part in parts:
-        spool.append(part)
-    return spool.finish()
+    return type(table)(**dict(zip(table.arrays, resources.imap(column, table.arrays.values()), strict=True)))
 
 
 class ColumnsSpool(Generic[C]):

@@ -8,7 +8,7 @@ import pytest
 
 from linkkit._runtime import tuning
 from linkkit._runtime.arrays import sort_pairs
-from linkkit._runtime.indexing import compress, gather, mark, occurrences, take_strings
+from linkkit._runtime.indexing import compress, filter_strings, gather, mark, occurrences, take_strings
 from linkkit.urls.names import hosts_of, order_key, sort_distinct
 from linkkit.urls.scanning import with_any_of
 
@@ -64,7 +64,8 @@ def test_kernels_are_loaded_only_once_they_pay(monkeypatch, are_compiled, second
 
 @pytest.mark.parametrize("size", [0, 1, 2, 5000])
 @pytest.mark.parametrize("wanted", [False, True])
-def test_indexing(kernels, size, wanted):
+def test_indexing(kernels, monkeypatch, size, wanted):
+    monkeypatch.setattr("linkkit._runtime.indexing._STRING_BLOCK", 7)
     kernels(wanted)
     rng = np.random.default_rng(size)
     values, ids = rng.integers(-9, 9, 301, np.int32), rng.integers(0, 300, size, np.int32)
@@ -73,6 +74,7 @@ def test_indexing(kernels, size, wanted):
     assert gather(values, ids).tolist() == values[ids].tolist()
     assert compress(ids, ids % 3 > 0).tolist() == ids[ids % 3 > 0].tolist()
     assert take_strings(strings, ids).equals(strings.take(ids))
+    assert filter_strings(strings, values[1:] > 3).to_pylist() == strings.filter(values[1:] > 3).to_pylist()
     mark(marks := np.zeros(301, bool), ids)
     assert np.flatnonzero(marks).tolist() == np.unique(ids).tolist()
 
