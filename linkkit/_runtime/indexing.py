@@ -58,12 +58,12 @@ def occurrences(ids: Ints, count: int) -> Ints:
     return first
 
 
-def compress(values: Array, keep: Bools) -> Array:
+def masked(values: Array, keep: Bools) -> Array:
     """`values[keep]`."""
     if len(keep) != len(values) or not keep.flags.c_contiguous or not _pays(values):
         return np.asarray(values[keep])
     result = np.empty(len(values) + 1, np.int32)
-    return result[: _compress(values, keep, result)]
+    return result[: _masked(values, keep, result)]
 
 
 def take_strings(strings: pa.Array, ids: Ints) -> pa.Array:
@@ -78,7 +78,7 @@ def filter_strings(strings: pa.Array, keep: Bools) -> pa.LargeStringArray:
     """`strings.filter(keep)`, on the pool and within the memory budget."""
     offsets = string_buffers(strings)[0]
     blocks = list(spans(len(keep), _STRING_BLOCK))
-    counts = [np.count_nonzero(keep[block]) for block in blocks]
+    counts = [int(np.count_nonzero(keep[block])) for block in blocks]
     sizes = resources.imap(lambda at: np.diff(offsets[at.start : at.stop + 1]).sum(where=keep[at]), blocks)
     return joined_strings(
         lambda number: strings[blocks[number]].filter(keep[blocks[number]]), counts, [*sizes]
@@ -151,7 +151,7 @@ def _count(counts: Ints, ids: Array) -> bool:
 
 
 @kernel
-def _compress(values: Ints, keep: Bools, result: Ints) -> int:
+def _masked(values: Ints, keep: Bools, result: Ints) -> int:
     count = np.uint64(0)
     for place in range(np.uint64(len(values))):
         result[count] = values[place]

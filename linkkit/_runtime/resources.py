@@ -24,8 +24,8 @@ R = TypeVar("R")
 _DEFAULT_MEMORY_SHARE = 0.6
 # This is the memory that one thread needs for its current task and for the next one in its queue.
 _MEMORY_PER_THREAD = 128 << 20
-# Past this share of the budget, whatever can spill does. The rest is for the work in hand.
-_KEPT_SHARE, _LEAST_KEPT = 0.6, 128 << 20
+# What is not kept is left for the work in hand. Under the least, spilling would save too little to matter.
+_KEPT_SHARE, _KEPT_SHARE_OF_MACHINE, _LEAST_KEPT = 0.6, 0.75, 128 << 20
 _INTERPRETER = 64 << 20
 _LEAST_GROWTH, _SECONDS_BETWEEN_LOOKS = 8 << 20, 0.005
 _CGROUPS = Path("/sys/fs/cgroup")
@@ -121,7 +121,14 @@ def release_freed_memory() -> None:
 def has_room(size: int) -> bool:
     """Whether the process can keep this many more bytes, and still have some budget left to work in."""
     _release_if_short()
-    return _own_memory() - _limits[-1].others + size <= max(_KEPT_SHARE * memory(), _LEAST_KEPT)
+    return _own_memory() + size <= _most_kept()
+
+
+def _most_kept() -> float:
+    """The size of the process past which whatever can spill does."""
+    if _limits[-1].memory is None:  # how much of the process is a caller's own data is not known
+        return _KEPT_SHARE_OF_MACHINE * _usable_memory()
+    return _limits[-1].others + max(_KEPT_SHARE * memory(), _LEAST_KEPT)
 
 
 def _release_if_short() -> None:
@@ -132,7 +139,7 @@ def _release_if_short() -> None:
     size, _next_look = _own_memory(), time.monotonic() + _SECONDS_BETWEEN_LOOKS
     _size_after_release = min(size, _size_after_release)
     has_grown = size - _size_after_release > max(_LEAST_GROWTH, memory() // 32)
-    if has_grown and size - _limits[-1].others > max(_KEPT_SHARE * memory(), _LEAST_KEPT):
+    if has_grown and size > _most_kept():
         release_freed_memory()
         _size_after_release = _own_memory()
 

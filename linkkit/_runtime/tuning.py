@@ -11,7 +11,7 @@ from functools import cache
 
 from linkkit._runtime.jit.cache import is_complete
 
-# The second is less than compiling takes, since the code is kept for later runs.
+# Compiling really takes seconds, but its code is kept for later runs.
 _LOADING_SECONDS, _COMPILING_SECONDS = 0.04, 0.25
 _LEAST_SAVING_SECONDS = 2e-4
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Floats, Ints, concatenated_ranges
-from linkkit._runtime.indexing import compress
+from linkkit._runtime.indexing import masked
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -36,7 +36,7 @@ class Links(NamedTuple):
     def take(self, which: np.ndarray | slice) -> "Links":
         def pick(column: Ints) -> Ints:
             return (
-                compress(column, which)
+                masked(column, which)
                 if isinstance(which, np.ndarray) and which.dtype == bool
                 else column[which]
             )

@@ -5,7 +5,7 @@ buckets at a time are taken from every run and sorted, and repeated links are dr
 thread pool, and neither holds more than a few batches.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,8 @@ from linkkit.errors import LinkkitError
 from linkkit.graph import assemble_kernels as kernels
 from linkkit.graph.adjacency import Adjacency, Links, row_blocks
 
-BLOCK_LINKS = 1 << 18
+SORTED_LINKS = 1 << 18
+"""About how many links are sorted together, so that they fit the cache."""
 _BUCKET_BITS = 12
 _MANY_LINKS = 1 << 22
 # The budget for each link of a run, by whether links have weights. Each thread has several runs in hand.
@@ -44,6 +45,18 @@ class _Runs(NamedTuple):
     """A row for each run: where each of its buckets starts, and where the last one ends."""
 
 
+class _Block(NamedTuple):
+    """Some rows, and where their links start and stop in each run."""
+
+    rows: range
+    starts: Ints
+    stops: Ints
+
+    @property
+    def size(self) -> int:
+        return int((self.stops - self.starts).sum())
+
+
 def assemble(batches: Iterable[Links], node_count: int, weighted: bool = False) -> Adjacency:
     """One link per distinct (row, column). Weights add up to the same bits in any order and split."""
     shift = max(0, int(node_count).bit_length() - _BUCKET_BITS)
@@ -51,20 +64,41 @@ def assemble(batches: Iterable[Links], node_count: int, weighted: bool = False) 
     if bounds.size and bounds[-1, -1] > _MANY_LINKS:
         resources.release_freed_memory()  # what the batches were made from
 
-    def sort(buckets: slice) -> RowBlock:
-        rows = range(node_count)[buckets.start << shift : buckets.stop << shift]
-        starts, stops = bounds[:, buckets.start].copy(), bounds[:, buckets.stop].copy()
-        if weighted or not tuning.kernel_pays((count := int((stops - starts).sum())) * SECONDS_SAVED_PER_KEY):
+    def blocks() -> Iterator[_Block]:
+        sizes = np.diff(bounds.sum(axis=0)) + (1 << shift)  # a row counts as a link
+        for buckets in row_blocks(offsets_from(sizes), SORTED_LINKS):
+            rows = range(node_count)[buckets.start << shift : buckets.stop << shift]
+            block = _Block(rows, bounds[:, buckets.start].copy(), bounds[:, buckets.stop].copy())
+            # With weights, nothing in a block can spill, so a crowded bucket must be cut further.
+            yield from _cut(block, columns[0]) if weighted and block.size > 2 * SORTED_LINKS else [block]
+
+    def sort(block: _Block) -> RowBlock:
+        rows, starts, stops = block
+        if weighted or not tuning.kernel_pays(block.size * SECONDS_SAVED_PER_KEY):
             places = concatenated_ranges(starts, stops - starts)
             keys, weights = _distinct(*(column.take(places) for column in columns))
             return np.bincount((keys >> 32) - rows.start, minlength=len(rows)), keys.astype(np.int32), weights
-        degrees, (indices, spare) = np.zeros(len(rows), np.int64), zeros(2 * count, np.int32).reshape(2, -1)
+        degrees, (indices, spare) = (
+            np.zeros(len(rows), np.int64),
+            zeros(2 * block.size, np.int32).reshape(2, -1),
+        )
         count = kernels.sort_rows(columns[0], starts, stops, rows.start, degrees, indices, spare)
         return degrees, indices[:count], None
 
-    sizes = np.diff(bounds.sum(axis=0)) + (1 << shift)  # a row counts as a link
-    parts = resources.imap(sort, row_blocks(offsets_from(sizes), BLOCK_LINKS))
-    return collect_rows(parts, node_count, weighted)
+    return collect_rows(resources.imap(sort, blocks()), node_count, weighted)
+
+
+def _cut(block: _Block, keys: Ints) -> Iterator[_Block]:
+    """Smaller blocks, where each run is sorted."""
+
+    def places(rows: Ints) -> Iterator[Ints]:
+        wanted = (block.rows.start + rows) << 32
+        return (start + keys[start:stop].searchsorted(wanted) for start, stop in zip(*block[1:], strict=True))
+
+    offsets = np.asarray(sum(places(np.arange(len(block.rows) + 1))))
+    parts = row_blocks(offsets - offsets[0], SORTED_LINKS)
+    cuts = np.array([*places(np.array([0, *(part.stop for part in parts)]))]).T
+    return (_Block(block.rows[part], cuts[number], cuts[number + 1]) for number, part in enumerate(parts))
 
 
 def collect_rows(parts: Iterable[RowBlock], node_count: int, weighted: bool) -> Adjacency:
@@ -88,10 +122,12 @@ def _spool_runs(batches: Iterable[Links], shift: int, bucket_count: int, weighte
     def group(batch: Links) -> tuple[list[Array], Ints]:
         rows, columns = (np.ascontiguousarray(ends, np.int32) for ends in batch[:2])
         if weighted or not tuning.kernel_pays(len(rows) * SECONDS_SAVED_PER_KEY):
-            order = np.argsort(buckets := (rows >> shift).astype(np.uint16), kind="stable")
-            run = [(rows.astype(np.int64) << 32 | columns).take(order)]
-            run += [_or_ones(column, order) for column in batch[2:] if weighted]
-            return run, offsets_from(np.bincount(buckets, minlength=bucket_count))
+            keys = rows.astype(np.int64) << 32 | columns
+            order = (
+                np.argsort(keys) if weighted else np.argsort((rows >> shift).astype(np.uint16), kind="stable")
+            )
+            run = [keys.take(order), *(_or_ones(column, order) for column in batch[2:] if weighted)]
+            return run, offsets_from(np.bincount(rows >> shift, minlength=bucket_count))
         keys, starts = np.empty(len(rows), np.int64), np.zeros(bucket_count + 1, np.int64)
         if not kernels.group_by_bucket(rows.view(np.uint32), columns, shift, starts, keys):
             raise IndexError("a link leads to no node")

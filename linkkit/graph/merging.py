@@ -3,10 +3,10 @@
 import numpy as np
 
 from linkkit._runtime import resources, tuning
-from linkkit._runtime.arrays import Ints, full, spans
+from linkkit._runtime.arrays import Ints, concatenated_ranges, full, spans
 from linkkit._runtime.jit import kernel, prefetch
 from linkkit.graph.adjacency import Adjacency, Links, row_blocks
-from linkkit.graph.assemble import BLOCK_LINKS, RowBlock, collect_rows
+from linkkit.graph.assemble import SORTED_LINKS, RowBlock, collect_rows
 
 _SECONDS_SAVED_PER_LINK = 1e-8
 _ROWS_PER_CUT = 1 << 8
@@ -19,12 +19,19 @@ def merge_links(old: Adjacency, row_ids: Ints, column_ids: Ints, added: Adjacenc
     An id of -1 drops a row or a column. The other ids ascend.
     """
     old_rows = full(added.node_count + 1, -1, np.int32)  # the spare entry takes the id -1
-    for block in spans(len(row_ids), BLOCK_LINKS):
+    for block in spans(len(row_ids), SORTED_LINKS):
         old_rows[row_ids[block]] = np.arange(block.start, block.stop, dtype=np.int32)
-    # The blocks are cut at these rows. The number of links before each may count some that are dropped.
+
+    def links_before(rows: Ints) -> Ints:
+        """This may count some links that are dropped."""
+        last_old_rows = np.maximum.accumulate(np.maximum.reduceat(old_rows[:-1], rows[:-1]))
+        return np.asarray(np.append(0, old.offsets[last_old_rows + 1]) + added.offsets[rows])
+
+    # Blocks may be cut every so many rows, and at every row where links are crowded.
     cuts = np.append(np.arange(0, added.node_count, _ROWS_PER_CUT), added.node_count)
-    last_old_rows = np.maximum.accumulate(np.maximum.reduceat(old_rows[:-1], cuts[:-1]))
-    bounds = np.append(0, old.offsets[last_old_rows + 1]) + added.offsets[cuts]
+    crowded = np.flatnonzero(np.diff(links_before(cuts)) > SORTED_LINKS)
+    cuts = np.union1d(cuts, concatenated_ranges(cuts[crowded], np.diff(cuts)[crowded]))
+    bounds = links_before(cuts)
 
     def merge(between: slice) -> RowBlock:
         block = slice(int(cuts[between.start]), int(cuts[between.stop]))
@@ -39,7 +46,7 @@ def merge_links(old: Adjacency, row_ids: Ints, column_ids: Ints, added: Adjacenc
             None,
         )
 
-    parts = resources.imap(merge, row_blocks(bounds + cuts, BLOCK_LINKS))
+    parts = resources.imap(merge, row_blocks(bounds + cuts, SORTED_LINKS))
     return collect_rows(parts, added.node_count, old.weights is not None)
 
 

@@ -37,7 +37,7 @@ _SAMPLE_SIZE = 8 * 512
 # sample's variance to about this share.
 _DESIGN_EFFECT = 0.1
 _FARTHEST, _DANGLING = 60, 62
-# Below this many nodes times links, plain searches are done before kernels have loaded.
+# Below this many nodes times links, plain searches are quick, and nothing has to be compiled.
 _KERNEL_WORK = 10_000_000
 # Exact sums are made of whole numbers of 1/_UNIT, so that equal scores are equal in any order of adding.
 _UNIT = 8 * math.lcm(*range(1, 31))

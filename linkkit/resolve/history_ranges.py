@@ -14,7 +14,8 @@ from linkkit.resolve.spill import ColumnsSpool
 
 # The rules hold about this much for each row and each page, besides a few copies of the rows.
 _BYTES_PER_ENTRY, _COPIES, _SHARE_OF_BUDGET = 64, 3, 4
-_BYTES_THAT_FIT_THE_CACHE = 16 << 20  # only a small part of them is in use at any time
+# A range of this size mostly stays in the cache, since each rule uses few of its arrays.
+_BYTES_THAT_FIT_THE_CACHE = 16 << 20
 
 
 def resolve_in_ranges(rows: Fetches, page_count: int) -> History:

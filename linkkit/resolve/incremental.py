@@ -24,7 +24,7 @@ from linkkit._runtime.arrays import (
     strings_from,
     zeros,
 )
-from linkkit._runtime.indexing import compress, gather
+from linkkit._runtime.indexing import gather, masked
 from linkkit.graph import Adjacency, Links
 from linkkit.graph.cache import Arrays
 from linkkit.graph.merging import merge_links
@@ -111,7 +111,7 @@ class EarlierGraph:
         carried, regrouped = full(len(arrays["offsets"]), -1, np.int32), zeros(node_count + 1, bool)
         for block, was, now in old_pages():
             kept_name = old.page_is_node[block] & new.page_is_node.take(page_map[block])
-            carried[compress(was, kept_name)] = compress(now, kept_name)
+            carried[masked(was, kept_name)] = masked(now, kept_name)
         for _, was, now in old_pages():
             carried[was[carried.take(was) != now]] = -1
         for _, was, now in old_pages():

@@ -17,7 +17,7 @@ from linkkit._runtime.arrays import (
     string_buffers,
     to_numpy,
 )
-from linkkit._runtime.indexing import compress, joined_strings, take_strings
+from linkkit._runtime.indexing import joined_strings, masked, take_strings
 from linkkit.urls.names import hosts_of, sort_distinct
 
 _BLOCK = 1 << 15
@@ -44,7 +44,7 @@ def insert_urls(urls: pa.LargeStringArray, wanted: pa.Array) -> Inserted:
     is_old = np.ones(len(urls) + np.count_nonzero(is_new), bool)
     is_old[ids[is_new]] = False
     merged = interleave(urls, distinct.filter(is_new), is_old)
-    return Inserted(merged, compress(np.arange(len(is_old), dtype=np.int32), is_old), ids[places])
+    return Inserted(merged, masked(np.arange(len(is_old), dtype=np.int32), is_old), ids[places])
 
 
 def interleave(first: pa.Array, second: pa.Array, from_first: Bools) -> pa.LargeStringArray:

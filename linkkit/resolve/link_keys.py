@@ -12,7 +12,7 @@ _SECONDS_SAVED_PER_LINK = 3e-9
 
 def pack(links: pa.Table, fetch_ids: Ints, page_ids: Ints, keys: Ints) -> None:
     """Write the links' keys, with these new int32 ids for their fetches and their targets."""
-    fetches, targets = (to_numpy(links[name]) for name in ("fetch", "target"))
+    fetches, targets = (to_numpy(links[name].cast(pa.int32())) for name in ("fetch", "target"))
     if tuning.kernel_pays(len(keys) * _SECONDS_SAVED_PER_LINK):
         if not _pack(fetches.view(np.uint32), targets.view(np.uint32), fetch_ids, page_ids, keys):
             raise IndexError("a link has no fetch or no target")

@@ -63,6 +63,7 @@ def find_reach(
         read, span, page_ids = block
         links = read()
         fetch, target = to_numpy(links["fetch"]), to_numpy(links["target"])
+        # If all the segment's rows are in force, one True stands for every link.
         in_force = plain[span][:1] if plain[span].all() else plain[span].take(fetch)
         if (nofollow := nofollow_of(links, options)) is not None:
             _mark_targets(nofollowed, page_ids, target[in_force & nofollow])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Bools, Ints, full, run_starts
-from linkkit._runtime.indexing import compress, gather, mark, occurrences
+from linkkit._runtime.indexing import gather, mark, masked, occurrences
 from linkkit.graph.state import NO_TIME
 from linkkit.resolve.fetches import Fetches
 from linkkit.resolve.outcomes import SAME_FETCH_MS
@@ -37,7 +37,7 @@ class Visits(NamedTuple):
 
 def pages_with(rows: Fetches, which: Bools, page_count: int) -> Bools:
     found = np.zeros(page_count, bool)
-    mark(found, compress(rows.page, which))
+    mark(found, masked(rows.page, which))
     return found
 
 
@@ -58,7 +58,7 @@ def are_latest(rows: Fetches, which: Bools, page_count: int) -> Bools:
 
 def are_repeated(rows: Fetches, which: Bools, page_count: int) -> Bools:
     """Those of these rows whose page has more than one of them."""
-    return np.asarray(which & (gather(occurrences(compress(rows.page, which), page_count), rows.page) > 1))
+    return np.asarray(which & (gather(occurrences(masked(rows.page, which), page_count), rows.page) > 1))
 
 
 def count_visits(rows: Fetches, which: Bools, page_count: int, pause_ms: int = SAME_FETCH_MS) -> Ints:

@@ -15,7 +15,7 @@ from linkkit._runtime.arrays import Ints, offsets_from, spooled
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import row_blocks
 
-# With fewer links than this, scipy's products finish sooner than numba can be loaded.
+# With fewer links than this, scipy's products are quick, and nothing has to be compiled.
 _KERNEL_LINKS = 100_000
 # Blocks are small to balance the threads, since one dense region can hold most of the work.
 _BLOCK_LINKS = 1 << 16

@@ -1,4 +1,7 @@
-"""Quick looks at many URLs at once, which spare most of them a regular expression."""
+"""Quick looks at many URLs at once, which spare most of them a regular expression.
+
+Only `with_any_of` has a plain path, so ask `tuning.kernel_pays` before calling the others.
+"""
 
 from collections.abc import Callable
 
@@ -16,7 +19,7 @@ _NAMES_THAT_FIT_THE_CACHE = 1 << 13
 
 
 def origins(urls: pa.Array) -> tuple[pa.LargeStringArray, Ints]:
-    """The distinct `scheme://authority/` of some URLs, and each URL's place among them. It needs a kernel."""
+    """The distinct `scheme://authority/` of some URLs, and each URL's place among them."""
     offsets, text = string_buffers(urls)
     slots, ids = np.zeros(2 << len(urls).bit_length(), np.int32), np.empty(len(urls), np.int32)
     bounds = np.empty((len(urls), 2), np.int64)
@@ -40,7 +43,7 @@ def with_any_of(urls: pa.Array, marks: str) -> Ints:
 
 
 def with_unusual_bytes(urls: pa.Array) -> Ints:
-    """The indices of the URLs that may hold a query, fragment, escape or dot segment. It needs a kernel."""
+    """The indices of the URLs that may hold a query, fragment, escape or dot segment."""
     return _with_flagged_bytes(urls, kernels.flag_unusual)
 
 

@@ -13,7 +13,7 @@ from linkkit.graph import Adjacency, Links, assemble
 
 @pytest.mark.parametrize("seed", range(20))
 def test_any_batches_give_scipys_matrix_to_the_same_bits(monkeypatch, seed):
-    monkeypatch.setattr(assemble, "BLOCK_LINKS", 16)
+    monkeypatch.setattr(assemble, "SORTED_LINKS", 16)
     rng = np.random.default_rng(seed)
     count, size = rng.integers(1, 40), rng.integers(0, 600)
     links = Links(*rng.integers(0, count, (2, size), np.int32), rng.random(size))
@@ -37,13 +37,24 @@ def test_any_batches_give_scipys_matrix_to_the_same_bits(monkeypatch, seed):
 @pytest.mark.parametrize("wanted", [False, True])
 def test_links_without_weights_come_out_distinct_and_in_order(monkeypatch, kernels, seed, wanted):
     kernels(wanted)
-    monkeypatch.setattr(assemble, "BLOCK_LINKS", 500)
+    monkeypatch.setattr(assemble, "SORTED_LINKS", 500)
     rng = np.random.default_rng(seed)
     count, size = int(rng.choice([1, 2, 40, 4096, 4097, 20_000])), rng.integers(0, 3000)
     links = Links(*(rng.random((2, size)) ** [[rng.choice([1, 9])], [1]] * count).astype(np.int32))
     batches = [links.take(part) for part in np.array_split(np.arange(size), rng.integers(1, 6))]
     rows, columns, *_ = assemble.assemble(batches, count).links_in(slice(0, count))
     assert [*zip(rows, columns, strict=True)] == sorted({*zip(*links[:2], strict=True)})
+
+
+def test_a_crowded_bucket_of_weighted_links_is_sorted_in_parts(monkeypatch):
+    monkeypatch.setattr(assemble, "SORTED_LINKS", 100)
+    sizes, distinct = [], assemble._distinct
+    monkeypatch.setattr(assemble, "_distinct", lambda *run: sizes.append(len(run[0])) or distinct(*run))
+    rng, count = np.random.default_rng(0), 1 << 18
+    links = Links(*rng.integers(1024, 1100, (2, 3000), np.int32), rng.random(3000))
+    matrix = assemble.assemble([links.take(slice(at, None, 3)) for at in range(3)], count, True).to_scipy()
+    assert abs(matrix - coo_array((links.weights, links[:2]), (count, count))).max() < 1e-14
+    assert 0 < max(sizes) <= 200
 
 
 def test_weights_that_overflow_are_an_error():

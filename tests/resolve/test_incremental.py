@@ -58,7 +58,7 @@ def as_bytes(arrays):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_an_updated_graph_has_the_bytes_of_a_full_build(tmp_path, monkeypatch, kernels, seed):
-    monkeypatch.setattr("linkkit.graph.merging.BLOCK_LINKS", 3)
+    monkeypatch.setattr("linkkit.graph.merging.SORTED_LINKS", 3)
     monkeypatch.setattr("linkkit.graph.merging._ROWS_PER_CUT", 2)
     monkeypatch.setattr("linkkit.resolve.incremental.BLOCK_ROWS", 5)
     kernels(seed % 4 < 2)

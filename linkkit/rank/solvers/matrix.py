@@ -13,7 +13,7 @@ from linkkit.graph import Adjacency
 if TYPE_CHECKING:
     from linkkit.rank.solvers.transition import Transition
 
-# In links plus ten for each node. Reading a graph of this size from text has loaded numba already.
+# In links plus ten for each node. Reading a graph of this size from text has loaded kernels already.
 TUNED_SIZE = 4_000_000
 
 

@@ -1,4 +1,4 @@
-"""The link matrix in scipy's sparse arrays, for graphs too small to pay for loading numba.
+"""The link matrix in scipy's sparse arrays, for graphs too small to pay for compiling kernels.
 
 Each block of rows is a `csr_array` over the graph's own arrays, so no link is copied. The blocks depend on
 the graph alone and their results are joined in order, so threads cannot change a bit.

@@ -90,6 +90,8 @@ class _Copier:
         self._buffer = np.frombuffer(mmap.mmap(self._through, _BUFFER_BYTES), np.uint8)
 
     def copy(self, place: int, target: Array) -> None:
+        if place + len(target) > self._size:
+            raise ValueError("that is past the end")
         while len(target):
             if not self._start <= place < self._start + len(self._window):
                 start = place - place % _WINDOW_BYTES
