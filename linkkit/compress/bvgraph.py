@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import threading
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -25,7 +26,7 @@ class BVGraph:
     """
 
     def __init__(self, basename: str) -> None:
-        self.basename = basename
+        self.basename, self._scratch_lock = basename, threading.Lock()
         self._data = mapped(f"{basename}.graph")
         self.layout, self.properties = read_properties(f"{basename}.properties")
         self.verify("graph", f"{basename}.graph", self._data)
@@ -51,7 +52,8 @@ class BVGraph:
         """Decode these nodes and those that they refer to. Returns their sorted ids and their lists."""
         graph = (self._data, self.layout, self.positions)
         seen, found = self._scratch
-        needed = np.sort(found[: decode.with_references(*graph, nodes.astype(np.int64), seen, found)])
+        with self._scratch_lock:
+            needed = np.sort(found[: decode.with_references(*graph, nodes.astype(np.int64), seen, found)])
         decode.read_degrees(*graph, needed, degrees := np.empty_like(needed))
         offsets = offsets_from(degrees)
         if (degrees == decode.DAMAGED).any() or offsets[-1] > self.layout.arcs:

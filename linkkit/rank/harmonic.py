@@ -34,8 +34,8 @@ _HYPERBALL_PARTS = 8
 _HYPERBALL_VARIANCE = 1.04**2 / 512
 _SAMPLE_SIZE = 8 * 512
 # Nodes that are alike in distance to the centre and in node order reach the same nodes. So stratifying cuts a
-# sample's variance to about this share.
-_DESIGN_EFFECT = 0.1
+# sample's variance to about this share, except for a node that few members reach.
+_DESIGN_EFFECT, _FEW_MEMBERS = 0.1, 50
 _FARTHEST, _DANGLING = 60, 62
 # Below this many nodes times links, plain searches are quick, and nothing has to be compiled.
 _KERNEL_WORK = 10_000_000
@@ -75,7 +75,9 @@ def by_balls(graph: Graph, exact: bool) -> Floats:
 
     def average(counted: Floats, reach: Floats, sampled: Ints) -> Floats:
         # A simple sample's relative variance is about one over the number of its members that reach the node.
-        weights = reach * (len(sample) / population * _HYPERBALL_VARIANCE / _DESIGN_EFFECT)
+        members = reach * (len(sample) / population)
+        design_effect = _DESIGN_EFFECT + (1 - _DESIGN_EFFECT) / (1 + members / _FEW_MEMBERS)
+        weights = members * _HYPERBALL_VARIANCE / design_effect
         return np.asarray((counted + weights * sampled * (population / len(sample))) / (1 + weights))
 
     return _total(

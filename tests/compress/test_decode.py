@@ -3,6 +3,7 @@
 import random
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from linkkit.api.compression import compress
 from linkkit.compress import bits, bvgraph, is_compressed, read_bvgraph
 from linkkit.compress.bvgraph import BVGraph
 from linkkit.errors import LinkkitError
 from linkkit.graph.assemble import transpose
 from tests.compress import plain
+from tests.rank.solving import web_like
 
 LISTS = [[1, 2, 3, 4, 9], [1, 2, 3, 4, 7], [], [0, 2, 3, 9], [4], [0, 5, 6, 7, 8, 9], [], [3], [3, 8], [0]]
 DISTANCES = [0, 1, 0, 3, 0, 2, 0, 0, 1, 0]
@@ -143,3 +146,13 @@ def test_cnr_2000_and_its_transpose(public_data):
     turned = transpose(links)
     assert np.array_equal(turned.offsets, inlinks.offsets)
     assert np.array_equal(turned.indices, inlinks.indices)
+
+
+def test_threads_can_share_one_graphs_queries(tmp_path):
+    graph = web_like(4000, seed=1)
+    compress(graph, tmp_path / "g")
+    opened, wanted = BVGraph(str(tmp_path / "g")), np.arange(4000).reshape(8, -1)
+    expected = [opened.rows(nodes)[1].indices.tolist() for nodes in wanted]
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(lambda nodes: opened.rows(nodes)[1].indices.tolist(), [*wanted] * 20)
+        assert list(found) == expected * 20

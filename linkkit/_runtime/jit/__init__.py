@@ -3,10 +3,12 @@
 Loading numba takes a third of a second and 100 MB. So `compiler` turns a kernel into an object file, `cache`
 keeps that, and `native` links it and calls it, free of the GIL. Threads come from `resources`.
 
-A kernel takes numbers, arrays and tuples of those. It returns nothing, a number or a tuple of numbers. It
-allocates nothing and checks no bounds, and it may write to an array that numpy calls read-only.
+A kernel takes numbers, arrays and tuples of those; an integer becomes an int64. It returns nothing, a number
+or a tuple of numbers. It allocates nothing and checks no bounds, and nothing stops it from writing to an
+array that numpy calls read-only.
 """
 
+import os
 import threading
 from collections.abc import Callable
 from functools import update_wrapper
@@ -20,6 +22,9 @@ WIDTH = 16
 """How many bytes the intrinsics look at together."""
 
 _loading = threading.Lock()
+os.register_at_fork(
+    before=_loading.acquire, after_in_parent=_loading.release, after_in_child=_loading.release
+)
 
 
 def kernel(function: F) -> F:

@@ -14,6 +14,7 @@ from linkkit import __version__
 from linkkit._runtime import files
 from linkkit._runtime.jit.native import ObjectCode, Signature, TupleType
 
+_SOURCES = "__init__.py", "compiler.py", "intrinsics.py", "native.py"
 _COMPLETE = f"complete-{__version__}"
 
 
@@ -76,13 +77,20 @@ def _described(kind: Any) -> str:
 
 @cache
 def _toolchain() -> str:
-    """The processor that code is made for, as numba chooses it, and the files that make the code."""
+    """The processor that code is made for, as numba chooses it, and whatever else makes the code."""
+    import llvmlite
     from llvmlite import binding as llvm
 
     processor = os.environ.get("NUMBA_CPU_NAME") or llvm.get_host_cpu_name()
     features = "" if processor == "generic" else llvm.get_host_cpu_features().flatten()
-    sources = (Path(__file__).with_name(name).read_bytes() for name in ("compiler.py", "intrinsics.py"))
-    parts = llvm.get_process_triple(), processor, os.environ.get("NUMBA_CPU_FEATURES", features)
+    sources = (Path(__file__).with_name(name).read_bytes() for name in _SOURCES)
+    parts = (
+        llvm.get_process_triple(),
+        processor,
+        os.environ.get("NUMBA_CPU_FEATURES", features),
+        os.environ.get("NUMBA_BOUNDSCHECK", ""),
+        llvmlite.__version__,
+    )
     return " ".join([*parts, files.checksum(*sources)])
 
 
@@ -99,8 +107,8 @@ def _fingerprint(function: Callable[..., Any]) -> str:
         elif hasattr(value, "__wrapped__"):
             yield _fingerprint(value.__wrapped__).encode()
         elif isinstance(value, np.ndarray):
-            yield value.dtype.str.encode() + value.tobytes()
+            yield f"{value.dtype.str}{value.shape}".encode() + value.tobytes()
         elif not isinstance(value, ModuleType | FunctionType):
             yield repr(getattr(value, "_fields", None) if isinstance(value, type) else value).encode()
 
-    return files.checksum(*parts(function.__code__))
+    return files.checksum(repr([*parts(function.__code__)]).encode())

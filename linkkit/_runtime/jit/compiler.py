@@ -9,6 +9,7 @@ import numba
 import numpy as np
 from llvmlite import binding as llvm
 from numba import types
+from numba.core.registry import CPUDispatcher
 from numba.np.numpy_support import as_dtype
 
 from linkkit._runtime.jit import Intrinsic, Kernel, intrinsics
@@ -16,7 +17,14 @@ from linkkit._runtime.jit.native import ArrayType, ObjectCode, Signature, TupleT
 
 _SCALARS = {bool: types.boolean, int: types.int64, float: types.float64}
 # With numba's runtime off, nothing can be allocated and no references are counted.
-_OPTIONS = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+_OPTIONS = {
+    "_nrt": False,
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "forceinline": True,
+    "nopython": True,
+    "error_model": "numpy",
+}
 
 
 def compile_kernel(kernel: Kernel, signature: Signature) -> ObjectCode:
@@ -42,7 +50,8 @@ def _dispatcher(kernel: Kernel) -> Any:
             names[name] = _dispatcher(names[name])
         elif isinstance(names[name], Intrinsic):
             names[name] = getattr(intrinsics, names[name])
-    return numba.njit(error_model="numpy", **_OPTIONS)(FunctionType(function.__code__, names))
+    # Unlike `numba.njit`, this ignores NUMBA_DISABLE_JIT, under which the intrinsics could not run.
+    return CPUDispatcher(FunctionType(function.__code__, names), targetoptions=dict(_OPTIONS))
 
 
 def _numba_type(kind: Any) -> Any:

@@ -89,7 +89,7 @@ def folded_product(_typing: Any, one: Any, other: Any) -> Any:
 
 @intrinsic  # type: ignore[untyped-decorator]
 def prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Start to load `array[index]`, and do not wait for it. The index may be out of bounds."""
+    """Start to load `array[index]` into the first-level cache. The index may be out of bounds."""
     return types.void(array, types.uint64), lambda *given: _emit_prefetch(3, *given)
 
 

@@ -38,7 +38,7 @@ class Propagator(Protocol):
     """Sums the first terms of a Neumann series, x + Mx + M²x + ..., for a random walk's damped step M."""
 
     steps_per_call: int
-    """How many terms are worth summing in one call."""
+    """How many terms are worth summing in one call. Mixing works best on cycles whose length divides it."""
 
     def propagate(self, mass: Floats, norm: float, steps: int, update: Update) -> None:
         """Overwrite `update` with the sum of the terms, and with `mass` less the next term.

@@ -56,7 +56,7 @@ class ScipyMatrix:
 class ScipyPropagator:
     """A `Propagator`."""
 
-    steps_per_call = 8
+    steps_per_call = 12
 
     def __init__(self, walk: Transition) -> None:
         self._is_source, self._blocks = walk.is_source, _row_blocks(walk.links, np.float64)

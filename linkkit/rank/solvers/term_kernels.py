@@ -22,6 +22,7 @@ _LOOK_AHEAD, _LINE = 256, 8
 _TOTALS = _TILE + 1
 PADDING = _TILE + _LOOK_AHEAD
 """The number of empty terms after the last, which let every tile be whole."""
+_COPIES_AHEAD = np.uint64(32)
 _ONE, HALF, LOW_HALF = np.uint64(1), np.uint64(32), np.uint64(2**32 - 1)
 
 RowRange = tuple[int, int]
@@ -40,7 +41,8 @@ class Terms(NamedTuple):
     """A word for each term, row after row.
 
     A run has its first slot in the low half of a word, and the slot past its last in the high half.
-    A weighted link has a slot in the bits of a mask, and above them its probability, in units of 2**-63.
+    A weighted link has the slot of its source's value in the bits of a mask, and above them its probability,
+    in units of 2**-63. So a `mask` of 0 means that there are no weights.
     """
 
     starts: Ints
@@ -123,7 +125,7 @@ def accumulate(
 def copy_to_ghosts(copies: Copies, sums: Ints, sources: RowRange) -> None:
     first, stop = copies.starts[sources[0] // CHUNK], copies.starts[-(-sources[1] // CHUNK)]
     for place in range(np.uint64(first), np.uint64(stop)):
-        prefetch(sums, copies.pairs[min(place + HALF, np.uint64(stop - 1))] & LOW_HALF)
+        prefetch(sums, copies.pairs[min(place + _COPIES_AHEAD, np.uint64(stop - 1))] & LOW_HALF)
         slot, length = copies.pairs[place] >> HALF, copies.lengths[place]
         sums[copies.pairs[place] & LOW_HALF] = sums[slot + length] - (sums[slot] if length else 0)
 
@@ -184,7 +186,7 @@ def finish(
     """Undo `accumulate`. `added` is what the last step set out from, and `removed` is that less its sums."""
     mask, shares = walk.mask, walk.shares
     for start in range(sources[0], sources[1], CHUNK):
-        first = np.uint64(start + start // CHUNK - start)
+        first = np.uint64(start // CHUNK)
         for source in range(np.uint64(start), np.uint64(min(start + CHUNK, sources[1]))):
             slot, unit = first + source, 1 / (scale * shares[source])
             old = sums[slot + _ONE] - (0 if mask else sums[slot])
