@@ -22,6 +22,7 @@ Ints = NDArray[Any]
 SECONDS_SAVED_PER_KEY = 2e-8
 # An array of up to this many bytes is not worth a file.
 _SMALL_BYTES = 1 << 18
+_LONG_STRIDE = 1 << 29
 
 _in_memory: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionary()
 
@@ -144,7 +145,11 @@ class Spool:
         if self._file is None and self._length <= (most := resources.spool_size() // dtype.itemsize):
             if self._length > len(self._memory):
                 # Pages that are never written cost nothing, so it grows in long strides and is seldom copied.
-                held, self._memory = self._memory[:start], np.empty(min(most, 32 * self._length), dtype)
+                least = _LONG_STRIDE // dtype.itemsize if self._length * dtype.itemsize > _SMALL_BYTES else 0
+                held, self._memory = (
+                    self._memory[:start],
+                    np.empty(min(most, max(least, 4 * self._length)), dtype),
+                )
                 self._memory[:start] = held
             self._memory[start : self._length] = values
             return

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Array, Floats, Ints, zeros
+from linkkit._runtime.arrays import Array, Floats, Ints, offsets_from, zeros
 from linkkit.rank.solvers import term_kernels as kernels
 from linkkit.rank.solvers import terms
 from linkkit.rank.solvers.ghosts import Ghosts, most_ghosts
@@ -31,7 +31,7 @@ class TunedPropagator:
             mask = (1 << (slots + most_ghosts(sources)).bit_length()) - 1
             shares = elementwise(np.asarray, np.broadcast_to(walk.damping, sources))
         ghosts = Ghosts(sources, slots, mask)
-        rows = terms.joined(_term_blocks(walk, mask, ghosts))
+        rows = _terms_of(walk, mask, ghosts)
         self._walk = kernels.Walk(rows, mask, shares, ghosts.copies(), ghosts.are_full)
         self._damping, self._parts = walk.damping, terms.parts_of(rows, resources.threads())
         self._sums = [zeros(slots + ghosts.count, np.int64) for _ in range(2)]
@@ -55,19 +55,30 @@ class TunedPropagator:
         resources.run_all(partial(kernels.finish, walk, scale, mass, next_sums, sums, *update), self._parts)
 
 
-def _term_blocks(walk: Transition, mask: int, ghosts: Ghosts) -> Iterator[terms.TermBlock]:
-    links, slots = walk.links, terms.slots_of(walk.is_source)
+def _terms_of(walk: Transition, mask: int, ghosts: Ghosts) -> kernels.Terms:
+    links, slots, blocks = walk.links, terms.slots_of(walk.is_source), terms.blocks_of(walk.links)
+    whole = None
+    if links.weights is not None:  # the number of terms is known, so threads can write them in place
 
-    def make(block: slice) -> tuple[Ints, Array, Ints]:
+        def count(block: slice) -> int:
+            return int(np.diff(links.offsets[block.start : block.stop + 1])[walk.is_source[block]].sum())
+
+        starts = offsets_from(np.array([*resources.imap(count, blocks)]))
+        whole = zeros(int(starts[-1]) + kernels.PADDING, np.uint64)
+
+    def make(number: int) -> tuple[Ints, Array, Ints]:
+        block = blocks[number]
         rows = terms.rows_in(links, walk.is_source, block)
-        if links.weights is None:
-            ends, words = terms.made_by(kernels.find_runs, rows, slots)
+        if whole is None or links.weights is None:
+            ends, words = terms.runs_in(rows, slots)
         else:
-            ends, words = terms.made_by(
-                kernels.weigh_links, rows, slots, links.weights, walk.out_weights, mask
-            )
+            ends, words = np.empty(len(rows.ids), np.int64), whole[starts[number] : starts[number + 1]]
+            kernels.weigh_links(rows, slots, links.weights, walk.out_weights, mask, ends, words)
         return ends, words, ghosts.far_terms(words, int(slots[block.start]), int(slots[block.stop - 1]))
 
-    for ends, words, far in resources.imap(make, terms.blocks_of(links)):
-        ghosts.adopt(words, far)
-        yield ends, words
+    def with_ghosts() -> Iterator[terms.TermBlock]:
+        for ends, words, far in resources.imap(make, range(len(blocks))):
+            ghosts.adopt(words, far)
+            yield ends, words
+
+    return terms.joined(with_ghosts(), whole)

@@ -24,7 +24,7 @@ class RunMatrix:
         slots, every_row = terms.slots_of(is_source), np.broadcast_to(True, self._row_count)
 
         def find(block: slice) -> terms.TermBlock:
-            return terms.made_by(kernels.find_runs, terms.rows_in(inlinks, every_row, block), slots)
+            return terms.runs_in(terms.rows_in(inlinks, every_row, block), slots)
 
         self._runs = terms.joined(resources.imap(find, terms.blocks_of(inlinks)))
 

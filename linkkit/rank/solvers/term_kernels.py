@@ -93,7 +93,7 @@ def find_runs(rows: Rows, slots: Array, ends: Ints, words: Array) -> int:
 @kernel
 def weigh_links(
     rows: Rows, slots: Array, weights: Floats, totals: Floats, mask: int, ends: Ints, words: Array
-) -> int:
+) -> None:
     """Like `find_runs`, for weighted links. Chances are rounded down, so that no source sends too much."""
     end, last = np.uint64(0), np.uint64(len(weights) - 1)
     for place, row in enumerate(rows.ids):
@@ -106,7 +106,6 @@ def weigh_links(
             words[end] = np.uint64(chance * (2.0**63 - 2**11)) & ~np.uint64(mask) | slots[source] + _ONE
             end += _ONE
         ends[place] = end
-    return int(np.int64(end))
 
 
 @kernel

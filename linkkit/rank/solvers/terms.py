@@ -11,7 +11,7 @@ bit, and nodes in symmetric positions stay exactly equal.
 A term takes 8 bytes. The terms and the vectors may all spill to disk.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -55,24 +55,26 @@ def blocks_of(links: Adjacency) -> list[slice]:
     return links.blocks(_BLOCK_LINKS)
 
 
-def made_by(make: Callable[..., int], rows: kernels.Rows, *more: object) -> TermBlock:
-    """Run one of the kernels that make terms."""
+def runs_in(rows: kernels.Rows, slots: Array) -> TermBlock:
     ends = np.empty(len(rows.ids), np.int64)
     words = np.empty(rows.offsets[-1] - rows.offsets[0] + 1, np.uint64)
-    return ends, words[: make(rows, *more, ends, words)]
+    return ends, words[: kernels.find_runs(rows, slots, ends, words)]
 
 
-def joined(blocks: Iterator[TermBlock]) -> Terms:
-    ends, words, starts = Spool(np.uint32), Spool(np.uint64), [np.zeros(1, np.int64)]
+def joined(blocks: Iterator[TermBlock], whole: Array | None = None) -> Terms:
+    """If the blocks' words are already end to end in one padded array, that is `whole`."""
+    ends, words, starts, count = Spool(np.uint32), Spool(np.uint64), [np.zeros(1, np.int64)], 0
     for block_ends, block_words in blocks:
-        block_ends += len(words)
+        block_ends += count
         starts.append(block_ends[(-len(ends) - 1) % CHUNK :: CHUNK].copy())
         ends.append(block_ends.astype(np.uint32))
-        words.append(block_words)
+        count += len(block_words)
+        if whole is None:
+            words.append(block_words)
     if len(ends) % CHUNK:
-        starts.append(np.array([len(words)]))
+        starts.append(np.array([count]))
     words.append(np.zeros(PADDING, np.uint64))
-    return Terms(np.concatenate(starts), ends.finish(), words.finish())
+    return Terms(np.concatenate(starts), ends.finish(), words.finish() if whole is None else whole)
 
 
 def parts_of(terms: Terms, count: int) -> list[RowRange]:
