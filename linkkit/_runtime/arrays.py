@@ -146,10 +146,8 @@ class Spool:
             if self._length > len(self._memory):
                 # Pages that are never written cost nothing, so it grows in long strides and is seldom copied.
                 least = _LONG_STRIDE // dtype.itemsize if self._length * dtype.itemsize > _SMALL_BYTES else 0
-                held, self._memory = (
-                    self._memory[:start],
-                    np.empty(min(most, max(least, 4 * self._length)), dtype),
-                )
+                size = min(most, max(least, 4 * self._length))
+                held, self._memory = self._memory[:start], np.empty(size, dtype)
                 self._memory[:start] = held
             self._memory[start : self._length] = values
             return

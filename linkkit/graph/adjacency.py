@@ -34,12 +34,10 @@ class Links(NamedTuple):
         return links.take((links.rows >= 0) & (links.columns >= 0))
 
     def take(self, which: np.ndarray | slice) -> "Links":
+        is_mask = isinstance(which, np.ndarray) and which.dtype == bool
+
         def pick(column: Ints) -> Ints:
-            return (
-                masked(column, which)
-                if isinstance(which, np.ndarray) and which.dtype == bool
-                else column[which]
-            )
+            return masked(column, np.asarray(which)) if is_mask else column[which]
 
         return Links(*(None if column is None else pick(column) for column in self))  # type: ignore[arg-type]
 

@@ -78,10 +78,8 @@ def assemble(batches: Iterable[Links], node_count: int, weighted: bool = False) 
             places = concatenated_ranges(starts, stops - starts)
             keys, weights = _distinct(*(column.take(places) for column in columns))
             return np.bincount((keys >> 32) - rows.start, minlength=len(rows)), keys.astype(np.int32), weights
-        degrees, (indices, spare) = (
-            np.zeros(len(rows), np.int64),
-            zeros(2 * block.size, np.int32).reshape(2, -1),
-        )
+        degrees = np.zeros(len(rows), np.int64)
+        indices, spare = zeros(2 * block.size, np.int32).reshape(2, -1)
         count = kernels.sort_rows(columns[0], starts, stops, rows.start, degrees, indices, spare)
         return degrees, indices[:count], None
 
@@ -123,11 +121,10 @@ def _spool_runs(batches: Iterable[Links], shift: int, bucket_count: int, weighte
         rows, columns = (np.ascontiguousarray(ends, np.int32) for ends in batch[:2])
         if weighted or not tuning.kernel_pays(len(rows) * SECONDS_SAVED_PER_KEY):
             keys = rows.astype(np.int64) << 32 | columns
-            order = (
-                np.argsort(keys) if weighted else np.argsort((rows >> shift).astype(np.uint16), kind="stable")
-            )
+            buckets = (rows >> shift).astype(np.uint16)
+            order = np.argsort(keys) if weighted else np.argsort(buckets, kind="stable")  # see `_cut`
             run = [keys.take(order), *(_or_ones(column, order) for column in batch[2:] if weighted)]
-            return run, offsets_from(np.bincount(rows >> shift, minlength=bucket_count))
+            return run, offsets_from(np.bincount(buckets, minlength=bucket_count))
         keys, starts = np.empty(len(rows), np.int64), np.zeros(bucket_count + 1, np.int64)
         if not kernels.group_by_bucket(rows.view(np.uint32), columns, shift, starts, keys):
             raise IndexError("a link leads to no node")

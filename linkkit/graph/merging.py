@@ -40,11 +40,8 @@ def merge_links(old: Adjacency, row_ids: Ints, column_ids: Ints, added: Adjacenc
             return _merged_by_keys(old, old_rows[block], column_ids, added.links_in(block), block.start)
         degrees, columns = np.empty(block.stop - block.start, np.int64), np.empty(room + 1, np.int32)
         old_lists, added_lists = (old.offsets, old.indices), (added.offsets[block.start :], added.indices)
-        return (
-            degrees,
-            columns[: _merge(old_lists, old_rows[block], column_ids, added_lists, degrees, columns)],
-            None,
-        )
+        count = _merge(old_lists, old_rows[block], column_ids, added_lists, degrees, columns)
+        return degrees, columns[:count], None
 
     parts = resources.imap(merge, row_blocks(bounds + cuts, SORTED_LINKS))
     return collect_rows(parts, added.node_count, old.weights is not None)
@@ -56,10 +53,8 @@ def _merged_by_keys(old: Adjacency, old_rows: Ints, column_ids: Ints, added: Lin
     lengths = old.offsets[old_rows[rows] + 1] - old.offsets[old_rows[rows]]
     links = links._replace(rows=np.repeat(rows, lengths), columns=column_ids.take(links.columns))
     links = links.take(links.columns >= 0)
-    keys, added_keys = (
-        links.rows << 32 | links.columns,
-        (added.rows - first).astype(np.int64) << 32 | added.columns,
-    )
+    keys = links.rows << 32 | links.columns
+    added_keys = (added.rows - first).astype(np.int64) << 32 | added.columns
     points = np.searchsorted(keys, added_keys)
     keys, weights = np.insert(keys, points, added_keys), None
     if links.weights is not None and added.weights is not None:

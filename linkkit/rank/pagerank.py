@@ -80,10 +80,10 @@ def _solve(walk: Transition, stopping: Stopping) -> Floats:
         )
     goal = (stopping.tol - rounding) * 0.9
     start = selected(walk.teleport, walk.is_source)
-    links = cache(partial(propagator_for, walk))
+    propagator = cache(partial(propagator_for, walk))
     # Solving from 0 is quicker than correcting the teleport, whose errors would go round short cycles.
     if walk.damping * total(start) > goal and stopping.spare_iterations:
-        start = _corrected(walk, links(), None, start, goal, stopping)
+        start = _corrected(walk, propagator(), None, start, goal, stopping)
     while True:
         scores = walk.step(start)
         change = selected(scores, walk.is_source)
@@ -92,7 +92,7 @@ def _solve(walk: Transition, stopping: Stopping) -> Floats:
             return scores
         del scores
         if stopping.spare_iterations:
-            start = _corrected(walk, links(), start, change, goal, stopping)
+            start = _corrected(walk, propagator(), start, change, goal, stopping)
         else:
             start += change
 
@@ -127,7 +127,8 @@ def _correction(
         links.propagate(residual, size, steps, update)
         left = apply_mixture(best_weights(update, last, residual, size), update, last, correction, residual)
         if left.residual_norm > walk.damping**steps * size:
-            left = apply_mixture((1, -1), update, last, correction, residual)  # the update, less the mixture
+            # `last` now holds the mixture. Taking that back and applying the update leaves a plain update.
+            left = apply_mixture((1, -1), update, last, correction, residual)
             update, last = last, update
         whole = _total_after(walk, left.correction_sum)
         error = walk.error_after(left.residual_norm, left.residual_sum) / whole

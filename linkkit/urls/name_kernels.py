@@ -149,12 +149,8 @@ def merge_names(offsets: Ints, text: Array, keys: Ints, is_new: Bools, merged: I
             heap[0, 0], heap[0, 1] = heap[count, 0], heap[count, 1]
             _sift_down(offsets, text, keys, heap, count, 0)
         else:
-            heap[0, 0], heap[0, 1], heap[second, 0], heap[second, 1] = (
-                heap[second, 0],
-                heap[second, 1],
-                start,
-                stop,
-            )
+            heap[0, 0], heap[0, 1] = heap[second, 0], heap[second, 1]
+            heap[second, 0], heap[second, 1] = start, stop
             _sift_down(offsets, text, keys, heap, count, second)
 
 

@@ -33,9 +33,8 @@ def compile_kernel(kernel: Kernel, signature: Signature) -> ObjectCode:
     compiled = dispatcher.overloads[arguments]
     _require_self_contained(kernel, compiled.library.get_llvm_str())
     returned = compiled.signature.return_type
-    numbers = (
-        returned if isinstance(returned, types.BaseTuple) else () if returned == types.none else [returned]
-    )
+    members = returned if isinstance(returned, types.BaseTuple) else [returned]
+    numbers = [member for member in members if member != types.none]
     result = "".join(as_dtype(types.unliteral(number)).char for number in numbers)
     return ObjectCode(compiled.fndesc.mangled_name, result, compiled.library._get_compiled_object())
 

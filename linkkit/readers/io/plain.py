@@ -69,10 +69,9 @@ class PlainFile:
     def _copy_from_mapping(self, place: int, view: memoryview) -> bool:
         """Whether it worked. If not, `pread` will either do it or say why."""
         try:
-            copier = self._own.copier = getattr(self._own, "copier", None) or _Copier(
-                self._descriptor, self.size
-            )
-            copier.copy(place, np.frombuffer(view, np.uint8))
+            if not hasattr(self._own, "copier"):
+                self._own.copier = _Copier(self._descriptor, self.size)
+            self._own.copier.copy(place, np.frombuffer(view, np.uint8))
         except (OSError, ValueError, AttributeError):  # the last is for systems with no `memfd_create`
             return False
         # If the file now ends inside a page, the rest of that page was read as zeros.
@@ -98,7 +97,6 @@ class _Copier:
                 length = min(_WINDOW_BYTES, self._size - start)
                 self._window = memoryview(mmap.mmap(self._source, length, prot=mmap.PROT_READ, offset=start))
                 self._start = start
-            count = os.pwrite(
-                self._through, self._window[place - self._start :][: min(len(target), _BUFFER_BYTES)], 0
-            )
+            part = self._window[place - self._start :][: min(len(target), _BUFFER_BYTES)]
+            count = os.pwrite(self._through, part, 0)
             target[:count], target, place = self._buffer[:count], target[count:], place + count
