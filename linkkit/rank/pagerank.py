@@ -15,12 +15,12 @@ from functools import cache, partial
 import numpy as np
 
 from linkkit._runtime import progress
-from linkkit._runtime.arrays import Floats, zeros
+from linkkit._runtime.arrays import Floats
 from linkkit.errors import NotConvergedError, UsageError
 from linkkit.graph import Graph
 from linkkit.rank import DAMPING, TOLERANCE
-from linkkit.rank.solvers.matrix import Propagator, Update, propagator_for
-from linkkit.rank.solvers.mixing import apply_mixture, best_weights
+from linkkit.rank.solvers.matrix import MOST_STEPS, Propagator, propagator_for
+from linkkit.rank.solvers.mixing import Mixer
 from linkkit.rank.solvers.stopping import Stopping
 from linkkit.rank.solvers.transition import Transition, rounding_error
 from linkkit.rank.solvers.vectors import add_multiple, elementwise, l1, selected, total
@@ -116,25 +116,14 @@ def _total_after(walk: Transition, correction: float) -> float:
 def _correction(
     walk: Transition, links: Propagator, residual: Floats, goal: float, stopping: Stopping
 ) -> Floats:
-    """Solve `e = residual + dPe` by pushing the residual along the links until too little of it is left.
-
-    Each update is mixed with the one before, unless that leaves more than a plain update is sure to.
-    `residual` is overwritten.
-    """
-    correction, size, steps = zeros(len(residual)), l1(residual), links.steps_per_call
-    update, last = (Update(zeros(len(residual)), zeros(len(residual))) for _ in range(2))
-    while size and (steps := int(min(steps, stopping.spare_iterations))):
-        links.propagate(residual, size, steps, update)
-        left = apply_mixture(best_weights(update, last, residual, size), update, last, correction, residual)
-        if left.residual_norm > walk.damping**steps * size:
-            # `last` now holds the mixture. Taking that back and applying the update leaves a plain update.
-            left = apply_mixture((1, -1), update, last, correction, residual)
-            update, last = last, update
+    """Solve `e = residual + dPe`, until too little of the residual is left. `residual` is overwritten."""
+    mixer, steps = Mixer(links, walk.damping, residual), MOST_STEPS
+    while (size := mixer.residual_norm) and (steps := int(min(steps, stopping.spare_iterations))):
+        left = mixer.advance(steps)
         whole = _total_after(walk, left.correction_sum)
         error = walk.error_after(left.residual_norm, left.residual_sum) / whole
         stopping.count(steps, error)
         if error <= goal or left.residual_norm >= size:
             break
-        needed = steps * math.log(goal / error, left.residual_norm / size)
-        size, steps = left.residual_norm, min(math.ceil(needed), links.steps_per_call)
-    return correction
+        steps = min(math.ceil(steps * math.log(goal / error, left.residual_norm / size)), MOST_STEPS)
+    return mixer.correction

@@ -7,10 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from linkkit import api
 from linkkit._runtime import resources
+from linkkit._runtime.arrays import spans
 from linkkit.errors import NotConvergedError, UsageError
 from linkkit.rank.pagerank import pagerank
-from linkkit.rank.solvers.matrix import Update, matrix_for, propagator_for
+from linkkit.rank.solvers.matrix import MOST_STEPS, matrix_for, propagator_for
 from linkkit.rank.solvers.sums import out_weights
 from linkkit.rank.solvers.transition import Transition
 from tests.graphs import SAMPLES, numbered_graph
@@ -74,6 +76,31 @@ def test_tolerance_is_not_scaled_by_size(path):
     assert pagerank(graph)[[hub, t, u]] * count == pytest.approx([0.7875, 3.4122, 3.0503], abs=1e-4)
 
 
+def with_cycles(graph, lengths):
+    """The graph and some closed cycles of pages, each of which one more page links into."""
+    targets, sources = (ends.tolist() for ends in graph.inlinks.to_scipy().nonzero())
+    count = graph.node_count
+    for length in lengths:
+        sources += range(count, count + length + 1)
+        targets += [*range(count + 1, count + length), count, count]
+        count += length + 1
+    return numbered_graph(count, sources, targets)
+
+
+@pytest.mark.parametrize("length", range(2, MOST_STEPS))
+def test_a_short_cycle_is_solved_at_once_at_any_damping(path, length):
+    graph = with_cycles(lettered("ab"), [length])
+    scores = pagerank(graph, damping=0.999, max_iterations=60)
+    assert distance(scores, dense_solve(graph, 0.999)) <= 1e-9
+
+
+def test_the_few_long_cycles_of_a_real_crawl_do_not_stall_the_mixing(public_data):
+    graph = api.load(public_data / "cnr-2000" / "cnr-2000.graph")
+    scores = pagerank(graph, damping=0.99, max_iterations=900)  # the power method takes over 2,000
+    step = Transition(graph, 0.99, None)
+    assert distance(step.step(scores[step.is_source]), scores) < 2e-9
+
+
 @pytest.mark.parametrize("way", PATHS)
 @given(
     graph=small_graphs() | small_graphs(AWKWARD_WEIGHTS),
@@ -113,22 +140,29 @@ def test_products_match_scipy(path, count, all_link, weighted):
 
 
 def propagated(graph, mass, steps):
-    update = Update(np.empty(len(mass)), np.empty(len(mass)))
-    propagator_for(Transition(graph, 0.9, None)).propagate(mass, np.abs(mass).sum(), steps, update)
-    return np.array(update)
+    links = propagator_for(Transition(graph, 0.9, None))
+    links.propagate(np.ones(len(mass)), len(mass), MOST_STEPS)  # which must leave no trace
+    return links.propagate(mass, np.abs(mass).sum(), steps)
 
 
 @pytest.mark.parametrize("count", [*SIZES, 150_000])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_two_steps_match_scipy(path, count, weighted, monkeypatch):
+@pytest.mark.parametrize("steps", [1, 5, MOST_STEPS])
+def test_steps_and_their_weighted_sums_match_scipy(path, count, weighted, steps, monkeypatch):
     monkeypatch.setattr("linkkit.rank.solvers.terms._BLOCK_LINKS", 1 << 14)
     graph = web_like(count, count, weighted)
     links = graph.inlinks.to_scipy()
     is_source = (totals := links.sum(axis=0)) > 0
     step = links[is_source][:, is_source] * (0.9 / totals[is_source])
-    x = np.random.default_rng(0).normal(size=is_source.sum())
-    expected = [x + step @ x, x - step @ (step @ x)]
-    np.testing.assert_allclose(propagated(graph, x, 2), expected, atol=1e-8)
+    random, sources = np.random.default_rng(0), is_source.sum()
+    vectors, weights = [random.normal(size=sources)], random.normal(size=(2, steps))
+    for _ in range(steps):
+        vectors.append(step @ vectors[-1])
+    ours, sums = propagated(graph, vectors[0], steps), np.ones((2, sources))
+    for block in spans(sources, 1 << 11):
+        ours.add_weighted(weights, block, *sums[:, block])
+    np.testing.assert_allclose(ours.at(np.arange(sources)), vectors[1:], atol=1e-8)
+    np.testing.assert_allclose(sums, 1 + weights @ vectors[1:], atol=1e-8)
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -142,7 +176,7 @@ def test_ghosts_change_no_bit_however_many_have_room(weighted, monkeypatch):
     for memory in (1, 1 << 22, 1 << 30):
         with resources.limits(memory=memory), taking("tuned"):
             counts.add(len(TunedPropagator(walk)._walk.copies.pairs))
-            results.add(propagated(graph, mass, 3).tobytes())
+            results.add(propagated(graph, mass, 5).at(np.arange(len(mass))).tobytes())
     assert (len(results), len(counts), min(counts)) == (1, 3, 0)
 
 

@@ -4,10 +4,10 @@ The matrix has a row for every node, which holds its inlinks, and a column for e
 has outlinks. The other nodes are dangling. Products give the same bits on any number of threads.
 """
 
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from linkkit._runtime import tuning
-from linkkit._runtime.arrays import Bools, Floats
+from linkkit._runtime.arrays import Bools, Floats, Ints
 from linkkit.graph import Adjacency
 
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # In links plus ten for each node. Reading a graph of this size from text has loaded kernels already.
 TUNED_SIZE = 4_000_000
+# Each step keeps a vector. A cycle of pages whose length divides this number is solved soonest.
+MOST_STEPS = 12
 
 
 class Matrix(Protocol):
@@ -27,24 +29,19 @@ class Matrix(Protocol):
         """For each source, the sum of the values of the nodes that it links to."""
 
 
-class Update(NamedTuple):
-    """What a few steps add to PageRank's correction, and what that takes from the residual."""
+class KrylovBasis(Protocol):
+    """The vectors Mx, M²x and so on, for a random walk's damped step M among the sources."""
 
-    added: Floats
-    removed: Floats
+    def at(self, places: Ints) -> Floats:
+        """These entries of the vectors: a row for each step."""
+
+    def add_weighted(self, weights: Floats, block: slice, first: Floats, second: Floats) -> None:
+        """Add a block of two weighted sums of the vectors to two arrays. `weights` has a row for each."""
 
 
 class Propagator(Protocol):
-    """Sums the first terms of a Neumann series, x + Mx + M²x + ..., for a random walk's damped step M."""
-
-    steps_per_call: int
-    """How many terms are worth summing in one call. Mixing works best on cycles whose length divides it."""
-
-    def propagate(self, mass: Floats, norm: float, steps: int, update: Update) -> None:
-        """Overwrite `update` with the sum of the terms, and with `mass` less the next term.
-
-        `norm` is the L1 norm of `mass`.
-        """
+    def propagate(self, mass: Floats, norm: float, steps: int) -> KrylovBasis:
+        """The vectors of up to `MOST_STEPS` steps, good until the next call. `norm` is the mass's in L1."""
 
 
 def is_large(links: Adjacency) -> bool:

@@ -1,21 +1,27 @@
-"""Anderson acceleration of depth one: the mixture of two updates that leaves the least residual in L1.
+"""A minimal residual method for `e = r + Me`: restarted GMRES in L1, which keeps its last update.
+
+Stopping the series r + Mr + M²r + ... after k terms is an update that takes r - Mᵏr from the residual.
+A round applies the mixture of these, and of the update before, that leaves the least. Keeping that update is
+what LGMRES does (Baker, Jessup and Manteuffel 2005).
 
 Least squares would serve the few largest scores, where PageRank's bound counts every node. So the weights
 come from iteratively reweighted least squares, on a sample of the nodes.
 """
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from linkkit._runtime.arrays import Floats
-from linkkit.rank.solvers.matrix import Update
-from linkkit.rank.solvers.vectors import BLOCK, blockwise
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Floats, Ints, spans, zeros
+from linkkit.rank.solvers.matrix import KrylovBasis, Propagator
+from linkkit.rank.solvers.vectors import BLOCK, l1
 
 _SAMPLE_SIZE = 1 << 12
-_REWEIGHTINGS = 5
+_REWEIGHTINGS = 4
+# Large weights would magnify the rounding in the vectors.
+_RIDGE = 1e-5
 
 
 class Totals(NamedTuple):
@@ -24,40 +30,74 @@ class Totals(NamedTuple):
     correction_sum: float
 
 
-def best_weights(update: Update, last: Update, residual: Floats, residual_norm: float) -> tuple[float, float]:
-    """How much of each update to take. Where the sample says nothing, that is all of the first alone."""
-    stride, large = len(residual) // _SAMPLE_SIZE | 1, residual_norm / _SAMPLE_SIZE
+class Mixer:
+    """It overwrites the residual that it is given, and builds up `correction`."""
 
-    def sample(*parts: Floats) -> Floats:
-        """Every large entry, and some small ones that each stand for a stride."""
-        is_large = (parts[2] > large) | (parts[2] < -large)
-        places, small = np.flatnonzero(is_large), np.flatnonzero(~is_large[::stride]) * stride
-        return np.array([np.concatenate([part[places], stride * part[small]]) for part in parts])
+    def __init__(self, links: Propagator, damping: float, residual: Floats) -> None:
+        self._links, self._damping, self._residual = links, damping, residual
+        self.correction, self._last_added, self._last_removed = (zeros(len(residual)) for _ in range(3))
+        self.residual_norm = l1(residual)
+        self._outliers = np.zeros(0, np.int64)
+        """Where mixtures have gone wrong, such as on a long cycle that their sample missed."""
 
-    samples = blockwise(sample, update.removed, last.removed, residual, size=4 * BLOCK)
-    new, old, target = np.concatenate(samples, axis=1) / residual_norm
-    columns, target, changes = np.array([new, old]), target - new, np.zeros(2)
-    for _ in range(_REWEIGHTINGS):
-        misses = np.abs(target - np.einsum("i,ij", changes, columns))
-        weighted = columns / (misses + 0.1 * misses.mean() + 1e-30)
-        gram, moments = np.einsum("ik,jk", weighted, columns), np.einsum("ik,k", weighted, target)
-        changes = np.linalg.lstsq(gram, moments)[0]
-    return 1 + changes[0], changes[1]
+    def advance(self, steps: int) -> Totals:
+        """Make a round of this many steps. It does at least as well as the plain series is sure to."""
+        basis = self._links.propagate(self._residual, self.residual_norm, steps)
+        plain = np.eye(steps + 1)[-1]
+        totals = self._apply(basis, self._best_weights(basis, plain))
+        if totals.residual_norm > self._damping**steps * self.residual_norm:
+            self._outliers = np.append(self._large(totals.residual_norm), self._outliers)[: 2 * _SAMPLE_SIZE]
+            self._apply(basis, -plain[::-1])  # this takes the mixture back
+            totals = self._apply(basis, plain)
+        self.residual_norm = totals.residual_norm
+        return totals
 
+    def _best_weights(self, basis: KrylovBasis, plain: Floats) -> Floats:
+        """How much to take of the last update, and of the update for each number of steps."""
+        places, counts = self._sample()
+        residual, left = self._residual[places], basis.at(places)
+        columns = np.vstack([self._last_removed[places], residual - left]) / self.residual_norm * counts
+        target, changes = left[-1] / self.residual_norm * counts, np.zeros_like(plain)
+        ridge = _RIDGE * (1 - self._damping) ** 2 * np.eye(len(plain))
+        for _ in range(_REWEIGHTINGS):
+            misses = np.abs(target - np.einsum("i,ij", changes, columns))
+            weighted = columns / (misses + 0.1 * misses.mean() + 1e-30)
+            gram, moments = np.einsum("ik,jk", weighted, columns), np.einsum("ik,k", weighted, target)
+            changes = np.linalg.lstsq(gram + ridge, moments)[0]
+        return np.asarray(plain + changes)
 
-def apply_mixture(
-    weights: tuple[float, float], update: Update, last: Update, correction: Floats, residual: Floats
-) -> Totals:
-    """Overwrite `last` with the mixture, add it to the correction, and take it from the residual."""
-    parts = blockwise(partial(_apply, *weights), *update, *last, correction, residual)
-    return Totals(*map(math.fsum, zip(*parts, strict=True)))
+    def _sample(self) -> tuple[Ints, Ints]:
+        """The large entries, the outliers and some others, and how many entries each stands for."""
+        large = np.union1d(self._large(self.residual_norm), self._outliers)
+        stride = len(self._residual) // _SAMPLE_SIZE | 1
+        small = np.setdiff1d(np.arange(0, len(self._residual), stride), large, assume_unique=True)
+        return np.concatenate([large, small]), np.repeat([1, stride], [len(large), len(small)])
 
+    def _large(self, norm: float) -> Ints:
+        residual, least = self._residual, norm / _SAMPLE_SIZE
 
-def _apply(new_weight: float, old_weight: float, *parts: Floats) -> Totals:
-    added, removed, last_added, last_removed, correction, residual = parts
-    for new, old in ((added, last_added), (removed, last_removed)):
-        old *= old_weight
-        old += new_weight * new
-    correction += last_added
-    residual -= last_removed
-    return Totals(np.abs(residual).sum(), residual.sum(), correction.sum())
+        def large_in(block: slice) -> Ints:
+            return block.start + np.flatnonzero((residual[block] > least) | (residual[block] < -least))
+
+        return np.concatenate(list(resources.imap(large_in, spans(len(residual), 4 * BLOCK))))
+
+    def _apply(self, basis: KrylovBasis, weights: Floats) -> Totals:
+        """Add a mixture to the correction, take it from the residual, and keep it as the last update."""
+        # A term of the series is in every update that stops after it.
+        of_terms = np.append(np.cumsum(weights[:0:-1])[::-1], 0)
+        of_vectors = np.array([of_terms[1:], -weights[1:]])
+
+        def apply(block: slice) -> Totals:
+            correction, residual = self.correction[block], self._residual[block]
+            added, removed = self._last_added[block], self._last_removed[block]
+            first_term = of_terms[0] * residual
+            for part in (added, removed):
+                part *= weights[0]
+                part += first_term
+            basis.add_weighted(of_vectors, block, added, removed)
+            correction += added
+            residual -= removed
+            return Totals(np.abs(residual).sum(), residual.sum(), correction.sum())
+
+        parts = resources.imap(apply, spans(len(self._residual), BLOCK))
+        return Totals(*map(math.fsum, zip(*parts, strict=True)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from linkkit._runtime.arrays import Array, Floats, Ints, offsets_from, zeros
 from linkkit.rank.solvers import term_kernels as kernels
 from linkkit.rank.solvers import terms
 from linkkit.rank.solvers.ghosts import Ghosts, most_ghosts
-from linkkit.rank.solvers.matrix import Update
-from linkkit.rank.solvers.term_kernels import RowRange
+from linkkit.rank.solvers.matrix import MOST_STEPS, KrylovBasis
+from linkkit.rank.solvers.term_kernels import CHUNK, RowRange
 from linkkit.rank.solvers.transition import Transition
 from linkkit.rank.solvers.vectors import elementwise
 
@@ -20,8 +21,6 @@ _LARGEST_SUM = 0.9 * 2.0**63
 
 class TunedPropagator:
     """It leaves out the rows of dangling nodes, from which nothing comes back."""
-
-    steps_per_call = 12
 
     def __init__(self, walk: Transition) -> None:
         sources, shares, mask = len(walk.shares), walk.shares, 0
@@ -33,26 +32,41 @@ class TunedPropagator:
         ghosts = Ghosts(sources, slots, mask)
         rows = _terms_of(walk, mask, ghosts)
         self._walk = kernels.Walk(rows, mask, shares, ghosts.copies(), ghosts.are_full)
-        self._damping, self._parts = walk.damping, terms.parts_of(rows, resources.threads())
-        self._sums = [zeros(slots + ghosts.count, np.int64) for _ in range(2)]
+        self._parts = terms.parts_of(rows, resources.threads())
+        # Odd and even steps fill a half each, so a step's ghosts borrow the slots of the step after next.
+        half, numbers = MOST_STEPS // 2 * slots + ghosts.count, np.arange(MOST_STEPS)
+        self._sums, self._starts = zeros(2 * half, np.int64), numbers % 2 * half + numbers // 2 * slots
 
-    def propagate(self, mass: Floats, norm: float, steps: int, update: Update) -> None:
-        walk, (sums, next_sums) = self._walk, self._sums
-        largest_norm = norm * sum(self._damping**step for step in range(steps + 1))
-        scale = _LARGEST_SUM / max(largest_norm, 1e-280)
+    def propagate(self, mass: Floats, norm: float, steps: int) -> KrylovBasis:
+        walk, scale = self._walk, _LARGEST_SUM / max(norm, 1e-280)
 
         def start(rows: RowRange) -> None:
             kernels.accumulate(mass, walk.shares, scale, walk.mask, sums, rows)
             kernels.copy_to_ghosts(walk.copies, sums, rows)
 
-        def step(rows: RowRange) -> None:
-            kernels.step(walk, scale, mass, sums, next_sums, rows)
-
+        sums = self._sums[self._starts[1] :]
         resources.run_all(start, self._parts)
-        for _ in range(steps):
-            resources.run_all(step, self._parts)
-            sums, next_sums = next_sums, sums
-        resources.run_all(partial(kernels.finish, walk, scale, mass, next_sums, sums, *update), self._parts)
+        for first in self._starts[:steps]:
+            next_sums = self._sums[first:]
+            resources.run_all(partial(kernels.step, walk, sums, next_sums), self._parts)
+            sums = next_sums
+        return _Basis(walk, kernels.Vectors(self._sums, self._starts, scale), steps)
+
+
+class _Basis(NamedTuple):
+    walk: kernels.Walk
+    vectors: kernels.Vectors
+    steps: int
+
+    def at(self, places: Ints) -> Floats:
+        sums, starts, scale = self.vectors
+        slots = starts[: self.steps, None] + places + places // CHUNK
+        values = sums[slots + 1] - (0 if self.walk.mask else sums[slots])
+        return np.asarray(values / (scale * self.walk.shares[places]))
+
+    def add_weighted(self, weights: Floats, block: slice, first: Floats, second: Floats) -> None:
+        weights = np.hstack([weights, np.zeros((2, -self.steps % kernels.VECTORS_AT_ONCE))])
+        kernels.add_weighted(self.walk, self.vectors, weights[0], weights[1], block.start, first, second)
 
 
 def _terms_of(walk: Transition, mask: int, ghosts: Ghosts) -> kernels.Terms:

@@ -5,17 +5,15 @@ the graph alone and their results are joined in order, so threads cannot change 
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 from scipy.sparse import csr_array
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Array, Bools, Floats
+from linkkit._runtime.arrays import Array, Bools, Floats, Ints, zeros
 from linkkit.graph import Adjacency
-from linkkit.rank.solvers.matrix import Update
+from linkkit.rank.solvers.matrix import MOST_STEPS, KrylovBasis
 from linkkit.rank.solvers.transition import Transition
 from linkkit.rank.solvers.vectors import fixed_point_scale, l1, scattered
 
@@ -32,7 +30,7 @@ class ScipyMatrix:
 
     def __init__(self, inlinks: Adjacency, is_source: Bools) -> None:
         self._is_source, self._is_weighted = is_source, inlinks.weights is not None
-        self._blocks = _row_blocks(inlinks, np.int64)
+        self._blocks = _row_blocks(inlinks)
 
     def times(self, values: Floats) -> Floats:
         def product(vector: Array) -> Array:
@@ -56,36 +54,33 @@ class ScipyMatrix:
 class ScipyPropagator:
     """A `Propagator`."""
 
-    steps_per_call = 12
-
     def __init__(self, walk: Transition) -> None:
-        self._is_source, self._blocks = walk.is_source, _row_blocks(walk.links, np.float64)
-        self._shares = scattered(walk.shares, walk.is_source)
+        self._matrix, self._shares = ScipyMatrix(walk.links, walk.is_source), walk.shares
+        self._sources = np.flatnonzero(walk.is_source)
+        self._room = zeros(MOST_STEPS * len(walk.shares)).reshape(MOST_STEPS, -1)
 
-    def propagate(self, mass: Floats, norm: float, steps: int, update: Update) -> None:
-        mass, shares = scattered(mass, self._is_source), self._shares
-        total, carried, next_carried = mass.copy(), mass * shares, np.empty_like(mass)
-
-        def step(carried: Floats, next_carried: Floats, block: _RowBlock) -> None:
-            rows, matrix = block
-            np.add(mass[rows], matrix @ carried, out=total[rows])
-            np.multiply(total[rows], shares[rows], out=next_carried[rows])
-
-        def last_step(block: _RowBlock) -> None:
-            np.subtract(total[block.rows], block.matrix @ carried, out=mass[block.rows])
-
-        for _ in range(steps - 1):
-            resources.run_all(partial(step, carried, next_carried), self._blocks)
-            carried, next_carried = next_carried, carried
-        resources.run_all(last_step, self._blocks)
-        update.added[:], update.removed[:] = total[self._is_source], mass[self._is_source]
+    def propagate(self, mass: Floats, norm: float, steps: int) -> KrylovBasis:
+        for vector in self._room[:steps]:
+            mass = vector[:] = self._matrix.times(mass * self._shares)[self._sources]
+        return _Basis(self._room[:steps])
 
 
-def _row_blocks(links: Adjacency, unit: DTypeLike) -> list[_RowBlock]:
-    """Blocks of about `_BLOCK_LINKS` links. Those without weights share one array of ones, of type `unit`."""
+class _Basis(NamedTuple):
+    vectors: Floats
+
+    def at(self, places: Ints) -> Floats:
+        return self.vectors[:, places]
+
+    def add_weighted(self, weights: Floats, block: slice, first: Floats, second: Floats) -> None:
+        for total, row in zip((first, second), weights, strict=True):
+            total += np.einsum("i,ij", row, self.vectors[:, block])
+
+
+def _row_blocks(links: Adjacency) -> list[_RowBlock]:
+    """Blocks of about `_BLOCK_LINKS` links. Those without weights share one array of ones."""
     ranges = [(rows, links.offsets[rows.start : rows.stop + 1]) for rows in links.blocks(_BLOCK_LINKS)]
     longest = max((offsets[-1] - offsets[0] for _, offsets in ranges), default=0)
-    ones = np.ones(longest if links.weights is None else 0, unit)
+    ones = np.ones(longest if links.weights is None else 0, np.int64)
     blocks = []
     for rows, offsets in ranges:
         span = slice(offsets[0], offsets[-1])

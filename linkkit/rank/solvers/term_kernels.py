@@ -22,6 +22,8 @@ _LOOK_AHEAD, _LINE = 256, 8
 _TOTALS = _TILE + 1
 PADDING = _TILE + _LOOK_AHEAD
 """The number of empty terms after the last, which let every tile be whole."""
+VECTORS_AT_ONCE = 4
+"""`add_weighted` takes a multiple of this many weights."""
 _COPIES_AHEAD = np.uint64(32)
 _ONE, HALF, LOW_HALF = np.uint64(1), np.uint64(32), np.uint64(2**32 - 1)
 
@@ -75,6 +77,14 @@ class Walk(NamedTuple):
     has_far_terms: bool
 
 
+class Vectors(NamedTuple):
+    """Several vectors as `accumulate` makes them, in one array."""
+
+    sums: Ints
+    starts: Ints
+    scale: float
+
+
 @kernel
 def find_runs(rows: Rows, slots: Array, ends: Ints, words: Array) -> int:
     """Write these rows' runs, and where each row's end. Returns how many there are."""
@@ -115,6 +125,7 @@ def accumulate(
     """Put `values * factors` in these sources' slots: as prefix sums, unless there is a mask."""
     for start in range(sources[0], sources[1], CHUNK):
         slots, own, total = sums[start + start // CHUNK + 1 :], factors[start:], 0
+        sums[start + start // CHUNK] = 0
         for place, value in enumerate(values[start : start + CHUNK]):
             total = (0 if mask else total) + int(np.rint(value * scale * own[np.uint64(place)]))
             slots[np.uint64(place)] = total
@@ -144,16 +155,18 @@ def gather(runs: Terms, sums: Ints, scale: float, result: Floats, rows: RowRange
 
 
 @kernel
-def step(walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, rows: RowRange) -> None:
-    """Add `mass` to the rows' sums, `accumulate` that times their shares, and copy it while it is cached."""
+def step(walk: Walk, sums: Ints, next_sums: Ints, rows: RowRange) -> None:
+    """`accumulate` the rows' sums times their shares, and copy the result while it is cached."""
     for start in range(rows[0], rows[1], NEAR):
         some = start, min(start + NEAR, rows[1])
-        _step(walk, scale, mass, sums, next_sums, some)
+        for row in range(some[0], some[1], CHUNK):
+            next_sums[row + row // CHUNK] = 0  # a ghost may have been here
+        _step(walk, sums, next_sums, some)
         copy_to_ghosts(walk.copies, next_sums, some)
 
 
 @kernel
-def _step(walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, rows: RowRange) -> None:
+def _step(walk: Walk, sums: Ints, next_sums: Ints, rows: RowRange) -> None:
     (_, ends, words), mask, shares = walk.terms, walk.mask, walk.shares
     row, stop = np.uint64(rows[0]), np.uint64(rows[1])
     totals, before, carried, chunk = stack_array(_TOTALS), 0, 0, np.uint64(CHUNK)
@@ -164,7 +177,7 @@ def _step(walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, r
         while row < stop and np.uint32(ends[row] - first) <= _TILE:
             total = totals[np.uint32(ends[row] - first)]
             share = shares[0] if mask else shares[row]
-            value = int(np.rint((mass[row] * scale + (total - before) * gain) * share))
+            value = int(np.rint((total - before) * gain * share))
             carried = (carried if row % chunk and not mask else 0) + value
             next_sums[row + row // chunk + _ONE] = carried
             preload(sums, row + np.uint64(2 * NEAR))
@@ -172,25 +185,37 @@ def _step(walk: Walk, scale: float, mass: Floats, sums: Ints, next_sums: Ints, r
 
 
 @kernel
-def finish(
+def add_weighted(
     walk: Walk,
-    scale: float,
-    mass: Floats,
-    sums: Ints,
-    next_sums: Ints,
-    added: Floats,
-    removed: Floats,
-    sources: RowRange,
+    vectors: Vectors,
+    weights: Floats,
+    other_weights: Floats,
+    first_source: int,
+    result: Floats,
+    other_result: Floats,
 ) -> None:
-    """Undo `accumulate`. `added` is what the last step set out from, and `removed` is that less its sums."""
-    mask, shares = walk.mask, walk.shares
-    for start in range(sources[0], sources[1], CHUNK):
-        first = np.uint64(start // CHUNK)
-        for source in range(np.uint64(start), np.uint64(min(start + CHUNK, sources[1]))):
-            slot, unit = first + source, 1 / (scale * shares[source])
-            old = sums[slot + _ONE] - (0 if mask else sums[slot])
-            new = next_sums[slot + _ONE] - (0 if mask else next_sums[slot])
-            added[source], removed[source] = old * unit, mass[source] - (new - old) * unit
+    """Undo `accumulate`, and add two weighted sums of the vectors, from the start of a chunk on."""
+    kept = 0 if walk.mask else -1
+    totals, others = stack_array(CHUNK).view(np.float64), stack_array(CHUNK).view(np.float64)
+    for start in range(0, len(result), CHUNK):
+        source, count = first_source + start, np.uint64(min(CHUNK, len(result) - start))
+        for place in range(count):
+            totals[place] = others[place] = 0.0
+        first = np.uint64(source + source // CHUNK)
+        for group in range(0, len(weights), VECTORS_AT_ONCE):
+            for place in range(count):
+                total, other = totals[place], others[place]
+                for member in range(VECTORS_AT_ONCE):
+                    number = np.uint64(group + member)
+                    slot = np.uint64(vectors.starts[number]) + first + place
+                    value = vectors.sums[slot + _ONE] - (vectors.sums[slot] & kept)
+                    total, other = total + weights[number] * value, other + other_weights[number] * value
+                totals[place], others[place] = total, other
+        shares, out, other_out = walk.shares[source:], result[start:], other_result[start:]
+        for place in range(count):
+            unit = 1 / (vectors.scale * shares[place])
+            out[place] += totals[place] * unit
+            other_out[place] += others[place] * unit
 
 
 @kernel
