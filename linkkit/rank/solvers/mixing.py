@@ -77,7 +77,7 @@ class Mixer:
         residual, least = self._residual, norm / _SAMPLE_SIZE
 
         def large_in(block: slice) -> Ints:
-            return block.start + np.flatnonzero((residual[block] > least) | (residual[block] < -least))
+            return np.flatnonzero((residual[block] > least) | (residual[block] < -least)) + int(block.start)
 
         return np.concatenate(list(resources.imap(large_in, spans(len(residual), 4 * BLOCK))))
 
