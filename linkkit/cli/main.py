@@ -8,12 +8,11 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
-from types import FrameType
 
 import click
 
 from linkkit import __version__, errors
-from linkkit.cli import commands, messages, sections
+from linkkit.cli import commands, messages, sections, signals
 from linkkit.cli.base import COMMAND_CONTEXT, Group
 from linkkit.cli.flags import with_flags
 from linkkit.rank import SCORES
@@ -24,8 +23,6 @@ _STATUS_OF: dict[type[errors.LinkkitError], int] = {
     errors.NotConvergedError: 4,
     errors.StoreBusyError: 75,
 }
-_SIGNALLED = 128
-_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 _TASKS = {
     "Keep a crawl's links": ("ingest", "info", "undo", "compact", "forget", "verify", "repair"),
     "Choose what to crawl next": ("select", "explain", "status"),
@@ -108,9 +105,9 @@ def run(arguments: Sequence[str]) -> int:
         status = next((status for kind, status in _STATUS_OF.items() if isinstance(error, kind)), 1)
         return _fail(with_flags(str(error), context.meta.get(COMMAND_CONTEXT, context)), status)
     except BrokenPipeError:
-        return _SIGNALLED + signal.SIGPIPE
+        return signals.SIGNALLED + signal.SIGPIPE
     except KeyboardInterrupt:
-        return _SIGNALLED + signal.SIGINT
+        return signals.SIGNALLED + signal.SIGINT
     except OSError as error:
         cause = error.strerror or str(error)
         return _fail(f"{error.filename}: {cause}" if error.filename else cause, 1)
@@ -129,9 +126,7 @@ def main() -> None:
     # Arrow's allocator would otherwise keep the memory that one stage frees, while numpy asks for more.
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "0")
     _replace_closed_streams()
-    for number in _ENDING_SIGNALS:
-        if signal.getsignal(number) == signal.SIG_DFL:  # under nohup, SIGHUP stays ignored
-            signal.signal(number, _unwind)
+    signals.exit_by_exception()
     # Nearly every object is made by an import and lives to the end, so looking for cycles is mostly waste.
     gc.set_threshold(100_000)
     status = run(sys.argv[1:])
@@ -152,13 +147,6 @@ def _replace_closed_streams() -> None:
         os.dup2(writer, reader)  # which closes the only reader
         sys.stdout = os.fdopen(reader, "w")
     sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w")
-
-
-def _unwind(number: int, _frame: FrameType | None) -> None:
-    """Exit by an exception, so that temporary files are removed on the way out."""
-    for ending in _ENDING_SIGNALS:  # a second exception during the clean-up could leave a lock held
-        signal.signal(ending, lambda *_: None)
-    raise SystemExit(_SIGNALLED + number)
 
 
 def _fail(message: str, status: int) -> int:
