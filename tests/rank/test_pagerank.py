@@ -94,6 +94,14 @@ def test_a_short_cycle_is_solved_at_once_at_any_damping(path, length):
     assert distance(scores, dense_solve(graph, 0.999)) <= 1e-9
 
 
+def test_a_large_star_is_solved_at_once_at_a_high_damping(path):
+    count, damping = 65_536, 0.99999
+    hub, leaves = np.zeros(count - 1, int), np.arange(1, count)
+    graph = numbered_graph(count, [*hub, *leaves], [*leaves, *hub])
+    scores = pagerank(graph, damping=damping, tol=1e-8, max_iterations=100)
+    assert scores[0] == pytest.approx((damping + (1 - damping) / count) / (1 + damping), abs=1e-8)
+
+
 def test_the_few_long_cycles_of_a_real_crawl_do_not_stall_the_mixing(public_data):
     graph = api.load(public_data / "cnr-2000" / "cnr-2000.graph")
     scores = pagerank(graph, damping=0.99, max_iterations=900)  # the power method takes over 2,000

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # In links plus ten for each node. Reading a graph of this size from text has loaded kernels already.
 TUNED_SIZE = 4_000_000
-# Each step keeps a vector. A cycle of pages whose length divides this number is solved soonest.
+# A longer round needs fewer passes in all, but each of its steps keeps a vector.
 MOST_STEPS = 12
 
 
@@ -40,6 +40,8 @@ class KrylovBasis(Protocol):
 
 
 class Propagator(Protocol):
+    """Pushes mass along the links."""
+
     def propagate(self, mass: Floats, norm: float, steps: int) -> KrylovBasis:
         """The vectors of up to `MOST_STEPS` steps, good until the next call. `norm` is the mass's in L1."""
 
