@@ -117,13 +117,15 @@ def _correction(
     walk: Transition, links: Propagator, residual: Floats, goal: float, stopping: Stopping
 ) -> Floats:
     """Solve `e = residual + dPe`, until too little of the residual is left. `residual` is overwritten."""
-    mixer, steps = Mixer(links, walk.damping, residual), MOST_STEPS
-    while (size := mixer.residual_norm) and (steps := int(min(steps, stopping.spare_iterations))):
+    mixer = Mixer(links, walk.damping, residual)
+    error, rate = walk.error_after(mixer.residual_norm, mixer.residual_norm), math.log(walk.damping)
+    while (size := mixer.residual_norm) and stopping.spare_iterations:
+        steps = math.ceil(min(max(math.log(goal / error) / rate, 1), MOST_STEPS, stopping.spare_iterations))
         left = mixer.advance(steps)
         whole = _total_after(walk, left.correction_sum)
         error = walk.error_after(left.residual_norm, left.residual_sum) / whole
         stopping.count(steps, error)
         if error <= goal or left.residual_norm >= size:
             break
-        steps = min(math.ceil(steps * math.log(goal / error, left.residual_norm / size)), MOST_STEPS)
+        rate = math.log(left.residual_norm / size) / steps
     return mixer.correction

@@ -12,7 +12,7 @@ from linkkit._runtime import resources
 from linkkit._runtime.arrays import spans
 from linkkit.errors import NotConvergedError, UsageError
 from linkkit.rank.pagerank import pagerank
-from linkkit.rank.solvers.matrix import MOST_STEPS, matrix_for, propagator_for
+from linkkit.rank.solvers.matrix import MOST_STEPS, Mixture, Solution, matrix_for, propagator_for
 from linkkit.rank.solvers.sums import out_weights
 from linkkit.rank.solvers.transition import Transition
 from tests.graphs import SAMPLES, numbered_graph
@@ -166,11 +166,14 @@ def test_steps_and_their_weighted_sums_match_scipy(path, count, weighted, steps,
     vectors, weights = [random.normal(size=sources)], random.normal(size=(2, steps))
     for _ in range(steps):
         vectors.append(step @ vectors[-1])
-    ours, sums = propagated(graph, vectors[0], steps), np.ones((2, sources))
-    for block in spans(sources, 1 << 11):
-        ours.add_weighted(weights, block, *sums[:, block])
+    ours, solution = propagated(graph, vectors[0], steps), random.normal(size=(4, sources))
+    correction, residual, *last = solution.copy()
+    added, removed = 0.5 * np.array(last) + 3 * residual + weights @ vectors[1:]
+    correction, residual, mixture = correction + added, residual - removed, Mixture(0.5, 3.0, *weights)
+    totals = [ours.update(Solution(*solution), mixture, block) for block in spans(sources, 1 << 11)]
     np.testing.assert_allclose(ours.at(np.arange(sources)), vectors[1:], atol=1e-8)
-    np.testing.assert_allclose(sums, 1 + weights @ vectors[1:], atol=1e-8)
+    np.testing.assert_allclose(solution, [correction, residual, added, removed], atol=1e-8)
+    assert np.sum(totals, 0) == pytest.approx([abs(residual).sum(), residual.sum(), correction.sum()])
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -4,7 +4,7 @@ The matrix has a row for every node, which holds its inlinks, and a column for e
 has outlinks. The other nodes are dangling. Products give the same bits on any number of threads.
 """
 
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from linkkit._runtime import tuning
 from linkkit._runtime.arrays import Bools, Floats, Ints
@@ -29,14 +29,38 @@ class Matrix(Protocol):
         """For each source, the sum of the values of the nodes that it links to."""
 
 
+class Solution(NamedTuple):
+    """PageRank's correction so far, and what the last update added to it and removed from its residual."""
+
+    correction: Floats
+    residual: Floats
+    added: Floats
+    removed: Floats
+
+
+class Mixture(NamedTuple):
+    """An update, as the weights of the last update, of the residual, and of a basis in its two parts."""
+
+    of_last: float
+    of_residual: float
+    to_add: Floats
+    to_remove: Floats
+
+
+class Totals(NamedTuple):
+    residual_norm: float
+    residual_sum: float
+    correction_sum: float
+
+
 class KrylovBasis(Protocol):
     """The vectors Mx, M²x and so on, for a random walk's damped step M among the sources."""
 
     def at(self, places: Ints) -> Floats:
         """These entries of the vectors: a row for each step."""
 
-    def add_weighted(self, weights: Floats, block: slice, first: Floats, second: Floats) -> None:
-        """Add a block of two weighted sums of the vectors to two arrays. `weights` has a row for each."""
+    def update(self, solution: Solution, mixture: Mixture, block: slice) -> Totals:
+        """Apply a mixture to a block of the solution, in place."""
 
 
 class Propagator(Protocol):

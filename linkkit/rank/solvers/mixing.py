@@ -9,26 +9,21 @@ come from iteratively reweighted least squares, on a sample of the nodes.
 """
 
 import math
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Floats, Ints, spans, zeros
-from linkkit.rank.solvers.matrix import KrylovBasis, Propagator
+from linkkit.rank.solvers.matrix import KrylovBasis, Mixture, Propagator, Solution, Totals
 from linkkit.rank.solvers.vectors import BLOCK, l1
 
 # Fitting costs more for each node than a round does, so a small graph has a small sample.
 _SMALLEST_SAMPLE, _NODES_PER_SAMPLED, _LARGEST_SAMPLE = 1 << 8, 64, 1 << 12
-_REWEIGHTINGS = 4
+_MOST_OUTLIERS = 1 << 13
+_REWEIGHTINGS = 3
 # Large weights would magnify the rounding in the vectors.
 _RIDGE = 3e-3
-
-
-class Totals(NamedTuple):
-    residual_norm: float
-    residual_sum: float
-    correction_sum: float
 
 
 class Mixer:
@@ -36,7 +31,8 @@ class Mixer:
 
     def __init__(self, links: Propagator, damping: float, residual: Floats) -> None:
         self._links, self._damping, self._residual = links, damping, residual
-        self.correction, self._last_added, self._last_removed = (zeros(len(residual)) for _ in range(3))
+        self.correction = zeros(len(residual))
+        self._solution = Solution(self.correction, residual, zeros(len(residual)), zeros(len(residual)))
         self.residual_norm = l1(residual)
         self._sample_size = min(max(len(residual) // _NODES_PER_SAMPLED, _SMALLEST_SAMPLE), _LARGEST_SAMPLE)
         self._outliers = np.zeros(0, np.int64)
@@ -48,9 +44,7 @@ class Mixer:
         last_update, *_, plain = np.eye(steps + 1)
         totals = self._apply(basis, self._best_weights(basis, plain))
         if totals.residual_norm > self._damping**steps * self.residual_norm:
-            self._outliers = np.append(self._large(totals.residual_norm), self._outliers)[
-                : 2 * _LARGEST_SAMPLE
-            ]
+            self._outliers = np.append(self._large(totals.residual_norm), self._outliers)[:_MOST_OUTLIERS]
             self._apply(basis, -last_update)  # this takes the mixture back
             totals = self._apply(basis, plain)
         self.residual_norm = totals.residual_norm
@@ -60,15 +54,14 @@ class Mixer:
         """How much to take of the last update, and of the update for each number of steps."""
         places, counts = self._sample()
         residual, left = self._residual[places], basis.at(places)
-        columns = np.vstack([self._last_removed[places], residual - left]) / self.residual_norm * counts
+        columns = np.vstack([self._solution.removed[places], residual - left]) / self.residual_norm * counts
         target, changes = left[-1] / self.residual_norm * counts, np.zeros_like(plain)
         system = np.vstack([columns, target])
         ridge = _RIDGE * (1 - self._damping) * np.eye(len(system), len(plain))
         for _ in range(_REWEIGHTINGS):
             misses = np.abs(target - np.einsum("i,ij", changes, columns))
-            changes = _least_squares(
-                np.hstack([system / np.sqrt(misses + 0.1 * misses.mean() + 1e-30), ridge])
-            )
+            weighted = system / np.sqrt(misses + 0.1 * misses.mean() + 1e-30)
+            changes = _least_squares(np.hstack([weighted, ridge]))
         return np.asarray(plain + changes)
 
     def _sample(self) -> tuple[Ints, Ints]:
@@ -90,21 +83,9 @@ class Mixer:
         """Add a mixture to the correction, take it from the residual, and keep it as the last update."""
         # A term of the series is in every update that stops after it.
         of_terms = np.append(np.cumsum(weights[:0:-1])[::-1], 0)
-        of_vectors = np.array([of_terms[1:], -weights[1:]])
-
-        def apply(block: slice) -> Totals:
-            correction, residual = self.correction[block], self._residual[block]
-            added, removed = self._last_added[block], self._last_removed[block]
-            first_term = of_terms[0] * residual
-            for part in (added, removed):
-                part *= weights[0]
-                part += first_term
-            basis.add_weighted(of_vectors, block, added, removed)
-            correction += added
-            residual -= removed
-            return Totals(np.abs(residual).sum(), residual.sum(), correction.sum())
-
-        parts = resources.imap(apply, spans(len(self._residual), BLOCK))
+        mixture = Mixture(float(weights[0]), float(of_terms[0]), of_terms[1:], -weights[1:])
+        blocks = spans(len(self._residual), 2 * BLOCK)
+        parts = resources.imap(partial(basis.update, self._solution, mixture), blocks)
         return Totals(*map(math.fsum, zip(*parts, strict=True)))
 
 

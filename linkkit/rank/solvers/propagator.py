@@ -11,11 +11,11 @@ from linkkit._runtime.arrays import Array, Floats, Ints, offsets_from, zeros
 from linkkit.rank.solvers import term_kernels as kernels
 from linkkit.rank.solvers import terms
 from linkkit.rank.solvers.ghosts import Ghosts, most_ghosts
-from linkkit.rank.solvers.matrix import MOST_STEPS, KrylovBasis
+from linkkit.rank.solvers.matrix import MOST_STEPS, KrylovBasis, Mixture, Solution, Totals
 from linkkit.rank.solvers.term_kernels import CHUNK, RowRange
 from linkkit.rank.solvers.transition import Transition
-from linkkit.rank.solvers.vectors import elementwise
 
+# Rounded chances may add up to a little over 1.
 _LARGEST_SUM = 0.9 * 2.0**63
 
 
@@ -28,7 +28,7 @@ class TunedPropagator:
         if walk.links.weights is not None:
             # The mask leaves room for ghosts whether or not the budget does, so that weights round alike.
             mask = (1 << (slots + most_ghosts(sources)).bit_length()) - 1
-            shares = elementwise(np.asarray, np.broadcast_to(walk.damping, sources))
+            shares = np.ones(CHUNK)
         ghosts = Ghosts(sources, slots, mask)
         rows = _terms_of(walk, mask, ghosts)
         self._walk = kernels.Walk(rows, mask, shares, ghosts.copies(), ghosts.are_full)
@@ -61,12 +61,15 @@ class _Basis(NamedTuple):
     def at(self, places: Ints) -> Floats:
         sums, starts, scale = self.vectors
         slots = starts[: self.steps, None] + places + places // CHUNK
-        values = sums[slots + 1] - (0 if self.walk.mask else sums[slots])
-        return np.asarray(values / (scale * self.walk.shares[places]))
+        if self.walk.mask:
+            return np.asarray(sums[slots + 1] / scale)
+        return np.asarray((sums[slots + 1] - sums[slots]) / (scale * self.walk.shares[places]))
 
-    def add_weighted(self, weights: Floats, block: slice, first: Floats, second: Floats) -> None:
-        weights = np.hstack([weights, np.zeros((2, -self.steps % kernels.VECTORS_AT_ONCE))])
-        kernels.add_weighted(self.walk, self.vectors, weights[0], weights[1], block.start, first, second)
+    def update(self, solution: Solution, mixture: Mixture, block: slice) -> Totals:
+        padding = np.zeros(-self.steps % kernels.VECTORS_AT_ONCE)
+        to_add, to_remove = (np.append(weights, padding) for weights in (mixture.to_add, mixture.to_remove))
+        mixture = mixture._replace(to_add=to_add, to_remove=to_remove)
+        return Totals(*kernels.update(self.walk, self.vectors, solution, mixture, (block.start, block.stop)))
 
 
 def _terms_of(walk: Transition, mask: int, ghosts: Ghosts) -> kernels.Terms:
@@ -87,7 +90,7 @@ def _terms_of(walk: Transition, mask: int, ghosts: Ghosts) -> kernels.Terms:
             ends, words = terms.runs_in(rows, slots)
         else:
             ends, words = np.empty(len(rows.ids), np.int64), whole[starts[number] : starts[number + 1]]
-            kernels.weigh_links(rows, slots, links.weights, walk.out_weights, mask, ends, words)
+            kernels.weigh_links(rows, slots, links.weights, walk.out_weights, walk.damping, mask, ends, words)
         return ends, words, ghosts.far_terms(words, int(slots[block.start]), int(slots[block.stop - 1]))
 
     def with_ghosts() -> Iterator[terms.TermBlock]:

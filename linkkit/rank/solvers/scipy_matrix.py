@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Bools, Floats, Ints, zeros
 from linkkit.graph import Adjacency
-from linkkit.rank.solvers.matrix import MOST_STEPS, KrylovBasis
+from linkkit.rank.solvers.matrix import MOST_STEPS, KrylovBasis, Mixture, Solution, Totals
 from linkkit.rank.solvers.transition import Transition
 from linkkit.rank.solvers.vectors import fixed_point_scale, l1, scattered
 
@@ -71,9 +71,14 @@ class _Basis(NamedTuple):
     def at(self, places: Ints) -> Floats:
         return self.vectors[:, places]
 
-    def add_weighted(self, weights: Floats, block: slice, first: Floats, second: Floats) -> None:
-        for total, row in zip((first, second), weights, strict=True):
-            total += np.einsum("i,ij", row, self.vectors[:, block])
+    def update(self, solution: Solution, mixture: Mixture, block: slice) -> Totals:
+        correction, residual, added, removed = (vector[block] for vector in solution)
+        for part, weights in ((added, mixture.to_add), (removed, mixture.to_remove)):
+            part *= mixture.of_last
+            part += mixture.of_residual * residual + np.einsum("i,ij", weights, self.vectors[:, block])
+        correction += added
+        residual -= removed
+        return Totals(np.abs(residual).sum(), residual.sum(), correction.sum())
 
 
 def _row_blocks(links: Adjacency) -> list[_RowBlock]:

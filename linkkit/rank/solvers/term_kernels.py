@@ -13,6 +13,7 @@ import numpy as np
 
 from linkkit._runtime.arrays import Array, Floats, Ints
 from linkkit._runtime.jit import high_product, kernel, prefetch, preload, stack_array
+from linkkit.rank.solvers.matrix import Mixture, Solution
 
 CHUNK = 1 << 10
 _TILE = 1 << 11
@@ -23,7 +24,7 @@ _TOTALS = _TILE + 1
 PADDING = _TILE + _LOOK_AHEAD
 """The number of empty terms after the last, which let every tile be whole."""
 VECTORS_AT_ONCE = 4
-"""`add_weighted` takes a multiple of this many weights."""
+"""`update` takes a multiple of this many weights."""
 _COPIES_AHEAD = np.uint64(32)
 _ONE, HALF, LOW_HALF = np.uint64(1), np.uint64(32), np.uint64(2**32 - 1)
 
@@ -43,8 +44,8 @@ class Terms(NamedTuple):
     """A word for each term, row after row.
 
     A run has its first slot in the low half of a word, and the slot past its last in the high half.
-    A weighted link has the slot of its source's value in the bits of a mask, and above them its probability,
-    in units of 2**-63. So a `mask` of 0 means that there are no weights.
+    A weighted link has the slot of its source's value in the bits of a mask, and above them the chance that
+    it is followed, in units of 2**-63. So a `mask` of 0 means that there are no weights.
     """
 
     starts: Ints
@@ -72,7 +73,7 @@ class Walk(NamedTuple):
     mask: int
     """0 if the terms are runs."""
     shares: Floats
-    """What each source sends along a link, or with weights along all its links, for each unit that it has."""
+    """What each source sends along a link for each unit that it has. With weights, one chunk of ones."""
     copies: Copies
     has_far_terms: bool
 
@@ -102,9 +103,16 @@ def find_runs(rows: Rows, slots: Array, ends: Ints, words: Array) -> int:
 
 @kernel
 def weigh_links(
-    rows: Rows, slots: Array, weights: Floats, totals: Floats, mask: int, ends: Ints, words: Array
+    rows: Rows,
+    slots: Array,
+    weights: Floats,
+    totals: Floats,
+    damping: float,
+    mask: int,
+    ends: Ints,
+    words: Array,
 ) -> None:
-    """Like `find_runs`, for weighted links. Chances are rounded down, so that no source sends too much."""
+    """Like `find_runs`, for weighted links. Chances are rounded to the nearest that the mask allows."""
     end, last = np.uint64(0), np.uint64(len(weights) - 1)
     for place, row in enumerate(rows.ids):
         for link in range(np.uint64(rows.offsets[row]), np.uint64(rows.offsets[row + 1])):
@@ -113,7 +121,8 @@ def weigh_links(
             prefetch(totals, coming)
             source = rows.sources[link]
             chance = weights[link] / totals[source] if weights[link] else 0.0
-            words[end] = np.uint64(chance * (2.0**63 - 2**11)) & ~np.uint64(mask) | slots[source] + _ONE
+            units = min(chance * damping * 2.0**63 + mask / 2, 2.0**63 - 2**11)
+            words[end] = np.uint64(units) & ~np.uint64(mask) | slots[source] + _ONE
             end += _ONE
         ends[place] = end
 
@@ -124,7 +133,7 @@ def accumulate(
 ) -> None:
     """Put `values * factors` in these sources' slots: as prefix sums, unless there is a mask."""
     for start in range(sources[0], sources[1], CHUNK):
-        slots, own, total = sums[start + start // CHUNK + 1 :], factors[start:], 0
+        slots, own, total = sums[start + start // CHUNK + 1 :], factors[0 if mask else start :], 0
         sums[start + start // CHUNK] = 0
         for place, value in enumerate(values[start : start + CHUNK]):
             total = (0 if mask else total) + int(np.rint(value * scale * own[np.uint64(place)]))
@@ -171,51 +180,63 @@ def _step(walk: Walk, sums: Ints, next_sums: Ints, rows: RowRange) -> None:
     row, stop = np.uint64(rows[0]), np.uint64(rows[1])
     totals, before, carried, chunk = stack_array(_TOTALS), 0, 0, np.uint64(CHUNK)
     totals[_TILE] = 0
-    gain = 2.0 if mask else 1.0  # `high_product` takes a chance for half of what it is
     for first in _tiles(walk.terms, rows):
         _total_tile(words[first:], mask, walk.has_far_terms, sums, totals)
         while row < stop and np.uint32(ends[row] - first) <= _TILE:
             total = totals[np.uint32(ends[row] - first)]
-            share = shares[0] if mask else shares[row]
-            value = int(np.rint((total - before) * gain * share))
-            carried = (carried if row % chunk and not mask else 0) + value
+            if mask:
+                carried = 2 * (total - before)  # `high_product` takes a chance for half of what it is
+            else:
+                carried = (carried if row % chunk else 0) + int(np.rint((total - before) * shares[row]))
             next_sums[row + row // chunk + _ONE] = carried
             preload(sums, row + np.uint64(2 * NEAR))
             row, before = row + _ONE, total
 
 
 @kernel
-def add_weighted(
-    walk: Walk,
-    vectors: Vectors,
-    weights: Floats,
-    other_weights: Floats,
-    first_source: int,
-    result: Floats,
-    other_result: Floats,
+def update(
+    walk: Walk, vectors: Vectors, solution: Solution, mixture: Mixture, sources: RowRange
+) -> tuple[float, float, float]:
+    """`KrylovBasis.update`."""
+    to_add, to_remove = stack_array(CHUNK).view(np.float64), stack_array(CHUNK).view(np.float64)
+    residual_norm = residual_sum = correction_sum = 0.0
+    for start in range(sources[0], sources[1], CHUNK):
+        count = min(CHUNK, sources[1] - start)
+        _mix(vectors, walk.mask, mixture, start + start // CHUNK, to_add[:count], to_remove[:count])
+        shares = walk.shares[0 if walk.mask else start :]
+        correction, residual = solution.correction[start:], solution.residual[start:]
+        added, removed, places = solution.added[start:], solution.removed[start:], range(np.uint64(count))
+        for place in places:
+            unit, own = 1 / (vectors.scale * shares[place]), mixture.of_residual * residual[place]
+            plus = mixture.of_last * added[place] + own + unit * to_add[place]
+            minus = mixture.of_last * removed[place] + own + unit * to_remove[place]
+            added[place], removed[place] = plus, minus
+            correction[place], residual[place] = correction[place] + plus, residual[place] - minus
+        for place in places:  # sums in a fixed order would keep the loop above from being vectorised
+            residual_norm += abs(residual[place])
+            residual_sum += residual[place]
+            correction_sum += correction[place]
+    return residual_norm, residual_sum, correction_sum
+
+
+@kernel
+def _mix(
+    vectors: Vectors, mask: int, mixture: Mixture, first_slot: int, to_add: Floats, to_remove: Floats
 ) -> None:
-    """Undo `accumulate`, and add two weighted sums of the vectors, from the start of a chunk on."""
-    kept = 0 if walk.mask else -1
-    totals, others = stack_array(CHUNK).view(np.float64), stack_array(CHUNK).view(np.float64)
-    for start in range(0, len(result), CHUNK):
-        source, count = first_source + start, np.uint64(min(CHUNK, len(result) - start))
-        for place in range(count):
-            totals[place] = others[place] = 0.0
-        first = np.uint64(source + source // CHUNK)
-        for group in range(0, len(weights), VECTORS_AT_ONCE):
-            for place in range(count):
-                total, other = totals[place], others[place]
-                for member in range(VECTORS_AT_ONCE):
-                    number = np.uint64(group + member)
-                    slot = np.uint64(vectors.starts[number]) + first + place
-                    value = vectors.sums[slot + _ONE] - (vectors.sums[slot] & kept)
-                    total, other = total + weights[number] * value, other + other_weights[number] * value
-                totals[place], others[place] = total, other
-        shares, out, other_out = walk.shares[source:], result[start:], other_result[start:]
-        for place in range(count):
-            unit = 1 / (vectors.scale * shares[place])
-            out[place] += totals[place] * unit
-            other_out[place] += others[place] * unit
+    """Set the mixture's two weighted sums of the vectors, in one chunk."""
+    places, kept = range(np.uint64(len(to_add))), 0 if mask else -1
+    for place in places:
+        to_add[place] = to_remove[place] = 0.0
+    for group in range(0, len(mixture.to_add), VECTORS_AT_ONCE):
+        for place in places:
+            added, removed = to_add[place], to_remove[place]
+            for member in range(VECTORS_AT_ONCE):
+                number = np.uint64(group + member)
+                slot = np.uint64(vectors.starts[number] + first_slot) + place
+                value = vectors.sums[slot + _ONE] - (vectors.sums[slot] & kept)
+                added += mixture.to_add[number] * value
+                removed += mixture.to_remove[number] * value
+            to_add[place], to_remove[place] = added, removed
 
 
 @kernel
