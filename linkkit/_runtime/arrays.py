@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from linkkit._runtime import resources, tuning
+from linkkit._runtime import resources, sort_kernel, tuning
 from linkkit.errors import LinkkitError
 
 Array = NDArray[Any]
@@ -44,8 +44,6 @@ def run_starts(*columns: Array) -> Bools:
 def sort_pairs(keys: Ints) -> None:
     """Sort in place int64 keys that each pack two 32-bit numbers, the first not negative."""
     if tuning.kernel_pays(len(keys) * SECONDS_SAVED_PER_KEY):
-        from linkkit._runtime import sort_kernel
-
         sort_kernel.sort_pairs(keys, np.empty_like(keys))
     else:
         keys.sort()

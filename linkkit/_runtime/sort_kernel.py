@@ -33,17 +33,27 @@ def sort_pairs(keys: Keys, spare: Keys) -> None:
 @kernel
 def sort_numbers(keys: Keys, spare: Keys) -> None:
     """Sort numbers that are near to one another, such as node ids, or pairs with one high half."""
-    if len(keys) > _SHORT:
-        _sort_by_half(keys, spare, 0)
-    else:
-        _insertion_sort(keys)
+    _sort(keys, spare, 0)
 
 
 @kernel
 def sort_by_high_half(keys: Keys, spare: Keys) -> None:
     """Keys with equal high halves end in order if they were in order."""
+    _sort(keys, spare, 32)
+
+
+@kernel
+def counts_to_starts(counts: Keys) -> None:
+    """Replace each count with the sum of those before it."""
+    total = 0
+    for place, count in enumerate(counts):
+        counts[np.uint64(place)], total = total, total + count
+
+
+@kernel
+def _sort(keys: Keys, spare: Keys, shift: int) -> None:
     if len(keys) > _SHORT:
-        _sort_by_half(keys, spare, 32)
+        _sort_by_half(keys, spare, shift)
     else:
         _insertion_sort(keys)
 
@@ -83,12 +93,11 @@ def _sort_by_half(keys: Keys, spare: Keys, shift: int) -> None:
 
 @kernel
 def _distribute(keys: Keys, out: Keys, base: int, shift: int, starts: Keys) -> None:
-    mask, total = len(starts) - 1, 0
+    mask = len(starts) - 1
     starts[:] = 0
     for key in keys:
         starts[np.uint64((key - base) >> shift & mask)] += 1
-    for digit in range(len(starts)):
-        starts[digit], total = total, total + starts[digit]
+    counts_to_starts(starts)
     for key in keys:
         bucket = np.uint64((key - base) >> shift & mask)
         out[np.uint64(starts[bucket])] = key

@@ -1,6 +1,6 @@
 """Compressed graphs: WebGraph's BVGraph, and the smaller archive form, `.lkz`.
 
-`is_compressed` is called on every GRAPH, so numba is imported only once there is something to decode.
+`is_compressed` is called on every GRAPH, so the decoders are imported only once there is something to decode.
 """
 
 import os

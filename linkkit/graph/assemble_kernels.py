@@ -4,7 +4,7 @@ import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
 from linkkit._runtime.jit import kernel
-from linkkit._runtime.sort_kernel import sort_numbers
+from linkkit._runtime.sort_kernel import counts_to_starts, sort_numbers
 
 _ONE = np.uint64(1)
 
@@ -20,7 +20,7 @@ def group_by_bucket(rows: Array, columns: Ints, shift: int, starts: Ints, keys: 
         if row >> bits >= np.uint64(len(cursors)):
             return False
         cursors[row >> bits] += 1
-    _to_starts(cursors)
+    counts_to_starts(cursors)
     for link, row in enumerate(rows):
         place = cursors[row >> bits]
         keys[np.uint64(place)] = np.int64(row) << 32 | columns[np.uint64(link)]
@@ -39,7 +39,7 @@ def sort_rows(
     for run, start in enumerate(starts):
         for key in keys[start : stops[run]]:
             degrees[np.uint64((key >> 32) - first_row)] += 1
-    _to_starts(degrees)
+    counts_to_starts(degrees)
     for run, start in enumerate(starts):
         for key in keys[start : stops[run]]:
             row = np.uint64((key >> 32) - first_row)
@@ -56,13 +56,6 @@ def sort_rows(
             count, last = count + (column != last), column
         degrees[np.uint64(place)], start = count - before, stop
     return count
-
-
-@kernel
-def _to_starts(counts: Ints) -> None:
-    total = 0
-    for place, count in enumerate(counts):
-        counts[np.uint64(place)], total = total, total + count
 
 
 @kernel

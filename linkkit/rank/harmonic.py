@@ -36,7 +36,7 @@ _SAMPLE_SIZE = 8 * 512
 # Nodes that are alike in distance to the centre and in node order reach the same nodes. So stratifying cuts a
 # sample's variance to about this share, except for a node that few members reach.
 _DESIGN_EFFECT, _FEW_MEMBERS = 0.1, 50
-_FARTHEST, _DANGLING = 60, 62
+_FARTHEST, _NO_PATH, _DANGLING = 60, 61, 62
 # Below this many nodes times links, plain searches are quick, and nothing has to be compiled.
 _KERNEL_WORK = 10_000_000
 # Exact sums are made of whole numbers of 1/_UNIT, so that equal scores are equal in any order of adding.
@@ -143,12 +143,12 @@ def _registers(hashes: Array) -> _Members:
 
 
 def _strata(graph: Graph, centre: int) -> Array:
-    """Each node's distance to the centre, up to `_FARTHEST`; one more with no path, two with no link."""
+    """Each node's distance to the centre, up to `_FARTHEST`, or else `_NO_PATH` or `_DANGLING`."""
     inverses, reached = _grow_balls(graph.inlinks, _bits(np.array([centre])))
 
     def stratum(inverses: Ints, reached: Floats, degrees: Ints) -> Array:
         distances = np.where(inverses > 0, np.minimum(_UNIT // np.maximum(inverses, 1), _FARTHEST), 1)
-        return np.select([degrees == 0, reached == 0], [_DANGLING, _FARTHEST + 1], distances).astype(np.uint8)
+        return np.select([degrees == 0, reached == 0], [_DANGLING, _NO_PATH], distances).astype(np.uint8)
 
     return elementwise(stratum, inverses, reached, graph.out_degrees, dtype=np.uint8)
 

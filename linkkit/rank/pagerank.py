@@ -100,7 +100,7 @@ def _solve(walk: Transition, stopping: Stopping) -> Floats:
 def _corrected(
     walk: Transition, links: Propagator, start: Floats | None, change: Floats, goal: float, stopping: Stopping
 ) -> Floats:
-    """The sources' scores after a correction for the change that a step makes to them. None is all 0."""
+    """Correct the sources' scores, given the change that a step makes to them. No `start` means all 0."""
     scores = _correction(walk, links, change, goal, stopping)
     whole = _total_after(walk, total(scores))
     if start is not None:

@@ -14,6 +14,7 @@ from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Ints, offsets_from, spooled
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import row_blocks
+from linkkit.structure import triangle_kernels as kernels
 
 # With fewer links than this, scipy's products are quick, and nothing has to be compiled.
 _KERNEL_LINKS = 100_000
@@ -54,8 +55,6 @@ def _by_products(graph: Graph) -> tuple[Ints, Ints]:
 
 
 def _by_kernels(graph: Graph) -> tuple[Ints, Ints]:
-    from linkkit.structure import triangle_kernels as kernels
-
     upward, degrees = _oriented(graph)
     scratch = threading.local()
 
@@ -75,8 +74,6 @@ def _by_kernels(graph: Graph) -> tuple[Ints, Ints]:
 
 def _oriented(graph: Graph) -> tuple[Adjacency, Ints]:
     """The graph with each edge only in the row of its lower end, and the undirected degrees."""
-    from linkkit.structure import triangle_kernels as kernels
-
     both = (graph.inlinks.offsets, graph.inlinks.indices, graph.outlinks.offsets, graph.outlinks.indices)
     blocks = row_blocks(graph.inlinks.offsets + graph.outlinks.offsets, 8 * _BLOCK_LINKS)
     degrees, lengths = np.zeros((2, graph.node_count), np.int32)

@@ -100,8 +100,7 @@ def preload(_typing: Any, array: Any, index: Any) -> Any:
 
 
 def _emit_prefetch(locality: int, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+    address = builder.bitcast(_address(context, builder, signature.args[0], arguments), cgutils.voidptr_t)
     for_reading, as_data = cgutils.int32_t(0), cgutils.int32_t(1)
     kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
     function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
@@ -113,9 +112,8 @@ def load_word(_typing: Any, data: Any, place: Any) -> Any:
     """The eight bytes from `data[place]` on, at any alignment and with no check of bounds."""
 
     def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        address = builder.gep(context.make_array(data)(context, builder, arguments[0]).data, [arguments[1]])
-        word = context.get_value_type(types.uint64)
-        return builder.load(builder.bitcast(address, word.as_pointer()), align=1)
+        address = _address(context, builder, data, arguments)
+        return builder.load(builder.bitcast(address, _I64.as_pointer()), align=1)
 
     return types.uint64(data, types.int64), emit
 
@@ -125,9 +123,8 @@ def high_product(_typing: Any, one: Any, other: Any) -> Any:
     """`one * other >> 64`, without overflow."""
 
     def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        wide = ir.IntType(128)
-        product = builder.mul(*(builder.sext(value, wide) for value in arguments))
-        return builder.trunc(builder.ashr(product, wide(64)), ir.IntType(64))
+        product = builder.mul(*(builder.sext(value, _I128) for value in arguments))
+        return builder.trunc(builder.ashr(product, _I128(64)), _I64)
 
     return types.int64(types.int64, types.int64), emit
 

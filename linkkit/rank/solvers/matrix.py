@@ -39,7 +39,10 @@ class Solution(NamedTuple):
 
 
 class Mixture(NamedTuple):
-    """An update, as the weights of the last update, of the residual, and of a basis in its two parts."""
+    """An update, as a weighted sum of the last update, the residual and the vectors of a `KrylovBasis`.
+
+    The vectors have two sets of weights: for what is added to the correction, and removed from the residual.
+    """
 
     of_last: float
     of_residual: float

@@ -11,6 +11,7 @@ import numpy as np
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Floats, Ints, spans, spooled, zeros
 from linkkit.graph import Adjacency
+from linkkit.rank.solvers.link_kernels import Inlinks, sum_columns, sum_rows
 from linkkit.rank.solvers.matrix import is_large
 from linkkit.rank.solvers.vectors import blockwise, elementwise
 
@@ -26,8 +27,6 @@ def row_sums(links: Adjacency, values: Floats) -> Floats:
     """The matrix times `values`, which has an entry for every node."""
     sums = zeros(links.node_count)
     if is_large(links):
-        from linkkit.rank.solvers.link_kernels import Inlinks, sum_rows
-
         rows = ((block.start, block.stop) for block in links.blocks())
         resources.run_all(partial(sum_rows, Inlinks.of(links), values, sums), rows)
     else:
@@ -58,7 +57,6 @@ def _add_pairwise(links: Adjacency, values: Floats, sums: Floats, block: slice) 
 
 def _compensated_column_sums(links: Adjacency) -> Floats:
     """Each half of the links needs a vector of its own, so two threads at most are used."""
-    from linkkit.rank.solvers.link_kernels import Inlinks, sum_columns
 
     def half(span: tuple[int, int]) -> Floats:
         sum_columns(Inlinks.of(links), sums := zeros(2 * links.node_count), span)

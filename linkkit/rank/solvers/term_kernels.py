@@ -197,7 +197,7 @@ def _step(walk: Walk, sums: Ints, next_sums: Ints, rows: RowRange) -> None:
 def update(
     walk: Walk, vectors: Vectors, solution: Solution, mixture: Mixture, sources: RowRange
 ) -> tuple[float, float, float]:
-    """`KrylovBasis.update`."""
+    """Apply a mixture to these sources' part of the solution, and return that part's `Totals`."""
     to_add, to_remove = stack_array(CHUNK).view(np.float64), stack_array(CHUNK).view(np.float64)
     residual_norm = residual_sum = correction_sum = 0.0
     for start in range(sources[0], sources[1], CHUNK):

@@ -19,11 +19,11 @@ R = TypeVar("R")
 BLOCK = 1 << 16
 
 
-def blockwise(function: Callable[..., R], *vectors: Array, size: int = BLOCK) -> list[R]:
+def blockwise(function: Callable[..., R], *vectors: Array) -> list[R]:
     """What `function` returns for each block of these vectors."""
-    if len(vectors[0]) <= size:
+    if len(vectors[0]) <= BLOCK:
         return [function(*vectors)]
-    blocks = spans(len(vectors[0]), size)
+    blocks = spans(len(vectors[0]), BLOCK)
     return list(resources.imap(lambda block: function(*(vector[block] for vector in vectors)), blocks))
 
 

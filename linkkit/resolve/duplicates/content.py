@@ -15,6 +15,7 @@ from linkkit.graph.adjacency import row_blocks
 from linkkit.graph.tables import texts_table
 from linkkit.resolve.duplicates.copies import Copies, join_canonicals, join_same_texts
 from linkkit.resolve.duplicates.parameters import Evidence
+from linkkit.resolve.duplicates.sketch_kernels import mark_first_occurrences
 from linkkit.resolve.duplicates.texts import Texts
 from linkkit.resolve.fetches import NO_PAGE, Fetches
 from linkkit.resolve.history import History
@@ -136,8 +137,6 @@ def first_occurrences(sketches: Array, domains: Ints) -> Bools:
     """Which hashes no earlier row of the same domain has. A domain's rows lie together."""
     first = np.zeros(sketches.size, bool)
     if tuning.kernel_pays(sketches.size * _SECONDS_SAVED_PER_HASH):
-        from linkkit.resolve.duplicates.sketch_kernels import mark_first_occurrences
-
         bounds = np.append(np.flatnonzero(run_starts(domains)), len(domains)) * SKETCH_SIZE
         room = np.empty(4 * np.diff(bounds).max(initial=0), np.uint32)
         mark_first_occurrences(sketches.ravel(), bounds, first, room)

@@ -16,6 +16,7 @@ from linkkit.spark.load.blocks import Block
 from linkkit.spark.load.graph import PartitionedGraph
 from linkkit.spark.runtime.results import Result
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
+from linkkit.structure.triangle_kernels import close_wedges
 from linkkit.structure.triangles import triangle_table
 
 _SCHEMA = pa.schema(
@@ -84,8 +85,6 @@ def _answer(block: int, inbox: Inbox) -> Iterator[Message]:
 
 
 def _count_triangles(block: int, inbox: Inbox) -> Iterator[Message]:
-    from linkkit.structure.triangle_kernels import close_wedges
-
     lower, higher = _joined(
         sorted((part for part in inbox["edges"] if len(part[0])), key=lambda part: part[0][0])
     )
