@@ -1,5 +1,6 @@
 """docs/commands.md, from each command's --help. `make reference` writes it."""
 
+import re
 from collections import Counter
 from itertools import chain
 
@@ -10,9 +11,12 @@ from linkkit.cli.sections import OWN, RUNNING, records_by_heading, write_options
 
 INTRODUCTION = """# Commands
 
-This page is made from `--help` by `make reference`. Options that several commands share are described once,
-[at the end](#shared-options). Every command takes those for [running](#running).
+This page is made by `make reference` from each command's `--help`, which also has examples. Options that several
+commands share are described once, [at the end](#shared-options). Every command takes those for [running](#running).
+Every command that reads a graph takes those for [choosing links](#choosing-links) and
+[reading input files](#reading-input-files).
 """
+OF_EVERY_GRAPH = {"Choosing links", "Reading input files"}
 
 
 def contexts(parent=None):
@@ -54,12 +58,13 @@ def shared_options(commands):
 
 def command_section(context, shared):
     """A command's help with its own options, and then the names of the shared ones."""
-    own, others = {}, []
-    for heading, records in records_by_heading(context).items():
+    own, others, sections = {}, [], records_by_heading(context)
+    implied = {RUNNING, *(OF_EVERY_GRAPH if sections.keys() >= OF_EVERY_GRAPH else ())}
+    for heading, records in sections.items():
         common = [record for record in records if record in shared.get(heading, ())]
         if rest := [record for record in records if record not in common]:
             own[heading] = rest
-        if common and heading != RUNNING:
+        if common and heading not in implied:
             link = f"[{heading[0].lower()}{heading[1:]}](#{heading.lower().replace(' ', '-')})"
             flags = ", ".join(f"`{flag_of(record)}`" for record in common)
             others.append(link if len(common) == len(shared[heading]) else f"{link} ({flags})")
@@ -68,7 +73,8 @@ def command_section(context, shared):
     context.command.format_help_text(context, formatter)
     write_options(own, formatter)
     also = f"\nShared options: {', '.join(others)}.\n" if others else ""
-    return f"## {context.command_path.removeprefix('linkkit ')}\n\n{fenced(formatter)}{also}"
+    text = re.sub(r"\n  Examples?:\n(?:    .*\n)+", "", fenced(formatter))
+    return f"## {context.command_path.removeprefix('linkkit ')}\n\n{text}{also}"
 
 
 def flag_of(record):
