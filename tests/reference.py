@@ -11,9 +11,9 @@ from linkkit.cli.sections import OWN, RUNNING, records_by_heading, write_options
 
 INTRODUCTION = """# Commands
 
-This page is made by `make reference` from each command's `--help`, which also has examples. Options that several
-commands share are described once, [at the end](#shared-options). Every command takes those for [running](#running).
-Every command that reads a graph takes those for [choosing links](#choosing-links) and
+This page is made by `make reference` from each command's `--help`, which also has examples. Options that
+several commands share are described once, [at the end](#shared-options). Every command takes those for
+[running](#running). Every command that reads a graph takes those for [choosing links](#choosing-links) and
 [reading input files](#reading-input-files).
 """
 OF_EVERY_GRAPH = {"Choosing links", "Reading input files"}
