@@ -1,7 +1,7 @@
-"""What every command shares: the run options, and a way to pass a group of options as one object."""
+"""What every command shares: the run options, and the guarding of its inputs and outputs."""
 
-import dataclasses
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -10,10 +10,9 @@ import click
 from linkkit._runtime import files, resources
 from linkkit._runtime.no_pandas import hide_pandas_from_arrow
 from linkkit.cli import config, messages, sections
-from linkkit.cli.values import BASENAME, FILE, SIZE
+from linkkit.cli.options import Bundle, Single, option
+from linkkit.cli.values import BASENAME, POSITIVE
 from linkkit.options import STDIN
-
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 COMMAND_CONTEXT = "linkkit.context"
 """The key in `Context.meta` of the context of the command that is running."""
@@ -86,58 +85,28 @@ def _run_options() -> list[click.Parameter]:
         if isinstance(ctx.command, Command) and not ctx.resilient_parsing:
             ctx.default_map = config.defaults_for(ctx, ctx.meta["config"])
 
-    run = functools.partial(
-        sections.SectionOption, section=sections.RUNNING, expose_value=False, callback=remember
-    )
-    return [
-        run(
-            ["--config"],
-            type=FILE,
-            multiple=True,
-            is_eager=True,
-            callback=configure,
-            help=f"Read defaults from this TOML file, after any in ${config.VARIABLE}.",
-        ),
-        run(
-            ["--threads"],
-            type=click.IntRange(1),
-            metavar="N",
-            help="Default: the cores this process may use.",
-        ),
-        run(["--memory"], type=SIZE, help="Budget, such as 4G. Default: 60% of what this process may use."),
-        run(["-v", "--verbose"], is_flag=True, help="Say what is being done."),
-        run(["-q", "--quiet"], is_flag=True, help="Drop warnings and progress bars."),
+    run = functools.partial(option, section=sections.RUNNING, expose_value=False, callback=remember)
+    from_files = f"Read defaults from this TOML file, after any in ${config.VARIABLE}."
+    options = [
+        run("--config PATH", from_files, multiple=True, is_eager=True, callback=configure),
+        run("--threads N", "Default: the cores this process may use.", type=POSITIVE),
+        run("--memory SIZE", "Budget, such as 4G. Default: 60% of what this process may use."),
+        run("-v --verbose", "Say what is being done."),
+        run("-q --quiet", "Drop warnings and progress bars."),
     ]
+    return [parameter for one in options for parameter in one.parameters(one.name)]
 
 
-wait_option = click.option("--wait", is_flag=True, help="Wait for another writer, rather than exit with 75.")
+def command(function: Callable[..., None]) -> Command:
+    """The command that is named after a function. Its docstring is the help, and its defaults the options."""
+    signature = inspect.signature(function).parameters.values()
+    declared = [one for one in signature if isinstance(one.default, Single | Bundle)]
+
+    def call(**given: Any) -> None:
+        function(**{one.name: one.default.value(one.name, given) for one in declared})
+
+    parameters = [found for one in declared for found in one.default.parameters(one.name, one.annotation)]
+    return Command(function.__name__, callback=call, params=parameters, help=function.__doc__)
 
 
-def section(heading: str) -> Callable[..., Decorator]:
-    """`click.option` for the options under one heading."""
-    return functools.partial(click.option, cls=sections.SectionOption, section=heading)
-
-
-def bundle(name: str, cls: type, *options: Decorator) -> Decorator:
-    """Declare `options`, and pass those that are fields of the dataclass `cls` as one argument, `name`.
-
-    An option that was not given leaves the field at its default.
-    """
-
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(function)
-        def bundled(**arguments: Any) -> Any:
-            values = {field.name: arguments.pop(field.name, None) for field in dataclasses.fields(cls)}
-            given = {field: value for field, value in values.items() if value is not None}
-            return function(**arguments, **{name: cls(**given)})
-
-        return stack(*options)(bundled)
-
-    return decorate
-
-
-def stack(*decorators: Decorator) -> Decorator:
-    """Several decorators as one, in the order in which they would be written."""
-    return lambda function: functools.reduce(
-        lambda inner, outer: outer(inner), reversed(decorators), function
-    )
+wait_option = option("--wait", "Wait for another writer, rather than exit with 75.")

@@ -1,20 +1,16 @@
 """For the commands that select: GRAPH may be a crawl's folder, whose options and scope then hold."""
 
-import click
+from typing import Any
 
 from linkkit import api
 from linkkit.cli import config
-from linkkit.cli.base import Decorator
 from linkkit.cli.inputs import GraphSource, graph_source
-from linkkit.cli.values import FILE
+from linkkit.cli.options import argument
 from linkkit.selection import SelectOptions
 
 
-def crawl_argument(metavar: str | None = None, required: bool = True) -> Decorator:
-    read = config.read_folder_config
-    return graph_source(
-        click.argument("graph", metavar=metavar, type=FILE, required=required, is_eager=True, callback=read)
-    )
+def crawl_argument(usage: str) -> Any:
+    return graph_source(argument(usage, "graph", is_eager=True, callback=config.read_folder_config))
 
 
 def selection_of(source: GraphSource, choice: SelectOptions) -> "api.Selection":

@@ -1,53 +1,43 @@
 """What `evaluate`, `stability`, `simulate` and `learn` share."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from linkkit import api
-from linkkit.cli.base import bundle, section
 from linkkit.cli.inputs import GraphSource
+from linkkit.cli.options import bundle, section
 from linkkit.cli.output import Output
-from linkkit.cli.values import FILE
-from linkkit.evaluate import DEPTH, GAINS, JudgeOptions
+from linkkit.cli.values import POSITIVE, Parsed
+from linkkit.evaluate import GAINS, JudgeOptions
 from linkkit.options import GraphOptions
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
-class _Gains(click.ParamType):  # type: ignore[type-arg]
-    name = "gains"
-
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> tuple[float, ...]:
-        try:
-            return tuple(map(float, value.replace(",", " ").split()))
-        except ValueError:
-            self.fail(f"{value!r} is not a list of numbers, such as 0,1,3,7.", param, ctx)
+def _parse_gains(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, text.replace(",", " ").split()))
+    except ValueError:
+        raise ValueError(f"{text!r} is not a list of numbers, such as 0,1,3,7") from None
 
 
 judging_option = section("Judging")
-judgments_option = judging_option(
-    "--judgments", type=FILE, help="TREC qrels, or a table of query, page, grade."
-)
+judgments_option = judging_option("--judgments PATH", "TREC qrels, or a table of query, page, grade.")
 gains_option = judging_option(
-    "--gains",
-    type=_Gains(),
-    metavar="G0,G1,...",
-    help=f"The gain of each grade from 0. Default: {','.join(f'{gain:g}' for gain in GAINS)}; "
+    "--gains G0,G1,...",
+    f"The gain of each grade from 0. Default: {','.join(f'{gain:g}' for gain in GAINS)}; "
     "for a run, the grade.",
+    type=Parsed("gains", _parse_gains),
 )
 judge_options = bundle(
-    "labels",
     JudgeOptions,
     judgments_option,
-    judging_option("--clicks", type=FILE, help="A page and its clicks on each line."),
-    judging_option("-k", type=click.IntRange(1), metavar="K", help=f"The depth of NDCG. Default: {DEPTH}."),
+    judging_option("--clicks PATH", "A page and its clicks on each line."),
+    judging_option("-k K", "The depth of NDCG. Default: $default.", type=POSITIVE),
     gains_option,
 )
-"""Passes a `JudgeOptions` as `labels`."""
 
 
 def optional_graph(source: GraphSource) -> "api.Graph | None":
@@ -56,11 +46,11 @@ def optional_graph(source: GraphSource) -> "api.Graph | None":
     return None if source.graph is None else source.load()
 
 
-def show_results(table: "pa.Table", out: Output, as_json: bool) -> None:
+def show_results(table: "pa.Table", out: Output) -> None:
     """Print a table of measures. A terminal shows all its rows, but leaves out the empty columns."""
-    if out.is_terminal and not as_json:
+    if out.is_terminal:
         from linkkit.cli.terminal import show_whole
 
         show_whole(table)
     else:
-        out.rows(table, as_json)
+        out.rows(table)

@@ -1,9 +1,8 @@
 """Standard output and `-o`: tables and summaries."""
 
-import functools
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -15,8 +14,7 @@ from linkkit._runtime import files
 from linkkit._runtime.files.formats import TABLE_FORMATS as TABLE_FORMATS
 from linkkit._runtime.files.formats import extension_of, format_of
 from linkkit.cli import sections
-from linkkit.cli.base import Decorator, bundle, section, stack
-from linkkit.cli.values import COUNT, FILE
+from linkkit.cli.options import bundle, section
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,15 +30,16 @@ class Output:
     format: str | None = None
     header: bool = False
     limit: int | None = None
+    as_json: bool = False
 
     @property
     def file(self) -> str | None:
         return None if self.output == "-" else self.output
 
     @property
-    def extension(self) -> str:
-        """The file's extension, such as `.html`, without that of its compression."""
-        return extension_of(self.file or "")
+    def is_json(self) -> bool:
+        """Whether a command that takes `--json` was given it, or an -o that ends in .json."""
+        return self.as_json or (not self.format and extension_of(self.file or "") == ".json")
 
     @property
     def chosen_format(self) -> str | None:
@@ -54,7 +53,7 @@ class Output:
     @property
     def is_terminal(self) -> bool:
         """Whether the output goes to a terminal with no format chosen, and so is an aligned table."""
-        return self.file is None and self.format is None and sys.stdout.isatty()
+        return self.file is None and self.format is None and not self.as_json and sys.stdout.isatty()
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
@@ -83,9 +82,9 @@ class Output:
         with self.open() as sink:
             write_table(rows.head(self.limit), sink, format, self.header)
 
-    def rows(self, table: "pa.Table", as_json: bool) -> None:
+    def rows(self, table: "pa.Table") -> None:
         """A small table, or its rows as a JSON array."""
-        if as_json:
+        if self.is_json:
             self.json(table.slice(0, self.limit).to_pylist())
         else:
             self.table(table)
@@ -100,11 +99,11 @@ class Output:
         with self.open() as sink:
             sink.write(page.encode(errors="backslashreplace"))
 
-    def summary(self, facts: Mapping[str, object], as_json: bool) -> None:
+    def summary(self, facts: Mapping[str, object]) -> None:
         """A few named values: a JSON object, or a `name, value` row for each."""
         import pyarrow as pa
 
-        if as_json:
+        if self.is_json:
             self.json(facts)
         elif self.is_terminal:
             from linkkit.cli.terminal import show_summary
@@ -115,54 +114,32 @@ class Output:
             self.table(pa.table({"name": list(facts), "value": pa.array(values, pa.string())}))
 
 
+class _TableOutput(Output):
+    def __init__(self, **fields: Any) -> None:
+        """Refuse an -o such as NAME.html, which is not a table format, before the command does its work."""
+        super().__init__(**fields)
+        if not self.format:
+            self.named_format(*TABLE_FORMATS)
+
+
 def keep_outputs() -> None:
     """Put the outputs in place now, for a command that is about to fail because of what they say."""
     files.commit()
 
 
 output_option = section(sections.OUTPUT)
-file_option = output_option("-o", "--output", type=FILE, help="Write to this file, if the command succeeds.")
-header_option = output_option("--header", is_flag=True, help="Name the columns in TSV and CSV.")
-limit_option = output_option("-n", "limit", type=COUNT, metavar="N", help="Keep the first N rows.")
+file_option = output_option("-o --output PATH", "Write to this file, if the command succeeds.")
+header_option = output_option("--header", "Name the columns in TSV and CSV.")
+limit_option = output_option("-n N", "Keep the first N rows.", "limit")
+json_option = output_option("--json", "Print JSON.", "as_json")
 
 
-def format_option(*formats: str, default: str = "tsv") -> Decorator:
-    return output_option(
-        "--format",
-        type=click.Choice(formats),
-        metavar="FORMAT",
-        help=f"{', '.join(formats)}. Default: by the extension of -o, else {default}.",
-    )
+def format_option(*formats: str, default: str = "tsv") -> Any:
+    text = f"$choices. Default: by the extension of -o, else {default}."
+    return output_option("--format FORMAT", text, type=click.Choice(formats))
 
 
-def _checking_extension(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Refuse an -o such as NAME.html, which is not a table format, before the command does its work."""
-
-    @functools.wraps(command)
-    def checked(out: Output, **arguments: object) -> Any:
-        if not out.format:
-            out.named_format(*TABLE_FORMATS)
-        return command(out=out, **arguments)
-
-    return checked
-
-
-def json_option(command: Callable[..., None]) -> Callable[..., None]:
-    """Passes `as_json`, which an -o that ends in .json sets too."""
-
-    @functools.wraps(command)
-    def deciding(as_json: bool, **arguments: object) -> None:
-        given = click.get_current_context().params
-        by_extension = not given.get("format") and Output(given.get("output")).extension == ".json"
-        command(as_json=as_json or by_extension, **arguments)
-
-    declare: Decorator = output_option("--json", "as_json", is_flag=True, help="Print JSON.")
-    return declare(deciding)
-
-
-whole_table_output = stack(
-    bundle("out", Output, file_option, format_option(*TABLE_FORMATS), header_option), _checking_extension
-)
-"""Passes an `Output` as `out`. It has no `-n`, for commands in which that means something else."""
-table_output = stack(limit_option, whole_table_output)
-"""Passes an `Output` as `out`, with `-n` as its `limit`."""
+def table_output(limit: bool = True, json: bool = False) -> Any:
+    """The `Output` of a command that prints a table. In some, `-n` is no limit, but means something else."""
+    always = file_option, format_option(*TABLE_FORMATS), header_option
+    return bundle(_TableOutput, *([limit_option] if limit else []), *always, *([json_option] if json else []))

@@ -14,6 +14,7 @@ import click
 
 from linkkit import api
 from linkkit.cli.inputs import GraphSource
+from linkkit.cli.options import option
 from linkkit.cli.output import Output
 from linkkit.options import STDIN
 
@@ -21,10 +22,8 @@ _BATCH_BYTES = 8 << 20
 # A program that sends this much at once is not waiting for each answer, so we may wait for a larger batch.
 _BULK_BYTES, _BULK_PAUSE_SECONDS = 4096, 0.02
 
-mark_ends_option = click.option(
-    "--mark-ends",
-    is_flag=True,
-    help="Close each answer with a row that has only the node; for an unknown node, an empty row.",
+mark_ends_option = option(
+    "--mark-ends", "Close each answer with a row that has only the node; for an unknown node, an empty row."
 )
 
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from linkkit.cli.base import bundle, section
 from linkkit.cli.inputs import GraphSource
+from linkkit.cli.options import bundle, section
 from linkkit.cli.output import Output
 from linkkit.errors import UsageError
 
@@ -74,14 +74,11 @@ def write_result(result: "Result", out: Output) -> None:
 
 _spark = section("Running on Spark")
 spark_options = bundle(
-    "spark",
     Spark,
     _spark(
-        "--spark",
+        "--spark MASTER",
+        "Run on Spark. -o is then a Parquet folder, unless its extension or --format says text.",
         "master",
-        metavar="MASTER",
-        help="Run on Spark. -o is then a Parquet folder, unless its extension or --format says text.",
     ),
-    _spark("--spark-conf", "settings", metavar="KEY=VALUE", multiple=True, help="A setting for Spark."),
+    _spark("--spark-conf KEY=VALUE", "A setting for Spark.", "settings"),
 )
-"""Passes a `Spark` as `spark`."""

@@ -10,7 +10,7 @@ import click
 from linkkit._runtime.quantities import parse_duration, parse_share, parse_size, parse_time
 
 
-class _Parsed(click.ParamType):  # type: ignore[type-arg]
+class Parsed(click.ParamType):  # type: ignore[type-arg]
     def __init__(self, name: str, parse: Callable[[str], object]) -> None:
         self.name, self._parse = name, parse
 
@@ -39,13 +39,15 @@ class _Count(click.IntRange):
             self.fail(f"{value!r} is not a count, such as 0 or 100.", param, ctx)
 
 
-SIZE = _Parsed("size", parse_size)
-DURATION = _Parsed("duration", parse_duration)
-SHARE = _Parsed("share", parse_share)
-TIME = _Parsed("time", parse_time)
-NODE = _Parsed("node", lambda text: os.fsencode(text).decode(errors="replace").strip())
+SIZE = Parsed("size", parse_size)
+DURATION = Parsed("duration", parse_duration)
+SHARE = Parsed("share", parse_share)
+TIME = Parsed("time", parse_time)
+NODE = Parsed("node", lambda text: os.fsencode(text).decode(errors="replace").strip())
 """A node's name. An argument may hold any bytes, and those that are not UTF-8 can name no node."""
 COUNT = _Count(0, 2**62)
+POSITIVE = click.IntRange(1)
+AMOUNT = FiniteRange(0)
 FILE = click.Path(readable=False, allow_dash=True)
 """A path that click does not check, so that a missing file is bad input (exit 1) and not bad usage (2)."""
 BASENAME = click.Path(readable=False)

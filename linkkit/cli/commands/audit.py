@@ -9,9 +9,10 @@ from linkkit import api
 from linkkit._runtime.files.formats import TABLE_FORMATS
 from linkkit._runtime.text import printable
 from linkkit.audit import EXAMPLES, LISTS
-from linkkit.cli.base import Command, bundle
+from linkkit.cli.base import command
 from linkkit.cli.commands.pages import sitemap_option
 from linkkit.cli.inputs import GraphSource, graph_argument
+from linkkit.cli.options import bundle, option
 from linkkit.cli.output import (
     Output,
     file_option,
@@ -22,41 +23,31 @@ from linkkit.cli.output import (
     limit_option,
     output_option,
 )
-from linkkit.cli.values import FILE
 from linkkit.errors import LinkkitError
 
 log = logging.getLogger(__name__)
 
+_Gate = Literal["error", "warning"]
+_LISTS = click.Choice([name.replace("_", "-") for name in LISTS])
 _INDENT = " " * 11
 _COLOURS = {"error": "red", "warning": "yellow", "notice": "blue", "mended": "green"}
 
 
-@click.command("audit", cls=Command)
-@graph_argument
-@click.option("--home", metavar="URL", help="The site's home page. Default: the crawl's one seed.")
-@sitemap_option
-@click.option(
-    "--fail-on", type=click.Choice(["error", "warning"]), help="Exit with 1 on a finding this grave."
-)
-@click.option("--baseline", type=FILE, help="The JSON of an earlier audit. Only new findings can fail.")
-@bundle("out", Output, limit_option, file_option, format_option(*TABLE_FORMATS), header_option)
-@output_option(
-    "--list",
-    "list_name",
-    type=click.Choice([name.replace("_", "-") for name in LISTS]),
-    metavar="NAME",
-    help=f"Print one list in full, as a table: {', '.join(LISTS).replace('_', '-')}.",
-)
-@json_option
-def command(
-    source: GraphSource,
-    home: str | None,
-    sitemap: tuple[str, ...],
-    fail_on: Literal["error", "warning"] | None,
-    baseline: str | None,
-    out: Output,
-    list_name: str | None,
-    as_json: bool,
+@command
+def audit(
+    source: GraphSource = graph_argument,
+    home: str | None = option("--home URL", "The site's home page. Default: the crawl's one seed."),
+    sitemap: tuple[str, ...] = sitemap_option,
+    fail_on: _Gate | None = option("--fail-on", "Exit with 1 on a finding this grave."),
+    baseline: str | None = option(
+        "--baseline PATH", "The JSON of an earlier audit. Only new findings can fail."
+    ),
+    out: Output = bundle(
+        Output, limit_option, file_option, format_option(*TABLE_FORMATS), header_option, json_option
+    ),
+    list_name: str | None = output_option(
+        "--list NAME", "Print one list in full, as a table: $choices.", type=_LISTS
+    ),
 ) -> None:
     """Find a site's broken links, images and fragments, its redirects, orphans and dead ends.
 
@@ -71,7 +62,7 @@ def command(
       linkkit audit crawl.lk --home https://example.com/ --list broken --header -o broken.csv
     """
     named_format = out.named_format(*TABLE_FORMATS, *([] if list_name else ["html"]))
-    if as_json and list_name:
+    if out.is_json and list_name:
         out.named_format("json")  # refuses the extension of another format
     is_for_table = (
         out.format or out.header or out.limit is not None or named_format not in (None, "html", "json")
@@ -82,14 +73,14 @@ def command(
     audit = api.audit(source.path, home, sitemap, source.options, source.reading, baseline)
     if list_name:
         table = audit.to_table(list_name.replace("-", "_"))
-        (replace(out, format="json") if as_json else out).table(table)
+        (replace(out, format="json") if out.is_json else out).table(table)
     elif named_format == "html":
         out.html(audit.to_html())
-        if as_json:
+        if out.is_json:
             Output().json(audit.to_dict())
         elif Output().is_terminal:
             _summarise(audit, Output())
-    elif as_json:
+    elif out.is_json:
         out.json(audit.to_dict())
     else:
         _summarise(audit, out)
@@ -97,7 +88,7 @@ def command(
         _apply_gate(audit, fail_on)
 
 
-def _apply_gate(audit: "api.Audit", severity: Literal["error", "warning"]) -> None:
+def _apply_gate(audit: "api.Audit", severity: _Gate) -> None:
     if unmade := [name for name in audit.not_checked if name.startswith("broken")]:
         log.warning("this input cannot be checked for: %s", ", ".join(unmade).replace("_", "-"))
     if failures := audit.failures(severity):

@@ -3,20 +3,20 @@ import logging
 import click
 
 from linkkit import api
-from linkkit.cli.base import Command
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_argument
 from linkkit.cli.output import Output, output_option
-from linkkit.cli.values import FILE
 
 log = logging.getLogger(__name__)
 
 
-@click.command("build", cls=Command)
-@graph_argument
-@output_option(
-    "-o", "--output", type=FILE, help="Save NAME.npz and NAME.nodes.tsv for scipy, or NAME.graphml."
-)
-def command(source: GraphSource, output: str | None) -> None:
+@command
+def build(
+    source: GraphSource = graph_argument,
+    output: str | None = output_option(
+        "-o --output PATH", "Save NAME.npz and NAME.nodes.tsv for scipy, or NAME.graphml."
+    ),
+) -> None:
     """Build the CSR matrices ahead of time, or save them.
 
     Other commands build what they need by themselves. In a saved matrix, entry (i, j) is the link

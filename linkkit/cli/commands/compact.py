@@ -1,15 +1,11 @@
-import click
-
 from linkkit import api
 from linkkit.cli import messages
-from linkkit.cli.base import Command, wait_option
-from linkkit.cli.values import FILE
+from linkkit.cli.base import command, wait_option
+from linkkit.cli.options import argument
 
 
-@click.command("compact", cls=Command)
-@click.argument("store", type=FILE)
-@wait_option
-def command(store: str, wait: bool) -> None:
+@command
+def compact(store: str = argument("STORE"), wait: bool = wait_option) -> None:
     """Merge old ingests and drop superseded rows.
 
     No result changes. The last 7 ingests are left apart and can still be undone; older ones cannot.

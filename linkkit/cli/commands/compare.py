@@ -4,56 +4,38 @@ from typing import Any, Literal
 import click
 
 from linkkit import api
-from linkkit.cli.base import Command
+from linkkit.cli.base import command
 from linkkit.cli.inputs import graph_options, read_options
-from linkkit.cli.output import Output, json_option, output_option, table_output
+from linkkit.cli.options import argument, option
+from linkkit.cli.output import Output, output_option, table_output
 from linkkit.cli.scores import score_options
-from linkkit.cli.values import FILE
+from linkkit.cli.values import FILE, POSITIVE
 from linkkit.options import GraphOptions, ReadOptions
 from linkkit.rank import SCORES, ScoreOptions
 
+_List = Literal["movers", "added", "removed", "worse", "better"]
 _MOVERS = 20
 
 
-@click.command("compare", cls=Command)
-@click.argument("a", type=FILE)
-@click.argument("b", type=FILE)
-@click.option("--score", type=click.Choice(list(SCORES)), help="What ranks a graph. Default: pagerank.")
-@click.option(
-    "--top", type=click.IntRange(1), default=100, metavar="K", help="Overlap the best K nodes. Default: 100."
-)
-@click.option(
-    "--read-as",
-    type=click.Choice(["graphs", "scores"]),
-    help="What A and B hold. Default: told from their shape.",
-)
-@click.option(
-    "--home", metavar="URL", help="The page that others need a path from. Default: each site's root."
-)
-@score_options("damping", "tol", "seeds")
-@graph_options
-@read_options
-@table_output
-@output_option(
-    "--list",
-    "list_name",
-    type=click.Choice(["movers", "added", "removed", "worse", "better"]),
-    help="Print these nodes instead of the summary.",
-)
-@json_option
-def command(
-    a: str,
-    b: str,
-    score: str | None,
-    top: int,
-    read_as: Literal["graphs", "scores"] | None,
-    home: str | None,
-    scoring: ScoreOptions,
-    options: GraphOptions,
-    reading: ReadOptions,
-    out: Output,
-    list_name: str | None,
-    as_json: bool,
+@command
+def compare(
+    a: str = argument("A", type=FILE),
+    b: str = argument("B", type=FILE),
+    score: str | None = option(
+        "--score", "What ranks a graph. Default: pagerank.", type=click.Choice(list(SCORES))
+    ),
+    top: int = option("--top K", "Overlap the best K nodes. Default: $default.", type=POSITIVE, default=100),
+    read_as: Literal["graphs", "scores"] | None = option(
+        "--read-as", "What A and B hold. Default: told from their shape."
+    ),
+    home: str | None = option(
+        "--home URL", "The page that others need a path from. Default: each site's root."
+    ),
+    scoring: ScoreOptions = score_options("damping", "tol", "seeds"),
+    options: GraphOptions = graph_options,
+    reading: ReadOptions = read_options,
+    out: Output = table_output(json=True),
+    list_name: _List | None = output_option("--list", "Print these nodes instead of the summary."),
 ) -> None:
     """Compare two crawls, or two files of scores.
 
@@ -73,30 +55,30 @@ def command(
     )
     changes = {name: getattr(found, name) for name in ("worse", "better") if hasattr(found, name)}
     if list_name is None:
-        _summarise(found, changes, out, as_json)
+        _summarise(found, changes, out)
     elif list_name in ("added", "removed"):
-        out.rows(pa.table({"node": getattr(found, list_name)}), as_json)
+        out.rows(pa.table({"node": getattr(found, list_name)}))
     elif list_name == "movers" or changes:
-        out.rows(getattr(found, list_name), as_json)
+        out.rows(getattr(found, list_name))
     else:
         raise click.UsageError(f"--list {list_name} needs two crawls of pages, with HTTP statuses.")
 
 
-def _summarise(found: "api.Comparison", changes: dict[str, Any], out: Output, as_json: bool) -> None:
+def _summarise(found: "api.Comparison", changes: dict[str, Any], out: Output) -> None:
     """`changes` has the tables of the pages that got worse and better, if both sides are crawls."""
     limit = _MOVERS if out.limit is None else out.limit
-    if as_json:
+    if out.is_json:
         pages = {name: table.to_pylist() for name, table in changes.items()}
         out.json({**found.summary(), "movers": found.to_table(limit).to_pylist(), **pages})
         return
     facts = {**found.summary(), "moved": len(found.movers)} | {name: len(t) for name, t in changes.items()}
     tables = [table[:limit].rename_columns({"url": name}) for name, table in changes.items()]
     if out.is_terminal:
-        out.summary(facts, as_json=False)
+        out.summary(facts)
         for table in filter(len, [*tables, found.to_table(limit)]):
             click.echo()
             out.table(table)
     else:  # other programs get one table, so each page is a row of the summary
         for name, table in zip(changes, tables, strict=True):
             facts |= {row[name]: f"{name}: {row['before']} to {row['after']}" for row in table.to_pylist()}
-        replace(out, limit=None).summary(facts, as_json=False)
+        replace(out, limit=None).summary(facts)

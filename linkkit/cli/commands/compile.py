@@ -1,12 +1,10 @@
-import click
-
 from linkkit import api
 from linkkit.cli import messages
-from linkkit.cli.base import Command
+from linkkit.cli.base import command
 
 
-@click.command("compile", cls=Command)
-def command() -> None:
+@command
+def compile() -> None:
     """Compile the kernels now, so that no later command has to.
 
     Large graphs use compiled loops, which are otherwise compiled on first use. Run this while an

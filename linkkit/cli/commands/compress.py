@@ -1,33 +1,32 @@
-import click
+from functools import partial
 
 from linkkit import api
-from linkkit.cli.base import Command, section
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_argument
+from linkkit.cli.options import bundle, option
 from linkkit.cli.output import Output, json_option
 from linkkit.cli.values import BASENAME
 
-_setting = section("BVGraph settings")
+_setting = partial(option, section="BVGraph settings", type=int)
+_settings = bundle(
+    api.CompressOptions,
+    _setting("--window N", "How many lists back a reference may reach. Default: $default."),
+    _setting("--max-ref-count N", "The longest chain of references. Default: $default."),
+    _setting("--min-interval-length N", "0 for no intervals. Default: $default."),
+    _setting("--zeta-k K", "The zeta code for gaps. Default: $default."),
+)
 
 
-@click.command("compress", cls=Command)
-@graph_argument
-@click.option(
-    "-o",
-    "--output",
-    metavar="BASENAME",
-    required=True,
-    type=BASENAME,
-    help="What the files' names start with.",
-)
-@click.option(
-    "--best", is_flag=True, help="Write one smaller file, BASENAME.lkz, which is always read whole."
-)
-@_setting("--window", type=int, metavar="N", help="How many lists back a reference may reach. Default: 7.")
-@_setting("--max-ref-count", type=int, metavar="N", help="The longest chain of references. Default: 3.")
-@_setting("--min-interval-length", type=int, metavar="N", help="0 for no intervals. Default: 4.")
-@_setting("--zeta-k", type=int, metavar="K", help="The zeta code for gaps. Default: 3.")
-@json_option
-def command(source: GraphSource, output: str, best: bool, as_json: bool, **settings: int | None) -> None:
+@command
+def compress(
+    source: GraphSource = graph_argument,
+    output: str = option(
+        "-o --output BASENAME", "What the files' names start with.", required=True, type=BASENAME
+    ),
+    best: bool = option("--best", "Write one smaller file, BASENAME.lkz, which is always read whole."),
+    options: api.CompressOptions = _settings,
+    out: Output = bundle(Output, json_option),
+) -> None:
     """Save a graph in WebGraph's compressed format.
 
     Writes BASENAME.graph, .offsets and .properties, the transpose as BASENAME-t, and the node names,
@@ -40,6 +39,5 @@ def command(source: GraphSource, output: str, best: bool, as_json: bool, **setti
     """
     from linkkit.api.compression import check_destination
 
-    options = api.CompressOptions(**{name: value for name, value in settings.items() if value is not None})
     check_destination(output, options, best, source.options.weighted)  # before the graph is read
-    Output().summary(api.compress(source.load(), output, options, best=best), as_json)
+    out.summary(api.compress(source.load(), output, options, best=best))

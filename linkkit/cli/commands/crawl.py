@@ -10,38 +10,36 @@ from typing import cast
 
 import click
 
+from linkkit import api
 from linkkit._runtime.text import counted
 from linkkit.cli import config, messages
-from linkkit.cli.base import Command, bundle
+from linkkit.cli.base import command
 from linkkit.cli.inputs import graph_options
+from linkkit.cli.options import argument, bundle, option
 from linkkit.cli.selecting import select_options
-from linkkit.cli.values import BASENAME, DURATION, SIZE
+from linkkit.cli.values import BASENAME, POSITIVE
 from linkkit.fetch import CrawlOptions, Tally
 from linkkit.options import GraphOptions
 from linkkit.selection import SelectOptions
 
 
-@click.command("crawl", cls=Command)
-@click.argument("folder", type=BASENAME, is_eager=True, callback=config.read_folder_config)
-@click.argument("starts", metavar="[SEED]...", type=BASENAME, nargs=-1)
-@bundle(
-    "crawling",
-    CrawlOptions,
-    click.option("--anywhere", is_flag=True, help="Go to any public site, with -n 50000 --domain-cap 100."),
-    click.option("--for", "duration", type=DURATION, help="Start no request after this. Default: 20h."),
-    click.option("--delay", type=DURATION, help="The least wait between requests to a host. Default: 1s."),
-    click.option(
-        "--concurrency", type=click.IntRange(1), metavar="N", help="Requests in flight. Default: 128."
+@command
+def crawl(
+    folder: str = argument("FOLDER", type=BASENAME, is_eager=True, callback=config.read_folder_config),
+    starts: tuple[str, ...] = argument("[SEED]...", type=BASENAME),
+    crawling: CrawlOptions = bundle(
+        CrawlOptions,
+        option("--anywhere", "Go to any public site, with -n 50000 --domain-cap 100."),
+        option("--for DURATION", "Start no request after this. Default: 20h.", "duration"),
+        option("--delay DURATION", "The least wait between requests to a host. Default: 1s."),
+        option("--concurrency N", "Requests in flight. Default: $default.", type=POSITIVE),
+        option("--timeout DURATION", "The longest that a response may take. Default: 30s."),
+        option("--max-size SIZE", "The largest that a response may be. Default: 50M."),
+        option("--insecure", "Accept any TLS certificate."),
+        option("--audit", "Also check embedded resources and links to other sites."),
     ),
-    click.option("--timeout", type=DURATION, help="The longest that a response may take. Default: 30s."),
-    click.option("--max-size", type=SIZE, help="The largest that a response may be. Default: 50M."),
-    click.option("--insecure", is_flag=True, help="Accept any TLS certificate."),
-    click.option("--audit", is_flag=True, help="Also check embedded resources and links to other sites."),
-)
-@select_options
-@graph_options
-def command(
-    folder: str, starts: tuple[str, ...], crawling: CrawlOptions, choice: SelectOptions, options: GraphOptions
+    choice: SelectOptions = select_options,
+    options: GraphOptions = graph_options,
 ) -> None:
     """Crawl politely from some seeds, into a folder.
 
@@ -56,11 +54,11 @@ def command(
       linkkit crawl site https://example.org/
       linkkit crawl ~/crawl seeds.txt --anywhere --refresh 20% --for 6h
     """
-    from linkkit.api.crawling import crawl
-
+    # Unlike a selection, a crawl has its own rule for when this option is left out.
+    crawling = replace(crawling, retry_after=click.get_current_context().params["retry_after"])
     tally = Tally()
     with _showing(tally):
-        crawl(folder, starts, crawling, _kept_current(choice, folder), options, tally)
+        api.crawl(folder, starts, crawling, _kept_current(choice, folder), options, tally)
     messages.confirm(f"{folder}: {counted(tally.requests, 'request')}; the crawl stopped, as {tally.ending}")
 
 

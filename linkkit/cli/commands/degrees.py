@@ -1,24 +1,20 @@
 from dataclasses import asdict
 from typing import Literal
 
-import click
-
 from linkkit import api
-from linkkit.cli.base import Command
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.output import Output, json_option, output_option, table_output
-from linkkit.cli.values import FILE
+from linkkit.cli.options import option
+from linkkit.cli.output import Output, output_option, table_output
 
 
-@click.command("degrees", cls=Command)
-@graph_argument
-@click.option("--in/--out", "inward", default=True, help="Count links in, or links out. Default: --in.")
-@click.option("--fit", is_flag=True, help="Print the power law that best fits the tail, not the counts.")
-@output_option("--plot", type=FILE, metavar="FILE", help="Also draw it log-log, as .png, .svg or .pdf.")
-@table_output
-@json_option
-def command(
-    source: GraphSource, inward: bool, fit: bool, plot: str | None, as_json: bool, out: Output
+@command
+def degrees(
+    source: GraphSource = graph_argument,
+    inward: bool = option("--in/--out", "Count links in, or links out. Default: --in.", default=True),
+    fit: bool = option("--fit", "Print the power law that best fits the tail, not the counts."),
+    plot: str | None = output_option("--plot FILE", "Also draw it log-log, as .png, .svg or .pdf."),
+    out: Output = table_output(json=True),
 ) -> None:
     """Show how many nodes have each degree.
 
@@ -38,6 +34,6 @@ def command(
     if plot:
         api.plot_degrees(graph, plot, direction, law)
     if law:
-        out.summary(asdict(law), as_json)
+        out.summary(asdict(law))
     else:
-        out.rows(api.degrees(graph, direction), as_json)
+        out.rows(api.degrees(graph, direction))

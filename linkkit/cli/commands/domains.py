@@ -1,28 +1,24 @@
-import click
+from typing import Literal
 
 from linkkit import api
-from linkkit.cli.base import Command
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_argument
 from linkkit.cli.output import Output, output_option, table_output
 
-_COLUMNS = (
+_Column = Literal[
     "domain", "pages", "hosts", "fetched", "linking-domains", "pagerank", "pages-per-supporter",
     "hosts-per-supporter",
-)  # fmt: skip
+]  # fmt: skip
 
 
-@click.command("domains", cls=Command)
-@graph_argument
-@table_output
-@output_option(
-    "--by",
-    "--sort",
-    type=click.Choice(_COLUMNS),
-    default="pagerank",
-    metavar="COLUMN",
-    help=f"Sort by {', '.join(_COLUMNS)}. Default: pagerank.",
-)
-def command(source: GraphSource, out: Output, by: str) -> None:
+@command
+def domains(
+    source: GraphSource = graph_argument,
+    out: Output = table_output(),
+    by: _Column = output_option(
+        "--by --sort COLUMN", "Sort by $choices. Default: $default.", default="pagerank"
+    ),
+) -> None:
     """Print a row for each domain.
 
     Its pages, hosts, pages fetched, linking domains and summed PageRank; then its pages and its hosts

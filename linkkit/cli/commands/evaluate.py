@@ -1,28 +1,21 @@
-import click
-
 from linkkit import api
-from linkkit.cli.base import Command
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_source
 from linkkit.cli.judging import judge_options, judging_option, optional_graph, show_results
-from linkkit.cli.output import Output, json_option, whole_table_output
-from linkkit.cli.values import FILE
+from linkkit.cli.options import argument
+from linkkit.cli.output import Output, table_output
 from linkkit.evaluate import JudgeOptions
 
 
-@click.command("evaluate", cls=Command)
-@click.argument("selections", type=FILE, nargs=-1, required=True, metavar="SELECTION...")
-@judge_options
-@judging_option("--random-seed", type=int, default=0, metavar="N", help="Seeds the bootstrap. Default: 0.")
-@graph_source(judging_option("--graph", type=FILE, metavar="GRAPH", help="For RankMass and top coverage."))
-@whole_table_output
-@json_option
-def command(
-    selections: tuple[str, ...],
-    labels: JudgeOptions,
-    random_seed: int,
-    source: GraphSource,
-    out: Output,
-    as_json: bool,
+@command
+def evaluate(
+    selections: tuple[str, ...] = argument("SELECTION..."),
+    labels: JudgeOptions = judge_options,
+    random_seed: int = judging_option(
+        "--random-seed N", "Seeds the bootstrap. Default: 0.", type=int, default=0
+    ),
+    source: GraphSource = graph_source(judging_option("--graph GRAPH", "For RankMass and top coverage.")),
+    out: Output = table_output(limit=False, json=True),
 ) -> None:
     """Judge lists of URLs by relevance, clicks and PageRank.
 
@@ -36,4 +29,4 @@ def command(
     """
     labels.check()
     table = api.evaluate(selections, labels, optional_graph(source), source.reading, random_seed)
-    show_results(table, out, as_json)
+    show_results(table, out)

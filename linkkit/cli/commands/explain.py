@@ -4,23 +4,22 @@ import click
 
 from linkkit import api
 from linkkit._runtime.files.guard import store_or_path
-from linkkit.cli.base import Command
+from linkkit.cli.base import command
 from linkkit.cli.crawls import crawl_argument, selection_of
 from linkkit.cli.flags import with_flags
 from linkkit.cli.inputs import GraphSource
-from linkkit.cli.output import Output, json_option, whole_table_output
+from linkkit.cli.options import argument
+from linkkit.cli.output import Output, table_output
 from linkkit.cli.selecting import select_options
 from linkkit.selection import SelectOptions
 
 
-@click.command("explain", cls=Command)
-@crawl_argument()
-@click.argument("urls", metavar="URL...", nargs=-1, required=True)
-@select_options
-@whole_table_output
-@json_option
-def command(
-    source: GraphSource, urls: tuple[str, ...], choice: SelectOptions, out: Output, as_json: bool
+@command
+def explain(
+    source: GraphSource = crawl_argument("GRAPH"),
+    urls: tuple[str, ...] = argument("URL..."),
+    choice: SelectOptions = select_options,
+    out: Output = table_output(limit=False, json=True),
 ) -> None:
     """Say why URLs are in a selection, or out of it.
 
@@ -40,13 +39,13 @@ def command(
     answers = [
         asdict(answer) | {"why": with_flags(answer.why, context)} for answer in api.explain(selection, urls)
     ]
-    if as_json:
+    if out.is_json:
         out.json(answers)
     elif out.is_terminal:
         for number, answer in enumerate(answers):
             if number:
                 click.echo()
-            out.summary({name: value for name, value in answer.items() if value not in (None, [])}, False)
+            out.summary({name: value for name, value in answer.items() if value not in (None, [])})
     else:
         flat = [{**answer, "strongest_inlinks": " ".join(answer["strongest_inlinks"])} for answer in answers]
         table = pa.Table.from_pylist(flat)

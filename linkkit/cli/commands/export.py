@@ -1,17 +1,17 @@
-import click
-
 from linkkit import api
-from linkkit.cli.base import Command, bundle
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_argument
+from linkkit.cli.options import bundle
 from linkkit.cli.output import TABLE_FORMATS, Output, file_option, format_option, header_option, limit_option
 
 _FORMATS = (*TABLE_FORMATS, "graphml")
 
 
-@click.command("export", cls=Command)
-@graph_argument
-@bundle("out", Output, limit_option, file_option, format_option(*_FORMATS), header_option)
-def command(source: GraphSource, out: Output) -> None:
+@command
+def export(
+    source: GraphSource = graph_argument,
+    out: Output = bundle(Output, limit_option, file_option, format_option(*_FORMATS), header_option),
+) -> None:
     """Print the graph's links.
 
     Prints source, target in node order, and weight under --weighted. GraphML, for Gephi and other graph

@@ -5,28 +5,21 @@ import click
 
 from linkkit import api
 from linkkit.cli import messages
-from linkkit.cli.base import Command, wait_option
+from linkkit.cli.base import command, wait_option
 from linkkit.cli.inputs import read_options
-from linkkit.cli.values import FILE
+from linkkit.cli.options import argument, option
 from linkkit.options import STDIN, ReadOptions
 
 
-@click.command("ingest", cls=Command)
-@click.argument("inputs", metavar="[FILE]...", type=FILE, nargs=-1)
-@click.option("--into", type=FILE, required=True, metavar="STORE", help="The store; it is made if need be.")
-@click.option("--attempted", type=FILE, multiple=True, help="A fetch list that the crawler was given.")
-@click.option("--seeds", type=FILE, multiple=True, help="URLs to crawl though nothing links to them.")
-@click.option("--anchors", "keep_anchors", is_flag=True, help="Keep anchor text.")
-@wait_option
-@read_options
-def command(
-    inputs: tuple[str, ...],
-    into: str,
-    attempted: tuple[str, ...],
-    seeds: tuple[str, ...],
-    keep_anchors: bool,
-    wait: bool,
-    reading: ReadOptions,
+@command
+def ingest(
+    inputs: tuple[str, ...] = argument("[FILE]..."),
+    into: str = option("--into STORE", "The store; it is made if need be.", required=True),
+    attempted: tuple[str, ...] = option("--attempted PATH", "A fetch list that the crawler was given."),
+    seeds: tuple[str, ...] = option("--seeds PATH", "URLs to crawl though nothing links to them."),
+    anchors: bool = option("--anchors", "Keep anchor text."),
+    wait: bool = wait_option,
+    reading: ReadOptions = read_options,
 ) -> None:
     """Add links to a store.
 
@@ -43,7 +36,7 @@ def command(
         if sys.stdin.isatty():
             raise click.UsageError("Name a FILE, or pipe links in.")
         inputs = (STDIN,)
-    reading = replace(reading, anchors=keep_anchors)
+    reading = replace(reading, anchors=anchors)
     if done := api.ingest(inputs, into, reading, attempted=attempted, seeds=seeds, wait=wait):
         messages.confirm(f"{into}: ingest {done.id} kept {done.rows.kept:,} of {done.rows.read:,} rows")
     else:

@@ -1,61 +1,40 @@
 import click
 
 from linkkit import api
-from linkkit.cli.base import Command, bundle, section
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_argument
 from linkkit.cli.judging import judge_options, show_results
+from linkkit.cli.options import bundle, section
 from linkkit.cli.output import TABLE_FORMATS, Output, header_option, json_option, output_option
-from linkkit.cli.values import COUNT, FILE, SHARE
 from linkkit.evaluate import JudgeOptions
 from linkkit.evaluate.learn import BUILT_IN, BY_QUERY, HOLDOUT, LearnOptions
 
 _learning = section("Learning")
 _learn_options = bundle(
-    "learning",
     LearnOptions,
-    _learning("--features", type=FILE, help="A table of pages and your own numbers for them, with a header."),
+    _learning("--features PATH", "A table of pages and your own numbers for them, with a header."),
     _learning(
-        "--signal",
+        "--signal NAME",
+        f"{', '.join(BUILT_IN)}; with --run also {', '.join(BY_QUERY)}. Repeats. "
+        "Default: all that suit the graph.",
         "signals",
         type=click.Choice(BUILT_IN + BY_QUERY),
-        multiple=True,
-        metavar="NAME",
-        help=f"{', '.join(BUILT_IN)}; with --run also {', '.join(BY_QUERY)}. Repeats. "
-        "Default: all that suit the graph.",
     ),
-    _learning(
-        "--holdout", type=SHARE, help=f"The pages or queries kept out of a fit. Default: {HOLDOUT:.0%}."
-    ),
-    _learning(
-        "-n", "n", type=COUNT, metavar="N", help="Test as for a crawl of N. Default: a tenth of GRAPH."
-    ),
-    _learning(
-        "--random-seed", type=int, metavar="N", help="Seeds the choice of what is held out. Default: 0."
-    ),
+    _learning("--holdout SHARE", f"The pages or queries kept out of a fit. Default: {HOLDOUT:.0%}."),
+    _learning("-n N", "Test as for a crawl of N. Default: a tenth of GRAPH."),
+    _learning("--random-seed N", "Seeds the choice of what is held out. Default: $default.", type=int),
 )
+_format_option = output_option("--format", "Of the table.", type=click.Choice(TABLE_FORMATS))
 
 
-@click.command("learn", cls=Command)
-@graph_argument
-@_learning("--run", type=FILE, help="A search engine's results, to learn a model for rerank.")
-@judge_options
-@_learn_options
-@output_option("-o", "--output", "model", type=FILE, required=True, help="Where the model goes, as JSON.")
-@bundle(
-    "out",
-    Output,
-    output_option("--format", type=click.Choice(TABLE_FORMATS), help="Of the table."),
-    header_option,
-)
-@json_option
-def command(
-    source: GraphSource,
-    run: str | None,
-    labels: JudgeOptions,
-    learning: LearnOptions,
-    model: str,
-    out: Output,
-    as_json: bool,
+@command
+def learn(
+    source: GraphSource = graph_argument,
+    run: str | None = _learning("--run PATH", "A search engine's results, to learn a model for rerank."),
+    labels: JudgeOptions = judge_options,
+    learning: LearnOptions = _learn_options,
+    model: str = output_option("-o --output PATH", "Where the model goes, as JSON.", required=True),
+    out: Output = bundle(Output, _format_option, header_option, json_option),
 ) -> None:
     """Fit a policy, or a search ranking, to clicks or to judgments.
 
@@ -78,7 +57,7 @@ def command(
     training = api.learn(graph, *rest) if run is None else api.learn_to_rerank(graph, run, *rest)
     if model != "-":
         api.save_model(training, model)
-    if as_json or model == "-":
+    if out.is_json or model == "-":
         out.json(training.as_json())
     else:
-        show_results(training.to_table(), out, False)
+        show_results(training.to_table(), out)

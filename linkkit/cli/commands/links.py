@@ -1,21 +1,18 @@
-import click
-
 from linkkit import api
-from linkkit.cli.base import Command
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, required_graph_argument
+from linkkit.cli.options import argument, option
 from linkkit.cli.output import Output, table_output
 from linkkit.cli.queries import answer_queries, check_queries, mark_ends_option
-from linkkit.cli.values import NODE
 
 
-@click.command("links", cls=Command)
-@required_graph_argument
-@click.argument("queries", metavar="NODE...", type=NODE, nargs=-1, required=True)
-@click.option("--in/--out", "inward", help="The nodes that link here, or those linked to. Default: --out.")
-@mark_ends_option
-@table_output
-def command(
-    source: GraphSource, queries: tuple[str, ...], inward: bool, mark_ends: bool, out: Output
+@command
+def links(
+    source: GraphSource = required_graph_argument,
+    queries: tuple[str, ...] = argument("NODE..."),
+    inward: bool = option("--in/--out", "The nodes that link here, or those linked to. Default: --out."),
+    mark_ends: bool = mark_ends_option,
+    out: Output = table_output(),
 ) -> None:
     """List what some nodes link to, or what links to them.
 

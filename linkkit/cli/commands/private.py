@@ -1,40 +1,41 @@
-from datetime import timedelta
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import click
 
 from linkkit import api
-from linkkit.cli.base import Command, Group, section, stack
+from linkkit._runtime.quantities import parse_duration
+from linkkit.cli.base import Group, command
 from linkkit.cli.inputs import graph_options, read_options
+from linkkit.cli.options import argument, bundle, option, section
 from linkkit.cli.output import Output, output_option, table_output
-from linkkit.cli.values import DURATION, FILE, FiniteRange
+from linkkit.cli.values import FILE, POSITIVE, FiniteRange, Parsed
 from linkkit.private import HITS_ROUNDS, HITS_TOLERANCE, MAX_DAMPING, MAX_NODES, TIMEOUT_SECONDS
 from linkkit.rank import DAMPING
 
 
-def _seconds(ctx: click.Context, parameter: click.Parameter, text: str) -> float:
+def _seconds(text: str) -> float:
     """A duration, in which a bare number is seconds."""
-    duration: timedelta = DURATION.convert(f"{text}s" if text[-1:].isdigit() else text, parameter, ctx)
-    return duration.total_seconds()
+    return parse_duration(f"{text}s" if text[-1:].isdigit() else text).total_seconds()
 
 
 _taking_part = section("Taking part")
-_party_options = stack(
-    click.argument("links", type=FILE),
-    _taking_part("--roster", type=FILE, required=True, help="The public list of parties and nodes, in TOML."),
-    _taking_part("--party", metavar="NAME", required=True, help="Which of the roster's parties this is."),
-    _taking_part("--key", type=FILE, required=True, help="That party's key, from keygen."),
+_party_options = bundle(
+    dict,
+    argument("LINKS", type=FILE),
+    _taking_part("--roster PATH", "The public list of parties and nodes, in TOML.", required=True),
+    _taking_part("--party NAME", "Which of the roster's parties this is.", required=True),
+    _taking_part("--key PATH", "That party's key, from keygen.", required=True),
     _taking_part(
-        "--timeout",
-        metavar="DURATION",
+        "--timeout DURATION",
+        "How long to wait for a party that is absent or silent. Default: $default.",
+        type=Parsed("duration", _seconds),
         default=f"{TIMEOUT_SECONDS:g}s",
-        callback=_seconds,
-        help=f"How long to wait for a party that is absent or silent. Default: {TIMEOUT_SECONDS:g}s.",
     ),
-    table_output,
     graph_options,
     read_options,
 )
+_rounds = partial(option, "--rounds --iterations K", type=POSITIVE)
 
 
 @click.group(
@@ -50,16 +51,18 @@ _party_options = stack(
       linkkit private demo
     """,
 )
-def command() -> None:
+def private() -> None:
     pass
 
 
-@command.command("keygen", cls=Command)
-@click.argument("name")
-@output_option(
-    "--out", type=FILE, default=".", metavar="DIR", help="The folder to write to. Default: this one."
-)
-def keygen(name: str, out: str) -> None:
+@private.add_command
+@command
+def keygen(
+    name: str = argument("NAME"),
+    out: str = output_option(
+        "--out DIR", "The folder to write to. Default: this one.", type=FILE, default="."
+    ),
+) -> None:
     """Make a party's key and certificate.
 
     NAME.key stays with the party, and NAME.crt goes into the roster. Neither is ever overwritten.
@@ -71,23 +74,19 @@ def keygen(name: str, out: str) -> None:
     api.private_keygen(name, out)
 
 
-@command.command("pagerank", cls=Command)
-@click.option(
-    "--damping",
-    type=FiniteRange(0, MAX_DAMPING),
-    default=DAMPING,
-    metavar="D",
-    help=f"The chance of following a link. Default: {DAMPING}.",
-)
-@click.option(
-    "--rounds",
-    "--iterations",
-    type=click.IntRange(1),
-    metavar="K",
-    help="Default: enough for an L1 error under 1e-4 on any graph.",
-)
-@_party_options
-def pagerank(out: Output, **settings: Any) -> None:
+@private.add_command
+@command
+def pagerank(
+    damping: float = option(
+        "--damping D",
+        "The chance of following a link. Default: $default.",
+        type=FiniteRange(0, MAX_DAMPING),
+        default=DAMPING,
+    ),
+    rounds: int | None = _rounds("Default: enough for an L1 error under 1e-4 on any graph."),
+    party: dict[str, Any] = _party_options,
+    out: Output = table_output(),
+) -> None:
     """Take part in a joint PageRank, and print this party's scores.
 
     LINKS holds the links from this party's nodes. All parties must give the same settings.
@@ -96,30 +95,23 @@ def pagerank(out: Output, **settings: Any) -> None:
     Example:
       linkkit private pagerank alder.tsv --weighted --roster roster.toml --party alder --key alder.key
     """
-    out.table(api.private_pagerank(**settings).ranked(None, out.limit))
+    out.table(api.private_pagerank(**party, damping=damping, rounds=rounds).ranked(None, out.limit))
 
 
-@command.command("hits", cls=Command)
-@click.option(
-    "--rounds",
-    "--iterations",
-    type=click.IntRange(1),
-    default=HITS_ROUNDS,
-    metavar="K",
-    help=f"Default: {HITS_ROUNDS}.",
-)
-@click.option(
-    "--tol",
-    type=float,
-    default=HITS_TOLERANCE,
-    metavar="E",
-    help=f"Fail if the last round changes the scores by more, in L1. Default: {HITS_TOLERANCE:g}.",
-)
-@click.option(
-    "--by", type=click.Choice(["authority", "hub"]), default="authority", help="Sort by. Default: authority."
-)
-@_party_options
-def hits(out: Output, by: str, **settings: Any) -> None:
+@private.add_command
+@command
+def hits(
+    rounds: int = _rounds("Default: $default.", default=HITS_ROUNDS),
+    tol: float = option(
+        "--tol E",
+        "Fail if the last round changes the scores by more, in L1. Default: $default.",
+        type=float,
+        default=HITS_TOLERANCE,
+    ),
+    by: Literal["authority", "hub"] = option("--by", "Sort by. Default: $default.", default="authority"),
+    party: dict[str, Any] = _party_options,
+    out: Output = table_output(),
+) -> None:
     """Take part in a joint HITS, and print this party's scores.
 
     LINKS holds the links from this party's nodes. All parties must give the same settings. If the scores
@@ -129,12 +121,12 @@ def hits(out: Output, by: str, **settings: Any) -> None:
     Example:
       linkkit private hits alder.tsv --weighted --roster roster.toml --party alder --key alder.key
     """
-    out.table(api.private_hits(**settings).ranked(by, out.limit))
+    out.table(api.private_hits(**party, rounds=rounds, tol=tol).ranked(by, out.limit))
 
 
-@command.command("demo", cls=Command)
-@table_output
-def demo(out: Output) -> None:
+@private.add_command
+@command
+def demo(out: Output = table_output()) -> None:
     """Run three parties here, beside the plain scores.
 
     Three made-up banks each get a key, their own payments and a process, and meet over TLS on loopback.

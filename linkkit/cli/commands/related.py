@@ -1,32 +1,26 @@
-from typing import get_args
-
-import click
-
 from linkkit import api
-from linkkit.cli.base import Command
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, required_graph_argument
-from linkkit.cli.output import Output, whole_table_output
+from linkkit.cli.options import argument, option
+from linkkit.cli.output import Output, table_output
 from linkkit.cli.queries import answer_queries, check_queries, mark_ends_option
-from linkkit.cli.values import COUNT, NODE
 from linkkit.options import STDIN
 from linkkit.rank import Relatedness
 
 
-@click.command("related", cls=Command)
-@required_graph_argument
-@click.argument("pages", metavar="[NODE]...", type=NODE, nargs=-1)
-@click.option(
-    "--by",
-    type=click.Choice(get_args(Relatedness)),
-    default="cosine",
-    help="How many pages link to both (cocitation), how many both link to (coupling), or the mean of the "
-    "two, each as a cosine. Default: cosine.",
-)
-@click.option("-n", "n", type=COUNT, default=10, metavar="N", help="How many for each page. Default: 10.")
-@mark_ends_option
-@whole_table_output
-def command(
-    source: GraphSource, pages: tuple[str, ...], by: Relatedness, n: int, mark_ends: bool, out: Output
+@command
+def related(
+    source: GraphSource = required_graph_argument,
+    pages: tuple[str, ...] = argument("[NODE]..."),
+    by: Relatedness = option(
+        "--by",
+        "How many pages link to both (cocitation), how many both link to (coupling), or the mean of the "
+        "two, each as a cosine. Default: $default.",
+        default="cosine",
+    ),
+    n: int = option("-n N", "How many for each page. Default: $default.", default=10),
+    mark_ends: bool = mark_ends_option,
+    out: Output = table_output(limit=False),
 ) -> None:
     """List the pages whose links are most like a page's.
 

@@ -1,15 +1,11 @@
-import click
-
 from linkkit import api
 from linkkit.cli import messages
-from linkkit.cli.base import Command, wait_option
-from linkkit.cli.values import FILE
+from linkkit.cli.base import command, wait_option
+from linkkit.cli.options import argument
 
 
-@click.command("repair", cls=Command)
-@click.argument("store", type=FILE)
-@wait_option
-def command(store: str, wait: bool) -> None:
+@command
+def repair(store: str = argument("STORE"), wait: bool = wait_option) -> None:
     """Rebuild a store's lost or outdated manifest.
 
     It works from the files in the store, deletes no facts, and then verifies the store.

@@ -1,29 +1,26 @@
 import click
 
 from linkkit import api
-from linkkit.cli.base import Command, bundle
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_argument
+from linkkit.cli.options import bundle, option
 from linkkit.cli.output import TABLE_FORMATS, Output, file_option, header_option, output_option
-from linkkit.cli.values import FILE
 
-
-@click.command("rerank", cls=Command)
-@graph_argument
-@click.option("--run", type=FILE, required=True, help="A TREC run, or a table of query, page, score.")
-@click.option("--model", type=FILE, required=True, help="A model from 'linkkit learn --run'.")
-@click.option("--features", type=FILE, help="Your own columns, if the model uses any.")
-@bundle(
-    "out",
-    Output,
-    file_option,
-    output_option(
-        "--format",
-        type=click.Choice(TABLE_FORMATS),
-        help="A table of query, page, rank, score. Default: by the extension of -o, else TREC's format.",
-    ),
-    header_option,
+_format_option = output_option(
+    "--format",
+    "A table of query, page, rank, score. Default: by the extension of -o, else TREC's format.",
+    type=click.Choice(TABLE_FORMATS),
 )
-def command(source: GraphSource, run: str, model: str, features: str | None, out: Output) -> None:
+
+
+@command
+def rerank(
+    source: GraphSource = graph_argument,
+    run: str = option("--run PATH", "A TREC run, or a table of query, page, score.", required=True),
+    model: str = option("--model PATH", "A model from 'linkkit learn --run'.", required=True),
+    features: str | None = option("--features PATH", "Your own columns, if the model uses any."),
+    out: Output = bundle(Output, file_option, _format_option, header_option),
+) -> None:
     """Reorder a search engine's results by a blend of text and links.
 
     Prints the run in TREC's format. No page is added or dropped.

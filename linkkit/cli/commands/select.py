@@ -4,13 +4,13 @@ from typing import TYPE_CHECKING, cast, get_args
 import click
 
 from linkkit import api
-from linkkit.cli.base import Command, bundle
+from linkkit.cli.base import command
 from linkkit.cli.crawls import crawl_argument, selection_of
 from linkkit.cli.inputs import GraphSource
+from linkkit.cli.options import bundle
 from linkkit.cli.output import TABLE_FORMATS, Output, file_option, format_option, header_option, output_option
 from linkkit.cli.selecting import select_options
 from linkkit.cli.spark import Spark, parquet_folder, spark_options
-from linkkit.cli.values import FILE
 from linkkit.errors import UsageError
 from linkkit.options import FetchListFormat
 from linkkit.selection import SelectOptions
@@ -21,26 +21,21 @@ if TYPE_CHECKING:
 _FORMATS = (*get_args(FetchListFormat), *TABLE_FORMATS)
 
 
-@click.command("select", cls=Command)
-@crawl_argument(required=False)
-@select_options
-@bundle("out", Output, file_option, format_option(*_FORMATS, default="urls"), header_option)
-@output_option(
-    "--report", type=FILE, help="Write JSON: counts by reason, caps that bound, the tie at the cut."
-)
-@output_option(
-    "--shards", type=click.IntRange(1, 10_000), metavar="N", help="Split by domain into -o 'fetch-{}.txt'."
-)
-@output_option("--robots-list", type=FILE, help="Write the robots.txt URLs to fetch before this list.")
-@spark_options
-def command(
-    source: GraphSource,
-    choice: SelectOptions,
-    out: Output,
-    report: str | None,
-    shards: int | None,
-    robots_list: str | None,
-    spark: Spark,
+@command
+def select(
+    source: GraphSource = crawl_argument("[GRAPH]"),
+    choice: SelectOptions = select_options,
+    out: Output = bundle(Output, file_option, format_option(*_FORMATS, default="urls"), header_option),
+    report: str | None = output_option(
+        "--report PATH", "Write JSON: counts by reason, caps that bound, the tie at the cut."
+    ),
+    shards: int | None = output_option(
+        "--shards N", "Split by domain into -o 'fetch-{}.txt'.", type=click.IntRange(1, 10_000)
+    ),
+    robots_list: str | None = output_option(
+        "--robots-list PATH", "Write the robots.txt URLs to fetch before this list."
+    ),
+    spark: Spark = spark_options,
 ) -> None:
     """Print what to crawl next, best first.
 
@@ -52,7 +47,6 @@ def command(
       zcat links.tsv.gz | linkkit select --policy td-indegree --domain-cap 100 -n 50000
       linkkit select crawl.lk --policy hybrid --unfetched --domain-cap 100 -n 50000 -o fetch.txt
     """
-
     if shards and "{}" not in (out.file or ""):
         raise click.UsageError("--shards needs -o with {} for each list's number, as in -o 'fetch-{}.txt'.")
     if [out.file or "-", report, robots_list].count("-") > 1:

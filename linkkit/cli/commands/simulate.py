@@ -1,90 +1,56 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from linkkit import api
-from linkkit.cli.base import Command, bundle, section
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_argument
 from linkkit.cli.judging import judge_options, show_results
-from linkkit.cli.output import Output, json_option, output_option, whole_table_output
+from linkkit.cli.options import bundle, section
+from linkkit.cli.output import Output, output_option, table_output
 from linkkit.cli.scores import score_options
 from linkkit.cli.selecting import POLICY, cap_details, cap_option, exclusions, policy_details, policy_option
-from linkkit.cli.values import COUNT, FILE
+from linkkit.cli.values import COUNT, FILE, Parsed
 from linkkit.evaluate import JudgeOptions
-from linkkit.evaluate.simulate import ROUNDS, Plan
+from linkkit.evaluate.simulate import Plan
 from linkkit.options import STDIN
-from linkkit.selection import POLICIES, SelectOptions
+from linkkit.selection import SelectOptions
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_MAX_ROUNDS = 1000
-
-
-class _Cap(click.ParamType):  # type: ignore[type-arg]
-    name = "cap"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int | None:
-        return None if str(value).lower() == "none" else int(COUNT.convert(value, param, ctx))
-
-
+_CAP = Parsed("cap", lambda text: None if text.lower() == "none" else COUNT.convert(text, None, None))
 _crawl = section("The crawl")
 _plan_options = bundle(
-    "plan",
     Plan,
-    _crawl("--seeds", type=FILE, required=True, help="Where round 0 starts, breadth first."),
-    _crawl(
-        "-n", "budgets", type=COUNT, multiple=True, required=True, metavar="N", help="Pages a round. Repeats."
-    ),
-    _crawl(
-        "--rounds",
-        type=click.IntRange(0, _MAX_ROUNDS),
-        metavar="R",
-        help=f"After round 0. Default: {ROUNDS}.",
-    ),
-    _crawl("--keep-unfetched", is_flag=True, help="Also pick pages that GRAPH never fetched."),
+    _crawl("--seeds PATH", "Where round 0 starts, breadth first.", required=True),
+    _crawl("-n N", "Pages a round. Repeats.", "budgets", required=True),
+    _crawl("--rounds R", "After round 0. Default: $default.", type=click.IntRange(0, 1000)),
+    _crawl("--keep-unfetched", "Also pick pages that GRAPH never fetched."),
     policy_option(
-        "--policy",
+        "--policy NAME",
+        "$choices. Repeats. Default: bfs, pagerank, indegree, td-indegree and hybrid.",
         "policies",
         type=POLICY,
         multiple=True,
-        metavar="NAME",
-        help=f"{', '.join(POLICIES)}. Repeats. Default: bfs, pagerank, indegree, td-indegree and hybrid.",
     ),
     cap_option(
-        "--domain-cap",
-        "domain_caps",
-        type=_Cap(),
-        multiple=True,
-        metavar="K",
-        help="At most K pages from each domain, or 'none'. Repeats.",
+        "--domain-cap K", "At most K pages from each domain, or 'none'. Repeats.", "domain_caps", type=_CAP
     ),
 )
+_scoring = score_options("damping", "tol", "iterations", "max_iterations")
 
 
-@click.command("simulate", cls=Command)
-@graph_argument
-@_plan_options
-@judge_options
-@policy_details
-@cap_details
-@exclusions
-@score_options("damping", "tol", "iterations", "max_iterations")
-@bundle("choice", SelectOptions)
-@whole_table_output
-@json_option
-@output_option("--report", type=FILE, help="Write one HTML page of plots and tables.")
-@output_option("--save", type=FILE, metavar="FOLDER", help="Write each round's URLs to a file there.")
-def command(
-    source: GraphSource,
-    plan: Plan,
-    labels: JudgeOptions,
-    choice: SelectOptions,
-    out: Output,
-    as_json: bool,
-    report: str | None,
-    save: str | None,
+@command
+def simulate(
+    source: GraphSource = graph_argument,
+    plan: Plan = _plan_options,
+    labels: JudgeOptions = judge_options,
+    choice: SelectOptions = bundle(SelectOptions, *policy_details, *cap_details, *exclusions, _scoring),
+    out: Output = table_output(limit=False, json=True),
+    report: str | None = output_option("--report PATH", "Write one HTML page of plots and tables."),
+    save: str | None = output_option("--save FOLDER", "Write each round's URLs to a file there.", type=FILE),
 ) -> None:
     """Try policies and caps, with GRAPH as the web.
 
@@ -108,7 +74,7 @@ def command(
         Output(report).html(api.study_page(study, title))
     if save:
         api.save_rounds(study, save)
-    show_results(_for_terminal(study) if out.is_terminal and not as_json else study.table, out, as_json)
+    show_results(_for_terminal(study) if out.is_terminal else study.table, out)
 
 
 def _for_terminal(study: "api.Study") -> "pa.Table":

@@ -1,31 +1,24 @@
 import click
 
 from linkkit import api
-from linkkit.cli.base import Command, bundle
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_source
 from linkkit.cli.judging import gains_option, judging_option, judgments_option, optional_graph
-from linkkit.cli.output import Output, json_option, keep_outputs, whole_table_output
-from linkkit.cli.values import FILE, SHARE
+from linkkit.cli.options import argument, bundle
+from linkkit.cli.output import Output, keep_outputs, table_output
 from linkkit.errors import InputError, UsageError
 from linkkit.evaluate import JudgeOptions
 
 
-@click.command("stability", cls=Command)
-@click.argument("selections", type=FILE, nargs=-1, required=True, metavar="SELECTION...")
-@judging_option("--max-change", type=SHARE, help="Exit with 1 if 1 - Jaccard of the last two is over this.")
-@bundle("labels", JudgeOptions, judgments_option, gains_option)
-@graph_source(
-    judging_option("--graph", type=FILE, metavar="GRAPH", help="Fold redirects as this graph does.")
-)
-@whole_table_output
-@json_option
-def command(
-    selections: tuple[str, ...],
-    max_change: float | None,
-    labels: JudgeOptions,
-    source: GraphSource,
-    out: Output,
-    as_json: bool,
+@command
+def stability(
+    selections: tuple[str, ...] = argument("SELECTION..."),
+    max_change: float | None = judging_option(
+        "--max-change SHARE", "Exit with 1 if 1 - Jaccard of the last two is over this."
+    ),
+    labels: JudgeOptions = bundle(JudgeOptions, judgments_option, gains_option),
+    source: GraphSource = graph_source(judging_option("--graph GRAPH", "Fold redirects as this graph does.")),
+    out: Output = table_output(limit=False, json=True),
 ) -> None:
     """Say how lists of URLs, oldest first, differ.
 
@@ -40,7 +33,7 @@ def command(
     if max_change is not None and len(selections) < 2:
         raise UsageError("--max-change compares the last two selections, and only one is given")
     result = api.stability(selections, labels, optional_graph(source), source.reading)
-    if as_json:
+    if out.is_json:
         out.json(result.as_json())
     elif out.is_terminal:
         _show(result, out)
@@ -62,4 +55,4 @@ def _show(result: "api.Stability", out: Output) -> None:
     matrix = {f"Jaccard_with {number}": column for number, column in enumerate(result.jaccard, 1)}
     show_whole(pa.table({"selection": names, "size": result.sizes, **matrix}))
     click.echo()
-    out.summary(result.counts(), False)
+    out.summary(result.counts())

@@ -1,48 +1,38 @@
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 import click
 
+from linkkit import api
 from linkkit._runtime.text import counted
-from linkkit.cli.base import Command
+from linkkit.cli.base import command
 from linkkit.cli.crawls import crawl_argument
 from linkkit.cli.inputs import GraphSource
+from linkkit.cli.options import bundle, option
 from linkkit.cli.output import Output, file_option, json_option, keep_outputs, output_option
 from linkkit.cli.selecting import select_options
-from linkkit.cli.values import DURATION, FILE, SHARE
+from linkkit.cli.values import POSITIVE
 from linkkit.errors import LinkkitError
 from linkkit.selection import SelectOptions
-
-if TYPE_CHECKING:
-    from linkkit.api import Status
 
 _SHOWN_INGESTS, _SHOWN_ROWS, _SHOWN_DAYS = 15, 10, 5
 
 
-@click.command("status", cls=Command)
-@crawl_argument("STORE")
-@click.option(
-    "--last", type=click.IntRange(1), metavar="N", help="How many nights. Default: 100; 15 as text."
-)
-@click.option("--max-failed", type=SHARE, help="Exit 1 if more than this share of the last tries failed.")
-@click.option("--max-age", type=DURATION, help="Exit 1 if nothing has been fetched for this long.")
-@click.option(
-    "--max-stall", type=DURATION, help="Exit 1 if URLs wait but no new page has come for this long."
-)
-@select_options
-@output_option("--report", type=FILE, help="Write one HTML page, with plots of the nights.")
-@file_option
-@json_option
-def command(
-    source: GraphSource,
-    last: int | None,
-    max_failed: float | None,
-    max_age: timedelta | None,
-    max_stall: timedelta | None,
-    choice: SelectOptions,
-    report: str | None,
-    output: str | None,
-    as_json: bool,
+@command
+def status(
+    source: GraphSource = crawl_argument("STORE"),
+    last: int | None = option("--last N", "How many nights. Default: 100; 15 as text.", type=POSITIVE),
+    max_failed: float | None = option(
+        "--max-failed SHARE", "Exit 1 if more than this share of the last tries failed."
+    ),
+    max_age: timedelta | None = option(
+        "--max-age DURATION", "Exit 1 if nothing has been fetched for this long."
+    ),
+    max_stall: timedelta | None = option(
+        "--max-stall DURATION", "Exit 1 if URLs wait but no new page has come for this long."
+    ),
+    choice: SelectOptions = select_options,
+    report: str | None = output_option("--report PATH", "Write one HTML page, with plots of the nights."),
+    out: Output = bundle(Output, file_option, json_option),
 ) -> None:
     """Show how a crawl is going, and what it has learned.
 
@@ -55,13 +45,11 @@ def command(
       linkkit status crawl.lk
       linkkit status crawl.lk --max-failed 50% --max-age 2d --report status.html
     """
-    from linkkit import api
-
     status = api.status(source.path, choice, source.options, source.reading, last or 100)
     if report:
         Output(report).html(status.to_html())
-    if as_json or output:
-        Output(output).json(status.to_dict())
+    if out.as_json or out.output:
+        out.json(status.to_dict())
     else:
         _show(status, last or _SHOWN_INGESTS)
     problems = []
@@ -91,7 +79,7 @@ def _in_words(period: timedelta) -> str:
     return counted(max(period // timedelta(minutes=1), 0), "minute")
 
 
-def _show(status: "Status", ingest_count: int) -> None:
+def _show(status: "api.Status", ingest_count: int) -> None:
     import pyarrow.compute as pc
 
     from linkkit.cli.terminal import show_whole

@@ -1,19 +1,20 @@
 import click
 
 from linkkit import api
-from linkkit.cli.base import Command
+from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.output import Output, json_option, table_output
+from linkkit.cli.options import option
+from linkkit.cli.output import Output, table_output
 from linkkit.cli.spark import Spark, spark_options, write_result
 
 
-@click.command("triangles", cls=Command)
-@graph_argument
-@click.option("--total", is_flag=True, help="Print only the number of triangles in the graph.")
-@table_output
-@json_option
-@spark_options
-def command(source: GraphSource, total: bool, as_json: bool, out: Output, spark: Spark) -> None:
+@command
+def triangles(
+    source: GraphSource = graph_argument,
+    total: bool = option("--total", "Print only the number of triangles in the graph."),
+    out: Output = table_output(json=True),
+    spark: Spark = spark_options,
+) -> None:
     """Count the triangles that each node is in.
 
     Prints node, triangles, clustering, most triangles first. Directions, weights and self links are
@@ -24,27 +25,27 @@ def command(source: GraphSource, total: bool, as_json: bool, out: Output, spark:
       linkkit triangles crawl.lk --level host | head
       linkkit triangles crawl.lk --total
     """
-    if as_json and not total:
+    if out.is_json and not total:
         raise click.UsageError("--json goes with --total; for the rows, use --format jsonl.")
     if spark:
         from linkkit.api import spark as engine
 
         with spark.load(source, None if total else out) as graph:
             if total:
-                _write_total(engine.total_triangles(graph), as_json, out)
+                _write_total(engine.total_triangles(graph), out)
             else:
                 write_result(engine.triangles(graph, limit=out.limit), out)
         return
     if total:
-        _write_total(api.total_triangles(source.load()), as_json, out)
+        _write_total(api.total_triangles(source.load()), out)
     else:
         out.table(api.triangles(source.load()))
 
 
-def _write_total(count: int, as_json: bool, out: Output) -> None:
+def _write_total(count: int, out: Output) -> None:
     import pyarrow as pa
 
-    if as_json:
+    if out.is_json:
         out.json({"triangles": count})
     else:
         out.table(pa.table({"triangles": [count]}))

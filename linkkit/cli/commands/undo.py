@@ -1,16 +1,13 @@
-import click
-
 from linkkit import api
 from linkkit.cli import messages
-from linkkit.cli.base import Command, wait_option
-from linkkit.cli.values import FILE
+from linkkit.cli.base import command, wait_option
+from linkkit.cli.options import argument
 
 
-@click.command("undo", cls=Command)
-@click.argument("store", type=FILE)
-@click.argument("ingest_id", metavar="ID", type=int)
-@wait_option
-def command(store: str, ingest_id: int, wait: bool) -> None:
+@command
+def undo(
+    store: str = argument("STORE"), ingest_id: int = argument("ID", type=int), wait: bool = wait_option
+) -> None:
     """Take an ingest back.
 
     The store is then as if that ingest had never been made. 'linkkit info' lists the ids.

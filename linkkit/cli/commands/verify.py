@@ -1,14 +1,11 @@
-import click
-
 from linkkit import api
 from linkkit.cli import messages
-from linkkit.cli.base import Command
-from linkkit.cli.values import FILE
+from linkkit.cli.base import command
+from linkkit.cli.options import argument
 
 
-@click.command("verify", cls=Command)
-@click.argument("store", type=FILE)
-def command(store: str) -> None:
+@command
+def verify(store: str = argument("STORE")) -> None:
     """Check every checksum in a store.
 
     Exits with 3 and names the files if facts are damaged or the manifest is out of date. A damaged
