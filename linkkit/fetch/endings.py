@@ -9,7 +9,6 @@ import pyarrow as pa
 from linkkit._runtime.text import counted
 from linkkit.crawl.answers import Answer, means
 from linkkit.errors import LinkkitError
-from linkkit.fetch import seeds
 from linkkit.fetch.fetcher import Fetcher
 from linkkit.fetch.lists import host_of
 from linkkit.fetch.rounds import NOTHING_DUE, OFFLINE, Crawl
@@ -25,10 +24,11 @@ _SHOWN_SEEDS = 5
 
 def judge(run: Crawl, fetcher: Fetcher, has_new_seeds: bool) -> None:
     """Warn of seeds that led nowhere and of sites that were given up, and raise if the run went badly."""
-    tally, graph, place = run.tally, run.planner.graph, run.folder.path
+    tally, graphs, place = run.tally, run.planner.graphs, run.folder.path
     if not run.options.audit:  # other sites may well challenge its checks
         # The fetcher goes by the status, and a challenge may come with a 200.
-        fetcher.failures["a bot challenge"] = challenges = run.planner.new_challenges()
+        challenges = sum(graphs.failing.isdisjoint([url, host_of(url)]) for url in graphs.challenged)
+        fetcher.failures["a bot challenge"] = challenges
         tally.failed = max(tally.failed, challenges)
     if tally.ending == OFFLINE or 2 * tally.failed > tally.requests:
         cause = fetcher.failures.most_common(1)[0][0]
@@ -37,15 +37,15 @@ def judge(run: Crawl, fetcher: Fetcher, has_new_seeds: bool) -> None:
             f"{start}: {tally.failed:,} of {counted(tally.requests, 'request')} failed (mostly, {cause}); "
             "what came is kept, and the rest will be retried"
         )
+    graph, urls = graphs.newest, run.planner.seeds
     if graph is None:
         return
-    urls = seeds.with_redirects(seeds.seeds_of(graph), graph)
     own = {host_of(url) for url in urls.to_pylist()}
     problems = []
     for host in fetcher.hosts.values():
         if host.closed and not host.is_out_of_time:
             log.info("left %s for now: %s", host.name, host.closed)
-            if host.name in own and host.name not in run.planner.failing:
+            if host.name in own and host.name not in graphs.failing:
                 problems.append(f"left {host.name} for now: {host.closed}")
     # A seed that leads nowhere is mentioned when it is given, and afterwards only if nothing else does.
     is_stuck = graph.state.has(Flag.FETCHED).sum() <= len(urls)

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,22 +12,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Floats, Ints, to_numpy
-from linkkit.crawl.answers import Answer, means
 from linkkit.crawl.origins import origins_of, robots_urls
 from linkkit.fetch import CrawlOptions
 from linkkit.fetch.checks import urls_to_check
+from linkkit.fetch.graphs import RoundGraphs
 from linkkit.fetch.hosts import Purpose, Request
 from linkkit.fetch.robots import RobotsFile
-from linkkit.fetch.seeds import with_seeds_rules
-from linkkit.graph import Cache, Flag, Graph
+from linkkit.fetch.seeds import seeds_of, with_redirects, with_seeds_rules
+from linkkit.graph import Flag, Graph
 from linkkit.graph.site_files import RobotsOutcome
 from linkkit.graph.state import NIGHTLY_MS
 from linkkit.options import GraphOptions
+from linkkit.rank import SCORES
 from linkkit.readers.sidefiles.entries import read_entries
-from linkkit.resolve.crawl import page_graph
 from linkkit.resolve.details import current_details
-from linkkit.resolve.facts import Segment, decoding_once
-from linkkit.resolve.graphs import build_graph
+from linkkit.resolve.facts import decoding_once
 from linkkit.resolve.site_files import are_robots_urls
 from linkkit.selection import SelectOptions
 from linkkit.selection.candidates import Round
@@ -37,7 +36,6 @@ from linkkit.selection.scope import Scope
 from linkkit.selection.selection import select
 from linkkit.store.snapshot import Snapshot
 from linkkit.store.tombstones import Tombstones
-from linkkit.urls.names import hosts_of
 from linkkit.urls.robots import ROBOTS_PATH
 
 FIRST_ROUND, GROWTH = 100, 0.5
@@ -45,6 +43,10 @@ FIRST_ROUND, GROWTH = 100, 0.5
 what a round teaches is used before much is wasted, and yet a large site takes few rounds."""
 _LARGEST_ROUND = 200_000
 """The most URLs that are queued at once, which bounds the memory that they take."""
+_WHOLE_STORE_EVERY = 30
+"""A list is chosen from the whole store again after this many times as long as the last such took."""
+_DECIDED_BY_ORDER = ("n", "domain_cap", "host_cap", "cap_by", "caps", "domain_quota", "max_depth", "scoring")
+"""With any of these options, the links from other domains help to decide which pages a run gets."""
 _CONDITIONS = {"etag": "If-None-Match", "last_modified": "If-Modified-Since"}
 _QUICKEST_PACE, _WELL_KNOWN = 0.2, 500
 """Rounds also grow with what they cost, to keep each host busy. But until this many of its URLs have been
@@ -58,6 +60,8 @@ class Outlook:
     pending: list[str]
     """URLs that must not be listed, mostly because they are queued or under way."""
     queued: Counter[str]
+    active: Set[str]
+    """The hosts that have URLs queued, or have been served since the last round."""
     finished: Mapping[str, int]
     """How many pages each host has been asked for in this run."""
     paces: Mapping[str, float]
@@ -67,6 +71,12 @@ class Outlook:
     """For how many seconds a host should be kept busy."""
     seconds_left: float
     budget: int | None
+
+    @property
+    def size(self) -> int:
+        """The most URLs that the next list may have."""
+        room = max(_LARGEST_ROUND - len(self.pending), 0)
+        return room if self.budget is None else min(room, self.budget)
 
     def may_request(self, urls: pa.Array) -> Bools:
         pending = set(self.pending)
@@ -85,6 +95,10 @@ class Outlook:
         share = max(_LARGEST_ROUND // max(len(self.paces), 1), FIRST_ROUND)
         limits = np.ceil(np.minimum(wanted, seconds / paces)).clip(max=share)
         return np.asarray(np.maximum(limits - _values_at(hosts, self.queued, 0), 0), np.int64)
+
+    def limits_of_active(self, hosts: pa.Array, tried: Ints) -> Ints:
+        is_active = to_numpy(pc.is_in(hosts, pa.array(list(self.active), hosts.type)))
+        return np.where(is_active, self.host_limits(hosts, tried), 0)
 
 
 def _values_at(hosts: pa.Array, values: Mapping[str, float], default: float) -> Floats:
@@ -120,31 +134,68 @@ class Planner:
         self.given = choice
         self.choice = choice
         """The options under which the last list was chosen."""
-        self.graph: Graph | None = None
-        self.failing: set[str] = set()
-        """The hosts and URLs that were failing before the run."""
-        self.new_pages = 0
+        self.seeds = pa.array([], pa.large_string())
+        """With the URLs to which they redirect."""
         self._store, self._options, self._links = store, options, links
-        self._started_at, self._pages_before = round(time.time() * 1000), 0
+        self._started_at = round(time.time() * 1000)
+        self.graphs = RoundGraphs(links, self._started_at)
         self._validators: list[pa.Table] = []
+        self._whole_store_due, self._forgotten = 0.0, Tombstones()
+
+    def start_over(self, choice: SelectOptions) -> None:
+        """Choose the next list under these options from the whole store, which others may have changed."""
+        self.given, self._whole_store_due = choice, 0
 
     def next_list(self, outlook: Outlook) -> FetchList:
-        snapshot = Snapshot.open(self._store)
-        segments, forgotten = decoding_once(snapshot.segments()), Tombstones(**snapshot.manifest.forgotten)
-        graph = self._build_graph(segments)
-        graph.is_forgotten = forgotten.matches if forgotten.rules else None
-        self.choice = choice = with_seeds_rules(self.given, graph, not self._options.anywhere)
-        size = max(_LARGEST_ROUND - len(outlook.pending), 0)
-        size = size if outlook.budget is None else min(size, outlook.budget)
-        this = Round(self._started_at, outlook.pending, outlook.finished, outlook.host_limits, size)
-        selection = select(graph, choice, round=this)
+        snapshot, began = Snapshot.open(self._store), time.monotonic()
+        self._forgotten = Tombstones(**snapshot.manifest.forgotten)
+        may_narrow = began < self._whole_store_due and self._takes_all()
+        if may_narrow and (fetch_list := self._from_active_domains(snapshot, outlook)):
+            return fetch_list
+        fetch_list = self._from_whole_store(snapshot, outlook)
+        self._whole_store_due = began + _WHOLE_STORE_EVERY * (time.monotonic() - began)
+        return fetch_list
+
+    def _takes_all(self) -> bool:
+        """Whether the run ends with the same pages in any order, so that links between domains can wait."""
+        choice, usual = self.given, SelectOptions()
+        is_unlimited = all(getattr(choice, name) == getattr(usual, name) for name in _DECIDED_BY_ORDER)
+        return is_unlimited and choice.policy in SCORES and not self._links.sites
+
+    def _from_active_domains(self, snapshot: Snapshot, outlook: Outlook) -> FetchList | None:
+        """None if the fetcher would be left with nothing to do, which only the whole store can confirm."""
+        if (graph := self.graphs.of_domains(snapshot, outlook.active)) is None:
+            return None
+        # The graph has other hosts' URLs as the targets of links, but not their fetches.
+        urls = self._select(graph, outlook, outlook.limits_of_active).urls
+        is_busy = outlook.queued or outlook.may_request(urls).any()
+        return self._fetch_list(graph, urls, Purpose.PAGE) if is_busy else None
+
+    def _from_whole_store(self, snapshot: Snapshot, outlook: Outlook) -> FetchList:
+        segments = decoding_once(snapshot.segments())
+        # An audit needs what a page embeds, which a 304 would not tell.
+        if self.graphs.newest is None and self.given.refetches and not self._options.audit:
+            self._validators = list(current_details(segments, list(_CONDITIONS), whole=True))
+        graph = self.graphs.of_store(segments)
+        self.choice = with_seeds_rules(self.given, graph, not self._options.anywhere)
+        self.seeds = with_redirects(seeds_of(graph), graph)
+        selection = self._select(graph, outlook, outlook.host_limits)
         urls, purpose = selection.urls, Purpose.PAGE
-        if size and not (len(urls) or outlook.queued):
+        if outlook.size and not (len(urls) or outlook.queued):
             urls = _robots_to_reread(selection, self._started_at)
             urls = urls.filter(outlook.may_request(urls))
         if self._options.audit and not (len(urls) or outlook.queued):
             urls, purpose = urls_to_check(selection, segments, self._started_at), Purpose.CHECK
             urls = urls.filter(outlook.may_request(urls))[:_LARGEST_ROUND]
+        return self._fetch_list(graph, urls, purpose)
+
+    def _select(self, graph: Graph, outlook: Outlook, limits: Callable[[pa.Array, Ints], Ints]) -> Selection:
+        graph.is_forgotten = self._forgotten.matches if self._forgotten.rules else None
+        this = Round(self._started_at, outlook.pending, outlook.finished, limits, outlook.size)
+        return select(graph, self.choice, round=this)
+
+    def _fetch_list(self, graph: Graph, urls: pa.Array, purpose: Purpose) -> FetchList:
+        choice = self.choice
         site_files = pa.concat_tables([graph.sitemaps.select(["url"]), graph.robots.select(["url"])])["url"]
         files = set(urls.filter(to_numpy(pc.is_in(urls, site_files)) | are_robots_urls(urls)).to_pylist())
         conditions, requests = self._conditions(urls), defaultdict(list)
@@ -154,32 +205,9 @@ class Planner:
         allowed = set(read_entries(choice.allow_hosts, "allow-host").as_hosts().to_pylist())
         robots = _robots_files(graph, urls, choice.user_agent)
         robots = {url: file for url, file in robots.items() if url not in files}
-        return FetchList(requests, robots, allowed, self.failing, Scope(choice.exclude, "url"), forgotten)
-
-    def new_challenges(self) -> int:
-        """How many URLs this run has been challenged for, unless they were failing before it."""
-        if self.graph is None:
-            return 0
-        tried = self.graph.fetched
-        urls = tried.names.filter(
-            tried.state.has(Flag.CHALLENGED) & (tried.state.last_tried >= self._started_at)
+        return FetchList(
+            requests, robots, allowed, self.graphs.failing, Scope(choice.exclude, "url"), self._forgotten
         )
-        return sum(self.failing.isdisjoint([url, host_of(url)]) for url in urls.to_pylist())
-
-    def _build_graph(self, segments: Sequence[Segment]) -> Graph:
-        """It is not saved in the store, where the next round would only make it stale."""
-        is_first, self.graph = self.graph is None, None  # two are never in memory at once
-        self.graph = graph = build_graph(
-            lambda: page_graph(segments, "url", self._links), "url", self._links, Cache()
-        )
-        pages = int((graph.state.has(Flag.FETCHED) & ~graph.state.has(Flag.GONE | Flag.REDIRECT)).sum())
-        if is_first:
-            self.failing, self._pages_before = _failing(graph), pages
-            # An audit needs what a page embeds, which a 304 would not tell.
-            if self.given.refetches and not self._options.audit:
-                self._validators = list(current_details(segments, list(_CONDITIONS), whole=True))
-        self.new_pages = max(pages - self._pages_before, 0)
-        return graph
 
     def _conditions(self, urls: pa.Array) -> dict[str, dict[str, str]]:
         """The headers with which a host can answer that a page has not changed, by URL."""
@@ -223,18 +251,3 @@ def _robots_to_reread(selection: Selection, started_at: int) -> pa.Array:
     is_in_the_way = pc.field("origin").isin(of_seeds) & (pc.field("last_tried") < started_at)
     files = graph.robots.filter((is_stale | is_in_the_way) & (pc.field("outcome") == RobotsOutcome.RULES))
     return robots_urls(files["origin"].combine_chunks())
-
-
-def _failing(graph: Graph) -> set[str]:
-    """The URLs whose last try failed, and the hosts on which the newest try of all did."""
-    tried = graph.fetched
-    has_failed = means(tried.state.status, Answer.RETRIED) & tried.state.has(Flag.TRIED)
-    if not has_failed.any():
-        return set()
-    hosts = hosts_of(tried.names, "url").dictionary_decode()
-    tries = pa.table({"host": hosts, "failed": has_failed}).take(np.argsort(tried.state.last_tried))
-    newest = tries.group_by("host", use_threads=False).aggregate([("failed", "last")])
-    return {
-        *newest["host"].filter(newest["failed_last"]).to_pylist(),
-        *tried.names.filter(has_failed).to_pylist(),
-    }

@@ -88,8 +88,8 @@ class Crawl:
         watcher = asyncio.create_task(self._watch())
         try:
             await self._in_thread(self.folder.recover)
-            self.planner.given = await self._in_thread(
-                lambda: self.scope_lists.applied_to(self.planner.given)
+            self.planner.start_over(
+                await self._in_thread(lambda: self.scope_lists.applied_to(self.planner.given))
             )
             while not self._is_disturbed and await self._round():
                 await self._wait_for_need()
@@ -151,7 +151,9 @@ class Crawl:
             busy = fetcher.busy_hosts()
             short = fetcher.served.keys() - {host.name for host in busy if host.seconds_queued > lead_time}
             others = sum(host.name not in short for host in busy)
-            if short and time.monotonic() - since >= self._interval() * others / (others + len(short)):
+            # A round that starts sooner than the last one took would have few new answers to go by.
+            wait = max(self._cost, self._interval() * others / max(others + len(short), 1))
+            if short and time.monotonic() - since >= wait:
                 return
 
     def _interval(self) -> float:
@@ -169,6 +171,7 @@ class Crawl:
         return Outlook(
             pending=[*self._unrecorded, *(request.url for _, request in pending)],
             queued=Counter(host.name for host, _ in pending),
+            active={*self._fetcher.served, *(host.name for host, _ in pending)},
             finished={host.name: host.pages for host in hosts},
             paces={host.name: math.inf if host.closed else host.pace for host in hosts},
             usual_pace=self.options.delay.total_seconds(),
@@ -181,7 +184,8 @@ class Crawl:
         began = time.monotonic()
         fetch_list = self.planner.next_list(outlook)
         self._cost = time.monotonic() - began
-        self.tally.new_pages, self.tally.judged = self.planner.new_pages, sum(outlook.finished.values())
+        self.tally.new_pages = self.planner.graphs.new_pages
+        self.tally.judged = sum(outlook.finished.values())
         self.tally.rounds += 1
         count = sum(map(len, fetch_list.requests.values()))
         log.info("round %d: listed %s URLs in %.2f s", self.tally.rounds, f"{count:,}", self._cost)

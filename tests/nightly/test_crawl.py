@@ -2,8 +2,10 @@
 
 import asyncio
 import gzip
+import math
 import os
 from datetime import timedelta
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from benchmarks.web.site import Response, redirect
 from linkkit import api
+from linkkit.selection.selection import select
 from tests.nightly.servers import Server, running
 from tests.nightly.sites import page, robots
 
@@ -90,6 +93,33 @@ def test_the_scope_is_the_seeds_domains_and_where_they_redirect(server, crawl):
     assert {hit.host for hit in server.hits} == set(hosts[:3])
     crawl("--anywhere", *allowing(*hosts))
     assert sorted(server.paths("other.example")) == ["/", "/in"]
+
+
+def test_late_rounds_leave_out_finished_domains_and_still_follow_links_to_them(server, crawl, monkeypatch):
+    sizes = []
+
+    def recording(graph, *arguments, **options):
+        sizes.append(graph.node_count)
+        return select(graph, *arguments, **options)
+
+    monkeypatch.setattr("linkkit.fetch.lists.select", recording)
+    monkeypatch.setattr("linkkit.fetch.lists._WHOLE_STORE_EVERY", math.inf)
+    wide, deep = "wide.example", "deep.example"
+    leaves = [f"/{first}{second}" for first in "abcde" for second in "fghi"]
+    server.answers = {
+        f"{wide}/": leaves,
+        **{f"{wide}{leaf}": [] for leaf in leaves},
+        f"{deep}/": [PAGES[0]],
+        **{f"{deep}{path}": [after, server.url(leaves[0], wide)] for path, after in pairwise(PAGES)},
+        f"{deep}{PAGES[-1]}": [server.url("/late", wide)],
+        f"{wide}/late": [server.url("/last", deep)],
+        f"{deep}/last": [],
+    }
+    done = crawl(server.url(host=wide), server.url(host=deep), *allowing(wide, deep))
+    assert (done.out, done.err) == ("", "")
+    asked = [hit.host + hit.path for hit in server.hits if hit.path != "/robots.txt"]
+    assert sorted(asked) == sorted(server.answers)
+    assert any(later < len(leaves) < earlier for earlier, later in pairwise(sizes))
 
 
 def test_a_site_on_a_shared_suffix_is_a_domain_of_its_own(tmp_path, linkkit):
