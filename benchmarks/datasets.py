@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from benchmarks.harness import WORK, public_data
 from linkkit._runtime import files
-from linkkit.api.generating import generate
+from linkkit.generate import generate
 from linkkit.generate.sites import Sites
 from linkkit.graph import Adjacency, Graph, Links, Nodes
 from linkkit.graph.assemble import assemble

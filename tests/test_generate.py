@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linkkit._runtime.arrays import to_numpy
-from linkkit.api.generating import generate
+from linkkit.generate import generate
 from linkkit.generate.sites import Sites
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, node_order, normalise_names

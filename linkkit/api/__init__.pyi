@@ -8,23 +8,10 @@ from linkkit.api.compiling import compile_kernels
 from linkkit.api.compression import compress
 from linkkit.api.crawling import crawl
 from linkkit.api.forgetting import forget
-from linkkit.api.generating import generate
-from linkkit.api.graphs import build, export, info, load, save_matrix
-from linkkit.api.judging import (
-    JudgeOptions,
-    Plan,
-    Stability,
-    Study,
-    evaluate,
-    require_plots,
-    save_rounds,
-    simulate,
-    stability,
-    study_page,
-)
+from linkkit.api.graphs import build, info, load
+from linkkit.api.judging import evaluate, require_plots, save_rounds, simulate, stability, study_page
 from linkkit.api.learning import learn, learn_to_rerank, rerank, save_model
 from linkkit.api.monitoring import Status, status
-from linkkit.api.outputs import save_graphml, save_table, write_graphml
 from linkkit.api.private import private_demo, private_hits, private_keygen, private_pagerank
 from linkkit.api.queries import LinkIndex, links, related
 from linkkit.api.responses import read_response
@@ -32,14 +19,6 @@ from linkkit.api.scores import score
 from linkkit.api.selection import frontier, select, with_files_read
 from linkkit.api.sources import Source, open_source
 from linkkit.api.stores import compact, ingest, repair, undo, verify
-from linkkit.api.structure import (
-    check_plot_path,
-    degrees,
-    fit_degrees,
-    plot_degrees,
-    total_triangles,
-    triangles,
-)
 from linkkit.audit.findings import Finding
 from linkkit.audit.pages import Pages
 from linkkit.audit.result import Audit
@@ -53,12 +32,16 @@ from linkkit.errors import (
     StoreDamagedError,
     UsageError,
 )
+from linkkit.evaluate import JudgeOptions
 from linkkit.evaluate.learn import LearnOptions
 from linkkit.evaluate.learn.reranking import RunTraining
 from linkkit.evaluate.learn.training import Training
 from linkkit.evaluate.runs import write_run
+from linkkit.evaluate.simulate import Plan
+from linkkit.evaluate.simulate.study import Study
+from linkkit.evaluate.stability import Stability
 from linkkit.fetch import CrawlOptions, Tally
-from linkkit.generate import GeneratedCrawl
+from linkkit.generate import GeneratedCrawl, generate
 from linkkit.graph import Adjacency, FetchState, Flag, Graph, Groups, Merge, Nodes, TriedUrls
 from linkkit.options import GraphOptions, ReadOptions
 from linkkit.rank import ScoreOptions
@@ -74,8 +57,11 @@ from linkkit.selection.selection import robots_to_fetch
 from linkkit.store.forgetting import Forgotten
 from linkkit.store.manifest import Ingest
 from linkkit.structure.components import bow_tie, components
-from linkkit.structure.degrees import PowerLaw
-from linkkit.writers import Stream
+from linkkit.structure.degree_plot import check_plot_path, plot_degrees
+from linkkit.structure.degrees import PowerLaw, degrees, fit_degrees
+from linkkit.structure.triangles import total_triangles, triangles
+from linkkit.writers import Stream, save_table
+from linkkit.writers.graphs import export, save_graphml, save_matrix, write_graphml
 
 __all__ = [
     "Adjacency", "Audit", "Comparison", "CompressOptions", "CrawlOptions", "Explanation", "FetchState",

@@ -14,12 +14,11 @@ import numpy as np
 from linkkit._runtime import progress, resources, tuning
 from linkkit._runtime.jit import cache
 from linkkit.api.compression import compress
-from linkkit.api.generating import generate
 from linkkit.api.graphs import load
-from linkkit.api.outputs import save_table
 from linkkit.api.queries import links
 from linkkit.api.stores import ingest
 from linkkit.errors import LinkkitError
+from linkkit.generate import generate
 from linkkit.graph import Adjacency, Graph
 from linkkit.rank.harmonic import by_balls
 from linkkit.rank.hits import hits
@@ -27,6 +26,7 @@ from linkkit.rank.pagerank import pagerank
 from linkkit.structure.triangles import count_triangles
 from linkkit.urls.names import sort_distinct
 from linkkit.urls.sketches import describe
+from linkkit.writers import save_table
 
 # This size makes the reader's table of strings grow, and makes `triangles` use its kernels.
 _PAGES, _LINKS = 120_000, 200_000

@@ -26,8 +26,6 @@ from linkkit.store.warc_erasure import erase_records, find_records
 from linkkit.urls.normalise import Verdict, normalise_url
 from linkkit.urls.spelling import Spelling, normalise_escapes
 
-__all__ = ["Forgotten", "forget"]
-
 log = logging.getLogger(__name__)
 
 _PREFIX_RULE = re.compile(r"(?i)(\*|https?\*?)://([^*/]+/[^*#]*)\*")

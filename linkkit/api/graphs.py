@@ -1,18 +1,12 @@
-"""Loading graphs, describing them, and getting their links out."""
+"""Loading graphs, and describing them."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from linkkit._runtime import files, resources
 from linkkit.api.sources import Loadable, Source, open_source
 from linkkit.graph import Flag, Graph, Merge
-from linkkit.options import GraphOptions, ReadOptions, StrPath
+from linkkit.options import GraphOptions, ReadOptions
 from linkkit.structure import components as structure
-from linkkit.writers import BATCH_ROWS, Stream, write_table
 
 log = logging.getLogger(__name__)
 
@@ -48,35 +42,6 @@ def info(
         if bow_tie:
             facts.update(structure.bow_tie_sizes(graph))
     return {**facts, **source.rows.as_facts(), "ingests": source.ingest_table().to_pylist()}
-
-
-def export(graph: Graph) -> Stream:
-    """`source` and `target` in node order, with `weight` if the graph is weighted."""
-    links = graph.outlinks
-
-    def batch(block: slice) -> pa.RecordBatch:
-        return graph.named(links.links_in(block))
-
-    batches = resources.imap(batch, links.blocks(BATCH_ROWS))
-    return Stream(batch(slice(0, 0)).schema, batches, links.link_count)
-
-
-def save_matrix(graph: Graph, path: StrPath) -> Path:
-    """Save the matrix for `scipy.sparse.load_npz`, and return the path of the node table beside it."""
-    from scipy.sparse import save_npz
-
-    files.format_of(path, ["npz"])
-    resources.require_memory(8 * graph.link_count, f"a scipy matrix of {graph.link_count:,} links")
-    table_path = Path(path).with_suffix(".nodes.tsv")
-    table = pa.table({"id": np.arange(graph.node_count), "node": graph.nodes.names})
-    with (
-        files.transaction(graph.inputs),
-        files.replacing(path) as matrix_sink,
-        files.replacing(table_path) as table_sink,
-    ):
-        save_npz(matrix_sink, graph.to_scipy(), compressed=False)
-        write_table(Stream.of(table), table_sink, "tsv", header=True)
-    return table_path
 
 
 def _group_counts(graph: Graph) -> dict[str, int | None]:

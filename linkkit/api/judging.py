@@ -23,13 +23,7 @@ from linkkit.graph import Graph
 from linkkit.options import ReadOptions, SideFile, StrPath
 from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.selection import SelectOptions
-from linkkit.writers import Stream
-from linkkit.writers.fetch_lists import write_fetch_list
-
-__all__ = [
-    "JudgeOptions", "Plan", "Stability", "Study", "evaluate", "save_rounds", "simulate", "stability",
-    "study_page",
-]  # fmt: skip
+from linkkit.writers import save_table
 
 
 def evaluate(
@@ -97,9 +91,8 @@ def save_rounds(study: Study, folder: StrPath) -> None:
             setting = f"{quote(run.policy, safe='')}-n{run.n}"
             setting += "" if run.domain_cap is None else f"-cap{run.domain_cap}"
             for number, pages in enumerate(run.rounds):
-                urls = Stream.of(pa.table({"url": study.web.nodes.names.take(pages)}))
-                with files.replacing(Path(folder, f"{setting}-round{number:0{width}}.txt")) as sink:
-                    write_fetch_list(urls, sink, "urls")
+                urls = pa.table({"url": study.web.nodes.names.take(pages)})
+                save_table(urls, Path(folder, f"{setting}-round{number:0{width}}.txt"), format="urls")
 
 
 def require_plots() -> None:

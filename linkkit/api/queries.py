@@ -17,14 +17,7 @@ from linkkit.options import GraphOptions, ReadOptions, StrPath
 from linkkit.rank import Relatedness
 from linkkit.rank.related import relatedness
 from linkkit.rank.scoring import best_first, round_digits
-from linkkit.structure.neighbours import (
-    SCHEMA,
-    Direction,
-    GraphNeighbours,
-    Neighbours,
-    check_direction,
-    find_nodes,
-)
+from linkkit.structure.neighbours import SCHEMA, Direction, Neighbours, check_direction, find_nodes
 from linkkit.writers import Stream
 
 log = logging.getLogger(__name__)
@@ -45,7 +38,7 @@ class LinkIndex:
     ) -> None:
         check_direction(direction)
         if isinstance(graph, Graph):
-            self._neighbours: Neighbours = GraphNeighbours(graph, direction)
+            self._neighbours = Neighbours.of(graph, direction)
         else:
             self._neighbours = _open(os.fspath(graph), direction, options or GraphOptions(), reading)
 
@@ -95,10 +88,10 @@ def _open(path: str, direction: Direction, options: GraphOptions, reading: ReadO
     as_stored = replace(options, keep_self_links=False) == GraphOptions() and reading in (None, ReadOptions())
     if as_stored and is_compressed(path) and not is_archive(path):
         from linkkit.compress.fileset import FileSet
-        from linkkit.structure.compressed_neighbours import CompressedNeighbours
+        from linkkit.structure.compressed_neighbours import compressed_neighbours
 
         fileset = FileSet(basename_of(path))
         if lists := fileset.forward if direction == "out" else fileset.backward:
-            return CompressedNeighbours(lists, fileset.names, options.keep_self_links)
+            return compressed_neighbours(lists, fileset.names, options.keep_self_links)
         log.info("%s has no transpose beside it, so all of it is decoded", path)
-    return GraphNeighbours(load(path, options, reading), direction)
+    return Neighbours.of(load(path, options, reading), direction)

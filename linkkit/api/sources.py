@@ -1,7 +1,6 @@
 """Where a graph's links come from: a store, an input file, a compressed graph, or an object in memory."""
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import fields, replace
 from functools import cache, partial
@@ -44,7 +43,7 @@ _FILE_OPTIONS = ("input_format", "delimiter", "input_header", "vertices")
 _reopeners: WeakKeyDictionary[Graph, Callable[[], "Source"]] = WeakKeyDictionary()
 
 
-class Source(ABC):
+class Source:
     """Links before any graph option is applied. One source can give many graphs."""
 
     kind: NodeKind | None
@@ -66,7 +65,7 @@ class Source(ABC):
         chosen = options or self.defaults
         if self.defaults.undirected:  # the data has no directions to keep or to reverse
             chosen = replace(chosen, undirected=True, reverse=False)
-        graph = build_graph(lambda: self._pages_to_build(chosen), self.kind, chosen, self._cache(chosen))
+        graph = self._build(self.kind, chosen)
         graph.inputs = self.inputs
         if chosen.cross_domain_only:
             graph.with_inner_links = cache(partial(self.graph, replace(chosen, cross_domain_only=False)))
@@ -74,9 +73,10 @@ class Source(ABC):
             _reopeners[graph] = self.reopen
         return graph
 
-    @abstractmethod
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
         """The nodes, and each link of their newest fetches, with repeats."""
+        assert self.kind is not None
+        return page_graph(self.segments(), self.kind, options, anchors)
 
     def segments(self) -> Sequence[Segment]:
         """The stored facts, for the details that a graph leaves out. Some sources have none."""
@@ -103,11 +103,8 @@ class Source(ABC):
     def _rejects(self) -> list[pa.Table]:
         return []
 
-    def _pages_to_build(self, options: GraphOptions) -> PageGraph:
-        return self.pages(options)
-
-    def _cache(self, options: GraphOptions) -> Cache:
-        return Cache()
+    def _build(self, kind: NodeKind, options: GraphOptions) -> Graph:
+        return build_graph(lambda: self.pages(options), kind, options, Cache())
 
 
 class StoreSource(Source):
@@ -118,28 +115,22 @@ class StoreSource(Source):
         self.rows = sum((ingest.rows for ingest in self.ingests), RowCounts())
         refuse_reading_options(name, self.kind, reading)
 
-    def graph(self, options: GraphOptions | None = None) -> Graph:
-        graph, tombstones = super().graph(options), Tombstones(**self.snapshot.manifest.forgotten)
-        if tombstones.rules and tombstones.kind == graph.nodes.kind:
-            graph.is_forgotten = tombstones.matches
-        return graph
-
-    def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
-        assert self.kind is not None
-        return page_graph(self.snapshot.segments(), self.kind, options, anchors)
-
     def segments(self) -> Sequence[Segment]:
         return self.snapshot.segments()
 
     def _rejects(self) -> list[pa.Table]:
         return self.snapshot.rejects()
 
-    def _pages_to_build(self, options: GraphOptions) -> PageGraph:
-        assert self.kind is not None
-        return page_graph(decoding_once(self.segments()), self.kind, options)
+    def _build(self, kind: NodeKind, options: GraphOptions) -> Graph:
+        def pages() -> PageGraph:
+            return page_graph(decoding_once(self.segments()), kind, options)
 
-    def _cache(self, options: GraphOptions) -> StoredCache:
-        return StoredCache(self.snapshot.path, self.snapshot.manifest, options)
+        path, manifest = self.snapshot.path, self.snapshot.manifest
+        graph = build_graph(pages, kind, options, StoredCache(path, manifest, options))
+        tombstones = Tombstones(**manifest.forgotten)
+        if tombstones.rules and tombstones.kind == graph.nodes.kind:
+            graph.is_forgotten = tombstones.matches
+        return graph
 
 
 class RowSource(Source):
@@ -151,7 +142,7 @@ class RowSource(Source):
         self.kind, self.rows = ingested.kind, ingested.rows
 
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
-        pages = page_graph(self._ingested.segments, self._ingested.kind, options, anchors)
+        pages = super().pages(options, anchors)
         if self._once and not options.cross_domain_only:  # `Graph.with_inner_links` needs the rows again
             self._ingested.segments.clear()
         return pages

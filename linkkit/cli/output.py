@@ -70,7 +70,7 @@ class Output:
     def table(self, table: "pa.Table | api.Stream") -> None:
         from linkkit.writers import write_table
 
-        rows = table if isinstance(table, api.Stream) else api.Stream.of(table)
+        rows = api.Stream.of(table)
         if self.is_terminal:
             from linkkit.cli.terminal import show_table
 

@@ -192,8 +192,8 @@ def _own_numbers(nodes: Nodes) -> Ints | None:
     return to_numpy(nodes.names.cast(pa.int32())) if fits else None
 
 
-def decimal(numbers: Ints) -> pa.LargeStringArray:
-    return pa.array(numbers).cast(pa.large_string())
+def decimal(numbers: Ints | pa.Array) -> pa.LargeStringArray:
+    return pc.cast(numbers, pa.large_string())
 
 
 def _translated(indices: Ints, table: Ints) -> Ints:

@@ -24,14 +24,8 @@ class GeneratedCrawl:
     """Rows of `source, target`, made block by block each time that they are asked for."""
 
     def __init__(self, pages: int, links: int, alpha: float, random_seed: int, numbers: bool) -> None:
-        if not 2 <= pages <= MAX_PAGES:
-            raise UsageError(f"`pages` must be from 2 to {MAX_PAGES:,}, not {pages:,}")
-        if not 1 <= links <= MAX_LINKS:
-            raise UsageError(f"`links` must be from 1 to {MAX_LINKS:,}, not {links:,}")
-        if not 0 <= alpha <= 1:
-            raise UsageError(f"`alpha` must be from 0 to 1, not {alpha}")
         self._links, self._numbers = links, numbers
-        self._settings = min(pages, links + 1), links, alpha, random_seed % 2**64
+        self._settings = pages, links, alpha, random_seed
 
     def stream(self) -> Stream:
         """The rows as Arrow batches."""
@@ -76,3 +70,26 @@ class GeneratedCrawl:
             for result in resources.imap(lambda n: render(model.block(n)), range(model.block_count)):
                 yield result
                 advance(1)
+
+
+def generate(
+    pages: int = 100_000,
+    links: int | None = None,
+    *,
+    alpha: float = 0.2,
+    random_seed: int = 0,
+    numbers: bool = False,
+) -> GeneratedCrawl:
+    """A crawl of exactly `links` rows (ten a page by default) among at most `pages` URLs, or numbers.
+
+    Indegree follows a power law of exponent (2 - alpha) / (1 - alpha). Nothing is made until the result's
+    `stream()` is read or its `write_tsv(sink)` is called.
+    """
+    links = 10 * pages if links is None else links
+    if not 2 <= pages <= MAX_PAGES:
+        raise UsageError(f"`pages` must be from 2 to {MAX_PAGES:,}, not {pages:,}")
+    if not 1 <= links <= MAX_LINKS:
+        raise UsageError(f"`links` must be from 1 to {MAX_LINKS:,}, not {links:,}")
+    if not 0 <= alpha <= 1:
+        raise UsageError(f"`alpha` must be from 0 to 1, not {alpha}")
+    return GeneratedCrawl(min(pages, links + 1), links, alpha, random_seed % 2**64, numbers)

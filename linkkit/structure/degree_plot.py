@@ -1,31 +1,44 @@
 """A degree distribution drawn on logarithmic axes."""
 
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
 from linkkit._runtime import files
 from linkkit.errors import LinkkitError, UsageError, needs_extra
+from linkkit.graph import Graph
 from linkkit.options import StrPath
 from linkkit.structure.degrees import Distribution, PowerLaw
-
-with needs_extra("plot", "a plot"):
-    import matplotlib
-    from matplotlib.figure import Figure
+from linkkit.structure.neighbours import Direction
 
 # The date is left out so that the same graph always gives the same file.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def image_format(path: StrPath) -> str:
+def check_plot_path(path: StrPath) -> str:
+    """The format to draw in. It raises if `plot_degrees` would, for the extension or for a missing extra."""
+    with needs_extra("plot", "a plot"):
+        import_module("matplotlib")
     format = Path(path).suffix.lower().removeprefix(".") or "png"
     if format not in _METADATA:
         raise UsageError(f"{path}: a plot's name must end in one of .{', .'.join(_METADATA)}")
     return format
 
 
-def draw(distribution: Distribution, measure: str, fit: PowerLaw | None, path: StrPath) -> None:
-    """Plot the counts, and beside them their cumulative form, in which a power law is a straight line."""
+def plot_degrees(
+    graph: Graph, path: StrPath, direction: Direction = "in", fit: PowerLaw | None = None
+) -> None:
+    """Draw the distribution log-log, as PNG, SVG or PDF by the extension. It needs the `plot` extra.
+
+    Beside the counts is their cumulative form, in which a power law is a straight line.
+    """
+    format = check_plot_path(path)
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    distribution = Distribution.in_graph(graph, direction)
+    measure = "degree" if graph.options.undirected else f"{direction}degree"
     linked = distribution.from_degree(1)
     if not len(linked.degrees):
         raise LinkkitError("there is nothing to plot: the graph has no links")
@@ -42,6 +55,9 @@ def draw(distribution: Distribution, measure: str, fit: PowerLaw | None, path: S
         label = f"power law: exponent {fit.exponent:.2f} from {fit.x_min:,}"
         axes.loglog(degrees, fit.tail_nodes * fit.share_at_least(degrees), label=label)
         axes.legend(loc="lower left")
-    format = image_format(path)
-    with files.replacing(path) as sink, matplotlib.rc_context({"svg.hashsalt": "linkkit"}):
+    with (
+        files.transaction(graph.inputs),
+        files.replacing(path) as sink,
+        rc_context({"svg.hashsalt": "linkkit"}),
+    ):
         figure.savefig(sink, format=format, metadata=_METADATA[format])

@@ -9,9 +9,12 @@ import logging
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from linkkit._runtime.arrays import Floats, Ints
 from linkkit.errors import LinkkitError
+from linkkit.graph import Graph
+from linkkit.structure.neighbours import Direction, check_direction
 
 # Any law fits a few points, so a shorter tail is tried only if it is the whole distribution.
 _LEAST_TAIL = 50
@@ -30,6 +33,11 @@ class Distribution:
     def of(cls, node_degrees: Ints) -> "Distribution":
         counts = np.bincount(node_degrees)
         return cls(np.flatnonzero(counts), counts[counts > 0])
+
+    @classmethod
+    def in_graph(cls, graph: Graph, direction: Direction) -> "Distribution":
+        check_direction(direction)
+        return cls.of(graph.inlinks.degrees() if direction == "in" else graph.out_degrees)
 
     def from_degree(self, degree: int) -> "Distribution":
         start = np.searchsorted(self.degrees, degree)
@@ -52,6 +60,17 @@ class PowerLaw:
         return _survival(self.exponent, self.x_min, degrees)
 
 
+def degrees(graph: Graph, direction: Direction = "in") -> pa.Table:
+    """`degree, count`: how many nodes have each degree that occurs, from the lowest."""
+    distribution = Distribution.in_graph(graph, direction)
+    return pa.table({"degree": distribution.degrees, "count": distribution.counts})
+
+
+def fit_degrees(graph: Graph, direction: Direction = "in") -> PowerLaw:
+    """The power law that best fits the tail of the degrees."""
+    return fit_power_law(Distribution.in_graph(graph, direction))
+
+
 def fit_power_law(distribution: Distribution) -> PowerLaw:
     linked = distribution.from_degree(1)
     if len(linked.degrees) < 2:
@@ -59,15 +78,11 @@ def fit_power_law(distribution: Distribution) -> PowerLaw:
     sizes = linked.at_least()
     starts = _candidates(sizes)
     mean_logs = _suffix_sums(linked.counts * np.log(linked.degrees))[starts] / sizes[starts]
-    x_mins = linked.degrees[starts]
+    x_mins, tails = linked.degrees[starts], sizes[starts].tolist()
+    exponents = _likeliest_exponents(x_mins, mean_logs).tolist()
     fits = (
-        PowerLaw(exponent, x_min, _ks_distance(linked.from_degree(x_min), exponent), size)
-        for exponent, x_min, size in zip(
-            _likeliest_exponents(x_mins, mean_logs).tolist(),
-            x_mins.tolist(),
-            sizes[starts].tolist(),
-            strict=True,
-        )
+        PowerLaw(exponent, x_min, _ks_distance(linked.from_degree(x_min), exponent), tail)
+        for exponent, x_min, tail in zip(exponents, x_mins.tolist(), tails, strict=True)
     )
     best = min(fits, key=lambda fit: fit.ks_distance)
     if best.tail_nodes < _LEAST_TAIL:

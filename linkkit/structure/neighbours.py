@@ -1,8 +1,8 @@
 """Link queries: the nodes that a node links to, or that link to it."""
 
 import logging
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
@@ -38,20 +38,21 @@ def find_nodes(find: Callable[[Sequence[str]], Ints], nodes: Sequence[str] | str
     return ids
 
 
-class Neighbours(ABC):
+@dataclass(frozen=True)
+class Neighbours:
     """One direction of a graph's links, open for any number of queries."""
 
-    @abstractmethod
-    def find(self, texts: Sequence[str]) -> Ints:
-        """The id of each name as users write it; -1 if it is not a node."""
+    find: Callable[[Sequence[str]], Ints]
+    """The id of each name as users write it; -1 if it is not a node."""
+    names_of: Callable[[pa.Array], pa.Array]
+    """The name of each node. A null id gives a null name."""
+    lists_of: Callable[[Ints], tuple[Adjacency, Ints]]
+    """An adjacency that holds the links of these nodes, and the row of each node in it."""
 
-    @abstractmethod
-    def names_of(self, ids: pa.Array) -> pa.Array:
-        """The name of each node. A null id gives a null name."""
-
-    @abstractmethod
-    def lists_of(self, ids: Ints) -> tuple[Adjacency, Ints]:
-        """An adjacency that holds the links of these nodes, and the row of each node in it."""
+    @classmethod
+    def of(cls, graph: Graph, direction: Direction) -> "Neighbours":
+        links = graph.inlinks if direction == "in" else graph.outlinks
+        return cls(graph.nodes.find, graph.nodes.names.take, lambda ids: (links, ids))
 
     def answer(self, ids: Ints, mark_ends: bool = False) -> tuple[Iterator[pa.RecordBatch], int]:
         """A `node, neighbour` row for each link of these nodes, in their order, and how many rows that is.
@@ -79,18 +80,3 @@ class Neighbours(ABC):
         numbered = pa.table([pa.array(ids, mask=ids < 0) for ids in columns], SCHEMA.names)
         for batch in numbered.to_batches(2 * _BATCH_ROWS):
             yield pa.record_batch([self.names_of(column) for column in batch.columns], schema=SCHEMA)
-
-
-class GraphNeighbours(Neighbours):
-    def __init__(self, graph: Graph, direction: Direction) -> None:
-        self._nodes = graph.nodes
-        self._links = graph.inlinks if direction == "in" else graph.outlinks
-
-    def find(self, texts: Sequence[str]) -> Ints:
-        return self._nodes.find(texts)
-
-    def names_of(self, ids: pa.Array) -> pa.Array:
-        return self._nodes.names.take(ids)
-
-    def lists_of(self, ids: Ints) -> tuple[Adjacency, Ints]:
-        return self._links, ids

@@ -22,6 +22,16 @@ _KERNEL_LINKS = 100_000
 _BLOCK_LINKS = 1 << 16
 
 
+def triangles(graph: Graph) -> pa.Table:
+    """`node, triangles, clustering` on the simple undirected graph, most triangles first."""
+    return triangle_table(graph.nodes.names, *count_triangles(graph))
+
+
+def total_triangles(graph: Graph) -> int:
+    """How many triangles the simple undirected graph has."""
+    return int(count_triangles(graph)[0].sum()) // 3
+
+
 def count_triangles(graph: Graph) -> tuple[Ints, Ints]:
     """For each node, the triangles that it is in and its degree in the simple undirected graph."""
     return (_by_kernels if tuning.uses_kernels(graph.link_count >= _KERNEL_LINKS) else _by_products)(graph)

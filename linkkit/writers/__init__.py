@@ -1,9 +1,9 @@
-"""Writing tables as TSV, CSV, JSON, Parquet or Excel. In every format, users' text stays text."""
+"""Writing tables as TSV, CSV, JSON, Parquet, Excel or a fetch list. Users' text always stays text."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO, Self
+from typing import BinaryIO, Self, get_args
 
 import pyarrow as pa
 
@@ -11,7 +11,8 @@ from linkkit._runtime import files, resources
 from linkkit._runtime.arrays import Ints, spans
 from linkkit._runtime.files.formats import TABLE_FORMATS, codec_of
 from linkkit.errors import UsageError
-from linkkit.options import StrPath
+from linkkit.options import FetchListFormat, StrPath
+from linkkit.writers.fetch_lists import fetch_list_lines
 from linkkit.writers.text import LINE_FORMATS, json_items
 
 BATCH_ROWS = 1 << 16
@@ -26,7 +27,9 @@ class Stream:
     row_count: int | None = None
 
     @classmethod
-    def of(cls, table: pa.Table) -> Self:
+    def of(cls, table: "pa.Table | Stream") -> "Stream":
+        if isinstance(table, Stream):
+            return table
         return cls(table.schema, table.to_batches(BATCH_ROWS), table.num_rows)
 
     @classmethod
@@ -65,12 +68,32 @@ def open_output(path: StrPath) -> Iterator[BinaryIO]:
             yield sink
 
 
+def save_table(
+    table: pa.Table | Stream, path: StrPath, *, format: str | None = None, header: bool = False
+) -> None:
+    """Write a table in the format that its extension names, or else as TSV.
+
+    The formats are tsv, csv, jsonl, json, parquet and xlsx. A further .gz, .zst or .bz2 compresses the file.
+    It appears only once it is whole, and never in a store or over an input.
+    """
+    format = format or files.format_of(path, TABLE_FORMATS) or "tsv"
+    with open_output(path) as sink:
+        write_table(Stream.of(table), sink, format, header)
+
+
 def write_table(table: Stream, sink: BinaryIO, format: str, header: bool = False) -> None:
-    """`header` applies to TSV and CSV; the other formats always name their columns."""
+    """`header` applies to TSV, CSV and `urls`."""
+    if header and format in ("tsv", "csv", "urls"):
+        write_table(Stream.of(pa.table({name: [name] for name in table.schema.names})), sink, format)
     if format in LINE_FORMATS:
-        _write_lines(table, sink, format, header)
+        sink.writelines(resources.imap(LINE_FORMATS[format], table.batches))
+    elif format in get_args(FetchListFormat):
+        sink.writelines(fetch_list_lines(table.batches, table.row_count, format))
     elif format == "json":
-        _write_json_array(table, sink)
+        sink.write(b"[")
+        for number, text in enumerate(resources.imap(json_items, filter(len, table.batches))):
+            sink.write(text if number else text[1:])  # no comma comes before the first item
+        sink.write(b"\n]\n")
     elif format == "parquet":
         import pyarrow.parquet as pq
 
@@ -84,18 +107,3 @@ def write_table(table: Stream, sink: BinaryIO, format: str, header: bool = False
         excel.write_workbook(table.schema, table.batches, sink)
     else:
         raise UsageError(f"`format` cannot be {format!r}; choose from {', '.join(TABLE_FORMATS)}")
-
-
-def _write_lines(table: Stream, sink: BinaryIO, format: str, header: bool) -> None:
-    lines = LINE_FORMATS[format]
-    if header and format != "jsonl":
-        sink.write(lines(pa.record_batch({name: [name] for name in table.schema.names})))
-    for text in resources.imap(lines, table.batches):
-        sink.write(text)
-
-
-def _write_json_array(table: Stream, sink: BinaryIO) -> None:
-    sink.write(b"[")
-    for number, text in enumerate(resources.imap(json_items, filter(len, table.batches))):
-        sink.write(text if number else text[1:])  # no comma comes before the first item
-    sink.write(b"\n]\n")

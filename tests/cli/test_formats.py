@@ -10,9 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from linkkit.api.outputs import save_table
 from linkkit.errors import UsageError
-from linkkit.writers import Stream
+from linkkit.writers import Stream, save_table
 from tests.graphs import edges, url, url_edges
 
 NAMES = ["=1+1", "007", "http://a/?b&c=<2>", 'a "b"', "a\tb\nc", "<r><t>x</t></r>", "_x0041_", "é😀"]

@@ -15,7 +15,7 @@ import pytest
 from linkkit import api
 from linkkit._runtime import files
 from linkkit._runtime.files import durable
-from linkkit.api.outputs import save_graphml, save_table
+from linkkit.api import save_graphml, save_table
 from linkkit.errors import UsageError
 from tests import reference
 from tests.graphs import url, url_edges, write

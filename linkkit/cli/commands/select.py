@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import TYPE_CHECKING, cast, get_args
+from typing import TYPE_CHECKING, get_args
 
 import click
 
@@ -104,13 +104,4 @@ def _is_table(out: Output) -> bool:
 
 
 def _write(rows: "api.Stream", out: Output) -> None:
-    from linkkit.writers.fetch_lists import write_fetch_list
-
-    if _is_table(out):
-        out.table(rows)
-        return
-    format = out.chosen_format or "urls"
-    with out.open() as sink:
-        if out.header and format == "urls":
-            sink.write(b"url\n")
-        write_fetch_list(rows, sink, cast(FetchListFormat, format))
+    (out if out.is_terminal else replace(out, format=out.chosen_format or "urls")).table(rows)
