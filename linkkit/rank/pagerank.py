@@ -19,9 +19,7 @@ from linkkit._runtime.arrays import Floats
 from linkkit.errors import NotConvergedError, UsageError
 from linkkit.graph import Graph
 from linkkit.rank import DAMPING, TOLERANCE
-from linkkit.rank.solvers.choice import propagator_for
-from linkkit.rank.solvers.matrix import MOST_STEPS, Propagator
-from linkkit.rank.solvers.mixing import Mixer
+from linkkit.rank.solvers.mixing import MOST_STEPS, Mixer, Propagator, propagator_for
 from linkkit.rank.solvers.stopping import Stopping
 from linkkit.rank.solvers.transition import Transition, rounding_error
 from linkkit.rank.solvers.vectors import add_multiple, elementwise, l1, selected, total
@@ -118,7 +116,7 @@ def _correction(
     walk: Transition, links: Propagator, residual: Floats, goal: float, stopping: Stopping
 ) -> Floats:
     """Solve `e = residual + dPe`, until too little of the residual is left. `residual` is overwritten."""
-    mixer = Mixer(links, walk.damping, residual)
+    mixer = Mixer(walk, links, residual)
     error, rate = walk.error_after(mixer.residual_norm, mixer.residual_norm), math.log(walk.damping)
     while (size := mixer.residual_norm) and stopping.spare_iterations:
         steps = math.ceil(min(max(math.log(goal / error) / rate, 1), MOST_STEPS, stopping.spare_iterations))

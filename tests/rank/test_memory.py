@@ -48,7 +48,7 @@ def peak_of(work):
     ("name", "weighted"), [*((name, False) for name in SOLVERS), ("pagerank", True), ("hits", True)]
 )
 def test_no_whole_vector_stays_in_memory_and_no_bit_changes(name, weighted, monkeypatch):
-    monkeypatch.setattr("linkkit.rank.solvers.terms._BLOCK_LINKS", 1 << 15)
+    monkeypatch.setattr("linkkit.rank.solvers.terms.BLOCK_LINKS", 1 << 15)
     monkeypatch.setattr("linkkit.rank.solvers.sums._BLOCK_LINKS", 1 << 15)
     monkeypatch.setattr("linkkit.rank.hits.BLOCK_LINKS", 1 << 15)
     graph = pages_under_hubs(NODES, weighted)

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from linkkit import api
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import spans
 from linkkit.errors import NotConvergedError, UsageError
+from linkkit.rank.hits import matrix_for
 from linkkit.rank.pagerank import pagerank
-from linkkit.rank.solvers.choice import matrix_for, propagator_for
-from linkkit.rank.solvers.matrix import MOST_STEPS, Mixture, Solution
+from linkkit.rank.solvers import mixing
+from linkkit.rank.solvers.mixing import MOST_STEPS, propagator_for
 from linkkit.rank.solvers.sums import out_weights
 from linkkit.rank.solvers.transition import Transition
 from tests.graphs import SAMPLES, numbered_graph
@@ -149,31 +149,48 @@ def test_products_match_scipy(path, count, all_link, weighted):
 
 
 def propagated(graph, mass, steps):
-    links = propagator_for(Transition(graph, 0.9, None))
-    links.propagate(np.ones(len(mass)), len(mass), MOST_STEPS)  # which must leave no trace
-    return links.propagate(mass, np.abs(mass).sum(), steps)
+    propagate, vectors = propagator_for(Transition(graph, 0.9, None)), np.empty((MOST_STEPS, len(mass)))
+    propagate(np.ones(len(mass)), len(mass), vectors)  # which must leave no trace
+    propagate(mass, np.abs(mass).sum(), vectors[:steps])
+    return vectors[:steps]
 
 
 @pytest.mark.parametrize("count", [*SIZES, 150_000])
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("steps", [1, 5, MOST_STEPS])
-def test_steps_and_their_weighted_sums_match_scipy(path, count, weighted, steps, monkeypatch):
-    monkeypatch.setattr("linkkit.rank.solvers.terms._BLOCK_LINKS", 1 << 14)
+def test_steps_match_scipy(path, count, weighted, steps, monkeypatch):
+    monkeypatch.setattr("linkkit.rank.solvers.terms.BLOCK_LINKS", 1 << 14)
     graph = web_like(count, count, weighted)
     links = graph.inlinks.to_scipy()
     is_source = (totals := links.sum(axis=0)) > 0
     step = links[is_source][:, is_source] * (0.9 / totals[is_source])
-    random, sources = np.random.default_rng(0), is_source.sum()
-    vectors, weights = [random.normal(size=sources)], random.normal(size=(2, steps))
+    vectors = [np.random.default_rng(0).normal(size=is_source.sum())]
     for _ in range(steps):
         vectors.append(step @ vectors[-1])
-    ours, solution = propagated(graph, vectors[0], steps), random.normal(size=(4, sources))
+    np.testing.assert_allclose(propagated(graph, vectors[0], steps), vectors[1:], atol=1e-8)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_steps_have_the_same_bits_however_threads_and_calls_share_them(weighted, monkeypatch):
+    graph, results = web_like(30_000, 1, weighted), set()
+    mass = np.random.default_rng(0).normal(size=np.count_nonzero(graph.out_degrees))
+    for threads, terms_per_call in [(1, 1 << 30), (2, 1), (7, 1 << 18), *[(16, 1 << 30)] * 5]:
+        monkeypatch.setattr("linkkit.rank.solvers.propagator._TERMS_PER_CALL", terms_per_call)
+        with resources.limits(threads, 8 << 30), taking("tuned"):
+            results.add(propagated(graph, mass, MOST_STEPS).tobytes())
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("update", [mixing._update, mixing._update_by_kernel])
+def test_an_update_adds_its_mixture(update):
+    random = np.random.default_rng(0)
+    solution, steps, weights = (random.normal(size=s) for s in [(4, 99), (MOST_STEPS, 99), (2, MOST_STEPS)])
     correction, residual, *last = solution.copy()
-    added, removed = 0.5 * np.array(last) + 3 * residual + weights @ vectors[1:]
-    correction, residual, mixture = correction + added, residual - removed, Mixture(0.5, 3.0, *weights)
-    totals = [ours.update(Solution(*solution), mixture, block) for block in spans(sources, 1 << 11)]
-    np.testing.assert_allclose(ours.at(np.arange(sources)), vectors[1:], atol=1e-8)
-    np.testing.assert_allclose(solution, [correction, residual, added, removed], atol=1e-8)
+    added, removed = 0.5 * np.array(last) + 3 * residual + weights @ steps
+    correction, residual = correction + added, residual - removed
+    arguments = mixing._Vectors(*solution, steps), mixing._Mixture(0.5, 3.0, weights)
+    totals = [update(*arguments, block) for block in [(0, 40), (40, 99)]]
+    np.testing.assert_allclose(solution, [correction, residual, added, removed], atol=1e-12)
     assert np.sum(totals, 0) == pytest.approx([abs(residual).sum(), residual.sum(), correction.sum()])
 
 
@@ -181,14 +198,14 @@ def test_steps_and_their_weighted_sums_match_scipy(path, count, weighted, steps,
 def test_ghosts_change_no_bit_however_many_have_room(weighted, monkeypatch):
     from linkkit.rank.solvers.propagator import TunedPropagator
 
-    monkeypatch.setattr("linkkit.rank.solvers.terms._BLOCK_LINKS", 1 << 14)
+    monkeypatch.setattr("linkkit.rank.solvers.terms.BLOCK_LINKS", 1 << 14)
     graph = web_like(150_000, 1, weighted)
     walk = Transition(graph, 0.9, None)
     mass, results, counts = np.random.default_rng(0).normal(size=len(walk.shares)), set(), set()
     for memory in (1, 1 << 22, 1 << 30):
         with resources.limits(memory=memory), taking("tuned"):
             counts.add(len(TunedPropagator(walk)._walk.copies.pairs))
-            results.add(propagated(graph, mass, 5).at(np.arange(len(mass))).tobytes())
+            results.add(propagated(graph, mass, 5).tobytes())
     assert (len(results), len(counts), min(counts)) == (1, 3, 0)
 
 

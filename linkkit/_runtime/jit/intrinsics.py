@@ -175,6 +175,20 @@ def call_for_bytes(_typing: Any, function: Any, pointer: Any) -> Any:
     return kind(types.int64, types.int64), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def fetch_add(_typing: Any, counters: Any, place: Any, amount: Any) -> Any:
+    """Add to an int64 atomically, and return what it was. Other threads then see all that this one wrote."""
+
+    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, counters, arguments[:2]), _I64.as_pointer())
+        return builder.atomic_rmw("add", address, arguments[2], "seq_cst")
+
+    return types.int64(counters, types.int64, types.int64), emit
+
+
+sched_yield = types.ExternalFunction("sched_yield", types.int32())
+
+
 def _address(context: Any, builder: Any, array_type: Any, array_and_place: Any) -> Any:
     array, place = array_and_place
     start = context.make_array(array_type)(context, builder, array).data

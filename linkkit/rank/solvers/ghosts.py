@@ -7,17 +7,33 @@ In a graph with no locality, that is nearly all of them.
 The sums are exact, so ghosts change no bit of them.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import kernel
+from linkkit._runtime.jit import kernel, prefetch
 from linkkit._runtime.sort_kernel import sort_by_high_half
-from linkkit.rank.solvers.term_kernels import CHUNK, HALF, LOW_HALF, NEAR, Copies
+from linkkit.rank.solvers.terms import CHUNK, HALF, LOW_HALF, RowRange
 
 # Slots are sorted as the high halves of signed words.
 _MOST_GHOSTS, _MOST_SOURCES = 1 << 26, 1 << 30
 _BYTES_PER_GHOST = 40
+# The slots that are this near to a row's own are in the cache when it is summed.
+_NEAR = 1 << 15
+_LOOK_AHEAD = np.uint64(32)
+
+
+class Copies(NamedTuple):
+    """What the ghosts copy, in the order of the sources."""
+
+    starts: Ints
+    """Where those of each chunk start, and where the last end."""
+    pairs: Array
+    """The first slot of a run in the high half of a word, and its ghost's slot in the low half."""
+    lengths: Array
+    """0 for a weighted link."""
 
 
 def most_ghosts(sources: int, links: int) -> int:
@@ -36,7 +52,7 @@ class Ghosts:
     def far_terms(self, words: Array, first: int, last: int) -> Ints:
         """Which of some rows' terms are far from these slots, the rows' own. Any thread may ask."""
         far = np.empty(0 if self.are_full else len(words), np.int64)
-        far = far[: _find_far(words, self._mask, first - NEAR, last + NEAR, far)]
+        far = far[: _find_far(words, self._mask, first - _NEAR, last + _NEAR, far)]
         # In this order, few threads write to any one line of the cache.
         sort_by_high_half(far, np.empty_like(far))
         return far
@@ -55,6 +71,15 @@ class Ghosts:
         lengths = self._lengths.take(pairs.view(np.uint32)[::2] - self._first_slot)
         starts = np.searchsorted(pairs, np.arange(0, self._first_slot + CHUNK + 2, CHUNK + 1) << 32)
         return Copies(starts, pairs.view(np.uint64), lengths)
+
+
+@kernel
+def copy_to_ghosts(copies: Copies, sums: Ints, sources: RowRange) -> None:
+    first, stop = copies.starts[sources[0] // CHUNK], copies.starts[-(-sources[1] // CHUNK)]
+    for place in range(np.uint64(first), np.uint64(stop)):
+        prefetch(sums, copies.pairs[min(place + _LOOK_AHEAD, np.uint64(stop - 1))] & LOW_HALF)
+        slot, length = copies.pairs[place] >> HALF, copies.lengths[place]
+        sums[copies.pairs[place] & LOW_HALF] = sums[slot + length] - (sums[slot] if length else 0)
 
 
 @kernel

@@ -11,9 +11,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Array, Bools, Floats, Ints, zeros
+from linkkit._runtime.arrays import Array, Bools, Floats
 from linkkit.graph import Adjacency
-from linkkit.rank.solvers.matrix import MOST_STEPS, KrylovBasis, Mixture, Solution, Totals
 from linkkit.rank.solvers.transition import Transition
 from linkkit.rank.solvers.vectors import fixed_point_scale, l1, scattered
 
@@ -52,33 +51,15 @@ class ScipyMatrix:
 
 
 class ScipyPropagator:
-    """A `Propagator`."""
+    """The plain twin of `TunedPropagator`."""
 
     def __init__(self, walk: Transition) -> None:
         self._matrix, self._shares = ScipyMatrix(walk.links, walk.is_source), walk.shares
         self._sources = np.flatnonzero(walk.is_source)
-        self._room = zeros(MOST_STEPS * len(walk.shares)).reshape(MOST_STEPS, -1)
 
-    def propagate(self, mass: Floats, norm: float, steps: int) -> KrylovBasis:
-        for vector in self._room[:steps]:
+    def __call__(self, mass: Floats, _norm: float, vectors: Floats) -> None:
+        for vector in vectors:
             mass = vector[:] = self._matrix.times(mass * self._shares)[self._sources]
-        return _Basis(self._room[:steps])
-
-
-class _Basis(NamedTuple):
-    vectors: Floats
-
-    def at(self, places: Ints) -> Floats:
-        return self.vectors[:, places]
-
-    def update(self, solution: Solution, mixture: Mixture, block: slice) -> Totals:
-        correction, residual, added, removed = (vector[block] for vector in solution)
-        for part, weights in ((added, mixture.to_add), (removed, mixture.to_remove)):
-            part *= mixture.of_last
-            part += mixture.of_residual * residual + np.einsum("i,ij", weights, self.vectors[:, block])
-        correction += added
-        residual -= removed
-        return Totals(np.abs(residual).sum(), residual.sum(), correction.sum())
 
 
 def _row_blocks(links: Adjacency) -> list[_RowBlock]:
