@@ -1,12 +1,14 @@
 """Compiling every kernel ahead of its first use.
 
 numba compiles a kernel for the types of its arguments, so the surest way to compile what the commands need
-is to do their work, on a small generated crawl.
+is to do their work, on a small generated crawl. It compiles one kernel at a time, so the work is split into
+jobs for several processes.
 """
 
-import contextvars
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +25,7 @@ from linkkit.graph import Adjacency, Graph
 from linkkit.rank.harmonic import by_balls
 from linkkit.rank.hits import hits
 from linkkit.rank.pagerank import pagerank
+from linkkit.readers.io import processes
 from linkkit.structure.triangles import count_triangles
 from linkkit.urls.names import sort_distinct
 from linkkit.urls.sketches import describe
@@ -40,32 +43,35 @@ def compile_kernels() -> Path:
     """
     if not cache.is_writable(kept_in := cache.folders()[-1]):
         raise LinkkitError(f"{kept_in}: cannot keep kernels here; set NUMBA_CACHE_DIR to a writable folder")
+    jobs = _ingest, _compress, _rank, _read_a_page  # the longest first
     with (
         tempfile.TemporaryDirectory(dir=resources.scratch_folder()) as folder,
-        tuning.forcing_kernels(),
         progress.task("Compiling kernels"),
     ):
-        # A new context, since the caller's transaction would hold back files that are read again here.
-        contextvars.Context().run(_use_every_kernel, Path(folder))
+        resources.run_all(processes.call, (partial(_with_kernels, job, Path(folder)) for job in jobs))
+    processes.stop_all()
     cache.mark_complete()
     return kept_in
 
 
-def _use_every_kernel(folder: Path) -> None:
+def _with_kernels(job: Callable[[Graph, Path], None], folder: Path) -> None:
+    small = load(generate(_SMALL_NODES, 10 * _SMALL_NODES).stream().to_table())
+    _ = small.inlinks, small.outlinks  # built here, so that only `_ingest` compiles the kernels for that
+    with tuning.forcing_kernels(), resources.limits(scratch=folder):
+        job(small, folder)
+
+
+def _ingest(_small: Graph, folder: Path) -> None:
     crawl, night, store = folder / "crawl.tsv", folder / "night.tsv", folder / "crawl.lk"
     for path, rows in ((crawl, generate(_PAGES, _LINKS)), (night, generate(_SMALL_NODES, _SMALL_NODES))):
         save_table(rows.stream(), path)
         ingest(path, store)
         graph = load(store)
-    small = graph.take(np.argsort(graph.out_degrees)[-_SMALL_NODES:])
     sort_distinct(graph.nodes.names[:2], "url", runs=[1, 1])
-    _read_a_page()
     count_triangles(graph)
-    _rank(small)
-    _compress(small, folder)
 
 
-def _read_a_page() -> None:
+def _read_a_page(_small: Graph, _folder: Path) -> None:
     describe(["a few words"])
     with suppress(ImportError):  # the warc extra may be missing
         from linkkit.readers.warc.markup import parse_page
@@ -73,7 +79,7 @@ def _read_a_page() -> None:
         parse_page(b"<a href=/>", "text/html")
 
 
-def _rank(graph: Graph) -> None:
+def _rank(graph: Graph, _folder: Path) -> None:
     by_balls(graph, exact=True)
     plain = graph.inlinks
     weighted = Adjacency(plain.offsets, plain.indices, np.ones(plain.link_count))

@@ -12,10 +12,10 @@ ROOT = Path(__file__).parents[2]
 
 # In a process of its own, because other tests call kernels with types that no command uses.
 COMPILE_THEN_WORK = """
-import importlib, json, pathlib, sys
+import importlib, json, os, pathlib, sys
 import linkkit
 from linkkit._runtime import tuning
-from linkkit._runtime.jit import Kernel
+from linkkit._runtime.jit import Kernel, cache
 from linkkit.cli.main import run
 from linkkit.rank import harmonic
 from linkkit.structure import triangles
@@ -27,19 +27,20 @@ for path in package.rglob("*.py"):
         found = (one for one in vars(module).values() if isinstance(one, Kernel))
         kernels |= {f"{one.__module__}.{one.__name__}": one for one in found}
 
-def signatures():
-    return {f"{name}{types}" for name, one in kernels.items() for types in one.loaded}
+def names():
+    return {cache.name_for(one.function, types) for one in kernels.values() for types in one.loaded}
 
 assert run(["compile"]) == 0
-compiled = signatures()
+compiled = set(os.listdir(cache.folders()[-1]))
+stems = {name.rpartition("-")[0] for name in compiled}
 helpers = {name for one in kernels.values() for name in one.function.__code__.co_names}
-uncovered = [name for name, one in kernels.items() if not one.loaded and one.__name__ not in helpers]
+uncovered = [name for name, one in kernels.items() if one.__name__ not in stems | helpers]
 
 harmonic._KERNEL_WORK = triangles._KERNEL_LINKS = harmonic.EXACT_NODES = 0
 with tuning.forcing_kernels():
     for line in sys.argv[1:]:
         assert run(line.split()) == 0, line
-late = sorted(signatures() - compiled)
+late = sorted(names() - compiled)
 pathlib.Path("found.json").write_text(json.dumps({"uncovered": uncovered, "late": late}))
 """
 GRAPHS = [
@@ -80,7 +81,7 @@ def python(code, *arguments, folder, **variables):
 
 
 def test_every_kernel_is_compiled_for_the_types_that_commands_give_it(tmp_path):
-    python(COMPILE_THEN_WORK, *COMMANDS, folder=tmp_path)
+    python(COMPILE_THEN_WORK, *COMMANDS, folder=tmp_path, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
     assert json.loads((tmp_path / "found.json").read_text()) == {"uncovered": [], "late": []}
 
 
