@@ -9,25 +9,19 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkkit._runtime.arrays import to_numpy
 from linkkit._runtime.files.guard import CRAWL_STORE, CRAWL_WARCS, store_or_path
 from linkkit._runtime.text import counted
 from linkkit.api import scores
 from linkkit.api.sources import CompressedSource, Loadable, Source, StoreSource, open_source, reopen_source
 from linkkit.audit.baseline import read_baseline
 from linkkit.audit.checks import audit_site
-from linkkit.audit.pages import (
-    Pages,
-    by_pagerank,
-    changed_since,
-    click_depths,
-    find_home,
-    page_table,
-    with_bow_tie,
-)
+from linkkit.audit.pages import Pages, changed_since, click_depths, find_home, page_table, with_bow_tie
 from linkkit.audit.result import Audit
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph, Merge
 from linkkit.options import GraphOptions, ReadOptions, StrPath
+from linkkit.rank.scoring import best_first
 from linkkit.readers import expand_paths
 from linkkit.readers.io.paths import is_site
 from linkkit.readers.sitemaps import read_sitemap
@@ -76,7 +70,7 @@ def pages(
         records["warc"] = _as_now_in(Path(source.name).absolute().with_name(CRAWL_WARCS), records["warc"])
     for name, column in records.items():
         table = table.append_column(name, column)
-    return Pages(by_pagerank(table))
+    return Pages(table.take(best_first(to_numpy(table["pagerank"]))))
 
 
 def _as_now_in(folder: Path, warcs: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -13,7 +13,7 @@ from linkkit.audit.coverage import BLOCKED, sitemap_notes, unfetched_notes, why_
 from linkkit.audit.findings import MOST_CLICKS
 from linkkit.audit.flow import rank_flow, site_pagerank
 from linkkit.audit.links import SiteLinks
-from linkkit.audit.pages import NO_PATH, by_pagerank, click_depths, find_home, page_table
+from linkkit.audit.pages import NO_PATH, click_depths, find_home, page_table
 from linkkit.audit.places import LinkPlaces
 from linkkit.audit.redirects import RedirectMap
 from linkkit.audit.references import References
@@ -22,6 +22,7 @@ from linkkit.audit.site import are_errors, are_known_successes, on_site, site_gr
 from linkkit.crawl.answers import NO_ANSWER, Answer, is_redirect, is_success, means
 from linkkit.graph import NO_TIME, Flag, Graph
 from linkkit.graph.state import NO_STATUS
+from linkkit.rank.scoring import best_first
 from linkkit.readers.folders import ERROR_PAGE
 from linkkit.resolve.crawl import PageGraph
 from linkkit.resolve.sites import site_host
@@ -53,7 +54,7 @@ def audit_site(
     home = str(crawl.nodes.names[home_end].as_py())
     sites = sorted({site_host(site) for site in (given.split("/")[2], home.split("/")[2], *sites)})
     is_on_site, places = on_site(crawl.nodes.names, sites), LinkPlaces(crawl)
-    links, references = SiteLinks(crawl, redirects, places, is_on_site), References(crawl, sites)
+    links, references = SiteLinks(crawl, redirects, places, is_on_site), References(crawl, sites, is_on_site)
     graph, unfolded = site_graph(graph, sites), site_graph(unfolded, sites)
 
     scores = site_pagerank(graph, on_site(graph.nodes.names, sites))
@@ -132,6 +133,7 @@ class _PageRows:
             np.pad(places.content_inlinks(graph), padding) if places.are_known else [None] * len(table)
         )
         self._table = table.append_column("content_inlinks", pa.array(in_content, pa.int64()))
+        self._order = best_first(to_numpy(table["pagerank"]))
         self.flags = np.pad(graph.state.flags, padding)
         self._is_dated = np.pad(graph.state.last_fetched != NO_TIME, padding)
         self.status = to_numpy(table["status"].fill_null(NO_STATUS))
@@ -155,7 +157,8 @@ class _PageRows:
         """The pages whose links are unknown, and so may lead to those that seem to be orphans."""
 
     def where(self, which: Bools) -> pa.Table:
-        return by_pagerank(self._table.filter(which))
+        """These rows, highest PageRank first."""
+        return self._table.take(self._order[which[self._order]])
 
     def orphans(self) -> Bools:
         """The pages with no path from home, except unfetched URLs that only a nofollow link names."""

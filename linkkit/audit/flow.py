@@ -64,13 +64,13 @@ def site_pagerank(graph: Graph, is_on_site: Bools) -> Floats:
 def rank_flow(graph: Graph, scores: Floats, is_on_site: Bools, is_page: Bools, home: str) -> RankFlow:
     """The flow between sections. `is_page` marks the site's URLs that are not errors, redirects or files."""
     targets, sources, weights, _ = graph.inlinks.links_in(slice(0, graph.node_count))
-    weights = np.ones(len(sources)) if weights is None else weights
     totals = np.bincount(sources, weights, graph.node_count)
-    flow = weights * np.divide(scores, totals, out=np.zeros(len(scores)), where=totals > 0)[sources]
+    per_weight = np.divide(scores, totals, out=np.zeros(len(scores)), where=totals > 0)
 
     is_redirect, end = graph.state.has(Flag.REDIRECT), np.arange(graph.node_count)
-    redirects, firsts = np.unique(sources[is_redirect[sources]], return_index=True)
-    end[redirects] = chain_ends(redirects, targets[is_redirect[sources]][firsts])
+    steps = np.flatnonzero(is_redirect[sources])
+    redirects, firsts = np.unique(sources[steps], return_index=True)
+    end[redirects] = chain_ends(redirects, targets[steps[firsts]])
 
     section = np.zeros(graph.node_count, np.int64)
     names, section[is_on_site] = _sections(
@@ -80,9 +80,10 @@ def rank_flow(graph: Graph, scores: Floats, is_on_site: Bools, is_page: Bools, h
     leaks = [~is_on_site, is_lost, graph.state.has(Flag.NOINDEX)]
     column = np.select(leaks, len(names) + np.arange(len(LEAKS)), section)[end]
 
-    counted, width = (is_on_site & ~is_redirect)[sources], len(names) + len(LEAKS)
-    cells = section[sources[counted]] * width + column[targets[counted]]
-    flows = np.bincount(cells, flow[counted], len(names) * width).reshape(len(names), width)
+    flow = np.where(is_on_site & ~is_redirect, per_weight, 0)[sources] * (1 if weights is None else weights)
+    width = len(names) + len(LEAKS)
+    cells = (section * width)[sources] + column[targets]
+    flows = np.bincount(cells, flow, len(names) * width).reshape(len(names), width)
     held = np.bincount(section[is_page], scores[is_page], len(names))
     pages = np.bincount(section[is_page], minlength=len(names))
     return RankFlow(names, pages, held / (held.sum() or 1), flows / (flows.sum() or 1))
@@ -90,7 +91,7 @@ def rank_flow(graph: Graph, scores: Floats, is_on_site: Bools, is_page: Bools, h
 
 def _sections(urls: pa.Array, scores: Floats, is_page: Bools, home: str) -> tuple[list[str], Ints]:
     """The names of the sections, and each URL's section."""
-    places = pc.replace_substring_regex(without_scheme_and_www(urls), r"\?.*", "")
+    places = pc.list_element(pc.split_pattern(without_scheme_and_www(urls), "?", max_splits=1), 0)
     folders = _folders(places, 1, is_page)
     for level in range(2, _DEEPEST_FOLDER + 1):
         ids = to_numpy(folders.dictionary_encode().indices)
@@ -116,6 +117,8 @@ def _folders(places: pa.Array, level: int, is_page: Bools) -> pa.Array:
         return pc.replace_substring_regex(paths, rf"^((?:[^/]*/){{1,{depth + 1}}}).*", r"\1")
 
     # The slash puts the page /blog in the folder /blog/.
-    folders = cut(pc.replace_substring_regex(places, r"([^/])$", r"\1/"), level)
+    slashed = pc.binary_join_element_wise(places, *pa.array(["", "/"], places.type))
+    folders = cut(pc.if_else(pc.ends_with(places, "/"), places, slashed), level)
     ids = to_numpy(folders.dictionary_encode().indices)
-    return pc.if_else(np.bincount(ids, is_page)[ids] > 1, folders, cut(places, level - 1))
+    is_alone = np.bincount(ids, is_page)[ids] <= 1
+    return pc.replace_with_mask(folders, is_alone, cut(places.filter(is_alone), level - 1))

@@ -16,7 +16,7 @@ from linkkit.errors import LinkkitError, UsageError
 from linkkit.graph import Flag, Graph
 from linkkit.graph.nodes import locate
 from linkkit.graph.state import NO_STATUS, NO_TIME
-from linkkit.rank.scoring import best_first, round_digits
+from linkkit.rank.scoring import round_digits
 from linkkit.structure.components import bow_tie, component_numbers
 from linkkit.urls.mirrors import without_scheme_and_www
 
@@ -111,10 +111,6 @@ def changed_since(table: pa.Table, time: datetime) -> pa.Table:
 
 def _times(milliseconds: Ints) -> pa.Array:
     return pa.array(milliseconds, pa.timestamp("ms", "UTC"), mask=milliseconds == NO_TIME)
-
-
-def by_pagerank(table: pa.Table) -> pa.Table:
-    return table.take(best_first(to_numpy(table["pagerank"])))
 
 
 def click_depths(unfolded: Graph, home: int | Ints) -> Ints:

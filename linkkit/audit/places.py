@@ -28,7 +28,8 @@ class LinkPlaces:
             keys = _keys(links.rows, links.columns)
             content.append(keys[~in_navigation])
             navigation.append(keys[in_navigation])
-        self._content, self._navigation = np.concatenate(content), np.concatenate(navigation)
+        self._content = np.concatenate(content if self.are_known else content[:1])
+        self._navigation = np.concatenate(navigation)
 
     def in_navigation(self, sources: Ints, targets: Ints) -> Bools:
         keys = _keys(sources, targets)

@@ -19,9 +19,8 @@ from linkkit.resolve.crawl import PageGraph
 from linkkit.resolve.details import current_details, entries
 from linkkit.urls.names import matches
 
-_DETAILS = pa.schema(
-    {"url": pa.large_string(), **dict.fromkeys(("resources", "fragments", "ids"), pa.string())}
-)
+_LISTS = ("resources", "fragments", "ids")
+_DETAILS = pa.schema({"url": pa.large_string(), **dict.fromkeys(_LISTS, pa.string())})
 # A browser scrolls to the top for the first two, and leaves routes such as #!/cart and #/cart to a script.
 _NEEDS_NO_ID = r"^(?:(?i:top)?$|[!/])"
 # What follows this is text for the browser to look for, and no part of the id.
@@ -31,15 +30,16 @@ _TEXT_DIRECTIVE = ":~:.*"
 class References:
     """The resources and fragments that a site's pages name, checked against what the crawl fetched."""
 
-    def __init__(self, crawl: PageGraph, sites: Sequence[str]) -> None:
+    def __init__(self, crawl: PageGraph, sites: Sequence[str], is_on_site: Bools) -> None:
         self._nodes = crawl.nodes
         self._tried = TriedUrls.of(crawl.nodes, crawl.state, crawl.tables)
         self._redirects = table_of(crawl.tables, "redirects")
-        parts = current_details(crawl.segments, _DETAILS.names[1:]) if crawl.segments else ()
+        stored = {name for segment in crawl.segments for name in segment.fetches[0]().column_names}
+        parts = () if stored.isdisjoint(_LISTS) else current_details(crawl.segments, _LISTS)
         own = [part.filter(on_site(part["url"].combine_chunks(), sites)) for part in parts]
         self._pages = pa.concat_tables(own or [_DETAILS.empty_table()]).sort_by("url")
-        is_read = on_site(crawl.nodes.names, sites) & crawl.state.has(Flag.FETCHED)
-        is_read &= is_success(crawl.state.status) & ~crawl.state.has(Flag.NOT_PAGE)
+        state = crawl.state
+        is_read = is_on_site & state.has(Flag.FETCHED) & is_success(state.status) & ~state.has(Flag.NOT_PAGE)
         self.coverage = {detail: self._count(detail, is_read) for detail in ("resources", "fragments")}
         """How many of the site's fetched pages were read with each detail, and how many without."""
 

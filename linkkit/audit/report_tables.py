@@ -13,7 +13,7 @@ from linkkit.audit.findings import MOST_CLICKS, by_target
 from linkkit.audit.lists import AuditLists
 from linkkit.audit.redirects import flat_chains
 from linkkit.rank.scoring import round_digits
-from linkkit.writers.text import visible
+from linkkit.writers.text import rewritten, visible_texts
 
 MOST_ROWS = 250_000
 _LONGEST_TEXT = 200
@@ -77,7 +77,7 @@ def report_data(audit: AuditLists, origin: str) -> dict[str, Any]:
     `origin` are cut down to their paths.
     """
     tables: dict[str, dict[str, Any]] = {}
-    text_columns, text_values = [], []
+    of_text: dict[str, list[dict[str, Any]]] = {"url": [], "chain": [], "text": []}
     for name, table in _tables(audit).items():
         shown, columns = table.slice(0, MOST_ROWS), []
         for field, values in zip(shown.column_names, shown.columns, strict=True):
@@ -85,19 +85,22 @@ def report_data(audit: AuditLists, origin: str) -> dict[str, Any]:
                 continue
             heading, kind = _COLUMNS[field]
             columns.append(column := dict[str, Any](heading=heading, kind=kind))
-            if kind == "share":
-                column["values"] = round_digits(to_numpy(values), 4).tolist()
-            elif kind in ("code", "count", "pages", "flag"):
-                column["values"] = values.cast(pa.int64()).to_pylist()
+            if kind in of_text:
+                column["values"] = values.combine_chunks().cast(pa.large_string()).fill_null("")
+                of_text[kind].append(column)
+            elif kind == "share":
+                column["values"] = _as_json(pa.array(round_digits(to_numpy(values), 4)))
             else:
-                text_columns.append(column)
-                text_values.append(_texts(values.combine_chunks(), kind, origin))
+                column["values"] = _as_json(values.combine_chunks().cast(pa.int64()))
         if columns:
             tables[name] = {"total": len(table), "columns": columns}
-    encoded = pa.chunked_array(text_values, pa.large_string()).dictionary_encode()
-    for column, chunk in zip(text_columns, encoded.chunks, strict=True):
-        column["values"] = to_numpy(chunk.indices).tolist()
-    return {"origin": origin, "tables": tables, "texts": encoded.combine_chunks().dictionary.to_pylist()}
+    texts: list[str] = []
+    for kind, columns in of_text.items():
+        encoded = pa.chunked_array([one["values"] for one in columns], pa.large_string()).dictionary_encode()
+        for column, chunk in zip(columns, encoded.chunks, strict=True):
+            column["values"] = _as_json(pc.add(chunk.indices, len(texts)))
+        texts += _as_shown(encoded.combine_chunks().dictionary, kind, origin).to_pylist()
+    return {"origin": origin, "tables": tables, "texts": texts}
 
 
 def readable_url(url: str) -> str:
@@ -145,20 +148,17 @@ def _tables(audit: AuditLists) -> dict[str, pa.Table]:
     }
 
 
-def _texts(values: pa.Array, kind: str, origin: str) -> pa.Array:
-    values = values.cast(pa.large_string()).fill_null("")
+def _as_json(numbers: pa.Array) -> str:
+    """The text of a JSON array, which Arrow makes several times faster than `json` does."""
+    cells = pa.ListArray.from_arrays([0, len(numbers)], numbers.cast(pa.string()).fill_null("null"))
+    return f"[{pc.binary_join(cells, ',')[0]}]"
+
+
+def _as_shown(values: pa.Array, kind: str, origin: str) -> pa.Array:
     if kind == "text":
-        cut = pc.utf8_slice_codeunits(values, 0, _LONGEST_TEXT).dictionary_encode()
-        return pa.array(map(visible, cut.dictionary.to_pylist()), values.type).take(cut.indices)
-    values = _readable_urls(values)
+        return visible_texts(pc.utf8_slice_codeunits(values, 0, _LONGEST_TEXT))
+    values = rewritten(values, _NON_ASCII_ESCAPES, readable_url)
     if kind == "chain":
         return pc.replace_substring_regex(values, rf"(^| )\Q{origin}/\E", r"\1/")
     paths = pc.utf8_replace_slice(values, 0, len(origin), "")
     return pc.if_else(pc.starts_with(values, f"{origin}/"), paths, values)
-
-
-def _readable_urls(urls: pa.Array) -> pa.Array:
-    is_escaped = pc.match_substring_regex(urls, _NON_ASCII_ESCAPES)
-    escaped = urls.filter(is_escaped).dictionary_encode()
-    readable = pa.array(map(readable_url, escaped.dictionary.to_pylist()), urls.type)
-    return pc.replace_with_mask(urls, is_escaped, readable.take(escaped.indices))

@@ -92,7 +92,7 @@ class Output:
     def json(self, value: object) -> None:
         self.named_format("json")
         with self.open() as sink:
-            sink.write(json.dumps(value, indent=2, allow_nan=False).encode() + b"\n")
+            sink.write(json.dumps(value, indent=2, allow_nan=False, check_circular=False).encode() + b"\n")
 
     def html(self, page: str) -> None:
         self.named_format("html")

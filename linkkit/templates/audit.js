@@ -6,6 +6,7 @@
   // About 200 sheets. A browser takes minutes to lay out many more.
   const PRINTED_ROWS = 10000;
   const data = JSON.parse(document.getElementById("data").textContent);
+  for (const column of Object.values(data.tables).flatMap((table) => table.columns)) column.values = JSON.parse(column.values);
   const count = new Intl.NumberFormat("en").format;
   const FORMATS = {
     code: (value) => (value === 0 ? "no answer" : String(value)),

@@ -24,8 +24,12 @@ def visible(text: str) -> str:
     return re.sub(_UNSAFE, _spelled_out, text)
 
 
+def visible_texts(texts: pa.Array) -> pa.Array:
+    return rewritten(texts, _UNSAFE, visible)
+
+
 def tsv_lines(batch: pa.RecordBatch) -> memoryview:
-    return _lines([_cells(column, _tsv_text, "") for column in batch.columns], "\t")
+    return _lines([_cells(column, visible_texts, "") for column in batch.columns], "\t")
 
 
 def csv_lines(batch: pa.RecordBatch) -> memoryview:
@@ -48,7 +52,7 @@ def joined_lines(*parts: pa.Array | str) -> memoryview:
 
 def xml_text(column: pa.Array) -> pa.Array:
     """Values that can stand in XML's double quotes. Characters that XML cannot hold are spelled out."""
-    texts = _rewrite(column.cast(_TEXT), _NOT_IN_XML, lambda text: re.sub(_NOT_IN_XML, _spelled_out, text))
+    texts = rewritten(column.cast(_TEXT), _NOT_IN_XML, lambda text: re.sub(_NOT_IN_XML, _spelled_out, text))
     for character, reference in _XML_REFERENCES.items():
         texts = pc.replace_substring(texts, character, reference)
     return texts
@@ -69,10 +73,6 @@ def _json_objects(batch: pa.RecordBatch) -> pa.Array:
     return _join("{", _join(*members, separator=", "), "}")
 
 
-def _tsv_text(texts: pa.Array) -> pa.Array:
-    return _rewrite(texts, _UNSAFE, visible)
-
-
 def _csv_text(texts: pa.Array) -> pa.Array:
     def quote(text: str) -> str:
         # Tabs and line ends may stand inside quotes. Other control characters are spelled out.
@@ -80,12 +80,12 @@ def _csv_text(texts: pa.Array) -> pa.Array:
         return '"' + kept.replace('"', '""') + '"'
 
     # A spreadsheet runs a cell that opens like a formula, unless an apostrophe comes first.
-    texts = _rewrite(texts, _FORMULA, lambda text: text if re.match(_PLAIN_NUMBER, text) else f"'{text}")
-    return _rewrite(texts, f'[",;]|{_UNSAFE}', quote)
+    texts = rewritten(texts, _FORMULA, lambda text: text if re.match(_PLAIN_NUMBER, text) else f"'{text}")
+    return rewritten(texts, f'[",;]|{_UNSAFE}', quote)
 
 
 def _json_text(texts: pa.Array) -> pa.Array:
-    return _join('"', _rewrite(texts, rf'["\\]|{_UNSAFE}', lambda text: json.dumps(text)[1:-1]), '"')
+    return _join('"', rewritten(texts, rf'["\\]|{_UNSAFE}', lambda text: json.dumps(text)[1:-1]), '"')
 
 
 def _finite(column: pa.Array) -> pa.Array:
@@ -98,7 +98,7 @@ def _cells(column: pa.Array, escape: Callable[[pa.Array], pa.Array], null: str) 
     return (cells if bare else escape(cells)).fill_null(null)
 
 
-def _rewrite(texts: pa.Array, pattern: str, change: Callable[[str], str]) -> pa.Array:
+def rewritten(texts: pa.Array, pattern: str, change: Callable[[str], str]) -> pa.Array:
     """Apply `change` to the few texts that match."""
     matching = pc.match_substring_regex(texts, pattern).fill_null(False)
     if not matching.true_count:
