@@ -1,6 +1,6 @@
 """Sealing: sorting a batch of facts into one immutable segment, with repeated rows merged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -23,6 +23,18 @@ def fills_a_segment(parts: Sequence[Facts]) -> bool:
     """Whether enough facts have been gathered to seal them."""
     size = min(_LARGEST_SEGMENT, resources.Share.BATCH.holds(_COPIES, per_thread=True))
     return sum(part.size for part in parts) >= size
+
+
+def in_segment_sizes(parts: Iterable[Facts]) -> Iterator[list[Facts]]:
+    """Consecutive parts in groups that each fill a segment, and then the rest."""
+    group: list[Facts] = []
+    for part in parts:
+        group.append(part)
+        if fills_a_segment(group):
+            yield group
+            group = []
+    if group:
+        yield group
 
 
 def split_among_threads(parts: Sequence[Facts]) -> list[list[Facts]]:

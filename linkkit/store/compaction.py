@@ -29,7 +29,7 @@ from linkkit.resolve.history import (
 )
 from linkkit.resolve.link_history import LinkReader, link_reader, unlinked_times
 from linkkit.resolve.outcomes import SAME_FETCH_MS, is_announcement, is_answer, is_try
-from linkkit.resolve.seal import fills_a_segment, seal
+from linkkit.resolve.seal import in_segment_sizes, seal
 from linkkit.resolve.timelines import Visits, are_latest, are_repeated, latest, pages_with
 from linkkit.resolve.tries import try_totals
 from linkkit.resolve.try_counts import count_stored_tries
@@ -53,9 +53,8 @@ def compact(store: Path, wait: bool = False) -> int:
         snapshot = Snapshot.open(store)
         crawl = Crawl.merge(snapshot.segments(), kind)
         old_segments = len(replace(manifest, ingests=old).segments)
-        sealed = resources.imap(
-            lambda group: seal(group, kind), _batches(_compacted(crawl, kind, old_segments))
-        )
+        groups = in_segment_sizes(_compacted(crawl, kind, old_segments))
+        sealed = resources.imap(lambda group: seal(group, kind), groups)
         merged = [writer.add_segment(facts, merged=True) for facts in sealed]
         writer.commit(replace(manifest, ingests=_as_merged(snapshot, old) + recent, merged_segments=merged))
         return count
@@ -172,14 +171,3 @@ def _summaries(names: pa.Array, kind: NodeKind, rows: Fetches, needed: Bools, li
 def _rows(pages: Ints, times: Ints, event: Event, totals: dict[str, Ints]) -> Fetches:
     events, is_page = np.full(len(pages), event), np.zeros(len(pages), bool)
     return Fetches.lean(page=pages, time=times[pages], event=events, is_page=is_page, **totals)
-
-
-def _batches(parts: Iterator[Facts]) -> Iterator[list[Facts]]:
-    batch: list[Facts] = []
-    for part in parts:
-        batch.append(part)
-        if fills_a_segment(batch):
-            yield batch
-            batch = []
-    if batch:
-        yield batch

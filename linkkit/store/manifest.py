@@ -98,8 +98,7 @@ class Manifest:
 
     @property
     def file_names(self) -> list[str]:
-        tables = [table_file(segment, table) for segment in self.segments for table in TABLES]
-        return tables + [ingest.rejects for ingest in self.ingests if ingest.rejects]
+        return segment_files(*self.segments) + [ingest.rejects for ingest in self.ingests if ingest.rejects]
 
     @property
     def own_files(self) -> set[str]:
@@ -109,7 +108,7 @@ class Manifest:
     @property
     def facts_key(self) -> str:
         """A hash that identifies exactly these facts."""
-        checksums = (self.files[table_file(name, table)][1] for name in self.segments for table in TABLES)
+        checksums = (self.files[name][1] for name in segment_files(*self.segments))
         return files.checksum(" ".join([str(self.kind), *checksums]).encode())
 
     def encode(self) -> bytes:
@@ -124,6 +123,10 @@ class NewerFormatError(StoreDamagedError):
 
 def table_file(segment: str, table: str) -> str:
     return f"{segment}.{table}.parquet"
+
+
+def segment_files(*segments: str) -> list[str]:
+    return [table_file(segment, table) for segment in segments for table in TABLES]
 
 
 def damaged(path: Path, problem: str, other_advice: str = "") -> StoreDamagedError:

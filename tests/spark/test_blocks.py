@@ -11,7 +11,7 @@ import pytest
 
 from linkkit.api import graphs, spark
 from linkkit.spark import SPARK_SCORES
-from linkkit.spark.load import batches, inputs
+from linkkit.spark.load import inputs
 from tests.graphs import SAMPLES, edges, table, url, url_edges, write
 from tests.spark.agreement import crawl
 from tests.spark.in_process import InProcessCluster
@@ -148,8 +148,10 @@ def test_a_graph_of_hosts_takes_urls_in_side_files(in_blocks):
 
 
 def test_a_real_crawl_from_a_store_in_many_batches(in_blocks, linkkit, monkeypatch):
-    monkeypatch.setattr(batches, "_BATCH_BYTES", 50_000)
+    monkeypatch.setattr("linkkit.resolve.seal._LARGEST_SEGMENT", 50_000)
+    monkeypatch.setattr("linkkit.readers.io.chunks.CHUNK_BYTES", 100_000)
     linkkit("ingest", CRAWL, "--into", "s.lk")
+    assert len(list(Path("s.lk/facts").glob("*.links.parquet"))) > 3
     for command in ("pagerank", "td-pagerank", "hits", "linking-domains", "triangles"):
         in_blocks(command, "s.lk", blocks=6)
 

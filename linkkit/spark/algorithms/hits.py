@@ -8,7 +8,7 @@ the first authorities by steps, so the limit is the same, even where the top eig
 import itertools
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from linkkit.errors import NotConvergedError
 from linkkit.rank import ScoreOptions
 from linkkit.rank.hits import MAX_ITERATIONS
 from linkkit.spark.load.blocks import Block
-from linkkit.spark.load.graph import PartitionedGraph
+from linkkit.spark.load.graph import PartitionedGraph, PendingScore
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 
 log = logging.getLogger(__name__)
@@ -56,10 +56,7 @@ class _Products(NamedTuple):
     """The L1 size of the residual, and of the hubs that it makes."""
 
 
-def hits(
-    graph: PartitionedGraph, options: ScoreOptions
-) -> tuple[Messages, Callable[[Block, Inbox], tuple[Floats, ...]]]:
-    """Checkpointed messages, and how a block gets its authorities and hubs from them."""
+def hits(graph: PartitionedGraph, options: ScoreOptions) -> PendingScore:
     largest = min(graph.counts.links, 1)
     if graph.options.weighted:
         largest = max(graph.each(_largest_weight).reports())
@@ -68,7 +65,7 @@ def hits(
         last = _converge(first, links, exchanges, len(graph), options) if largest else first
         final = last.on_topics("state").reduce(len(graph), _finish, links).checkpoint()
     totals = np.maximum(final.total(), np.finfo(float).tiny)
-    return final.on_topics("hits"), lambda _, inbox: tuple(inbox["hits"][0] / totals[:, None])
+    return PendingScore(final.on_topics("hits"), lambda _, inbox: tuple(inbox["hits"][0] / totals[:, None]))
 
 
 def _converge(

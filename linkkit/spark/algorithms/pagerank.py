@@ -27,7 +27,7 @@ from linkkit.graph import Adjacency
 from linkkit.rank import ScoreOptions
 from linkkit.rank.solvers.transition import rounding_error
 from linkkit.spark.load.blocks import Block, GhostExchange
-from linkkit.spark.load.graph import PartitionedGraph
+from linkkit.spark.load.graph import PartitionedGraph, PendingScore
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.urls.names import hash_names
 
@@ -104,14 +104,9 @@ class _Progress(NamedTuple):
     """A sketch of the flow that the new scores send, less the flow that they assumed."""
 
 
-def pagerank(
-    graph: PartitionedGraph, options: ScoreOptions, teleport: Teleport
-) -> tuple[Messages, Callable[[Block, Inbox], Floats]]:
-    """Checkpointed messages, and the function by which a block gets its scores from them."""
+def pagerank(graph: PartitionedGraph, options: ScoreOptions, teleport: Teleport) -> PendingScore:
     damping, exact = options.damping, options.iterations is not None
-    floor, nodes = options.tol * (1 - damping) / 8, graph.counts.nodes
-
-    weights = teleport.weights
+    floor, nodes, weights = options.tol * (1 - damping) / 8, graph.counts.nodes, teleport.weights
 
     def start(block: Block, inbox: Inbox) -> Iterator[Message]:
         walk = _Walk.of(block, damping, weights(block, inbox))
@@ -136,7 +131,7 @@ def pagerank(
             last, total = _converge(first, advanced, options, floor, rounding_error(nodes, damping))
         else:
             last, total = _power_steps(first, advanced, options.iterations), 1.0
-    return last.on_topics("state"), lambda _, inbox: inbox["state"][0].scores / total
+    return PendingScore(last.on_topics("state"), lambda _, inbox: (inbox["state"][0].scores / total,))
 
 
 _Advance = Callable[[Messages, Callable[[_Walk, Inbox], Iterator[Message]]], Messages]

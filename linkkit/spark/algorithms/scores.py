@@ -1,36 +1,25 @@
 """Each score as messages from which every block can work out its own nodes' columns."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Array, to_numpy
-from linkkit.graph import Graph
-from linkkit.graph.assemble import assemble
 from linkkit.rank import SCORES, ScoreOptions
-from linkkit.rank.linking_domains import linking_domains
+from linkkit.rank.linking_domains import one_per_domain
 from linkkit.rank.scoring import digits_for, round_digits, warn_if_flat
 from linkkit.spark.algorithms.hits import hits
 from linkkit.spark.algorithms.pagerank import Teleport, pagerank
 from linkkit.spark.algorithms.teleports import seed_teleport, trans_domain_teleport, uniform_teleport
 from linkkit.spark.load.blocks import Block
-from linkkit.spark.load.graph import PartitionedGraph
+from linkkit.spark.load.graph import PartitionedGraph, PendingScore
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.runtime.results import Result
-from linkkit.spark.runtime.shuffle import Inbox, Message, Messages
+from linkkit.spark.runtime.shuffle import Inbox, Message
 
 _OF_DOMAINS = ("td-indegree", "td-pagerank", "linking-domains")
-
-
-@dataclass(frozen=True)
-class PendingScore:
-    """A score whose last step is left to the task that uses it."""
-
-    messages: Messages
-    columns: Callable[[Block, Inbox], tuple[Array, ...]]
 
 
 def ranked_scores(
@@ -74,13 +63,10 @@ def compute(graph: PartitionedGraph, name: str, options: ScoreOptions) -> Pendin
         whole = graph.each(partial(_solve_whole, name, options, seeds)).checkpoint()
         return PendingScore(whole, lambda _, inbox: inbox[name][0])
     if name == "hits":
-        return PendingScore(*hits(graph, options))
-    teleport = seeds or uniform_teleport(graph)
+        return hits(graph, options)
     if name == "td-pagerank":
-        linking = compute(graph, "linking-domains", options)
-        teleport = trans_domain_teleport(graph, linking.messages, linking.columns)
-    messages, scores = pagerank(graph, options, teleport)
-    return PendingScore(messages, lambda block, inbox: (scores(block, inbox),))
+        seeds = trans_domain_teleport(graph, compute(graph, "linking-domains", options))
+    return pagerank(graph, options, seeds or uniform_teleport(graph))
 
 
 def _solve_whole(name: str, options: ScoreOptions, seeds: Teleport | None, block: Block) -> Iterator[Message]:
@@ -94,18 +80,13 @@ def _solve_whole(name: str, options: ScoreOptions, seeds: Teleport | None, block
 
 def _linking_domains(partitioner: Partitioner, block: Block) -> Iterator[Message]:
     """A domain within one block is counted there. A split one is sent by name to the target's block."""
-    exchange, graph = block.exchange, block.graph()
-    links, domains = graph.inlinks.links_in(slice(0, exchange.size)), graph.nodes.domains
-    linking = np.unique(domains.ids[exchange.own])
-    is_split = np.zeros(len(domains), bool)
+    exchange, domains = block.exchange, block.nodes().domains
+    targets, sources, *_ = one_per_domain(domains.ids, block.link_arrays().reversed())
+    linking, is_split = np.unique(domains.ids[exchange.own]), np.zeros(len(domains), bool)
     is_split[linking] = [partitioner.may_split(domain) for domain in domains.names.take(linking).to_pylist()]
-    from_split = is_split[domains.ids[links.columns]]
-    whole = assemble([links.take(~from_split)._replace(weights=None)], exchange.size)
-    yield from exchange.partial_sums("linking-domains", linking_domains(Graph(graph.nodes, lambda: whole)))
-
-    targets, sources = links.rows[from_split], domains.ids[links.columns[from_split]]
-    pairs = np.unique((targets.astype(np.int64) << 32 | sources)[domains.ids[targets] != sources])
-    targets, sources = pairs >> 32, pairs.astype(np.int32)
+    counts = np.bincount(targets[~is_split[sources]], minlength=exchange.size)
+    yield from exchange.partial_sums("linking-domains", counts)
+    targets, sources = targets[is_split[sources]], sources[is_split[sources]]
     for owner, rows in exchange.rows_by_owner(targets):
         places = targets[rows] - exchange.ghosts.get(owner, exchange.own).start
         yield Message(owner, "split domains", (exchange.block, places, domains.names.take(sources[rows])))

@@ -32,7 +32,7 @@ from linkkit.spark.algorithms.scores import compute, score_type
 from linkkit.spark.load.blocks import Block
 from linkkit.spark.load.domains import DomainOwners
 from linkkit.spark.load.graph import PartitionedGraph
-from linkkit.spark.load.links import NO_NAMES, split_like
+from linkkit.spark.load.parcels import NO_NAMES, split_like
 from linkkit.spark.runtime.results import Result
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.store.tombstones import Tombstones
@@ -68,7 +68,7 @@ class Selector:
         self._filtered_out, nonzero, importance, held = sent.total()
         if graph.counts.links:
             warn_if_flat(score, True, not nonzero, weighted)
-        self._graph, self._domains = graph, sent.on_topics("nodes", "links")
+        self._graph, self._domains = graph, sent.on_topics("domains")
         self._tasks = replace(tasks, settings=replace(settings, mean_importance=importance / max(held, 1)))
 
     def select(self) -> Result:

@@ -1,12 +1,13 @@
 """The teleport vectors of plain, personalised and trans-domain PageRank."""
 
-from collections.abc import Callable, Iterable, Iterator
+import math
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Floats, places_in, to_numpy
+from linkkit._runtime.arrays import Floats, places_in, to_numpy
 from linkkit.options import SideFile
 from linkkit.rank.linking_domains import one_per_domain
 from linkkit.rank.scoring import teleport_weights
@@ -14,10 +15,10 @@ from linkkit.rank.td_pagerank import kept_shares, page_weights
 from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.spark.algorithms.pagerank import Teleport
 from linkkit.spark.load.blocks import Block
-from linkkit.spark.load.graph import PartitionedGraph
-from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
-
-_DOMAIN_LINKS = pa.schema({"target": pa.large_string(), "source": pa.large_string()})
+from linkkit.spark.load.graph import Finisher, PartitionedGraph, PendingScore
+from linkkit.spark.load.parcels import NO_LINKS, Parcel, group_by_block
+from linkkit.spark.load.partitioner import Partitioner
+from linkkit.spark.runtime.shuffle import Inbox, Message, report
 
 
 def uniform_teleport(graph: PartitionedGraph) -> Teleport:
@@ -37,59 +38,50 @@ def seed_teleport(graph: PartitionedGraph, side_file: SideFile) -> Teleport:
     return Teleport(weights)
 
 
-def trans_domain_teleport(
-    graph: PartitionedGraph, messages: Messages, linking_domains: Callable[[Block, Inbox], tuple[Array, ...]]
-) -> Teleport:
-    """Each block caps its whole domains. The driver adds up the few that are split among blocks."""
-    partitioner = graph.partitioner
-
-    def weigh(block: Block, inbox: Inbox) -> Iterator[Message]:
-        yield Message(block.exchange.block, "weights", page_weights(*linking_domains(block, inbox)))
-        yield from _links_between_domains(block)
-
-    def total(block: Block, inbox: Inbox) -> Iterator[Message]:
-        (weights,), domains = inbox["weights"], block.own_nodes().domains
-        totals = np.bincount(domains.ids, weights, len(domains)).astype(float)
-        links = _distinct(inbox["domain links"])
-        kept = _kept(domains.names, totals, links)
-        is_split = np.array([partitioner.may_split(name) for name in domains.names.to_pylist()], bool)
-        split = pa.table({"domain": domains.names, "weight": totals}).filter(is_split)
-        into_split = links.filter(pc.is_in(links["target"], split["domain"].combine_chunks()))
-        yield Message(block.exchange.block, "capped", (weights, kept))
-        yield report(((totals * kept)[~is_split].sum(), len(links), split, into_split))
-
-    totalled = graph.each_with(graph.each_with(messages, weigh), total).checkpoint()
-    sums, link_counts, splits, links = zip(*totalled.reports(), strict=True)
-    if not any(link_counts):
-        return uniform_teleport(graph)
-    split = pa.concat_tables(splits).group_by("domain", use_threads=False).aggregate([("weight", "sum")])
-    names, totals = split["domain"].combine_chunks(), to_numpy(split["weight_sum"])
-    split_kept = _kept(names, totals, _distinct(links))
-    whole = sum(sums) + (totals * split_kept).sum()
+def trans_domain_teleport(graph: PartitionedGraph, linking_domains: PendingScore) -> Teleport:
+    """A domain may lie in several blocks, so the one in which it starts works out its cap for all."""
+    weigh = partial(_weigh, graph.partitioner.of_hosts(), linking_domains.columns)
+    capped = graph.each_with(linking_domains.messages, weigh).reduce(len(graph), _cap).checkpoint()
+    total, link_count = capped.total()
 
     def shares(block: Block, inbox: Inbox) -> Floats:
-        ((weights, kept),), domains = inbox["capped"], block.own_nodes().domains
-        places = places_in(domains.names, names)
-        kept = np.where(places >= 0, np.append(split_kept, 0)[places], kept)
-        return np.asarray(weights * kept[domains.ids] / whole)
+        (weights,), domains, kept = (
+            inbox["weights"],
+            block.own_nodes().domains,
+            pa.concat_tables(inbox["kept"]),
+        )
+        of_domains = to_numpy(kept["share"])[places_in(domains.names, kept["domain"])]
+        return np.asarray(weights * of_domains[domains.ids] / total)
 
-    return Teleport(shares, totalled.on_topics("capped"))
-
-
-def _links_between_domains(block: Block) -> Iterator[Message]:
-    """Tell the owner of each page that this block links to which domains link to that page's domain."""
-    domains, links = block.nodes().domains, block.link_arrays()
-    pairs = one_per_domain(domains.ids, links.reversed())
-    for owner, rows in block.exchange.rows_by_owner(pairs.rows):
-        ends = np.unique(domains.ids[pairs.rows[rows]].astype(np.int64) << 32 | pairs.columns[rows])
-        names = [domains.names.take(ends >> 32), domains.names.take(ends.astype(np.int32))]
-        yield Message(owner, "domain links", pa.table(names, schema=_DOMAIN_LINKS))
+    return Teleport(shares, capped.on_topics("weights", "kept")) if link_count else uniform_teleport(graph)
 
 
-def _distinct(links: Iterable[pa.Table]) -> pa.Table:
-    return pa.concat_tables([_DOMAIN_LINKS.empty_table(), *links]).group_by(_DOMAIN_LINKS.names).aggregate([])
+def _weigh(owners: Partitioner, linking_domains: Finisher, block: Block, inbox: Inbox) -> Iterator[Message]:
+    """Tell each domain's owner what the domain weighs in this block, and which domains here link to it."""
+    exchange, domains = block.exchange, block.nodes().domains
+    weights = page_weights(*linking_domains(block, inbox))
+    own, places = np.unique(domains.ids[exchange.own], return_inverse=True)
+    totals = {"page": own, "weight": np.bincount(places, weights), "block": np.full(len(own), exchange.block)}
+    pairs = one_per_domain(domains.ids, block.link_arrays().reversed())
+    links = _distinct(pa.table({"target": domains.ids[pairs.rows], "source": pairs.columns}))
+    parcel = Parcel(domains.names, {"totals": pa.table(totals), "links": links})
+    yield from parcel.send("domains", owners.blocks_of(domains.names))
+    yield Message(exchange.block, "weights", weights)
 
 
-def _kept(domains: pa.Array, weights: Floats, links: pa.Table) -> Floats:
-    linking = np.bincount(places_in(links["target"], domains), minlength=len(domains))
-    return kept_shares(weights, linking)
+def _cap(block: int, inbox: Inbox) -> Iterator[Message]:
+    parcel = Parcel.join(inbox["domains"], "host")
+    domains, weights, senders = parcel.columns("totals", "page", "weight", "block")
+    order = np.argsort(senders)  # a fixed order gives a task that is retried the same sums
+    totals = np.bincount(domains[order], weights[order], len(parcel.names)).astype(float)[domains]
+    links = _distinct(parcel.tables.get("links", NO_LINKS))
+    kept = kept_shares(totals, np.bincount(to_numpy(links["target"]), minlength=len(parcel.names))[domains])
+    table = pa.table({"domain": parcel.names.take(domains), "share": kept})
+    yield from (Message(sender, "kept", table.take(rows)) for sender, rows in group_by_block(senders))
+    yield from (Message(block, "weights", own) for own in inbox["weights"])
+    yield Message(block, "kept", table[:0])
+    yield report((math.fsum(weights * kept), len(links)))
+
+
+def _distinct(links: pa.Table) -> pa.Table:
+    return links.group_by(links.column_names).aggregate([])

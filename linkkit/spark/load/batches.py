@@ -1,8 +1,7 @@
-"""Sealed facts in batches that are small enough to be messages, and a summary of each for the driver."""
+"""Segments of facts as messages, and a summary of each for the driver."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,7 +17,6 @@ from linkkit.spark.load.partitioner import WorkSample
 from linkkit.spark.runtime.shuffle import Message, Messages, report
 from linkkit.store.tombstones import Tombstones
 
-_BATCH_BYTES = 16 << 20
 _SAMPLED_IN_ALL, _SAMPLE_SIZES = 200_000, (16, 1024)
 
 
@@ -26,7 +24,6 @@ class BatchSummary(NamedTuple):
     """What some facts hold. The driver leaves out the stages that they do not need."""
 
     samples: list[WorkSample]
-    size: int
     fetch_columns: frozenset[str]
     newest_fetch: int
     has_redirects: bool
@@ -38,7 +35,6 @@ class BatchSummary(NamedTuple):
         rows = sealed.fetches
         return cls(
             [WorkSample.of(sealed, sample_size)],
-            sealed.size,
             frozenset(rows.arrays),
             int(rows.time[rows.event == Event.FETCH].max(initial=NO_TIME)),
             bool(is_redirect(rows.status).any()),
@@ -48,9 +44,9 @@ class BatchSummary(NamedTuple):
 
     @classmethod
     def combine(cls, summaries: Iterable[Self]) -> Self:
-        samples, sizes, columns, times, *flags = zip(*summaries, strict=True)
+        samples, columns, times, *flags = zip(*summaries, strict=True)
         joined = [sample for some in samples for sample in some]
-        return cls(joined, sum(sizes), frozenset().union(*columns), max(times), *map(any, flags))
+        return cls(joined, frozenset().union(*columns), max(times), *map(any, flags))
 
 
 @dataclass(frozen=True)
@@ -78,26 +74,6 @@ def site_files_in(facts: Facts) -> Ints:
     return np.asarray(
         rows.page[are_robots_urls(facts.pages)[rows.page] | np.isin(rows.event, (Event.SITEMAP, Event.FEED))]
     )
-
-
-def in_batches(parts: Iterable[Facts]) -> Iterator[list[Facts]]:
-    """Group small parts into lists of about the size of a batch."""
-    group, size = [], 0
-    for part in parts:
-        group.append(part)
-        if (size := size + part.size) >= _BATCH_BYTES:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
-
-
-def split(sealed: Facts) -> Iterator[Facts]:
-    """Cut facts of any size into batches."""
-    count, offsets = -(-sealed.size // _BATCH_BYTES), link_offsets(sealed)
-    done = np.cumsum(np.diff(offsets) + 1)
-    bounds = np.unique([0, *np.searchsorted(done, np.arange(1, count) * done[-1] / count), len(done)])
-    return (take_fetches(sealed, offsets, np.arange(*pair)) for pair in pairwise(bounds.tolist()))
 
 
 def link_offsets(sealed: Facts) -> Ints:

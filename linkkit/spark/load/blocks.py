@@ -1,22 +1,20 @@
 """A block: its own nodes, their outlinks, and ghosts of the nodes of other blocks that those links reach."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from operator import itemgetter
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy, with_columns
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
 from linkkit.graph import Adjacency, FetchState, Graph, Links, Nodes
 from linkkit.graph.assemble import assemble
 from linkkit.graph.nodes import locate
 from linkkit.graph.tables import Tables, renumbered
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.facts import link_column
-from linkkit.spark.load.links import NO_NAMES, join_links, number_names
+from linkkit.spark.load.parcels import NO_LINKS, NO_NAMES, Parcel, group_by_block
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.shuffle import Inbox, Message
@@ -127,45 +125,28 @@ class Block:
         return Graph(nodes, lambda: no_links, lambda: self.state, self.options, self.tables)
 
 
-class NodePart(NamedTuple):
-    """Some of a block's nodes. The column `node` of the tables holds places in `names`."""
-
-    names: pa.Array
-    state: FetchState
-    tables: Tables
-
-
 def assemble_block(number: int, inbox: Inbox, partitioner: Partitioner, router: Router) -> Block:
     """A block from the messages of `nodes.send_to_blocks`."""
-    parts: list[NodePart] = inbox["nodes"] or [NodePart(NO_NAMES, FetchState.blank(0), {})]
-    named = [*(part.names for part in [*parts, *inbox["links"]]), *(names for _, names in inbox["ghosts"])]
-    names, ids = number_names(named, partitioner.kind)
-    links_start, ghosts_start = len(parts), len(parts) + len(inbox["links"])
-    own = partitioner.span(names, number)
-
-    mirrored = defaultdict(list)
-    for (other, _), places in zip(inbox["ghosts"], ids[ghosts_start:], strict=True):
-        mirrored[other].append(places - own.start)
+    parcel = Parcel.join(inbox["parcels"], partitioner.kind)
+    names, (ghosted, holders) = parcel.names, parcel.columns("ghosts", "page", "block")
+    own, (state, nodes) = partitioner.span(names, number), parcel.states("states")
     exchange = GhostExchange(
         number,
         len(names),
         own,
         {owner: span for owner, span in partitioner.spans(names) if owner != number},
-        {other: np.unique(np.concatenate(places)) for other, places in mirrored.items()},
+        {other: np.unique(ghosted[rows]) - own.start for other, rows in group_by_block(holders)},
     )
-
-    # A host or a domain may come in several parts.
-    node_ids = [places - own.start for places in ids[:links_start]]
-    state = FetchState.concatenate([part.state for part in parts])
+    tables = {name: parcel.tables[name] for name in parcel.tables.keys() - {"ghosts", "states", "links"}}
     return Block(
         partitioner.kind,
         router.options,
         exchange,
         names,
-        join_links(inbox["links"], ids[links_start:ghosts_start]),
-        state.merged(np.concatenate(node_ids), exchange.own_count),
+        parcel.tables.get("links", NO_LINKS),
+        state.merged(nodes - own.start, exchange.own_count),  # a host or a domain may come in several parts
         *_join_aliases(inbox["aliases"], names, partitioner.kind, router.kind),
-        join_tables([renumbered(part.tables, places) for part, places in zip(parts, node_ids, strict=True)]),
+        renumbered(tables, np.arange(len(names)) - own.start),
     )
 
 
@@ -181,14 +162,3 @@ def _join_aliases(
     ends = table["end"].combine_chunks().take(np.unique(places, return_index=True)[1])
     is_no_node = locate(aliases, names, kind) < 0
     return aliases.filter(is_no_node), ends.filter(is_no_node)
-
-
-def join_tables(parts: list[dict[str, pa.Table]]) -> Tables:
-    joined = {}
-    for name in {name for part in parts for name in part}:
-        table = pa.concat_tables([part[name] for part in parts if name in part], promote_options="default")
-        # A part leaves out the columns of `FetchState` that hold only their defaults.
-        specs = FetchState.specs()
-        filled = {key: table[key].fill_null(specs[key].default) for key in specs.keys() & table.column_names}
-        joined[name] = with_columns(table, **filled)
-    return joined

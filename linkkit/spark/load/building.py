@@ -16,7 +16,7 @@ from linkkit.spark.load import nodes
 from linkkit.spark.load.batches import FactBatches
 from linkkit.spark.load.blocks import assemble_block
 from linkkit.spark.load.graph import GraphCounts, PartitionedGraph
-from linkkit.spark.load.links import NO_NAMES
+from linkkit.spark.load.parcels import NO_NAMES
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.load.resolving import resolve
 from linkkit.spark.load.routing import NO_FACTS, Router, route
@@ -41,22 +41,16 @@ class SparkGraph:
         self.cluster, self.options, self.inputs, self._read = cluster, options, inputs, read
 
     @cached_property
-    def facts(self) -> FactBatches:
-        with progress.task("Reading on Spark"):
-            return self._read(False)
-
-    @cached_property
     def partitioned(self) -> PartitionedGraph:
-        return self._build(self.facts, [])
+        return self._build(anchors=False)
 
     @cached_property
     def with_anchors(self) -> PartitionedGraph:
-        with progress.task("Reading on Spark"):
-            facts = self._read(True)
-        return self._build(facts, ["anchor"])
+        return self._build(anchors=True)
 
-    def _build(self, facts: FactBatches, columns: list[str]) -> PartitionedGraph:
-        """`columns` are the optional columns of links to keep, besides those that the options need."""
+    def _build(self, anchors: bool) -> PartitionedGraph:
+        with progress.task("Reading on Spark"):
+            facts = self._read(anchors)
         options, cluster, summary = self.options, self.cluster, facts.summary
         pages = Partitioner.choose(
             summary.samples, facts.kind, options.private_suffixes, cluster.blocks, cluster.cores
@@ -65,11 +59,13 @@ class SparkGraph:
         _check_options(router)
         partitioner = pages if options.level == "page" else pages.of_hosts()
         with progress.task("Building on Spark"):
-            routed = self._routed(facts, router, columns + ["weight", "repeats"] * options.weighted)
+            routed = self._routed(
+                facts, router, ["anchor"] * anchors + ["weight", "repeats"] * options.weighted
+            )
             resolved = resolve(routed, router, summary)
             if summary.has_redirects:
                 resolved = nodes.follow_deferred(resolved, router)
-            resolved = resolved.on_topics("pages", "links", "redirects", "followed", "tables", "by_page")
+            resolved = resolved.on_topics("pages", "followed", "details")
             parts = resolved.reduce(len(router), partial(nodes.send_to_blocks, router, partitioner))
             blocks = parts.reduce(len(partitioner), partial(_counted_block, router, partitioner))
             blocks = blocks.shuffled(len(partitioner)).checkpoint()
@@ -90,16 +86,14 @@ class SparkGraph:
             return route((batch for number, batch in found if number not in repeats), router, columns)
 
         # A block that has no facts must run too, since others may ask about its pages.
-        empty = self.cluster.spread([len(router)], _no_facts)
+        empty = self.cluster.spread(
+            [range(len(router))], lambda blocks: (Message(block, "facts", NO_FACTS) for block in blocks)
+        )
         messages = facts.messages.on_topics("facts").map(routed) + empty
         redirects_site_files = summary.has_redirects and summary.has_site_files
         has_chains = redirects_site_files or "announcer" in summary.fetch_columns
         may_cross = router.by_domain and len(router) > 1 and has_chains
         return with_copied_chains(messages, router) if may_cross else messages
-
-
-def _no_facts(blocks: int) -> Iterator[Message]:
-    return (Message(block, "facts", NO_FACTS) for block in range(blocks))
 
 
 def _check_options(router: Router) -> None:

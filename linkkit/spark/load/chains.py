@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, places_in, to_numpy
-from linkkit.spark.load.links import split_like
-from linkkit.spark.load.routing import Router, group_by_block
+from linkkit.spark.load.parcels import group_by_block, split_like
+from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.urls.names import sort_distinct
 

@@ -8,16 +8,14 @@ import pyarrow as pa
 
 from linkkit._runtime.arrays import Bools, Ints, places_in, to_numpy, with_columns
 from linkkit.crawl.origins import robots_urls
-from linkkit.graph import FetchState, Graph, Nodes
+from linkkit.graph import Graph, Nodes
 from linkkit.graph.assemble import assemble
-from linkkit.graph.nodes import new_ids
-from linkkit.graph.tables import Tables, renumbered
+from linkkit.graph.tables import Tables, table_of
 from linkkit.options import GraphOptions
 from linkkit.resolve.link_kinds import with_sorted_dictionary
-from linkkit.spark.load.blocks import Block, NodePart, join_tables
-from linkkit.spark.load.links import NamedLinks, ends_of, join_links, number_names
+from linkkit.spark.load.blocks import Block
+from linkkit.spark.load.parcels import NO_LINKS, Parcel, ends_of, state_table
 from linkkit.spark.load.partitioner import Partitioner
-from linkkit.spark.load.routing import group_by_block
 from linkkit.spark.runtime.shuffle import Inbox, Message
 from linkkit.urls.names import hosts_of, node_order
 
@@ -39,7 +37,7 @@ class DomainOwners(NamedTuple):
 
     def send(self, block: Block, values: pa.Table, wanted: Bools, with_links: bool) -> Iterator[Message]:
         """Send the wanted nodes, with their rows of `values`, and all that the tables say of each domain."""
-        nodes = block.own_nodes()
+        nodes, states = block.own_nodes(), state_table(block.state, np.arange(len(wanted)))
         owners = np.append(np.where(wanted, self.of_names(nodes.names), -1), -1)  # the last is for node -1
         routes = {name: self._routes(table, owners) for name, table in block.tables.items()}
         receivers = np.unique(np.concatenate([owners, *(route.ravel() for route in routes.values())]))
@@ -51,29 +49,24 @@ class DomainOwners(NamedTuple):
             ends = (to_numpy(table["node"]) for table in tables.values() if "node" in table.column_names)
             members = np.unique(np.concatenate([np.flatnonzero(owners == receiver), *ends]))
             members = members[members >= 0]
-            tables = renumbered(tables, new_ids(members, len(nodes)))
-            part = NodePart(nodes.names.take(members), block.state.take(members), tables)
-            yield Message(receiver, "nodes", (part, values.take(members)))
+            tables |= {"states": states.take(members), "values": values.take(members)}
+            yield Message(receiver, "domains", Parcel(nodes.names, tables).trimmed())
         if with_links:
             links, domains = ends_of(block.links), block.nodes().domains.ids
-            is_inner = domains[links.rows] == domains[links.columns]
-            inner = block.links.select(["source", "target"]).filter(is_inner)
-            for receiver, rows in group_by_block(owners[links.rows[is_inner] - block.exchange.own.start]):
-                yield Message(receiver, "links", NamedLinks.of(block.names, inner.take(rows)))
+            inner = block.links.select(["source", "target"]).filter(
+                domains[links.rows] == domains[links.columns]
+            )
+            yield from Parcel(block.names, {"links": inner}).send("domains", self.of_names(block.names))
 
     def receive(self, inbox: Inbox) -> tuple[Graph, pa.Table]:
         """The graph of a task's domains, with only the links within each, and the values of its nodes."""
-        parts, values = zip(*inbox["nodes"], strict=True)
-        kind, count = self.partitioner.kind, len(parts)
-        names, ids = number_names([part.names for part in (*parts, *inbox["links"])], kind)
-        order = np.argsort(np.concatenate(ids[:count]))
-        state = FetchState.concatenate([part.state for part in parts]).take(order)
-        tables = join_tables([renumbered(part.tables, own) for part, own in zip(parts, ids, strict=False)])
-        tables = _as_built_locally(dict(tables))
-        inlinks = assemble([ends_of(join_links(inbox["links"], ids[count:])).reversed()], len(names))
-        nodes = Nodes(kind, names, self.options.private_suffixes)
-        graph = Graph(nodes, lambda: inlinks, lambda: state, self.options, tables)
-        return graph, pa.concat_tables(values).take(order)
+        parcel = Parcel.join(inbox["domains"], self.partitioner.kind)
+        (state, ids), (names, tables) = parcel.states("states"), parcel
+        state, values = state.take(order := np.argsort(ids)), tables.pop("values").take(order)
+        inlinks = assemble([ends_of(tables.pop("links", NO_LINKS)).reversed()], len(names))
+        del tables["states"]
+        nodes = Nodes(self.partitioner.kind, names, self.options.private_suffixes)
+        return Graph(nodes, lambda: inlinks, lambda: state, self.options, _as_built_locally(tables)), values
 
     def _of_hosts(self, hosts: pa.DictionaryArray) -> Ints:
         return self.partitioner.blocks_by_domain(hosts, self.options.private_suffixes)
@@ -100,7 +93,7 @@ def _as_built_locally(tables: dict[str, pa.Table]) -> Tables:
         elif "url" in table.column_names:
             tables[name] = table.take(node_order(table["url"].combine_chunks(), "url"))
     if (texts := tables.get("texts")) is not None:
-        tried = tables["tried"]
+        tried = table_of(tables, "tried")
         tables["tried"] = with_columns(tried, text=places_in(tried["url"], texts["url"]).astype(np.int32))
         is_not_in_tried = places_in(texts["url"], tried["url"]) < 0
         of_nodes = np.flatnonzero(is_not_in_tried & (to_numpy(texts["node"]) >= 0))

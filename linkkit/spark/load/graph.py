@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Ints, to_numpy
+from linkkit._runtime.arrays import Array, Ints, to_numpy
 from linkkit.graph import Nodes
 from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions
 from linkkit.readers.sidefiles.entries import SEPARATED
 from linkkit.spark.load.blocks import Block
+from linkkit.spark.load.parcels import NO_NAMES
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.runtime.cluster import Cluster
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
@@ -24,6 +25,16 @@ from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, normalise_names
 from linkkit.urls.normalise import Verdict
 from linkkit.urls.spelling import Spelling
+
+Finisher = Callable[[Block, Inbox], tuple[Array, ...]]
+"""Gives a score's columns for a block's own nodes, from the messages that the score left for the block."""
+
+
+class PendingScore(NamedTuple):
+    """A score whose last step is left to the task that uses it."""
+
+    messages: Messages
+    columns: Finisher
 
 
 class GraphCounts(NamedTuple):
@@ -82,7 +93,7 @@ class PartitionedGraph:
 
     def no_nodes(self) -> Nodes:
         """An empty table of this kind, against which side files and options can be checked."""
-        return Nodes(self.partitioner.kind, pa.array([], pa.large_string()), self.options.private_suffixes)
+        return Nodes(self.partitioner.kind, NO_NAMES, self.options.private_suffixes)
 
     def excerpt(self, texts: pa.Array) -> tuple[Nodes, Ints]:
         """A node table in which these names are found as they would be in the whole, and its global ids."""

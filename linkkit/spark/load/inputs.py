@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
-from itertools import groupby
+from functools import partial, reduce
+from itertools import chain, groupby
+from operator import add
 from pathlib import Path
 
 from linkkit.errors import UsageError
@@ -17,8 +18,8 @@ from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import Input, expand_paths
 from linkkit.readers.sidefiles.vertices import Vertices
 from linkkit.resolve.facts import Facts
-from linkkit.resolve.seal import seal
-from linkkit.spark.load.batches import BatchSummary, FactBatches, as_messages, in_batches
+from linkkit.resolve.seal import in_segment_sizes, seal
+from linkkit.spark.load.batches import BatchSummary, FactBatches, as_messages
 from linkkit.spark.load.splits import Split, SplitSummary, digest_of, file_splits, read_split, vertex_splits
 from linkkit.spark.runtime.cluster import Cluster
 from linkkit.spark.runtime.paths import as_local
@@ -31,48 +32,38 @@ log = logging.getLogger(__name__)
 SPLIT_BYTES = (8 << 20, 128 << 20)
 """The least and the most that a task reads, of text that can be split."""
 
-_Work = Callable[[Split], Iterable[Message]]
-
 
 def read_local(cluster: Cluster, pattern: str, options: ReadOptions) -> FactBatches:
     """Read files that the executors can open as the driver can."""
     names = expand_paths([pattern])
     if stream := next((name for name in names if not os.path.isfile(name)), None):
         raise UsageError(f"`spark` cannot read {stream}, which only this process could; save it to a file")
-    least, most = SPLIT_BYTES
-    size = min(max(least, sum(map(os.path.getsize, names)) // cluster.cores + 1), most)
-    vertices = _shared_vertices(cluster, options)
-    splits = vertex_splits(vertices, size) if vertices else []
-    for number, name in enumerate(names, 1):
-        whole = Split(number, name, os.path.abspath(name), os.path.getsize(name), vertices=vertices)
-        splits += file_splits(whole, size, options)
-    kind = _kind(splits, lambda split: _read_head(split, options))
-    messages = _read_splits(cluster, _grouped(splits, size), kind, options)
-    return _checked(cluster, messages.checkpoint(), splits, kind, options)
+    files = [
+        Split(at, name, os.path.abspath(name), os.path.getsize(name)) for at, name in enumerate(names, 1)
+    ]
+    return _read_files(cluster, files, options)
 
 
 def read_remote(cluster: Cluster, sizes: dict[str, int], options: ReadOptions) -> FactBatches:
     """Read files that only Spark can open."""
+    files = [Split(at, url, None, size) for at, (url, size) in enumerate(sizes.items(), 1)]
+    return _read_files(cluster, files, options)
+
+
+def _read_files(cluster: Cluster, files: list[Split], options: ReadOptions) -> FactBatches:
+    least, most = SPLIT_BYTES
+    size = min(max(least, sum(file.size for file in files) // cluster.cores + 1), most)
     vertices = _shared_vertices(cluster, options)
-    listed = vertex_splits(vertices, 1) if vertices else []
-    files = [Split(at, url, url, size, vertices=vertices) for at, (url, size) in enumerate(sizes.items(), 1)]
-
-    def download(some: list[Split], work: _Work) -> Messages:
-        paths = [split.path for split in some]
-        return cluster.download(paths, lambda at, data: _from_copy(some[at], data, work))
-
-    def read_head(split: Split) -> SplitSummary:
-        if split.vertex_pieces:
-            return _read_head(split, options)
-        heads = download([split], lambda copy: [report(_read_head(copy, options))])
-        summary: SplitSummary = heads.reports()[0]
-        return summary
-
-    kind = options.nodes or _kind([split for split in listed + files if split.size], read_head)
-    messages = download(files, partial(_read, kind=kind, options=options, tasks=len(files)))
-    if listed:
-        messages += _read_splits(cluster, [[split] for split in listed], kind, options)
-    return _checked(cluster, messages.checkpoint(), listed + files, kind, options)
+    splits = vertex_splits(vertices, size) if vertices else []
+    for file in files:
+        splits += file_splits(replace(file, vertices=vertices), size, options)
+    kind = _kind(cluster, splits, options)
+    tasks = _grouped([split for split in splits if split.path], size)
+    remote = [split for split in splits if not split.path]
+    work = partial(_read, kind=kind, options=options, tasks=len(tasks) + len(remote))
+    parts = [_downloaded(cluster, remote, work)] if remote else []
+    parts += [cluster.spread(tasks, lambda task: chain.from_iterable(map(work, task)))] if tasks else []
+    return _checked(cluster, reduce(add, parts).checkpoint(), splits, kind, options)
 
 
 def _shared_vertices(cluster: Cluster, options: ReadOptions) -> Shared[Vertices] | None:
@@ -84,36 +75,42 @@ def _shared_vertices(cluster: Cluster, options: ReadOptions) -> Shared[Vertices]
     return cluster.share(Vertices(paths, options))
 
 
-def _read_splits(
-    cluster: Cluster, tasks: list[list[Split]], kind: NodeKind, options: ReadOptions
+def _downloaded(
+    cluster: Cluster, splits: list[Split], work: Callable[[Split], Iterable[Message]]
 ) -> Messages:
-    work = partial(_read, kind=kind, options=options, tasks=len(tasks))
-    return cluster.spread(tasks, lambda task: (message for split in task for message in work(split)))
+    """Work on a local copy of each of some remote files."""
+
+    def on_copy(at: int, content: bytes) -> Iterator[Message]:
+        # A folder such as fetched_at=2024-06-01 is a column of the files in it, so the copy needs it too.
+        partitions = [name for name in splits[at].name.split("/")[:-1] if "=" in name]
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, *partitions, "copy")
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
+            yield from work(replace(splits[at], path=str(copy)))
+
+    return cluster.download([split.name for split in splits], on_copy)
 
 
-def _from_copy(split: Split, content: bytes, work: _Work) -> Iterator[Message]:
-    # A folder such as fetched_at=2024-06-01 is a column of the files in it, so the copy needs it too.
-    partitions = [name for name in split.path.split("/")[:-1] if "=" in name]
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, *partitions, "copy")
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(content)
-        yield from work(replace(split, path=str(copy)))
+def _kind(cluster: Cluster, splits: list[Split], options: ReadOptions) -> NodeKind:
+    """The kind of node, from the first facts."""
 
+    def read_head(split: Split) -> SplitSummary:
+        with closing(read_split(summary := SplitSummary(split), options)) as facts:
+            next(facts, None)
+        return summary
 
-def _read_head(split: Split, options: ReadOptions) -> SplitSummary:
-    """Read only as far as the first facts."""
-    with closing(read_split(summary := SplitSummary(split, options.nodes), options)) as facts:
-        next(facts, None)
-    return summary
-
-
-def _kind(splits: list[Split], read_head: Callable[[Split], SplitSummary]) -> NodeKind:
-    for summary in map(read_head, splits):
-        if summary.error:
-            raise summary.error
-        if summary.kind:
-            return summary.kind
+    if options.nodes:
+        return options.nodes
+    for split in (split for split in splits if split.size):
+        if split.path:
+            head = read_head(split)
+        else:
+            (head,) = _downloaded(cluster, [split], lambda copy: [report(read_head(copy))]).reports()
+        if head.error:
+            raise head.error
+        if head.kind:
+            return head.kind
     return "name"
 
 
@@ -132,7 +129,7 @@ def _grouped(splits: list[Split], size: int) -> list[list[Split]]:
 
 def _read(split: Split, kind: NodeKind, options: ReadOptions, tasks: int) -> Iterator[Message]:
     summary = SplitSummary(split, kind)
-    for parts in in_batches(read_split(summary, options)):
+    for parts in in_segment_sizes(read_split(summary, options)):
         yield from as_messages(split.number, seal(parts, kind), tasks)
     yield report(summary)
 

@@ -1,23 +1,27 @@
 """The stages of `resolve.crawl.page_graph` up to the choice of nodes, run on each block.
 
-Between the stages, blocks tell each other which pages their links reach and where their chains lead. In the
-end each page is sent to the owner of the page that it is merged into, which then has all that it needs.
+A block knows its own pages, and the pages of other blocks that it names. Between the stages, blocks tell each
+other where their chains of merges lead. In the end, all that is known of a page is sent to the owner of the
+page that it is merged into.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.arrays import Bools, Ints, places_in, to_numpy, with_columns
 from linkkit.crawl.origins import robots_urls
-from linkkit.graph import NO_TIME, FetchState, Flag, Merge
+from linkkit.graph import NO_TIME, Merge
 from linkkit.graph.nodes import locate
 from linkkit.graph.state import UNLINKED_MS
 from linkkit.resolve.crawl import Crawl, clean_spellings
 from linkkit.resolve.crawl_history import CrawlHistory, read_history
+from linkkit.resolve.duplicates.content import Content
 from linkkit.resolve.duplicates.spellings import MergedSpellings, SpellingGroups
 from linkkit.resolve.facts import Facts, Segment
 from linkkit.resolve.link_history import link_reader
@@ -28,80 +32,100 @@ from linkkit.resolve.seal import seal
 from linkkit.resolve.steps import Steps
 from linkkit.spark.load import chains
 from linkkit.spark.load.batches import BatchSummary
-from linkkit.spark.load.links import NamedLinks, renumbered
-from linkkit.spark.load.pages import BlockPages, PageMarks
-from linkkit.spark.load.routing import LINK_KINDS, Router, group_by_block
+from linkkit.spark.load.parcels import NO_NAMES, Parcel, ends_of, state_table
+from linkkit.spark.load.routing import LINK_KINDS, Router
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
+from linkkit.urls.names import sort_distinct
 
 
 @dataclass(frozen=True)
-class MergedPages:
-    """Pages that have reached the block in which their chains end. Each array has an entry for each."""
+class _Merges:
+    """How a block's pages are merged, as far as is known."""
 
     names: pa.Array
-    ends: pa.Array
-    """Only for those that have a reason."""
-    reasons: Array
-    marks: PageMarks
-    own_state: FetchState
-    state: FetchState
+    """The first are in node order. Those that chains have added follow them, so that no id changes."""
+    owners: Ints
+    merged: MergedSpellings
+    content: Content | None
+    """What copies are told by, until they have been merged."""
+
+    def ask_for_chains(self, block: int, router: Router) -> Iterator[Message]:
+        """Send the first messages of the pointer doubling that finds where other blocks' pages lead."""
+
+        def edges(steps: Steps, is_hop: bool) -> pa.Table:
+            own = steps.take(self.owners[steps.sources] == block)
+            ends = {"url": self.names.take(own.sources), "target": self.names.take(own.targets)}
+            return pa.table(ends | {"reason": own.reasons, "is_hop": np.full(len(own.sources), is_hop)})
+
+        yield Message(block, "merges", self)
+        table = pa.concat_tables([edges(self.merged.steps, False), edges(self.merged.hops, True)])
+        yield from chains.start(block, table, self.names.filter(self.owners != block), router)
+
+    def with_chains(self, edges: pa.Table, router: Router) -> Self:
+        """The same pages and any that the complete chains add, with the steps of those chains."""
+        ends = pa.chunked_array(edges["url"].chunks + edges["target"].chunks, self.names.type)
+        new, _ = sort_distinct(ends.filter(pc.invert(pc.is_in(ends, self.names))).unique(), router.kind)
+        names, is_hop = pa.concat_arrays([self.names, new]), to_numpy(edges["is_hop"])
+        sources, targets = np.split(places_in(ends, names).astype(np.int32), 2)
+        steps = Steps(sources, targets, to_numpy(edges["reason"]))
+        merged = replace(
+            self.merged,
+            steps=Steps.combine(steps.take(~is_hop)),
+            hops=Steps.combine(steps.take(is_hop)),
+            state=self.merged.state.scatter(np.arange(len(self.names)), len(names)),
+            is_page=np.append(self.merged.is_page, np.zeros(len(new), bool)),
+        )
+        return replace(self, names=names, owners=np.append(self.owners, router.owners(new)), merged=merged)
 
 
 def resolve(routed: Messages, router: Router, summary: BatchSummary) -> Messages:
-    """From routed facts to the topics `pages`, `links`, `redirects`, `deferred`, `by_page`, `tables`."""
+    """From routed facts to parcels on the topics `pages`, `details` and `deferred`.
+
+    The first have all that decides which pages are nodes.
+    """
     count, summary = len(router), summary._replace(samples=[])
-    read = routed.reduce(count, partial(_read_history, router, summary)).checkpoint()
-    merged = read.on_topics("pages", "reached").reduce(count, partial(_merge_spellings, router)).checkpoint()
+    read = merged = routed.reduce(count, partial(_read_history, router, summary)).checkpoint()
     if router.merges_duplicates and summary.fetch_columns & {"digest", "canonical"}:
-        known = merged.on_topics("pages") + chains.complete(merged, router)
+        known = merged.on_topics("merges") + chains.complete(merged, router)
         merged = known.reduce(count, partial(_merge_copies, router)).checkpoint()
-    known = merged.on_topics("pages") + chains.complete(merged, router) + read.on_topics("links", "by_page")
-    return known.reduce(count, partial(_send_to_ends, router)) + read.on_topics("tables")
+    known = merged.on_topics("merges") + chains.complete(merged, router) + read.on_topics("tables")
+    return known.reduce(count, partial(_send_to_ends, router))
 
 
 def _read_history(router: Router, summary: BatchSummary, block: int, inbox: Inbox) -> Iterator[Message]:
     facts, options = seal(inbox["facts"], router.kind), router.options
     crawl, history = _own_history(facts, block, router, summary)
-    clean = clean_spellings(crawl, history, router.kind, options)
-    crawl, history = clean.crawl, clean.history
+    crawl, history, content, spelling, respelled = clean_spellings(crawl, history, router.kind, options)
     reach = find_reach(crawl.link_blocks(), crawl.fetches, history, options)
-    pages = BlockPages(
-        block=block,
-        names=crawl.pages,
-        owners=router.owners(crawl.pages),
-        marks=PageMarks(is_page=history.is_page, followed=reach.followed, nofollowed=reach.nofollowed),
-        own_state=history.state,
-        state=history.state,
-        content=clean.content if router.merges_duplicates else None,
-        redirects=reach.redirects,
-        deferred=reach.deferred,
-        merges=clean.respelled,
-        hops=Steps.none(),
-        stand_ins=Steps.none(),
-    )
-    yield Message(block, "pages", pages)
-    yield from _tell_owners(pages)
+    groups, owners = SpellingGroups(respelled, history.state), router.owners(crawl.pages)
+    merged = groups.merge(reach.redirects, history.is_page, fold=not options.keep_redirects)
+    merges = _Merges(crawl.pages, owners, merged, None if spelling is None else content)
+    yield from merges.ask_for_chains(block, router)
 
-    fetch, targets = to_numpy(facts.links["fetch"]), to_numpy(facts.links["target"])
-    links = facts.links.set_column(0, "source", [crawl.fetches.page[fetch]])
-    links, keep = links.set_column(1, "target", [crawl.page_ids[0][targets]]), history.current[fetch]
-    if (nofollow := nofollow_of(links, options)) is not None:
-        keep &= ~nofollow
-    spent = {"nofollow", *LINK_KINDS}.intersection(links.column_names)
-    yield Message(block, "links", links.drop_columns(list(spent)).filter(keep))
-    tables = {"robots": history.robots, "sitemaps": history.sitemaps}
-    if clean.spelling is not None:
-        tables["parameters"] = clean.spelling.learned
-    yield Message(block, "tables", tables)
-    by_page = tables_by_page(crawl.pages, crawl.link_blocks(), crawl.fetches, history, clean.content, options)
-    yield Message(block, "by_page", by_page)
+    own, unlinked_at = np.flatnonzero(owners == block), history.state.unlinked_at
+    unlinked = np.flatnonzero((owners != block) & (unlinked_at != NO_TIME))
+    pages = {
+        "followed": _marked(reach.followed),
+        "nofollowed": _marked(reach.nofollowed),
+        "unlinked": pa.table({"page": unlinked, "time": unlinked_at[unlinked]}),
+    }
+    details = {
+        "links": _links_in_force(facts, crawl, history, router),
+        "own_states": state_table(history.state.take(own), own),
+        "redirects": pa.table([*reach.redirects], ["source", "target", "status", "permanent"]),
+        "robots": history.robots,
+        "sitemaps": history.sitemaps,
+        **({} if spelling is None else {"parameters": spelling.learned}),
+        **tables_by_page(crawl.pages, crawl.link_blocks(), crawl.fetches, history, content, options),
+    }
+    yield Message(block, "tables", (pages, details, reach.deferred))
 
 
 def _own_history(
     facts: Facts, block: int, router: Router, summary: BatchSummary
 ) -> tuple[Crawl, CrawlHistory]:
     """The history of a block's own pages. The rows copied from other blocks have no further effect."""
-    names, rows = facts.pages.cast(pa.large_string()), facts.fetches
+    names, rows = facts.pages.cast(NO_NAMES.type), facts.fetches
     # Some rules apply only if a crawl has these columns, so a block must have them if any other does.
     shared = summary.fetch_columns & {"time", "status", "event"}
     rows = replace(rows, **{name: np.array(getattr(rows, name)) for name in shared})
@@ -129,92 +153,52 @@ def _own_history(
     )
 
 
-def _tell_owners(pages: BlockPages) -> Iterator[Message]:
-    """Tell other blocks which of their pages this block's links reach, or lately reached."""
-    marks, unlinked_at = pages.marks, pages.state.unlinked_at
-    ids = np.flatnonzero(~pages.is_own & (marks.followed | marks.nofollowed | (unlinked_at != NO_TIME)))
-    columns = {"followed": marks.followed, "nofollowed": marks.nofollowed, "unlinked_at": unlinked_at}
-    for owner, places in group_by_block(pages.owners[ids]):
-        told = {name: column[ids[places]] for name, column in columns.items()}
-        yield Message(owner, "reached", pa.table({"url": pages.names.take(ids[places]), **told}))
+def _links_in_force(facts: Facts, crawl: Crawl, history: CrawlHistory, router: Router) -> pa.Table:
+    fetch, targets = to_numpy(facts.links["fetch"]), to_numpy(facts.links["target"])
+    links = facts.links.set_column(0, "source", [crawl.fetches.page[fetch]])
+    links, keep = with_columns(links, target=crawl.page_ids[0][targets]), history.current[fetch]
+    if (nofollow := nofollow_of(links, router.options)) is not None:
+        keep &= ~nofollow
+    return links.drop_columns([*{"nofollow", *LINK_KINDS}.intersection(links.column_names)]).filter(keep)
 
 
-def _with_reached(pages: BlockPages, told: pa.Table, router: Router) -> BlockPages:
-    pages, ids = pages.with_names(told["url"].combine_chunks(), router)
-    marks = {name: np.array(getattr(pages.marks, name)) for name in ("followed", "nofollowed")}
-    for name, column in marks.items():
-        column[ids[to_numpy(told[name])]] = True
-    unlinked_at = np.array(pages.state.unlinked_at)
-    np.maximum.at(unlinked_at, ids, to_numpy(told["unlinked_at"]))
-    unlinked_at[pages.state.has(Flag.TRIED)] = NO_TIME
-    state = FetchState.lean(**pages.state.arrays | {"unlinked_at": unlinked_at})
-    return replace(pages, marks=replace(pages.marks, **marks), own_state=state, state=state)
+def _merge_copies(router: Router, block: int, inbox: Inbox) -> Iterator[Message]:
+    (merges,) = inbox["merges"]
+    if merges.content is not None:
+        merges = merges.with_chains(*inbox["edges"], router)
+        merged = merge_copies(merges.names, merges.merged, merges.content)
+        merges = replace(merges, merged=merged, content=None)
+    yield from merges.ask_for_chains(block, router)
 
 
-def _merge_spellings(router: Router, _block: int, inbox: Inbox) -> Iterator[Message]:
-    pages: BlockPages = inbox["pages"][0]
-    if inbox["reached"]:
-        pages = _with_reached(pages, pa.concat_tables(inbox["reached"]), router)
-    groups = SpellingGroups(pages.merges, pages.state)
-    merged = groups.merge(pages.redirects, pages.marks.is_page, fold=not router.options.keep_redirects)
-    return _with_merged(pages, merged).ask_for_chains(router)
+def _send_to_ends(router: Router, block: int, inbox: Inbox) -> Iterator[Message]:
+    merges: _Merges = inbox["merges"][0].with_chains(*inbox["edges"], router)
+    ((pages, details, deferred),), names, merged = inbox["tables"], merges.names, merges.merged
+    to_ends, ids = merged.steps.to_ends(), np.arange(len(names), dtype=np.int32)
+    ends, reasons = to_ends.follow(ids).astype(np.int32), to_ends.reason_for(ids)
+    destinations, is_own = merges.owners[ends], merges.owners == block
 
+    own, steps = np.flatnonzero(is_own), merged.steps.take((is_own & (ends != ids))[merged.steps.sources])
+    pages |= {
+        "states": state_table(merged.state.take(own), own),
+        "steps": pa.table({"source": steps.sources, "target": steps.targets, "reason": steps.reasons}),
+        "is_page": _marked(merged.is_page & is_own),
+        "loops": pa.table({"page": merged.hops.on_cycles()}),
+    }
+    yield from Parcel(names, pages).send("pages", destinations)
 
-def _merge_copies(router: Router, _block: int, inbox: Inbox) -> Iterator[Message]:
-    pages: BlockPages = inbox["pages"][0]
-    if pages.content is not None:
-        content, pages = pages.content, pages.with_chains(inbox["edges"][0], router)
-        spellings = MergedSpellings(
-            steps=pages.merges,
-            state=pages.state,
-            is_page=pages.marks.is_page,
-            stand_ins=pages.stand_ins,
-            hops=pages.hops,
-        )
-        pages = replace(_with_merged(pages, merge_copies(pages.names, spellings, content)), content=None)
-    return pages.ask_for_chains(router)
-
-
-def _with_merged(pages: BlockPages, merged: MergedSpellings) -> BlockPages:
-    marks = replace(pages.marks, is_page=merged.is_page)
-    pages = replace(pages, marks=marks, state=merged.state)
-    return replace(pages, merges=merged.steps, hops=merged.hops, stand_ins=merged.stand_ins)
-
-
-def _send_to_ends(router: Router, _block: int, inbox: Inbox) -> Iterator[Message]:
-    pages: BlockPages = inbox["pages"][0].with_chains(inbox["edges"][0], router)
-    names, merged, ids = pages.names, pages.merges.to_ends(), np.arange(len(pages.names), dtype=np.int32)
-    ends, reasons = merged.follow(ids).astype(np.int32), merged.reason_for(ids)
-    destinations = pages.owners[ends]
-    marks = replace(pages.marks, on_loop=np.isin(ids, pages.hops.on_cycles()))
-
-    own = np.flatnonzero(pages.is_own)
-    for block, places in group_by_block(destinations[own]):
-        some = own[places]
-        their_ends = names.take(ends[some[reasons[some] != Merge.NONE]])
-        columns = marks.take(some), pages.own_state.take(some), pages.state.take(some)
-        yield Message(block, "pages", MergedPages(names.take(some), their_ends, reasons[some], *columns))
-
-    def send(topic: str, sources: Ints, locations: Ints, **columns: Array) -> Iterator[Message]:
-        table = pa.table({"url": names.take(sources), "location": names.take(locations), **columns})
-        for block, rows in group_by_block(destinations[sources]):
-            yield Message(block, topic, table.take(rows))
-
-    sources, locations, status, permanent = pages.redirects
-    yield from send("redirects", sources, locations, status=status, permanent=permanent)
     # The link of a folded redirect does not count as a link.
     is_folded = reasons == Merge.REDIRECT
-    sources, locations = pages.deferred[:, ~is_folded[pages.deferred[0]]]
-    yield from send("deferred", sources, locations, block=destinations[locations])
-    yield report(len(sources))
+    links = details["links"].filter(~is_folded[to_numpy(details["links"]["source"])])
+    sources, targets, *_ = ends_of(links)
+    details["links"] = with_columns(links, source=ends[sources], target=ends[targets])
+    yield from Parcel(names, details).send("details", destinations, spare=block)
 
-    for name, table in inbox["by_page"][0].items():
-        for block, rows in group_by_block(destinations[to_numpy(table["page"])]):
-            used, places = np.unique(to_numpy(table["page"])[rows], return_inverse=True)
-            part = table.take(rows).set_column(0, "page", [places])
-            yield Message(block, "by_page", (name, names.take(used), part))
+    sources, targets = deferred[:, ~is_folded[deferred[0]]]
+    deferred = pa.table({"source": sources, "target": targets, "block": destinations[targets]})
+    yield from Parcel(names, {"deferred": deferred}).send("deferred", destinations)
+    yield report(len(deferred))
 
-    (links,) = inbox["links"]
-    links = renumbered(links.filter(~is_folded[to_numpy(links["source"])]), ends)
-    for block, rows in group_by_block(pages.owners[to_numpy(links["source"])]):
-        yield Message(block, "links", NamedLinks.of(names, links.take(rows)))
+
+def _marked(marks: Bools) -> pa.Table:
+    return pa.table({"page": np.flatnonzero(marks)})

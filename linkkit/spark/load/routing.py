@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Ints, run_starts
+from linkkit._runtime.arrays import Ints
 from linkkit.graph.fetches import Fetches
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.facts import NO_LINKS, Facts
-from linkkit.resolve.seal import seal
-from linkkit.spark.load.batches import in_batches, link_offsets, take_fetches
+from linkkit.resolve.seal import in_segment_sizes, seal
+from linkkit.spark.load.batches import link_offsets, take_fetches
+from linkkit.spark.load.parcels import group_by_block
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.runtime.shuffle import Message
 from linkkit.urls.names import hosts_of
@@ -60,7 +60,7 @@ class Router:
 def route(batches: Iterable[Facts], router: Router, columns: list[str]) -> Iterator[Message]:
     """Send each fetch to the owner of its page, with its links and these optional columns of theirs."""
     used = {"fetch", "target", "nofollow", *LINK_KINDS, *columns}
-    for group in in_batches(batches):
+    for group in in_segment_sizes(batches):
         lean = [
             replace(part, links=part.links.drop_columns([*{*part.links.column_names} - used]))
             for part in group
@@ -73,10 +73,3 @@ def route(batches: Iterable[Facts], router: Router, columns: list[str]) -> Itera
             # Only its owner can respell a URL, so the owner must know of it even if it was never fetched.
             for block, pages in group_by_block(owners):
                 yield Message(block, "facts", replace(NO_FACTS, pages=sealed.pages.take(pages)))
-
-
-def group_by_block(blocks: Ints) -> Iterator[tuple[int, Ints]]:
-    """Each block that occurs in an array, and its places there in ascending order."""
-    order = np.argsort(blocks, kind="stable")
-    starts = np.flatnonzero(run_starts(blocks[order]))
-    return zip(blocks[order[starts]].tolist(), np.split(order, starts)[1:], strict=True)

@@ -22,7 +22,8 @@ from linkkit.resolve.seal import seal
 from linkkit.resolve.site_files import MAX_REDIRECTS
 from linkkit.spark.load import chains
 from linkkit.spark.load.batches import link_offsets, site_files_in, take_fetches
-from linkkit.spark.load.routing import Router, group_by_block
+from linkkit.spark.load.parcels import group_by_block
+from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages
 from linkkit.urls.names import sort_distinct
 

@@ -20,23 +20,22 @@ from linkkit.spark.runtime.failures import captured_warnings
 from linkkit.spark.runtime.shared import Shared
 from linkkit.store.manifest import Manifest, RowCounts
 
-_VERTEX_PIECES_PER_SPLIT = 4
+_VERTEX_PIECES = 4  # in a split
 
 
 @dataclass(frozen=True)
 class Split:
     number: int
-    """The place of its file among the inputs."""
+    """Its file's place among the inputs. Input 0 is the list of vertices, whose `start` counts pieces."""
     name: str
-    path: str
+    path: str | None
+    """None for a remote file, until a task has a copy of it."""
     size: int
     start: int = 0
     table: LinkTable | None = None
     """How to read the file, if this is only a range of its bytes."""
     vertices: Shared[Vertices] | None = None
     """The names of the ids, if the file is a numeric edge list."""
-    vertex_pieces: int = 0
-    """If this is set, the split is that many pieces of the list of vertices, from piece `start` on."""
 
 
 @dataclass
@@ -59,8 +58,12 @@ class SplitSummary:
 
 
 def file_splits(whole: Split, split_bytes: int, options: ReadOptions) -> list[Split]:
-    """A local file's splits. Only plain delimited text can be entered in the middle."""
-    if whole.size <= split_bytes or (table := splittable_table(whole.name, options)) is None:
+    """Only plain delimited text on a local disk can be entered in the middle."""
+    if (
+        whole.size <= split_bytes
+        or not whole.path
+        or (table := splittable_table(whole.name, options)) is None
+    ):
         return [whole]
     count = -(-whole.size // split_bytes)
     bounds = [whole.size * at // count for at in range(count + 1)]
@@ -70,14 +73,13 @@ def file_splits(whole: Split, split_bytes: int, options: ReadOptions) -> list[Sp
 def vertex_splits(vertices: Shared[Vertices], size: int) -> list[Split]:
     """The list of vertices as input 0, so that those with no links are nodes too. Each split has `size`."""
     source = vertices.get().as_input()
-    pieces = _VERTEX_PIECES_PER_SPLIT
-    first = Split(0, source.name, source.name, size, vertices=vertices, vertex_pieces=pieces)
-    return [replace(first, start=start) for start in range(0, sum(1 for _ in source.pieces), pieces)]
+    starts = range(0, sum(1 for _ in source.pieces), _VERTEX_PIECES)
+    return [Split(0, source.name, source.name, size, start, vertices=vertices) for start in starts]
 
 
 def read_split(summary: SplitSummary, options: ReadOptions) -> Generator[Facts, None, None]:
     """The facts of `summary.split`. The summary gives the kind of node if it is known, and is filled in."""
-    split = summary.split
+    split, path = summary.split, str(summary.split.path)
     # Only the first rows of a file decide its kind.
     options = replace(options, nodes=summary.kind) if split.start else options
     collector = FactCollector(options, Manifest(summary.kind), lambda sealed: sealed)
@@ -90,14 +92,14 @@ def read_split(summary: SplitSummary, options: ReadOptions) -> Generator[Facts, 
             summary.kind, summary.format, summary.unit = collector.kind, source.format, source.unit
             summary.digest, summary.counts = source.digest(), reading.counts
     except InputError as error:
-        summary.error = InputError(error.file.replace(split.path, split.name), error.problem, error.line)
+        summary.error = InputError(error.file.replace(path, split.name), error.problem, error.line)
     except LinkkitError as error:
         summary.error = error
     else:
         summary.flags = [name for name, value in vars(reading).items() if value is True]
         summary.first_reject = reading.rejects.table.slice(0, 1)
         summary.line_count = reading.rejects.line_count
-        summary.warnings = [warning.replace(split.path, split.name) for warning in summary.warnings]
+        summary.warnings = [warning.replace(path, split.name) for warning in summary.warnings]
 
 
 def digest_of(split: Split, options: ReadOptions) -> str:
@@ -111,14 +113,13 @@ def digest_of(split: Split, options: ReadOptions) -> str:
 @contextmanager
 def _opened(split: Split, options: ReadOptions) -> Iterator[Input]:
     vertices = split.vertices.get() if split.vertices else None
-    if vertices and split.vertex_pieces:
+    if vertices and not split.number:
         source = vertices.as_input()
-        yield replace(source, pieces=islice(source.pieces, split.start, split.start + split.vertex_pieces))
+        yield replace(source, pieces=islice(source.pieces, split.start, split.start + _VERTEX_PIECES))
         return
-    if not os.path.exists(split.path):
-        raise InputError(
-            split.path, "an executor cannot see it; put it where every machine of the cluster can"
-        )
+    if not (split.path and os.path.exists(split.path)):
+        problem = "an executor cannot see it; put it where every machine of the cluster can"
+        raise InputError(split.name, problem)
     if split.table:
         opening = open_split(split.path, split.table, split.start, split.start + split.size)
     else:

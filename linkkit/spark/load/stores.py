@@ -2,20 +2,16 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import pyarrow as pa
 
 from linkkit.errors import InputError, LinkkitError
-from linkkit.graph.fetches import Fetches
-from linkkit.resolve.facts import Facts
-from linkkit.spark.load.batches import BatchSummary, FactBatches, as_messages, split
+from linkkit.spark.load.batches import BatchSummary, FactBatches, as_messages
 from linkkit.spark.runtime.cluster import Cluster
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
-from linkkit.store.manifest import FACTS, MANIFEST, TABLES, Manifest, damaged, read_manifest, table_file
-from linkkit.store.parquet import decode_table
-from linkkit.store.snapshot import Snapshot, map_file
+from linkkit.store.manifest import FACTS, MANIFEST, TABLES, Manifest, damaged, read_manifest, segment_files
+from linkkit.store.snapshot import Snapshot, map_file, read_facts
 from linkkit.store.tombstones import Tombstones
 
 
@@ -23,14 +19,11 @@ def read_local_store(cluster: Cluster, store: str, manifest: Manifest) -> FactBa
     folder = Path(store).absolute() / FACTS
 
     def read(segment: str) -> Iterator[Message]:
-        found = {}
-        for name in (table_file(segment, table) for table in TABLES):
-            with suppress(FileNotFoundError):
-                found[name] = map_file(folder / name)
-        if len(found) < len(TABLES):  # the driver has just seen them
-            raise InputError(
-                store, "an executor cannot see it, or it was compacted meanwhile; check, and run again"
-            )
+        try:
+            found = {name: map_file(folder / name) for name in segment_files(segment)}
+        except FileNotFoundError:  # the driver has just seen them
+            problem = "an executor cannot see it, or it was compacted meanwhile; check, and run again"
+            raise InputError(store, problem) from None
         return _batches_of(store, manifest, segment, found)
 
     return _checkpointed(cluster.spread(manifest.segments, read), manifest)
@@ -47,7 +40,7 @@ def remote_manifest(cluster: Cluster, store: str) -> Manifest:
 
 
 def read_remote_store(cluster: Cluster, store: str, manifest: Manifest, sizes: dict[str, int]) -> FactBatches:
-    names = [table_file(segment, table) for segment in manifest.segments for table in TABLES]
+    names = segment_files(*manifest.segments)
     urls = [f"{store}/{FACTS}/{name}" for name in names]
     if missing := next((url for url in urls if not sizes.get(url)), None):
         raise damaged(missing, "missing or empty")  # type: ignore[arg-type]
@@ -65,10 +58,8 @@ def read_remote_store(cluster: Cluster, store: str, manifest: Manifest, sizes: d
 def _batches_of(
     store: str, manifest: Manifest, segment: str, found: dict[str, pa.Buffer]
 ) -> Iterator[Message]:
-    snapshot = Snapshot(Path(store), manifest, found)
-    pages, fetches, links = (decode_table(snapshot.read(table_file(segment, table))) for table in TABLES)
-    for batch in split(Facts(pages["name"].combine_chunks(), Fetches.from_table(fetches), links)):
-        yield from as_messages(0, batch, len(manifest.segments))
+    facts = read_facts(*Snapshot(Path(store), manifest, found).segments([segment]))
+    return as_messages(0, facts, len(manifest.segments))
 
 
 def _checkpointed(messages: Messages, manifest: Manifest) -> FactBatches:

@@ -1,0 +1,117 @@
+"""Rows on their way between blocks. An id holds in one block only, so rows travel with their pages' names."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy, with_columns
+from linkkit.graph import FetchState, Links
+from linkkit.graph.nodes import new_ids
+from linkkit.options import NodeKind
+from linkkit.resolve.facts import LINK_DEFAULTS
+from linkkit.spark.runtime.shuffle import Message
+from linkkit.urls.names import sort_distinct
+
+NO_NAMES = pa.array([], pa.large_string())
+NO_LINKS = pa.table(dict.fromkeys(("source", "target"), np.zeros(0, np.int32)))
+
+_ID_COLUMNS = ("page", "node", "source", "target")
+# A table may leave out any of these columns that holds only its default.
+_DEFAULTS: dict[str, Any] = LINK_DEFAULTS | {name: spec.default for name, spec in FetchState.specs().items()}
+
+
+class Parcel(NamedTuple):
+    """Tables whose columns `page`, `node`, `source` and `target` hold places in `names`, or -1.
+
+    A table that has no rows may be absent.
+    """
+
+    names: pa.Array
+    tables: dict[str, pa.Table]
+
+    @classmethod
+    def join(cls, parts: Sequence["Parcel"], kind: NodeKind) -> "Parcel":
+        """The rows of all the parts, with the distinct names in node order."""
+        named = [part.names for part in parts]
+        names, ids = sort_distinct(pa.concat_arrays([NO_NAMES, *named]), kind)
+        pieces = defaultdict(list)
+        for part, own in zip(parts, split_like(ids, named), strict=True):
+            for name, table in part._renumbered(own).items():
+                pieces[name].append(table)
+        return cls(names, {name: _concatenated(tables) for name, tables in pieces.items()})
+
+    def send(self, topic: str, blocks: Ints, spare: int = 0) -> Iterator[Message]:
+        """Send each row to the block of the first name in it, or to `spare` if it has none."""
+        blocks, shares = np.append(blocks, spare), defaultdict[int, dict[str, Ints]](dict)
+        for name, table in self.tables.items():
+            firsts = next(iter(_ids_in(table).values()), np.full(len(table), -1))
+            for block, rows in group_by_block(blocks[firsts]):
+                shares[block][name] = rows
+        for block, share in shares.items():
+            tables = {name: self.tables[name].take(rows) for name, rows in share.items()}
+            yield Message(block, topic, Parcel(self.names, tables).trimmed())
+
+    def trimmed(self) -> "Parcel":
+        """With only the names that the rows use, which keep their order."""
+        is_used = np.zeros(len(self.names) + 1, bool)
+        for table in self.tables.values():
+            for ids in _ids_in(table).values():
+                is_used[ids] = True
+        used = np.flatnonzero(is_used[:-1])
+        return Parcel(self.names.take(used), self._renumbered(new_ids(used, len(self.names))))
+
+    def columns(self, table: str, *names: str) -> list[Array]:
+        rows = self.tables.get(table)
+        return [np.zeros(0, np.int32) if rows is None else to_numpy(rows[name]) for name in names]
+
+    def marks(self, table: str) -> Bools:
+        """Which names are a `page` of this table."""
+        return np.bincount(self.columns(table, "page")[0], minlength=len(self.names)) > 0
+
+    def states(self, table: str) -> tuple[FetchState, Ints]:
+        """What `state_table` was given."""
+        rows = self.tables.get(table) or state_table(FetchState.blank(0), np.zeros(0, np.int32))
+        columns = {name: to_numpy(rows[name]) for name in rows.column_names}
+        pages = columns.pop("page")
+        return FetchState(**columns), pages
+
+    def _renumbered(self, ids: Ints) -> dict[str, pa.Table]:
+        ids = np.append(ids, np.int32(-1))
+        return {
+            name: with_columns(table, **{column: ids[old] for column, old in _ids_in(table).items()})
+            for name, table in self.tables.items()
+        }
+
+
+def state_table(state: FetchState, pages: Ints) -> pa.Table:
+    """A row for each of some pages, with its state."""
+    return pa.table({"page": pages, **state.arrays})
+
+
+def ends_of(links: pa.Table) -> Links:
+    return Links(to_numpy(links["source"]), to_numpy(links["target"]))
+
+
+def group_by_block(blocks: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each block that occurs in an array, and its places there in ascending order."""
+    order = np.argsort(blocks, kind="stable")
+    starts = np.flatnonzero(run_starts(blocks[order]))
+    return zip(blocks[order[starts]].tolist(), np.split(order, starts)[1:], strict=True)
+
+
+def split_like(values: Ints, parts: Iterable[Sized]) -> list[Ints]:
+    """Cut an array that has an entry for each row of some parts into one for each part."""
+    return np.split(values, np.cumsum([len(part) for part in parts], dtype=int))[:-1]
+
+
+def _ids_in(table: pa.Table) -> dict[str, Ints]:
+    return {name: to_numpy(table[name]) for name in table.column_names if name in _ID_COLUMNS}
+
+
+def _concatenated(tables: list[pa.Table]) -> pa.Table:
+    table = pa.concat_tables(tables, promote_options="permissive")
+    lean = _DEFAULTS.keys() & table.column_names
+    return with_columns(table, **{name: table[name].fill_null(_DEFAULTS[name]) for name in lean})
