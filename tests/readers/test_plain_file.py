@@ -2,6 +2,7 @@
 
 import os
 import random
+import threading
 
 import pytest
 
@@ -30,3 +31,21 @@ def test_a_file_that_is_cut_short_is_an_error(file, length):
     os.truncate(file.name, length)
     with pytest.raises(InputError, match="became shorter"):
         file.read(0, len(DATA))
+
+
+def test_a_writer_waits_for_the_lease_so_a_mapping_stays_whole(file):
+    cutter = threading.Thread(target=os.truncate, args=(file.name, 5))
+    with file.leased() as is_leased:
+        if not is_leased:
+            pytest.skip("this system gives no leases")
+        text, first = file.map(4099, 1 << 20)
+        cutter.start()
+        cutter.join(0.05)
+        assert text[first:] == DATA[4099:][: 1 << 20]
+    cutter.join()
+    assert os.path.getsize(file.name) == 5 and file.map(4099, 1 << 20) is None
+
+
+def test_a_file_that_is_open_for_writing_is_not_leased(file):
+    with open(file.name, "ab"), file.leased() as is_leased:
+        assert not is_leased

@@ -19,7 +19,7 @@ from linkkit.readers.fields.cells import Cells, joined
 from linkkit.readers.fields.notation import Notation
 from linkkit.readers.io import chunks
 from linkkit.readers.io.chunks import LONG_LINE, MAX_LINE_BYTES, LongLine, Text, excerpt
-from linkkit.readers.io.plain import PlainFile
+from linkkit.readers.io.plain import Mapped, PlainFile
 from linkkit.readers.io.streams import ByteStream, stream_of_range
 from linkkit.readers.rows import Reject
 
@@ -136,8 +136,13 @@ def _range_cells(file: PlainFile, layout: Layout, start: int, stop: int) -> Cell
     def read_into(place: int, view: memoryview) -> None:
         file.read_into(start + place, view)
 
-    if _pays(stop - start) and (cells := tuned.tokenize(layout, read_into, stop - start)):
-        return cells
+    def map_range(place: int, size: int) -> Mapped | None:
+        return file.map(start + place, size)
+
+    if _pays(stop - start):
+        with file.leased() as is_leased:
+            if cells := tuned.tokenize(layout, read_into, stop - start, map_range if is_leased else None):
+                return cells
     parts = [_general(layout, text) for text in chunks.chunks(stream_of_range(file, start, stop), layout.cut)]
     return joined(parts)
 

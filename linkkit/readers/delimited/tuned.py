@@ -20,9 +20,12 @@ from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
 from linkkit.readers.delimited.tuned_kernel import SET_ASIDE, UNUSED, tokenize_block
 from linkkit.readers.fields.cells import ENDS, Cells, decoded, mask, sharing_dictionary
 from linkkit.readers.io.chunks import Text, excerpt, without_boms
+from linkkit.readers.io.plain import Mapped
 
 ReadInto = Callable[[int, memoryview], None]
 """Fills a buffer with a piece's bytes from some place on."""
+MapRange = Callable[[int, int], Mapped | None]
+"""Maps so many of a piece's bytes from some place on, if it can."""
 
 SECONDS_SAVED_PER_BYTE = 4e-9
 # A block holds any quoted field that may span lines. Smaller ones cost more in calls than they save.
@@ -76,14 +79,16 @@ class _StringTable:
         return pa.Array.from_buffers(pa.binary(), self.count, buffers)
 
 
-def tokenize(layout: Layout, read_into: ReadInto, size: int) -> Cells | None:
+def tokenize(
+    layout: Layout, read_into: ReadInto, size: int, map_range: MapRange | None = None
+) -> Cells | None:
     """The cells of `size` bytes of whole records; None if the general tokenizer should have them all."""
     positions = list(layout.roles.values())
     has_own_columns = max(positions) < layout.width and len(set(positions)) == len(positions)
     if not (has_own_columns and 0 < size <= _MAX_PIECE_BYTES):
         return None
     roles = [*ENDS, *(role for role in layout.roles if role not in ENDS)]
-    if (records := _run_kernel(layout, roles, read_into, size)) is None:
+    if (records := _run_kernel(layout, roles, size, partial(_block, read_into, size, map_range))) is None:
         return None
     names, is_aside = _checked(records, layout)
     aside = np.flatnonzero(is_aside)
@@ -116,23 +121,34 @@ def reader_of(text: Text) -> ReadInto:
     return read_into
 
 
-def _run_kernel(layout: Layout, roles: list[str], read_into: ReadInto, size: int) -> _Records | None:
+def _block(
+    read_into: ReadInto, size: int, map_range: MapRange | None, start: int, buffer: bytearray
+) -> tuple[Array, int, int]:
+    """Some text, and where in it the whole lines of the piece's block at `start` begin and end."""
+    length = min(BLOCK_BYTES, size - start)
+    if map_range and start + length + _SLACK <= size and (mapped := map_range(start, length + _SLACK)):
+        text, first = mapped
+        return np.frombuffer(text, np.uint8), first, text.rfind(b"\n", first, first + length) + 1
+    read_into(start, memoryview(buffer)[:length])
+    if start + length == size and buffer[length - 1] != ord("\n"):
+        buffer[length], length = ord("\n"), length + 1
+    return np.frombuffer(buffer, np.uint8), 0, buffer.rfind(b"\n", 0, length) + 1
+
+
+def _run_kernel(
+    layout: Layout, roles: list[str], size: int, block_at: Callable[[int, bytearray], tuple[Array, int, int]]
+) -> _Records | None:
     outputs = np.full(layout.width, UNUSED, np.int64)
     outputs[[layout.roles[role] for role in roles]] = np.arange(len(roles))
     dialect, table = (ord(layout.delimiter), outputs, layout.of_urls), _StringTable(size)
     buffer = bytearray(min(size, BLOCK_BYTES) + _SLACK)
-    text = np.frombuffer(buffer, np.uint8)
     cells, batch = np.empty((layout.width, 5), np.int64), np.empty((_BATCH_RECORDS, len(roles), 3), np.int64)
     room = min(size, FIRST_RECORDS)
     found = np.empty((len(roles), room), np.int32), np.empty(room, np.int32), np.empty(room, np.int64)
     done, records, line = 0, 0, 1
     while done < size:
-        length = min(BLOCK_BYTES, size - done)
-        read_into(done, memoryview(buffer)[:length])
-        is_last, stop = done + length == size, buffer.rfind(b"\n", 0, length) + 1
-        if is_last and stop < length:
-            buffer[length], stop = ord("\n"), length + 1
-        place, before = 0, -1
+        text, first, stop = block_at(done, buffer)
+        is_last, place, before = done + BLOCK_BYTES >= size, first, -1
         while before < place < stop:
             table.make_room(_BATCH_RECORDS * layout.width)
             if records + _BATCH_RECORDS >= room:
@@ -142,11 +158,11 @@ def _run_kernel(layout: Layout, roles: list[str], read_into: ReadInto, size: int
             before = place
             place, records, table.count, line = tokenize_block(
                 text, place, stop, is_last, line, dialect, table.arrays, table.count, cells, batch,
-                found, records, done,
+                found, records, done - first,
             )  # fmt: skip
-        if not place:  # a line is longer than a block
+        if place == first:  # a line is longer than a block
             return None
-        done += place
+        done += place - first
     ids, starts, lines = found
     starts[records], lines[records] = size, line
     return _Records(table.to_arrow(), ids[:, :records], starts[: records + 1], lines[: records + 1])

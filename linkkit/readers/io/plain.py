@@ -1,13 +1,22 @@
 """A file on disk that any thread can read any part of.
 
-It is read with `pread` and never mapped, since touching a mapping kills the process if the file is cut short.
+Copying from the page cache can take longer than parsing. A mapping needs no copy, but touching it kills the
+process if the file has been cut short. So the file is mapped only under a lease, which makes writers wait.
 """
 
+import fcntl
+import mmap
 import os
+import signal
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
+from linkkit._runtime.files.durable import opened
 from linkkit.errors import InputError
+
+Mapped = tuple[mmap.mmap, int]
+"""A mapping, and where in it the bytes that were asked for start."""
 
 
 class PlainFile:
@@ -30,6 +39,32 @@ class PlainFile:
         buffer = bytearray(min(size, self.size - place))
         self.read_into(place, memoryview(buffer))
         return buffer
+
+    @contextmanager
+    def leased(self) -> Iterator[bool]:
+        """Make writers wait, if Linux allows it: the file must be ours, and not open for writing."""
+        with ExitStack() as stack:
+            try:
+                own = stack.enter_context(
+                    opened(f"/proc/self/fd/{self._descriptor}")
+                )  # a lease for each thread
+                fcntl.fcntl(own, fcntl.F_SETSIG, signal.SIGURG)  # a waiting writer would send a fatal SIGIO
+                fcntl.fcntl(own, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+                is_leased = True
+            except (OSError, AttributeError):
+                is_leased = False
+            yield is_leased
+
+    def map(self, place: int, size: int) -> Mapped | None:
+        """Some bytes, to be touched only while `leased`. If it fails, `read_into` will do it or say why."""
+        first = place % mmap.ALLOCATIONGRANULARITY
+        flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
+        try:
+            return mmap.mmap(
+                self._descriptor, first + size, flags, mmap.PROT_READ, offset=place - first
+            ), first
+        except (OSError, ValueError):
+            return None
 
     def report(self, place: int) -> None:
         """Show progress up to this byte, unless it is further already."""

@@ -135,12 +135,15 @@ def test_bad_rows_are_set_aside_alone(write, ranges, monkeypatch):
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-def test_ranges_give_each_record_once(write, ranges, kernels, end):
+def test_ranges_give_each_record_once(write, ranges, kernels, end, monkeypatch):
+    monkeypatch.setattr(tuned, "BLOCK_BYTES", 5000)
     rows = "".join(
         f'{n},{n + 1},"two{end}lines"{end}' if n % 50 == 0 else f"{n},{n + 1},x{end}" for n in range(7000)
     )
     path = write(f"Title{end}source,target,anchor{end}{rows}")
     ranged = read_path(path, anchors=True)
+    with open(path, "ab"):  # so it cannot be mapped
+        assert ranged == read_path(path, anchors=True)
     kernels(False)
     assert ranged == read_path(path, anchors=True) and len(ranged.rows) == 7000
 
