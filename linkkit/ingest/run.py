@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
-from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
 
@@ -37,6 +36,8 @@ def ingest_into(
     seeds: Sequence[str] = (),
 ) -> Ingest | None:
     """Commit the inputs that the store does not hold yet, as one ingest. None if it holds them all."""
+    from importlib.metadata import version
+
     from linkkit.store.scrubbing import Scrubber
     from linkkit.store.writer import writing
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, spans, to_numpy
+from linkkit._runtime.indexing import gather, occurrences
 from linkkit.graph.fetches import DETAILS, Fetches
 
 # What a link has in each column that its table leaves out.
@@ -46,19 +47,19 @@ class Facts:
 
     def with_pages_in_use(self) -> "Facts":
         """Without the pages that no fetch or link names."""
-        targets = to_numpy(self.links["target"]).astype(np.intp)  # converted once for both uses
-        in_use = np.zeros(len(self.pages), bool)
-        in_use[self.fetches.page_ids()] = in_use[targets] = True
+        targets = to_numpy(self.links["target"])
+        in_use = occurrences(targets, len(self.pages)) > 0
+        in_use[self.fetches.page_ids()] = True
         new_ids = np.cumsum(in_use, dtype=np.int32) - 1
         fetches = self.fetches.renumbered(new_ids)
-        links = self.links.set_column(1, "target", [new_ids.take(targets)])
+        links = self.links.set_column(1, "target", [gather(new_ids, targets)])
         return Facts(self.pages.filter(in_use), fetches, links)
 
     def with_distinct_pages(self) -> "Facts":
         """With each page only once."""
         pages = self.pages.dictionary_encode()
         new_ids = to_numpy(pages.indices)
-        links = self.links.set_column(1, "target", [new_ids.take(to_numpy(self.links["target"]))])
+        links = self.links.set_column(1, "target", [gather(new_ids, to_numpy(self.links["target"]))])
         return Facts(pages.dictionary, self.fetches.renumbered(new_ids), links)
 
     def keep(self, rows: Bools) -> "Facts":

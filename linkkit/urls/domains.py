@@ -51,7 +51,10 @@ def domain_of(host: str, private_suffixes: bool = False) -> str:
     """The registrable domain of a bare host. An IP address or a bare suffix is its own domain."""
     if _address(host):
         return host
-    return _suffix_list(private_suffixes).privatesuffix(host) or host
+    return (
+        _suffix_list(host.rstrip(".").rpartition(".")[2].lower(), private_suffixes).privatesuffix(host)
+        or host
+    )
 
 
 def domains_of(hosts: pa.Array, private_suffixes: bool = False) -> pa.Array:
@@ -135,7 +138,7 @@ def could_be_host(text: str) -> bool:
         or host.startswith("www.")
         or _IPV4.fullmatch(host)
         or last_label in _RESERVED_TLDS
-        or _suffix_list(False).publicsuffix(host, accept_unknown=False)
+        or _suffix_list(last_label, False).publicsuffix(host, accept_unknown=False)
     )
 
 
@@ -147,36 +150,39 @@ def suffix_list_version() -> str:
     return files.checksum(Path(PSLFILE).read_bytes())
 
 
-@cache
-def _suffix_list(private_suffixes: bool) -> Any:
+@lru_cache(_FEW_HOSTS)
+def _suffix_list(top_level_domain: str, private_suffixes: bool) -> Any:
+    """One top-level domain's part of the Public Suffix List, since the library is slow to load it all."""
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList(only_icann=not private_suffixes)
+    return PublicSuffixList(_rules(private_suffixes).get(top_level_domain, []))
 
 
 @cache
-def _rules() -> list[str]:
-    """The rules of the Public Suffix List, private ones included."""
+def _rules(private_suffixes: bool) -> dict[str, list[str]]:
+    """The rules of the Public Suffix List by their last label, in Unicode and in Punycode."""
     from publicsuffixlist import PSLFILE
 
-    return re.findall(r"^[^/\s]\S*", Path(PSLFILE).read_text("utf-8"), re.MULTILINE)
+    text, rules = Path(PSLFILE).read_text("utf-8"), dict[str, list[str]]()
+    text = text if private_suffixes else text.partition("===END ICANN DOMAINS===")[0]
+    for rule in re.findall(r"\n([^/\s]\S*)", text):
+        rules.setdefault(rule.rpartition(".")[2], []).append(rule)
+    foreign = [label for label in rules if not label.isascii()]
+    return rules | {f"xn--{label.encode('punycode').decode()}": rules[label] for label in foreign}
 
 
 @cache
 def _rule_endings() -> pa.Array:
     """The empty string, and then the last labels of each rule: `uk` and `co.uk` for `co.uk`."""
-    rules = (rule.lstrip("!").split(".") for rule in _rules())
+    rules = (rule.lstrip("!").split(".") for own in _rules(True).values() for rule in own)
     endings = {".".join(labels[start:]) for labels in rules for start in range(len(labels))}
     return pa.array(["", *endings], pa.large_string())
 
 
 @cache
 def _top_level_domains() -> pa.Array:
-    """The last label of each rule of the Public Suffix List, in Unicode and in Punycode."""
     # Under .arpa are only home networks and the internet's own infrastructure.
-    labels = {rule.rpartition(".")[2] for rule in _rules()} - {"arpa"}
-    encoded = {f"xn--{label.encode('punycode').decode()}" for label in labels if not label.isascii()}
-    return pa.array([*labels, *encoded, *_EXAMPLE_TLDS])
+    return pa.array([*_rules(False).keys() - {"arpa"}, *_EXAMPLE_TLDS])
 
 
 def _with_addresses(

@@ -5,6 +5,7 @@ import random
 import numpy as np
 import pyarrow as pa
 import pytest
+from publicsuffixlist import PublicSuffixList
 
 from linkkit._runtime import tuning
 from linkkit.graph import Nodes, nodes
@@ -24,11 +25,14 @@ def in_node_order(names, kind="host"):
 
 @pytest.mark.parametrize("private", [False, True])
 def test_domains_are_the_suffix_lists_under_every_rule(private):
-    suffixes = [rule.lstrip("!").replace("*", "any") for rule in domains._rules()]
+    suffixes = [rule.lstrip("!").replace("*", "any") for own in domains._rules(True).values() for rule in own]
     hosts = [prefix + suffix for suffix in suffixes for prefix in ("", "a.", "b.a.")]
     hosts += [*random_hosts(random.Random(0), 3000), "10.0.0.1", "[::1]", "a.b.xn--55qx5d.cn", "a.b.unknown"]
     found = domains.domains_of(pa.array(["sliced off", *hosts])[1:], private)
     assert found.to_pylist() == [domains.domain_of(host, private) for host in hosts]
+    whole, names = PublicSuffixList(only_icann=not private), [f"b.a.{suffix}" for suffix in suffixes]
+    names += [name.encode("idna").decode() for name in names if not name.isascii()]
+    assert [domains.domain_of(name, private) for name in names] == list(map(whole.privatesuffix, names))
 
 
 @pytest.mark.parametrize("endings", [["x"], ["", ".", ":80"]])

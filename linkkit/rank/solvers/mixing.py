@@ -123,9 +123,9 @@ class Mixer:
         residual, least = self._residual, norm / self._sample_size
 
         def large_in(block: slice) -> Ints:
-            return np.flatnonzero((residual[block] > least) | (residual[block] < -least)) + int(block.start)
+            return np.flatnonzero(np.abs(residual[block]) > least) + int(block.start)
 
-        return np.concatenate(list(resources.imap(large_in, spans(len(residual), 4 * BLOCK))))
+        return np.concatenate(list(resources.imap(large_in, spans(len(residual), 2 * BLOCK))))
 
     def _apply(self, weights: Floats) -> Totals:
         """Add a mixture to the correction, take it from the residual, and keep it as the last update."""

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, to_numpy
+from linkkit._runtime.indexing import gather, occurrences
 from linkkit.readers.io.chunks import Text, excerpt, without_boms
 from linkkit.readers.rows import ROW_SCHEMA, Reject, Rows
 
@@ -185,12 +186,10 @@ def mask(rows: Bools | pa.Array) -> Bools:
 
 def sharing_dictionary(values: pa.Array, columns: Sequence[Ints]) -> list[pa.DictionaryArray]:
     """Columns of indices into `values`, encoded by one dictionary of just the values that they use."""
-    in_use = np.zeros(len(values), bool)
-    for indices in columns:
-        in_use[indices] = True
+    in_use = np.any([occurrences(indices, len(values)) for indices in columns], axis=0)
     if not in_use.all():
         places = np.cumsum(in_use, dtype=np.int32) - 1
-        values, columns = values.filter(in_use), [places.take(indices) for indices in columns]
+        values, columns = values.filter(in_use), [gather(places, indices) for indices in columns]
     return [
         pa.DictionaryArray.from_arrays(own.astype(np.int32, copy=False), values, safe=False)
         for own in columns
