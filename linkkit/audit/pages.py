@@ -54,14 +54,16 @@ def page_table(
     listed_ids = unfolded.nodes.find(listed)
 
     # Each row's node in `unfolded`. The arrays below have a spare last entry, for rows that have none.
-    own = np.arange(graph.node_count) if unfolded is graph else unfolded.nodes.find(graph.nodes.names)
+    own: Ints = np.delete(np.arange(unfolded.node_count), folded)
+    if not unfolded.nodes.names.take(own).equals(graph.nodes.names):  # the two have merged other duplicates
+        own = unfolded.nodes.find(graph.nodes.names)
     ids = np.concatenate([own, folded, listed_ids[listed_ids < 0]])
     urls = pa.concat_arrays(
         [graph.nodes.names, unfolded.nodes.names.take(folded), listed.filter(listed_ids < 0)]
     )
 
     def of_unfolded(values: Array, default: int) -> Array:
-        return np.append(values, np.array(default, values.dtype))[ids]
+        return np.append(values, np.array(default, values.dtype)).take(ids)
 
     def of_graph(values: Array, of_folded: Array | int = 0, default: int = 0) -> Array:
         column = np.full(len(ids), default, values.dtype)

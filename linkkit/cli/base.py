@@ -18,14 +18,23 @@ COMMAND_CONTEXT = "linkkit.context"
 """The key in `Context.meta` of the context of the command that is running."""
 
 
-class Command(click.Command):
-    """A command that takes the run options, and whose outputs are guarded and committed together."""
-
+class _WithRunOptions(click.Command):
     def __init__(self, *args: Any, **settings: Any) -> None:
         super().__init__(*args, **settings)
         self.params += _run_options()
-        for parameter in self.params:
-            sections.add_negation(parameter)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if isinstance(self, click.Group):
+            self.format_commands(ctx, formatter)
+        sections.write_options(sections.records_by_heading(ctx), formatter)
+
+
+class Group(_WithRunOptions, click.Group):
+    """A group of commands that takes the run options."""
+
+
+class Command(_WithRunOptions):
+    """A command that takes the run options, and whose outputs are guarded and committed together."""
 
     def invoke(self, ctx: click.Context) -> Any:
         ctx.meta[COMMAND_CONTEXT] = ctx
@@ -45,7 +54,7 @@ class Command(click.Command):
 
     def _paths(self, ctx: click.Context) -> tuple[list[str], list[str]]:
         """The command's inputs and outputs. A path is an input, unless it is under the Output heading."""
-        inputs = [*ctx.meta.get("config", ())]
+        inputs = config.files_in_force(ctx)
         outputs: list[str] = []
         for parameter in self.params:
             if isinstance(parameter.type, click.Path) and parameter.type is not BASENAME:
@@ -54,21 +63,6 @@ class Command(click.Command):
                 paths = outputs if sections.is_output(parameter) else inputs
                 paths.extend([value] if isinstance(value, str) else value)
         return inputs, outputs
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections.write_options(sections.records_by_heading(ctx), formatter)
-
-
-class Group(click.Group):
-    """A group of commands that takes the run options."""
-
-    def __init__(self, *args: Any, **settings: Any) -> None:
-        super().__init__(*args, **settings)
-        self.params += _run_options()
-
-    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        self.format_commands(ctx, formatter)
-        sections.write_options(sections.records_by_heading(ctx), formatter)
 
 
 def _run_options() -> list[click.Parameter]:
@@ -80,15 +74,10 @@ def _run_options() -> list[click.Parameter]:
         if is_typed or (value and name not in ctx.meta):
             ctx.meta[name] = value
 
-    def configure(ctx: click.Context, _parameter: click.Parameter, paths: tuple[str, ...]) -> None:
-        ctx.meta["config"] = [*ctx.meta.get("config", config.files_in_environment()), *paths]
-        if isinstance(ctx.command, Command) and not ctx.resilient_parsing:
-            ctx.default_map = config.defaults_for(ctx, ctx.meta["config"])
-
     run = functools.partial(option, section=sections.RUNNING, expose_value=False, callback=remember)
     from_files = f"Read defaults from this TOML file, after any in ${config.VARIABLE}."
     options = [
-        run("--config PATH", from_files, multiple=True, is_eager=True, callback=configure),
+        run("--config PATH", from_files, multiple=True, is_eager=True, callback=config.read_files),
         run("--threads N", "Default: the cores this process may use.", type=POSITIVE),
         run("--memory SIZE", "Budget, such as 4G. Default: 60% of what this process may use."),
         run("-v --verbose", "Say what is being done."),

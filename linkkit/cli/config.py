@@ -10,59 +10,57 @@ from typing import Any
 
 import click
 
+from linkkit._runtime.files.guard import CRAWL_CONFIG
 from linkkit.cli.sections import is_output
 from linkkit.errors import UsageError
 
 VARIABLE = "LINKKIT_CONFIG"
-FOLDER_FILE = "linkkit.toml"
 # These commands make or describe a selection, so they must see the options that it is made with.
-_ALSO_READS: dict[tuple[str, ...], tuple[str, ...]] = {
-    (command,): ("select",) for command in ("crawl", "explain", "status")
-}
+_SELECTING = ("crawl", "explain", "status")
 _COMMAND_LINE_ONLY = ("config", "help", "yes")
 
-CommandPath = tuple[str, ...]
 Setting = tuple[click.Option, object]
 
 
-def files_in_environment() -> list[str]:
-    return [name for name in os.environ.get(VARIABLE, "").split(os.pathsep) if name]
+def read_files(context: click.Context, _parameter: click.Parameter, paths: tuple[str, ...]) -> None:
+    """The callback of `--config`."""
+    context.meta["given_config"] = [*context.meta.get("given_config", ()), *paths]
+    if not isinstance(context.command, click.Group) and not context.resilient_parsing:
+        context.default_map = defaults_for(context)
 
 
-def with_folder_file(paths: list[str], folder: str) -> list[str]:
-    """A crawl's folder may have a file of its own, which comes after the environment's."""
-    own, at = os.path.join(folder, FOLDER_FILE), len(files_in_environment())
-    return [*paths[:at], own, *paths[at:]] if os.path.isfile(own) and own not in paths else paths
-
-
-def read_folder_config(context: click.Context, _parameter: click.Parameter, folder: str) -> str:
+def read_folder_config(context: click.Context, parameter: click.Parameter, folder: str) -> str:
     """The callback of an eager argument that may name a crawl's folder."""
-    if folder and not context.resilient_parsing:
-        context.meta["config"] = with_folder_file(context.meta.get("config", files_in_environment()), folder)
-        context.default_map = defaults_for(context, context.meta["config"])
+    context.meta["folder"] = folder
+    read_files(context, parameter, ())
     return folder
 
 
-def defaults_for(context: click.Context, paths: Iterable[str]) -> dict[str, object]:
+def files_in_force(context: click.Context) -> list[str]:
+    """The environment's files, then that of a crawl's folder, then those in `--config`."""
+    named = [name for name in os.environ.get(VARIABLE, "").split(os.pathsep) if name]
+    given, folder = context.meta.get("given_config", []), context.meta.get("folder")
+    if folder and os.path.isfile(own := os.path.join(folder, CRAWL_CONFIG)) and own not in named + given:
+        named.append(own)
+    return [*named, *given]
+
+
+def defaults_for(context: click.Context) -> dict[str, object]:
     """The running command's defaults, by parameter name. A later file wins, key by key.
 
     Every table is checked, so that a slip shows now and not on the night when its command first runs.
     """
-    root, running = context.find_root(), _command_path(context)
+    root, running = context.find_root(), ".".join(context.command_path.split()[1:])
     own, inherited = {}, {}
-    for path in paths:
-        for table, (option, value) in _settings(path, _parse(path), root.command, (), root):
+    for path in files_in_force(context):
+        for table, (option, value) in _settings(path, _parse(path), root.command, "", root):
             if table == running:
                 own[str(option.name)] = value
-            elif table == _ALSO_READS.get(running) and not is_output(option):
+            elif table == "select" and running in _SELECTING and not is_output(option):
                 same = _keys(context.command).get(option.opts[0].lstrip("-"))
                 if same and not is_output(same):
                     inherited[str(same.name)] = value
     return inherited | own
-
-
-def _command_path(context: click.Context) -> CommandPath:
-    return (*_command_path(context.parent), str(context.info_name)) if context.parent else ()
 
 
 def _parse(path: str) -> dict[str, Any]:
@@ -75,19 +73,20 @@ def _parse(path: str) -> dict[str, Any]:
 
 
 def _settings(
-    path: str, table: dict[str, Any], command: click.Command, place: CommandPath, root: click.Context
-) -> Iterator[tuple[CommandPath, Setting]]:
+    path: str, table: dict[str, Any], command: click.Command, place: str, root: click.Context
+) -> Iterator[tuple[str, Setting]]:
     """The settings in a command's table. The table of a group holds its commands' tables."""
     for key, value in table.items():
+        inner = f"{place}.{key}" if place else key
         if not isinstance(command, click.Group):
-            yield place, _setting(path, f"{path}, [{'.'.join(place)}]", command, key, value)
+            yield place, _setting(path, f"{path}, [{place}]", command, key, value)
         elif not isinstance(value, dict):
             raise UsageError(f"{path}: '{key}' must stand under the name of a command, such as [select]")
         elif member := command.get_command(root, key):
-            yield from _settings(path, value, member, (*place, key), root)
+            yield from _settings(path, value, member, inner, root)
         else:
             hint = _nearest(key, command.list_commands(root))
-            raise UsageError(f"{path}: [{'.'.join((*place, key))}] is not a command{hint}")
+            raise UsageError(f"{path}: [{inner}] is not a command{hint}")
 
 
 def _setting(path: str, where: str, command: click.Command, key: str, value: object) -> Setting:
@@ -101,14 +100,11 @@ def _setting(path: str, where: str, command: click.Command, key: str, value: obj
         return option, value != (f"--{flag}" in option.secondary_opts)
     try:
         if option.multiple:
-            return option, [_as_typed(path, option, one) for one in _as_list(value)]
+            values = value if isinstance(value, list) else [value]
+            return option, [_as_typed(path, option, one) for one in values]
         return option, _as_typed(path, option, value)
     except click.BadParameter as error:
         raise UsageError(f"{where}: {key}: {error.message}") from None
-
-
-def _as_list(value: object) -> list[object]:
-    return value if isinstance(value, list) else [value]
 
 
 def _as_typed(path: str, option: click.Option, value: object) -> str:

@@ -8,6 +8,7 @@ import ast
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import chain
 
 import click
 
@@ -18,27 +19,21 @@ def with_flags(message: str, context: click.Context) -> str:
     """Write each backticked parameter as its flag. Other backticked text, such as a user's, is unchanged."""
 
     def reword(match: re.Match[str]) -> str:
-        option = next((option for option in _options(context) if match[1] in _names(option)), None)
+        # The running command comes first, since two commands may spell one parameter differently.
+        root = context.find_root()
+        options = chain(_options(context.command, root), _options(root.command, root))
+        option = next((option for option in options if match[1] in _names(option)), None)
         return match[0] if option is None else _as_typed(option, match[2])
 
     return _PARAMETER.sub(reword, message)
 
 
-def _options(context: click.Context) -> Iterator[click.Option]:
-    """All options, the running command's first, since two commands may spell one parameter differently."""
-    root = context.find_root()
-    for command in _commands(context.command, root):
-        yield from (parameter for parameter in command.params if isinstance(parameter, click.Option))
-    if context is not root:
-        yield from _options(root)
-
-
-def _commands(command: click.Command, root: click.Context) -> Iterator[click.Command]:
-    yield command
+def _options(command: click.Command | None, root: click.Context) -> Iterator[click.Option]:
+    """The options of a command and, if it is a group, of its members."""
+    yield from (one for one in getattr(command, "params", ()) if isinstance(one, click.Option))
     if isinstance(command, click.Group):
         for name in command.list_commands(root):
-            if member := command.get_command(root, name):
-                yield from _commands(member, root)
+            yield from _options(command.get_command(root, name), root)
 
 
 def _names(option: click.Option) -> set[str | None]:

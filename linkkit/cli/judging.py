@@ -1,19 +1,13 @@
 """What `evaluate`, `stability`, `simulate` and `learn` share."""
 
-from typing import TYPE_CHECKING
-
 import click
 
 from linkkit import api
 from linkkit.cli.inputs import GraphSource
 from linkkit.cli.options import bundle, section
-from linkkit.cli.output import Output
 from linkkit.cli.values import POSITIVE, Parsed
 from linkkit.evaluate import GAINS, JudgeOptions
 from linkkit.options import GraphOptions
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 def _parse_gains(text: str) -> tuple[float, ...]:
@@ -44,13 +38,3 @@ def optional_graph(source: GraphSource) -> "api.Graph | None":
     if source.graph is None and source.options != GraphOptions():
         raise click.UsageError("The options that choose links need --graph.")
     return None if source.graph is None else source.load()
-
-
-def show_results(table: "pa.Table", out: Output) -> None:
-    """Print a table of measures. A terminal shows all its rows, but leaves out the empty columns."""
-    if out.is_terminal:
-        from linkkit.cli.terminal import show_whole
-
-        show_whole(table)
-    else:
-        out.rows(table)

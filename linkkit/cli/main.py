@@ -2,7 +2,6 @@
 
 import gc
 import os
-import pkgutil
 import signal
 import sys
 from collections.abc import Sequence
@@ -37,7 +36,7 @@ _TASKS = {
 
 class _Commands(Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted([*SCORES, *(module.name for module in pkgutil.iter_modules(commands.__path__))])
+        return sorted(name for names in _TASKS.values() for name in names)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in SCORES:
@@ -50,15 +49,12 @@ class _Commands(Group):
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        available = self.list_commands(ctx)
-        others = [name for name in available if not any(name in names for names in _TASKS.values())]
-        width = max(map(len, available))
-        for task, names in {**_TASKS, "Other commands": others}.items():
+        width = max(map(len, self.list_commands(ctx)))
+        for task, names in _TASKS.items():
             members = {name: self.get_command(ctx, name) for name in names}
             rows = [(name.ljust(width), one.get_short_help_str(200)) for name, one in members.items() if one]
-            if rows:
-                with formatter.section(task):
-                    formatter.write_dl(rows)
+            with formatter.section(task):
+                formatter.write_dl(rows)
 
 
 @click.group(

@@ -89,6 +89,15 @@ class Output:
         else:
             self.table(table)
 
+    def whole(self, table: "pa.Table") -> None:
+        """A table of measures. A terminal shows all its rows, but leaves out the empty columns."""
+        if self.is_terminal:
+            from linkkit.cli.terminal import show_whole
+
+            show_whole(table)
+        else:
+            self.rows(table)
+
     def json(self, value: object) -> None:
         self.named_format("json")
         with self.open() as sink:

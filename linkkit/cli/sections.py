@@ -15,6 +15,9 @@ class SectionOption(click.Option):
     def __init__(self, *args: Any, section: str, **settings: Any) -> None:
         super().__init__(*args, **settings)
         self.section = section
+        if self.is_bool_flag and not self.secondary_opts and not self.is_eager:
+            # A flag's `--no-` form turns off what a config file has turned on.
+            self.secondary_opts = [f"--no-{flag[2:]}" for flag in self.opts if flag.startswith("--")]
 
 
 def section_of(parameter: click.Parameter) -> str:
@@ -25,12 +28,6 @@ def is_output(parameter: click.Parameter) -> bool:
     return section_of(parameter) == OUTPUT
 
 
-def add_negation(parameter: click.Parameter) -> None:
-    """Give a flag a `--no-` form, which turns off what a config file has turned on."""
-    if isinstance(parameter, click.Option) and parameter.is_bool_flag and not parameter.secondary_opts:
-        parameter.secondary_opts = [f"--no-{flag[2:]}" for flag in parameter.opts if flag.startswith("--")]
-
-
 Record = tuple[str, str]
 """An option's flags and its help."""
 
@@ -39,7 +36,7 @@ def records_by_heading(context: click.Context) -> dict[str, list[Record]]:
     """The options of the context's command, under the headings that have any, in the order of the help."""
     sections: dict[str, list[Record]] = {OWN: []}
     for parameter in context.command.get_params(context):
-        if isinstance(parameter, click.Option) and not parameter.hidden:
+        if isinstance(parameter, click.Option):
             sections.setdefault(section_of(parameter), []).append(_help_record(parameter, context))
     headings = (*(heading for heading in sections if heading not in _SHARED), *_SHARED)
     return {heading: sections[heading] for heading in headings if sections.get(heading)}

@@ -1,8 +1,13 @@
-"""The options of a selection, which `select`, `explain` and `simulate` share."""
+"""What the commands that make or describe a selection share."""
+
+from typing import Any
 
 import click
 
-from linkkit.cli.options import bundle, section
+from linkkit import api
+from linkkit.cli import config
+from linkkit.cli.inputs import GraphSource, graph_source
+from linkkit.cli.options import argument, bundle, section
 from linkkit.cli.scores import score_options
 from linkkit.cli.values import AMOUNT
 from linkkit.selection import POLICIES, SelectOptions
@@ -54,3 +59,17 @@ select_options = bundle(
     policy_option("--interleave", "Let hosts take turns, each with its pages in order."),
     score_options("seeds", "damping", "tol", "iterations", "max_iterations"),
 )
+
+
+def crawl_argument(usage: str) -> Any:
+    """GRAPH, where it may be a crawl's folder, whose options and scope then hold."""
+    return graph_source(argument(usage, "graph", is_eager=True, callback=config.read_folder_config))
+
+
+def selection_of(source: GraphSource, choice: SelectOptions) -> "api.Selection":
+    from linkkit.api.monitoring import as_crawled
+
+    choice.check()
+    choice = api.with_files_read(choice, source.reading)  # before the graph, which may take long
+    graph = source.load()
+    return api.select(graph, as_crawled(source.path, choice, graph))

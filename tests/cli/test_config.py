@@ -1,12 +1,14 @@
 """Defaults from TOML, and the layout of --help."""
 
 import os
+import pkgutil
 import re
 from pathlib import Path
 
 import pytest
 
 from linkkit._runtime import resources
+from linkkit.cli import commands
 from tests import reference
 from tests.graphs import letters, url, url_edges, write
 
@@ -105,7 +107,8 @@ def test_a_missing_file_is_an_error(linkkit, monkeypatch):
 
 def test_every_command_is_listed_under_a_task(linkkit):
     shown = linkkit("--help").out
-    assert "Other commands" not in shown and re.search(r"what to crawl next:\n  crawl .*\n  select ", shown)
+    assert all(f"\n  {module.name} " in shown for module in pkgutil.iter_modules(commands.__path__))
+    assert re.search(r"what to crawl next:\n  crawl .*\n  select ", shown)
 
 
 def test_help_has_own_options_first_and_no_ranges(linkkit):

@@ -58,24 +58,22 @@ def crawl(
     crawling = replace(crawling, retry_after=click.get_current_context().params["retry_after"])
     tally = Tally()
     with _showing(tally):
-        api.crawl(folder, starts, crawling, _kept_current(choice, folder), options, tally)
+        api.crawl(folder, starts, crawling, _kept_current(choice), options, tally)
     messages.confirm(f"{folder}: {counted(tally.requests, 'request')}; the crawl stopped, as {tally.ending}")
 
 
-def _kept_current(choice: SelectOptions, folder: str) -> Callable[[], SelectOptions]:
+def _kept_current(choice: SelectOptions) -> Callable[[], SelectOptions]:
     """The options, with the exclusions that the config files name at each call, unless any were typed."""
-    context, own = click.get_current_context(), os.path.join(folder, config.FOLDER_FILE)
+    context = click.get_current_context()
     if context.get_parameter_source("exclude") == click.core.ParameterSource.COMMANDLINE:
         return lambda: choice
 
     @functools.lru_cache(1)
     def read(_times: object) -> SelectOptions:
-        defaults = config.defaults_for(context, config.with_folder_file(context.meta["config"], folder))
-        return replace(choice, exclude=tuple(cast(list[str], defaults.get("exclude", ()))))
+        exclude = cast(list[str], config.defaults_for(context).get("exclude", ()))
+        return replace(choice, exclude=tuple(exclude))
 
-    return lambda: read(
-        tuple(os.path.getmtime(path) for path in (*context.meta["config"], own) if os.path.exists(path))
-    )
+    return lambda: read(tuple(map(os.path.getmtime, filter(os.path.exists, config.files_in_force(context)))))
 
 
 @contextmanager

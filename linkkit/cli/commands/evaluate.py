@@ -1,7 +1,7 @@
 from linkkit import api
 from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_source
-from linkkit.cli.judging import judge_options, judging_option, optional_graph, show_results
+from linkkit.cli.judging import judge_options, judging_option, optional_graph
 from linkkit.cli.options import argument
 from linkkit.cli.output import Output, table_output
 from linkkit.evaluate import JudgeOptions
@@ -28,5 +28,4 @@ def evaluate(
       linkkit evaluate old.txt new.txt --judgments qrels.txt --clicks clicks.tsv --graph crawl.lk --json
     """
     labels.check()
-    table = api.evaluate(selections, labels, optional_graph(source), source.reading, random_seed)
-    show_results(table, out)
+    out.whole(api.evaluate(selections, labels, optional_graph(source), source.reading, random_seed))

@@ -5,12 +5,11 @@ import click
 from linkkit import api
 from linkkit._runtime.files.guard import store_or_path
 from linkkit.cli.base import command
-from linkkit.cli.crawls import crawl_argument, selection_of
 from linkkit.cli.flags import with_flags
 from linkkit.cli.inputs import GraphSource
 from linkkit.cli.options import argument
 from linkkit.cli.output import Output, table_output
-from linkkit.cli.selecting import select_options
+from linkkit.cli.selecting import crawl_argument, select_options, selection_of
 from linkkit.selection import SelectOptions
 
 

@@ -3,7 +3,7 @@ import click
 from linkkit import api
 from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.judging import judge_options, show_results
+from linkkit.cli.judging import judge_options
 from linkkit.cli.options import bundle, section
 from linkkit.cli.output import TABLE_FORMATS, Output, header_option, json_option, output_option
 from linkkit.evaluate import JudgeOptions
@@ -60,4 +60,4 @@ def learn(
     if out.is_json or model == "-":
         out.json(training.as_json())
     else:
-        show_results(training.to_table(), out)
+        out.whole(training.to_table())

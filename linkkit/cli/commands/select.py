@@ -5,11 +5,10 @@ import click
 
 from linkkit import api
 from linkkit.cli.base import command
-from linkkit.cli.crawls import crawl_argument, selection_of
 from linkkit.cli.inputs import GraphSource
 from linkkit.cli.options import bundle
 from linkkit.cli.output import TABLE_FORMATS, Output, file_option, format_option, header_option, output_option
-from linkkit.cli.selecting import select_options
+from linkkit.cli.selecting import crawl_argument, select_options, selection_of
 from linkkit.cli.spark import Spark, parquet_folder, spark_options
 from linkkit.errors import UsageError
 from linkkit.options import FetchListFormat

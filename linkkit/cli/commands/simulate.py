@@ -6,7 +6,7 @@ import click
 from linkkit import api
 from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.judging import judge_options, show_results
+from linkkit.cli.judging import judge_options
 from linkkit.cli.options import bundle, section
 from linkkit.cli.output import Output, output_option, table_output
 from linkkit.cli.scores import score_options
@@ -74,7 +74,7 @@ def simulate(
         Output(report).html(api.study_page(study, title))
     if save:
         api.save_rounds(study, save)
-    show_results(_for_terminal(study) if out.is_terminal else study.table, out)
+    out.whole(_for_terminal(study) if out.is_terminal else study.table)
 
 
 def _for_terminal(study: "api.Study") -> "pa.Table":

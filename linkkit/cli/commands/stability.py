@@ -49,10 +49,8 @@ def stability(
 def _show(result: "api.Stability", out: Output) -> None:
     import pyarrow as pa
 
-    from linkkit.cli.terminal import show_whole
-
     names = [f"{number} {name}" for number, name in enumerate(result.selections, 1)]
     matrix = {f"Jaccard_with {number}": column for number, column in enumerate(result.jaccard, 1)}
-    show_whole(pa.table({"selection": names, "size": result.sizes, **matrix}))
+    out.whole(pa.table({"selection": names, "size": result.sizes, **matrix}))
     click.echo()
     out.summary(result.counts())

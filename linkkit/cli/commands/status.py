@@ -5,11 +5,10 @@ import click
 from linkkit import api
 from linkkit._runtime.text import counted
 from linkkit.cli.base import command
-from linkkit.cli.crawls import crawl_argument
 from linkkit.cli.inputs import GraphSource
 from linkkit.cli.options import bundle, option
 from linkkit.cli.output import Output, file_option, json_option, keep_outputs, output_option
-from linkkit.cli.selecting import select_options
+from linkkit.cli.selecting import crawl_argument, select_options
 from linkkit.cli.values import POSITIVE
 from linkkit.errors import LinkkitError
 from linkkit.selection import SelectOptions
