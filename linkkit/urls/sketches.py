@@ -5,17 +5,20 @@ resemblance and containment of documents" (1997). Stores keep these numbers, so 
 may ever change. That is why characters are classed by fixed ranges, and not by Python's Unicode tables.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
-from functools import cache
-from typing import NamedTuple
+from functools import cache, lru_cache, reduce
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import xxhash
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts
+from linkkit._runtime.arrays import Array, Bools, offsets_from
 from linkkit._runtime.tuning import twin_of
-from linkkit.urls import word_kernels
-from linkkit.urls.word_kernels import BASE, DIGIT, GAP, LETTER, MIXER, OPENER
+from linkkit.urls import word_kernels as kernels
+from linkkit.urls.word_kernels import DIGIT, GAP, LABEL, LETTER, MIXER, OPENER, SIGN, TIME_WORD, UNIT
 
 SKETCH_SIZE = 16
 PROSE_SKETCH_SIZE = 64
@@ -47,9 +50,10 @@ _TIME_WORDS = (
 _LABELS = "price version release usd eur gbp chf"
 _UNITS = "usd eur gbp chf euro euros dollars pounds kr zł kč руб 円 元 원"
 _SIGNS = [ord(sign) for sign in "$£¥€₩₪₹₺₽%"]
-_TOKEN_CHARACTERS, _NUMBER_CHARACTERS = 20, 6
-_MANY_FIGURES = 32
-_SECONDS_SAVED_PER_CHARACTER, _SECONDS_SAVED_PER_WORD = 1e-8, 3e-8
+_WORD = re.compile("[ldo][ld]*")  # in a text's classes, as `_CLASS_LETTERS` spells them
+_CLASS_LETTERS = np.frombuffer(b" $ldo", np.uint8)
+_TABLE_SLOTS = 1 << 12
+_SECONDS_SAVED_PER_BYTE = 3e-7
 
 
 class TextFacts(NamedTuple):
@@ -65,20 +69,6 @@ class TextFacts(NamedTuple):
     """How many distinct shingles the text has."""
 
 
-class _Words(NamedTuple):
-    """The words of some texts. All but `characters` have one entry for each word."""
-
-    characters: Array
-    """The code points of the texts, with a line break before and after each text."""
-    starts: Ints
-    ends: Ints
-    hashes: Array
-    is_figure: Bools
-    """Whether it has a digit, or is long enough to be an id."""
-    owners: Ints
-    """The text that each word is in."""
-
-
 class ProseFacts(NamedTuple):
     """One entry for each text that is a page's prose, without its links and navigation."""
 
@@ -89,156 +79,138 @@ class ProseFacts(NamedTuple):
     prose_shingles: Array
 
 
+class _Description(NamedTuple):
+    """One entry for each text."""
+
+    word_counts: Array
+    stable_words: list[Array]
+    """The hashes of the words that are not dates, times, counters or ids."""
+    sketches: Array
+    shingles: Array
+
+
 def describe(texts: Sequence[str]) -> TextFacts:
     """The facts of one or more texts. They do not depend on the spacing of a text, or on the other texts."""
-    return describe_spaced([" ".join(text.split()) for text in texts])
+    return describe_spaced([" ".join(text.split()).encode() for text in texts])
 
 
-def describe_spaced(texts: Sequence[str]) -> TextFacts:
-    """`describe`, for texts that have single spaces between their words and none around them."""
-    words = _words(texts)
-    sketches = _sketches(words.hashes, words.owners, len(texts), SKETCH_SIZE)
-    return TextFacts(_digests(texts), _stable_digests(words, len(texts)), *sketches)
+def describe_spaced(texts: Sequence[bytes]) -> TextFacts:
+    """`describe`, for valid UTF-8 that has single spaces between its words and none around them."""
+    found = _describe([*map(_opening, texts)], SKETCH_SIZE, False)
+    return TextFacts(_digests(texts), _digests(found.stable_words), found.sketches, found.shingles)
 
 
-def describe_prose(texts: Sequence[str]) -> ProseFacts:
-    """The texts must have single spaces."""
-    words, digests = _words(texts), _digests(texts)
-    digests[np.diff(words.owners.searchsorted(np.arange(len(texts) + 1))) < MIN_SHINGLES] = 0
-    is_kept = _are_stable(words, len(texts))
-    sketches = _sketches(words.hashes[is_kept], words.owners[is_kept], len(texts), PROSE_SKETCH_SIZE)
-    return ProseFacts(digests, *sketches)
+def describe_prose(texts: Sequence[bytes]) -> ProseFacts:
+    """The texts are as for `describe_spaced`."""
+    found = _describe([*map(_opening, texts)], PROSE_SKETCH_SIZE, True)
+    return ProseFacts(_digests(texts) * (found.word_counts >= MIN_SHINGLES), found.sketches, found.shingles)
 
 
-def _digests(texts: Sequence[str]) -> Array:
-    return np.array([xxhash.xxh3_64_intdigest(text.encode()) for text in texts], np.uint64)
+def _opening(text: bytes) -> bytes:
+    return text if len(text) <= MAX_CHARACTERS else text.decode()[:MAX_CHARACTERS].encode()
 
 
-def _words(texts: Sequence[str]) -> _Words:
-    texts = [text[:MAX_CHARACTERS] for text in texts]
-    codes = np.frombuffer("\n".join(["", *texts, ""]).encode("utf-32-le"), "<u4")
-    starts, ends, hashes, has_digit = _split(codes)
-    limits = np.searchsorted(starts, np.cumsum([len(text) + 1 for text in texts]))
-    owners = np.repeat(np.arange(len(texts)), np.diff(limits, prepend=0))
-    return _Words(codes, starts, ends, hashes, has_digit | (ends - starts >= _TOKEN_CHARACTERS), owners)
+def _digests(texts: Sequence[Any]) -> Array:
+    return np.array([*map(xxhash.xxh3_64_intdigest, texts)], np.uint64)
 
 
-def _tuned_split(codes: Array) -> tuple[Array, ...]:
-    columns = [np.empty(len(codes), kind) for kind in (np.int64, np.int64, np.uint32, bool)]
-    count = word_kernels.find_words(codes, _classes(), *columns)
-    return tuple(column[:count] for column in columns)
+def _tuned_describe(texts: list[bytes], size: int, of_stable: bool) -> _Description:
+    data = np.frombuffer(b"\n\n".join([b"", *texts, b""]), np.uint8)
+    lengths = np.array([len(text) + 2 for text in texts])
+    # A word and the gap after it take two bytes or more, and so does a word that needs no gap.
+    most = int(lengths.max()) // 2 + 2
+    words = kernels.Words(*(np.empty(most, kind) for kind in (np.uint32, np.int64, np.int64, np.uint8)))
+    counts, ends, shingles = np.empty((3, len(texts)), np.int32)
+    stable, sketches = np.empty(len(data), "<u4"), np.full((len(texts), size), NO_HASH, "<u4")
+    seen, found = np.empty(kernels.SLOTS_PER_WORD * most, np.int64), (counts, stable, ends, sketches, shingles)
+    kernels.describe_texts(data, offsets_from(lengths) + 2, of_stable, _tables(), words, seen, found)
+    kept = [stable[start:end] for start, end in pairwise([0, *ends.tolist()])]
+    return _Description(counts, kept, sketches, shingles)
 
 
-@twin_of(_tuned_split, lambda codes: len(codes) * _SECONDS_SAVED_PER_CHARACTER)
-def _split(codes: Array) -> tuple[Array, ...]:
-    """Each word's start, end and hash, and whether it has a digit."""
-    classes = _classes().take(codes, mode="clip")
-    in_word = classes != GAP
-    starts = np.flatnonzero(in_word[1:] > in_word[:-1]) + 1
-    ends = np.flatnonzero(in_word[1:] < in_word[:-1]) + 1
-    if len(cuts := np.flatnonzero((classes[1:] == OPENER) & in_word[:-1]) + 1):
-        starts, ends = (np.sort(np.append(places, cuts)) for places in (starts, ends))
-    # A polynomial hash, as in Karp and Rabin (1987): each word's is a difference of two running sums.
-    powers, inverses = _powers(1 << len(codes).bit_length())
-    sums = np.cumsum(codes * powers[: len(codes)], dtype=np.uint32)
-    hashes = (sums[ends - 1] - sums[starts - 1]) * inverses[starts]
-    has_digit = np.zeros(len(starts), bool)
-    has_digit[np.searchsorted(starts, np.flatnonzero(classes == DIGIT), "right") - 1] = True
-    return starts, ends, hashes, has_digit
+@twin_of(_tuned_describe, lambda texts, *_: sum(map(len, texts)) * _SECONDS_SAVED_PER_BYTE)
+def _describe(texts: list[bytes], size: int, of_stable: bool) -> _Description:
+    """The sketches are of all the words, or only of the stable ones."""
+    counts, shingles = np.empty((2, len(texts)), np.int32)
+    kept, sketches = [], np.full((len(texts), size), NO_HASH, "<u4")
+    for row, text in enumerate(map(bytes.decode, texts)):
+        classes = _classes_of(text)
+        words = list(_WORD.finditer(classes))
+        hashes = [_hash(text[word.start() : word.end()]) for word in words]
+        kept.append(np.array(hashes, "<u4")[_are_stable(text, classes, words, hashes)])
+        wide = np.array(kept[-1] if of_stable else hashes, np.uint64)
+        mixed = ((wide[:-2] * MIXER + wide[1:-1]) * MIXER + wide[2:]) * MIXER
+        distinct = np.unique(((mixed ^ (mixed >> np.uint64(32))) * MIXER) >> np.uint64(32))
+        counts[row], shingles[row], sketches[row, : len(distinct)] = len(words), len(distinct), distinct[:size]
+    return _Description(counts, kept, sketches, shingles)
 
 
-def _tuned_sketches(words: Array, owners: Ints, count: int, size: int) -> tuple[Array, Array]:
-    bounds = owners.searchsorted(np.arange(count + 1))
-    sketches, counts = np.full((count, size), NO_HASH, "<u4"), np.zeros(count, np.int32)
-    word_kernels.sketch_texts(words, bounds, np.empty(4 * len(words) + 1, np.int64), sketches, counts)
-    return sketches, counts
+def _classes_of(text: str) -> str:
+    codes = np.frombuffer(text.encode("utf-32-le"), "<u4")
+    return _CLASS_LETTERS[_classes().take(codes, mode="clip")].tobytes().decode()
 
 
-@twin_of(_tuned_sketches, lambda words, *_: len(words) * _SECONDS_SAVED_PER_WORD)
-def _sketches(words: Array, owners: Ints, count: int, size: int) -> tuple[Array, Array]:
-    wide = words.astype(np.uint64)
-    mixed = ((wide[:-2] * MIXER + wide[1:-1]) * MIXER + wide[2:]) * MIXER
-    hashes = ((mixed ^ (mixed >> np.uint64(32))) * MIXER) >> np.uint64(32)
-    keys = np.sort(((owners[2:].astype(np.uint64) << np.uint64(32)) | hashes)[owners[2:] == owners[:-2]])
-    keys = keys[run_starts(keys)]
-    bounds = np.searchsorted(keys, np.arange(count + 1, dtype=np.uint64) << np.uint64(32))
-    places = bounds[:-1, None] + np.arange(size)
-    is_filled = places < bounds[1:, None]
-    sketches = np.full(places.shape, NO_HASH, "<u4")
-    sketches[is_filled] = keys[places[is_filled]].astype(np.uint32)
-    return sketches, np.diff(bounds).astype(np.int32)
+@lru_cache(1 << 14)
+def _hash(word: str) -> int:
+    """A polynomial hash, as in Karp and Rabin (1987)."""
+    return reduce(lambda total, letter: (total * kernels.BASE + ord(letter)) % 2**32, reversed(word), 0)
 
 
-def _stable_digests(words: _Words, count: int) -> Array:
-    is_kept = _are_stable(words, count)
-    kept = np.split(words.hashes[is_kept], np.searchsorted(words.owners[is_kept], np.arange(1, count)))
-    return np.array([xxhash.xxh3_64_intdigest(part.astype("<u4").tobytes()) for part in kept], np.uint64)
-
-
-def _are_stable(words: _Words, count: int) -> Bools:
-    is_figure, owners = words.is_figure, words.owners
-    is_volatile = is_figure | _are_among(words.hashes, _TIME_WORDS)
-    # A word between two numbers is most often a month, in whatever language.
-    is_volatile[1:-1] |= is_figure[:-2] & is_figure[2:] & (owners[:-2] == owners[2:])
-    is_volatile[_amounts(words)] = False
-    figures = np.bincount(owners[is_figure], minlength=count)
-    totals = np.diff(owners.searchsorted(np.arange(count + 1)))
+def _are_stable(text: str, classes: str, words: list[re.Match[str]], hashes: list[int]) -> Bools:
+    roles = np.array([*(_roles().get(word, 0) for word in hashes), 0])
+    is_figure = np.array(["d" in word[0] or len(word[0]) >= kernels.TOKEN_CHARACTERS for word in words], bool)
     # In a page that is mostly figures, such as a table of results, the figures are the content.
-    return np.asarray(~is_volatile | np.repeat((figures > _MANY_FIGURES) & (2 * figures > totals), totals))
+    if is_figure.sum() > max(kernels.MANY_FIGURES, len(words) // 2):
+        return np.ones(len(words), bool)
+    is_volatile = is_figure | (roles[:-1] & TIME_WORD > 0)
+    # A word between two numbers is most often a month, in whatever language.
+    is_volatile[1:-1] |= is_figure[:-2] & is_figure[2:]
+    numbers: list[list[int]] = []  # each is some words, as is 1,299.00
+    parts = [at for at in np.flatnonzero(is_figure).tolist() if len(words[at][0]) <= kernels.NUMBER_CHARACTERS]
+    for at in parts:
+        if not numbers or text[words[numbers[-1][-1]].end() : words[at].start()] not in (".", ","):
+            numbers.append([])
+        numbers[-1].append(at)
+    starts, ends = {words[at].start() for at in parts}, {words[at].end() for at in parts}
+    # Prices, percentages and versions are stable. Any other number may be a date or a counter.
+    for number in numbers:
+        first, last = words[number[0]], words[number[-1]]
+        is_named = roles[number[0] - 1] & LABEL or roles[number[-1] + 1] & UNIT
+        # As are v2.1 and 3.12.10. A date with dots has more digits at its ends.
+        is_version = len(number) > 1 and text[first.start()] == "v"
+        is_version |= len(number) == 3 and len(first[0]) + len(last[0]) < 4
+        if is_named or is_version or _has_sign(text, classes, first.start(), last.end(), starts, ends):
+            is_volatile[number] = False
+    return np.asarray(~is_volatile)
 
 
-def _amounts(words: _Words) -> Ints:
-    """The words of prices, percentages and versions. Any other number may be a date or a counter."""
-    parts = np.flatnonzero(words.is_figure)
-    parts = parts[words.ends[parts] - words.starts[parts] <= _NUMBER_CHARACTERS]
-    starts, ends = words.starts[parts], words.ends[parts]
-
-    def character(places: Ints) -> Array:
-        return np.asarray(words.characters.take(places, mode="clip"))
-
-    # A number such as 1,299.00 is several words.
-    continues = (starts == np.roll(ends, 1) + 1) & np.isin(character(starts - 1), [ord("."), ord(",")])
-    firsts = np.flatnonzero(~continues)
-    sizes = np.diff(firsts, append=len(parts))
-    lasts = firsts + sizes - 1
-
-    def sign_distance(beside: Ints, step: int) -> Ints:
-        """0 for a sign that touches the number, 1 for one that is a space away, and otherwise 2."""
-        spaces = character(beside) == ord(" ")
-        return np.where(np.isin(character(beside + step * spaces), _SIGNS), spaces, 2)
-
-    def has_word(own: Ints, step: int, vocabulary: str) -> Bools:
-        is_in_text = words.owners.take(own + step, mode="clip") == words.owners[own]
-        return np.asarray(is_in_text & _are_among(words.hashes.take(own + step, mode="clip"), vocabulary))
-
-    # A sign between two numbers goes with the nearer, as in "10:05 $5", or else with the earlier.
-    before, after = sign_distance(starts[firsts] - 1, -1), sign_distance(ends[lasts], 1)
-    shared = np.flatnonzero(starts[firsts[1:]] - ends[lasts[:-1]] == after[:-1] + 1 + before[1:])
-    goes_later = before[shared + 1] < after[shared]
-    after[shared[goes_later]] = before[shared[~goes_later] + 1] = 2
-    is_amount = np.minimum(before, after) < 2
-    is_amount |= has_word(parts[firsts], -1, _LABELS) | has_word(parts[lasts], 1, _UNITS)
-    # These are versions such as v2.1 and 3.12.10. A date with dots has more digits at its ends.
-    outer_digits = (ends - starts)[firsts] + (ends - starts)[lasts]
-    is_amount |= ((sizes > 1) & (character(starts[firsts]) == ord("v"))) | ((sizes == 3) & (outer_digits < 4))
-    return np.asarray(parts[np.repeat(is_amount, sizes)])
-
-
-def _are_among(hashes: Array, vocabulary: str) -> Bools:
-    known = _hash_table(vocabulary)
-    return np.asarray(known.take(hashes % np.uint32(len(known))) == hashes)
+def _has_sign(text: str, classes: str, start: int, end: int, starts: set[int], ends: set[int]) -> bool:
+    """A sign between two numbers goes with the nearer, as in "10:05 $5", or else with the earlier."""
+    before = start - 1 - text.endswith(" ", 0, start)
+    after = end + text.startswith(" ", end)
+    is_taken = before in ends or (before < start - 1 and before - 1 in ends and text[before - 1] == " ")
+    has_before = classes.endswith("$", 0, before + 1) and not is_taken
+    return has_before or (classes.startswith("$", after) and not (after > end and after + 1 in starts))
 
 
 @cache
-def _hash_table(vocabulary: str) -> Array:
-    """A perfect hash table of some words' hashes, with each word in lower, title and upper case."""
-    hashes = np.unique(_words([vocabulary, vocabulary.title(), vocabulary.upper()]).hashes)
-    size = len(hashes)
-    while len(set((hashes % size).tolist())) < len(hashes):
-        size += 1 + size // 16
-    table = np.full(size, hashes[0])
-    table[hashes % size] = hashes
-    return table
+def _roles() -> dict[int, int]:
+    """By the hash of each word in lower, title and upper case."""
+    roles: dict[int, int] = defaultdict(int)
+    for words, role in ((_TIME_WORDS, TIME_WORD), (_LABELS, LABEL), (_UNITS, UNIT)):
+        for word in f"{words} {words.title()} {words.upper()}".split():
+            roles[_hash(word)] |= role
+    return roles
+
+
+@cache
+def _tables() -> kernels.Tables:
+    known, factor = np.array(list(_roles()), np.uint32), kernels.BASE
+    while len(set(slots := (known * np.uint32(factor) // (2**32 // _TABLE_SLOTS)).tolist())) < len(known):
+        factor = factor * kernels.BASE % 2**32
+    hashes, roles = np.zeros(_TABLE_SLOTS, np.uint32), np.zeros(_TABLE_SLOTS, np.uint8)
+    hashes[slots], roles[slots] = known, list(_roles().values())
+    return kernels.Tables(_classes(), hashes, roles, factor)
 
 
 @cache
@@ -249,13 +221,5 @@ def _classes() -> Array:
             table[first : last + 1] = kind
     for first, last in _UNSPACED_ALPHABETS:
         table[first : last + 1 : 3] = OPENER
+    table[_SIGNS] = SIGN
     return table
-
-
-@cache
-def _powers(count: int) -> tuple[Array, Array]:
-    """The powers of the base and of its inverse, modulo 2**32."""
-    powers, inverses = (
-        np.cumprod(np.full(count, base, np.uint32), dtype=np.uint32) for base in (BASE, pow(BASE, -1, 2**32))
-    )
-    return powers, inverses

@@ -215,12 +215,12 @@ class ResponseRows:
     def _sketch(self) -> None:
         if self._unsketched:
             pages, texts, prose = zip(*self._unsketched, strict=True)
-            described = sketches.describe_spaced([text or "" for text in texts])
+            described = sketches.describe_spaced([(text or "").encode() for text in texts])
             for facts, text, digest, stable, sketch, count in zip(pages, texts, *described, strict=True):
                 if text is not None:
                     facts.update(digest=int(digest), stable_digest=int(stable))
                     facts.update(sketch=sketch.tobytes(), shingles=int(count))
-            for facts, digest, sketch, count in zip(pages, *sketches.describe_prose(prose), strict=True):
+            for facts, digest, sketch, count in zip(pages, *sketches.describe_prose([p.encode() for p in prose]), strict=True):
                 facts.update(
                     prose_digest=int(digest), prose_sketch=sketch.tobytes(), prose_shingles=int(count)
                 )
