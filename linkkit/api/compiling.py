@@ -75,8 +75,9 @@ def _read_a_page(_small: Graph, _folder: Path) -> None:
     describe(["a few words"])
     with suppress(ImportError):  # the warc extra may be missing
         from linkkit.readers.warc.markup import parse_page
+        from linkkit.readers.warc.page import Body
 
-        parse_page(b"<a href=/>", "text/html")
+        parse_page(Body(b"<a href=/>", True), "text/html").run()
 
 
 def _rank(graph: Graph, _folder: Path) -> None:

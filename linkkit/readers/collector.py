@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import run_starts
+from linkkit._runtime.arrays import run_starts, string_buffers, strings_from
 from linkkit.graph.fetches import KEYS, Fetches
 from linkkit.readers.rows import ROW_SCHEMA, Reject, Rows
 from linkkit.urls.places import labels_of
@@ -82,10 +82,12 @@ class RowBuilder:
         urls = pa.chunked_array([sources, columns["target"]]).dictionary_encode().combine_chunks()
         columns |= {"source": urls.take(pages), "target": urls[len(sources) :]}
         if self._placed:
-            anchors, places = (_unpacked(b"".join(part)) for part in zip(*self._placed, strict=True))
-            columns |= {"place": places.dictionary_encode(), "label": labels_of(anchors)}
+            anchors, places = (_encoded(b"".join(part)) for part in zip(*self._placed, strict=True))
+            columns |= {"place": places, "label": labels_of(anchors.dictionary).take(anchors.indices)}
             if self._keeps_anchors:
-                columns["anchor"] = pc.utf8_slice_codeunits(anchors, 0, _MAX_ANCHOR_CHARACTERS)
+                columns["anchor"] = pc.utf8_slice_codeunits(
+                    anchors.dictionary_decode(), 0, _MAX_ANCHOR_CHARACTERS
+                )
         firsts = pa.table({"row": np.flatnonzero(run_starts(pages)), **facts})
         return Rows(pa.table(columns), line_count, self.rejects, self.skipped, firsts)
 
@@ -95,11 +97,16 @@ def packed(texts: Iterable[str]) -> bytes:
     return "".join(text.replace("\0", "") + "\0" for text in texts).encode()
 
 
-def _unpacked(texts: bytes) -> pa.Array:
-    texts = texts if texts.isascii() else texts.decode(errors="replace").encode()
-    ends = np.flatnonzero(np.frombuffer(texts, np.uint8) == 0)
-    offsets = np.append(0, ends - np.arange(len(ends))).astype(np.int32)
-    return pa.StringArray.from_buffers(len(ends), *map(pa.py_buffer, (offsets, texts.replace(b"\0", b""))))
+def unpacked(texts: bytes) -> list[str]:
+    return texts.decode(errors="replace").split("\0")[:-1]
+
+
+def _encoded(texts: bytes) -> pa.DictionaryArray:
+    """`unpacked`, with each distinct text decoded only once."""
+    offsets = np.append(0, np.flatnonzero(np.frombuffer(texts, np.uint8) == 0) + 1)
+    entries = strings_from(offsets, np.frombuffer(texts, np.uint8)).dictionary_encode()
+    distinct = pa.array(unpacked(string_buffers(entries.dictionary)[1].tobytes()), pa.string())
+    return pa.DictionaryArray.from_arrays(entries.indices, distinct, safe=False)
 
 
 def column(values: list[Any], name: str = "source") -> pa.Array:

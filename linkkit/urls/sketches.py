@@ -122,7 +122,10 @@ def _tuned_describe(texts: list[bytes], size: int, of_stable: bool) -> _Descript
     words = kernels.Words(*(np.empty(most, kind) for kind in (np.uint32, np.int64, np.int64, np.uint8)))
     counts, ends, shingles = np.empty((3, len(texts)), np.int32)
     stable, sketches = np.empty(len(data), "<u4"), np.full((len(texts), size), NO_HASH, "<u4")
-    seen, found = np.empty(kernels.SLOTS_PER_WORD * most, np.int64), (counts, stable, ends, sketches, shingles)
+    seen, found = (
+        np.empty(kernels.SLOTS_PER_WORD * most, np.int64),
+        (counts, stable, ends, sketches, shingles),
+    )
     kernels.describe_texts(data, offsets_from(lengths) + 2, of_stable, _tables(), words, seen, found)
     kept = [stable[start:end] for start, end in pairwise([0, *ends.tolist()])]
     return _Description(counts, kept, sketches, shingles)
@@ -141,7 +144,11 @@ def _describe(texts: list[bytes], size: int, of_stable: bool) -> _Description:
         wide = np.array(kept[-1] if of_stable else hashes, np.uint64)
         mixed = ((wide[:-2] * MIXER + wide[1:-1]) * MIXER + wide[2:]) * MIXER
         distinct = np.unique(((mixed ^ (mixed >> np.uint64(32))) * MIXER) >> np.uint64(32))
-        counts[row], shingles[row], sketches[row, : len(distinct)] = len(words), len(distinct), distinct[:size]
+        counts[row], shingles[row], sketches[row, : len(distinct)] = (
+            len(words),
+            len(distinct),
+            distinct[:size],
+        )
     return _Description(counts, kept, sketches, shingles)
 
 
@@ -166,7 +173,9 @@ def _are_stable(text: str, classes: str, words: list[re.Match[str]], hashes: lis
     # A word between two numbers is most often a month, in whatever language.
     is_volatile[1:-1] |= is_figure[:-2] & is_figure[2:]
     numbers: list[list[int]] = []  # each is some words, as is 1,299.00
-    parts = [at for at in np.flatnonzero(is_figure).tolist() if len(words[at][0]) <= kernels.NUMBER_CHARACTERS]
+    parts = [
+        at for at in np.flatnonzero(is_figure).tolist() if len(words[at][0]) <= kernels.NUMBER_CHARACTERS
+    ]
     for at in parts:
         if not numbers or text[words[numbers[-1][-1]].end() : words[at].start()] not in (".", ","):
             numbers.append([])

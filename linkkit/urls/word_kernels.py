@@ -1,6 +1,6 @@
 """The loops behind `sketches`, which has their plain twin and says what they compute. Texts are in UTF-8."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,14 +16,14 @@ MANY_FIGURES = 32
 BASE = 0x9E3779B1
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 SLOTS_PER_WORD = 4
-_SPACE, _ONE, _HAS_DIGIT = ord(" "), np.uint64(1), 1 << 32
+_SPACE, _NONE, _ONE, _HAS_DIGIT = ord(" "), np.int64(0), np.uint64(1), 1 << 32
 
 
 class Tables(NamedTuple):
     classes: Array
     """By code point."""
     hashes: Array
-    """A perfect hash table of the words that have `roles`, by the high bits of their products with `factor`."""
+    """A perfect hash table of the words that have `roles`. A slot is the top of a product with `factor`."""
     roles: Array
     factor: int
 
@@ -40,7 +40,13 @@ class Words(NamedTuple):
 
 @kernel
 def describe_texts(
-    data: Array, bounds: Ints, of_stable: bool, tables: Tables, words: Words, seen: Ints, found: tuple[Array, ...]
+    data: Array,
+    bounds: Ints,
+    of_stable: bool,
+    tables: Tables,
+    words: Words,
+    seen: Ints,
+    found: tuple[Array, ...],
 ) -> None:
     """Two line breaks must be before and after each text. `bounds` has the start of each, and of a next."""
     word_counts, stable, stable_ends, sketches, shingles = found
@@ -53,9 +59,10 @@ def describe_texts(
 
 
 @kernel
-def _character(data: Array, at: int) -> tuple[int, int]:
+def _character(data: Array, at: int) -> tuple[Any, int]:
     """Its code point, and its size in bytes."""
-    code, size = np.int64(data[np.uint64(at)]), 1
+    code: Any = np.int64(data[np.uint64(at)])
+    size = 1
     if code >= 0x80:
         size = 2 + (code >= 0xE0) + (code >= 0xF0)
         code &= 0x7F >> size
@@ -67,23 +74,23 @@ def _character(data: Array, at: int) -> tuple[int, int]:
 @kernel
 def _find_words(data: Array, at: int, stop: int, classes: Array, words: Words) -> int:
     """It masks where it could branch, since a processor cannot foresee the end of a word."""
-    count, total, power, size = np.uint64(0), 0, 1, 0
+    count, total, power, size = np.uint64(0), _NONE, _NONE + 1, _NONE
     while at < stop:
-        code, width = np.int64(data[np.uint64(at)]), 1
+        code, width = data[np.uint64(at)] + 0, 1
         kind = classes[np.uint64(code)]
         words.hashes[count], words.ends[count], words.sizes[count] = total, at, size
         if code >= 0x80:
             code, width = _character(data, at)
             kind = classes[np.uint64(min(code, 0xFFFF))]
             if kind == OPENER and size:
-                count, total, power, size = count + _ONE, 0, 1, 0
+                count, total, power, size = count + _ONE, _NONE, _NONE + 1, _NONE
         in_word = -np.int64(kind >= LETTER)
         count += np.uint64(size & ~in_word != 0)
         total = np.int64(np.uint32(total) + np.uint32(code) * np.uint32(power)) & in_word
         power = np.int64(np.uint32(np.uint32(power) * np.uint32(BASE))) & in_word | ~in_word & 1
         size = size + 1 + _HAS_DIGIT * (kind == DIGIT) & in_word
         at += width
-    return np.int64(count)
+    return int(np.int64(count))
 
 
 @kernel
@@ -119,7 +126,7 @@ def _number(data: Array, classes: Array, words: Words, first: int) -> tuple[int,
         if data[words.ends[last]] != ord(".") and data[words.ends[last]] != ord(","):
             break
         last += 1
-    start, end = _back(data, words.ends[first], words.sizes[first] % _HAS_DIGIT), np.int64(words.ends[last])
+    start, end = _back(data, words.ends[first], words.sizes[first] % _HAS_DIGIT), words.ends[last]
     earlier = words.roles[first - 1] if first else 0
     is_amount = bool(earlier & LABEL or words.roles[last + 1] & UNIT)
     is_amount |= last > first and data[start] == ord("v")
@@ -145,7 +152,7 @@ def _figure_starts_at(data: Array, words: Words, word: int, place: int) -> bool:
 
 @kernel
 def _back(data: Array, end: int, characters: int) -> int:
-    at = np.int64(end)
+    at = end
     while characters:
         at -= 1
         characters -= data[at] & 0xC0 != 0x80

@@ -10,6 +10,7 @@ from itertools import chain, islice
 from linkkit._runtime import resources, tuning
 from linkkit.errors import InputError, needs_extra
 from linkkit.options import ReadOptions
+from linkkit.readers.collector import RowBuilder
 from linkkit.readers.formats import Contents
 from linkkit.readers.io import processes
 from linkkit.readers.io.streams import ByteStream, decompressed, random_access
@@ -17,8 +18,11 @@ from linkkit.readers.rows import Piece, Rows
 from linkkit.readers.warc import wat
 from linkkit.readers.warc.batches import WarcBatch, batches, pairing_keys
 from linkkit.readers.warc.fetches import ResponseRows
+from linkkit.readers.warc.hrefs import is_web
 from linkkit.readers.warc.page import Response
 from linkkit.readers.warc.records import WarcRecord, records
+from linkkit.readers.warc.stages import Fetch, with_pages
+from linkkit.readers.warc.statements import header_facts
 from linkkit.readers.warc.vocabulary import SECONDS_SAVED_PER_BYTE
 
 # Fewer batches than this are parsed before another process could start.
@@ -45,18 +49,26 @@ def parse_batch(batch: WarcBatch, anchors: bool, sparse: bool = False) -> Rows:
     """With `sparse`, the facts of fetches are in `Rows.facts`, which is quicker."""
     tuning.foresee(batch.size * SECONDS_SAVED_PER_BYTE)
     rows = ResponseRows(anchors)
+    for fetch in with_pages(_fetches(batch, rows.builder)):
+        rows.add(fetch)
+    finished = rows.finish(batch.count)
+    return finished if sparse else finished.dense()
+
+
+def _fetches(batch: WarcBatch, rows: RowBuilder) -> Iterator[Fetch]:
     for line, record in batch.fetches:
         # The answer to a HEAD or a POST does not say what a browser would find at the URL.
         if batch.other_requests and pairing_keys(record) & batch.other_requests:
-            rows.builder.skipped += 1
+            rows.skipped += 1
             continue
         try:
-            if response := _reader(record.kind)(record):
-                rows.add(line, response, record)
+            if (response := _reader(record.kind)(record)) and is_web(response.url):
+                facts = header_facts(response) | {"warc": record.file, "offset": record.offset}
+                yield Fetch(line, response, facts, len(record.block))
+            elif response:
+                rows.skipped += 1
         except ValueError as error:
-            rows.builder.reject(line, str(error), record.url)
-    finished = rows.finish(batch.count)
-    return finished if sparse else finished.dense()
+            rows.reject(line, str(error), record.url)
 
 
 def _pieces(

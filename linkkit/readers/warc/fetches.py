@@ -2,23 +2,23 @@
 
 import re
 from contextlib import suppress
-from typing import NamedTuple
 
+import numpy as np
 import xxhash
 
 from linkkit.crawl.answers import NO_ANSWER, NOT_MODIFIED, Answer, means
 from linkkit.graph import Event
 from linkkit.readers import sitemaps
-from linkkit.readers.collector import RowBuilder
+from linkkit.readers.collector import RowBuilder, unpacked
 from linkkit.readers.fields.values import is_nofollow
 from linkkit.readers.rows import Rows
 from linkkit.readers.warc import notices
 from linkkit.readers.warc.announcements import add_entries, announced_by
 from linkkit.readers.warc.directives import forbids_following
-from linkkit.readers.warc.hrefs import absolute, is_web
+from linkkit.readers.warc.hrefs import absolute
 from linkkit.readers.warc.page import Body, Page, Response
-from linkkit.readers.warc.records import WarcRecord
-from linkkit.readers.warc.statements import Facts, audit_facts, header_facts, indexing_facts, refresh
+from linkkit.readers.warc.stages import Fetch
+from linkkit.readers.warc.statements import Facts, audit_facts, indexing_facts, refresh
 from linkkit.urls import robots, sketches
 from linkkit.urls.assets import has_asset_ending
 
@@ -31,64 +31,35 @@ _MAX_GROWTH = 64
 _HARMLESS_SITEMAP_BYTES = 6 << 20
 # The part of a robots.txt that could not be read may forbid anything, so it counts as no answer.
 _UNREAD_ROBOTS: Facts = {"status": NO_ANSWER}
-# Each stage of the work runs on this much at once, which keeps that stage's code in the processor's cache.
-_HTML_AT_ONCE, _TEXT_AT_ONCE = 4 << 20, 1 << 20
+_TEXT_AT_ONCE = 1 << 20
 _ROBOTS_URL = re.compile(rf"[^/]*//[^/?]*{re.escape(robots.ROBOTS_PATH)}\Z")
 _SITEMAP_URL = re.compile(r"sitemap[^/]{0,200}\.(?:xml|txt)(?:\.gz)?\Z", re.IGNORECASE)
 _ASSET_TYPES = ("image/", "audio/", "video/", "font/", "text/css", "text/javascript")
 
 
-class _Parsed(NamedTuple):
-    line: int
-    response: Response
-    page: Page | ValueError | None
-    facts: Facts
-    stored_size: int
-
-
 class ResponseRows:
-    """Turns responses into rows, in three stages: it parses pages, makes rows, and sketches texts."""
-
     def __init__(self, anchors: bool) -> None:
         self.builder = RowBuilder(anchors, places=True)
         self._anchors = anchors
-        self._parsed: list[_Parsed] = []
-        self._unsketched: list[tuple[Facts, str | None, str]] = []
-        self._parsed_bytes = self._characters = self._link_bytes = 0
+        self._unsketched: list[tuple[Facts, bytes | None, bytes]] = []
+        self._text_bytes = self._link_bytes = 0
 
-    def add(self, line: int, response: Response, record: WarcRecord) -> None:
-        """Raises ValueError for a response that has no date."""
-        if not is_web(response.url):
-            self.builder.skipped += 1
-            return
-        facts = header_facts(response) | {"warc": record.file, "offset": record.offset}
-        self._parsed.append(_Parsed(line, response, page := _page_of(response), facts, len(record.block)))
-        if isinstance(page, Page):
-            self._parsed_bytes += len(page.html) + len(page.places)
-        if self._parsed_bytes >= _HTML_AT_ONCE:
-            self._add_parsed()
+    def add(self, fetch: Fetch) -> None:
+        line, url = fetch.line, fetch.response.url
+        try:
+            self._add(line, fetch.response, fetch.page, fetch.facts, fetch.stored_size)
+        except ValueError as error:
+            self.builder.reject(line, str(error), url)
+            # It is still a try, or it would be asked for again every night.
+            failure = _UNREAD_ROBOTS if _ROBOTS_URL.match(url) else {"event": Event.ATTEMPT}
+            self.builder.add(line, url, is_page=False, implied=True, **fetch.facts | failure)
 
     def finish(self, line_count: int) -> Rows:
-        self._add_parsed()
         self._sketch()
         self.builder.rejects.sort()
         return self.builder.finish_sparse(line_count)
 
-    def _add_parsed(self) -> None:
-        for parsed in self._parsed:
-            try:
-                self._add(*parsed)
-            except ValueError as error:
-                line, url = parsed.line, parsed.response.url
-                self.builder.reject(line, str(error), url)
-                # It is still a try, or it would be asked for again every night.
-                failure = _UNREAD_ROBOTS if _ROBOTS_URL.match(url) else {"event": Event.ATTEMPT}
-                self.builder.add(line, url, is_page=False, implied=True, **parsed.facts | failure)
-        self._parsed, self._parsed_bytes = [], 0
-
-    def _add(
-        self, line: int, response: Response, parsed: Page | ValueError | None, facts: Facts, stored_size: int
-    ) -> None:
+    def _add(self, line: int, response: Response, parsed: object, facts: Facts, stored_size: int) -> None:
         status, url = response.status, response.url
         is_success = status is None or status // 100 == 2
         page = parsed if isinstance(parsed, Page) else None
@@ -161,7 +132,7 @@ class ResponseRows:
                 facts["stable_digest"] = xxhash.xxh3_64_intdigest(content)
                 if facts["media_type"] == "text/plain":
                     text = content[: sketches.MAX_CHARACTERS].decode(errors="replace")
-                    self._sketch_later(facts, None, " ".join(text.split()))
+                    self._sketch_later(facts, None, " ".join(text.split()).encode())
 
     def _add_page(self, line: int, response: Response, page: Page, facts: Facts, stored_size: int) -> None:
         url, count = response.url, len(page.hrefs) + len(page.resources or ()) + len(page.relations)
@@ -176,14 +147,16 @@ class ResponseRows:
             return
         if destination:
             page.hrefs.append(destination)
-            page.rels.append("")
-            page.anchors, page.places = page.anchors + b"\0", page.places + b"\0"
+            page.rels, page.anchors, page.places = (
+                each + b"\0" for each in (page.rels, page.anchors, page.places)
+            )
         is_dead_end = forbids_following([*response.headers.get("x-robots-tag", ()), *page.directives])
         if is_dead_end:
             nofollow = [True] * len(page.hrefs)
         else:
-            marked = {rel for rel in set(page.rels) if rel and is_nofollow(rel)}
-            nofollow = [rel in marked for rel in page.rels] if marked else []
+            rels = unpacked(page.rels) if len(page.rels) > len(page.hrefs) else []
+            marked = {rel for rel in set(rels) if rel and is_nofollow(rel)}
+            nofollow = [rel in marked for rel in rels] if marked else []
         targets = absolute(page.hrefs, url, page.base)
         facts |= indexing_facts(response, page) | ({} if page.is_whole else {"event": Event.PARTIAL})
         facts["soft_404"] = notices.is_soft_404(url, page)
@@ -206,33 +179,22 @@ class ResponseRows:
                 )
             self._link_bytes += link_bytes
 
-    def _sketch_later(self, facts: Facts, text: str | None, prose: str) -> None:
+    def _sketch_later(self, facts: Facts, text: bytes | None, prose: bytes) -> None:
         self._unsketched.append((facts, text, prose))
-        self._characters += len(text or prose)
-        if self._characters >= _TEXT_AT_ONCE:
+        self._text_bytes += len(text or prose)
+        if self._text_bytes >= _TEXT_AT_ONCE:
             self._sketch()
 
     def _sketch(self) -> None:
-        if self._unsketched:
-            pages, texts, prose = zip(*self._unsketched, strict=True)
-            described = sketches.describe_spaced([(text or "").encode() for text in texts])
-            for facts, text, digest, stable, sketch, count in zip(pages, texts, *described, strict=True):
-                if text is not None:
-                    facts.update(digest=int(digest), stable_digest=int(stable))
-                    facts.update(sketch=sketch.tobytes(), shingles=int(count))
-            for facts, digest, sketch, count in zip(pages, *sketches.describe_prose([p.encode() for p in prose]), strict=True):
-                facts.update(
-                    prose_digest=int(digest), prose_sketch=sketch.tobytes(), prose_shingles=int(count)
-                )
-        self._unsketched, self._characters = [], 0
-
-
-def _page_of(response: Response) -> Page | ValueError | None:
-    """Any HTML is read, since a challenge may come with any status. An error matters only after a success."""
-    try:
-        return response.page() if response.is_html and response.repeats is None else None
-    except ValueError as error:
-        return ValueError(str(error))  # without the traceback, which holds the page
+        texts = [(facts, text) for facts, text, _ in self._unsketched if text is not None]
+        prose = [(facts, prose) for facts, _, prose in self._unsketched]
+        for describe, pages in ((sketches.describe_spaced, texts), (sketches.describe_prose, prose)):
+            columns = describe([text for _, text in pages])._asdict() if pages else {}
+            for name, column in columns.items():
+                values = column.tolist() if column.ndim == 1 else map(np.ndarray.tobytes, column)
+                for (facts, _), value in zip(pages, values, strict=True):
+                    facts[name] = value
+        self._unsketched, self._text_bytes = [], 0
 
 
 def _refusal(response: Response) -> int:

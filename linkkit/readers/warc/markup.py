@@ -3,17 +3,17 @@
 import html
 import re
 from contextlib import nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 from webencodings import UTF8, Encoding
 
-from linkkit.readers.collector import MAX_LINKS, TOO_MANY_LINKS
+from linkkit.readers.collector import MAX_LINKS, TOO_MANY_LINKS, unpacked
 from linkkit.readers.io import processes
 from linkkit.readers.warc import charsets
 from linkkit.readers.warc.headers import Relation, relation
-from linkkit.readers.warc.page import Page
+from linkkit.readers.warc.page import Body, Page, Stage
 from linkkit.readers.warc.scanning import scan
 from linkkit.readers.warc.vocabulary import Scan
 
@@ -41,30 +41,37 @@ class _Statement(NamedTuple):
     relation: Relation | None = None
 
 
-def parse_page(body: bytes, content_type: str) -> Page:
-    """Raises ValueError for a page that is past a limit. Call it through `processes`, which enforces them."""
-    seconds = min(_SECONDS + _SECONDS_PER_BYTE * len(body), _MAX_SECONDS)
-    memory = min(_MEMORY + _MEMORY_PER_BYTE * len(body), _MAX_MEMORY)
+def parse_page(body: Body, content_type: str) -> Stage:
+    """Run its stages through `processes`, which enforces the limits on parsing."""
+    stated = charsets.stated_encoding(body.content, content_type)
+    return Stage(len(body.content), partial(_scanned, body, stated, "xhtml" in content_type.lower()))
+
+
+def _scanned(body: Body, stated: Encoding | None, is_xml: bool) -> Stage:
+    size = len(body.content)
+    seconds = min(_SECONDS + _SECONDS_PER_BYTE * size, _MAX_SECONDS)
+    memory = min(_MEMORY + _MEMORY_PER_BYTE * size, _MAX_MEMORY)
     try:
-        with processes.bounded(seconds, memory) if len(body) > _HARMLESS_BYTES else nullcontext():
-            tree, encoding = _parsed(body, content_type)
+        with processes.bounded(seconds, memory) if size > _HARMLESS_BYTES else nullcontext():
+            tree, encoding = _parsed(body.content, stated, is_xml)
     except (processes.OverrunError, SelectolaxError):
         raise ValueError(
             f"parsing the page takes more than {seconds:.1f} s or {memory >> 20} MB; "
             "its tags are too many or too deeply nested"
         ) from None
-    return _read(scan(tree, len(body)), encoding, body)
+    found = scan(tree, size)
+    return Stage(size + sum(map(len, found)), partial(_read, found, encoding, body))
 
 
-def _parsed(body: bytes, content_type: str) -> tuple[LexborHTMLParser, Encoding]:
+def _parsed(body: bytes, stated: Encoding | None, is_xml: bool) -> tuple[LexborHTMLParser, Encoding]:
     def tree_in(encoding: Encoding) -> LexborHTMLParser:
         markup = _SWELLING_ENTITY.sub(_unescaped, charsets.as_utf8(body, encoding))
-        if "xhtml" in content_type.lower():  # in XML, `<script/>` is closed; in HTML it takes in the page
+        if is_xml:  # in XML, `<script/>` is closed; in HTML it takes in the page
             markup = _EMPTY_ELEMENT.sub(rb"<\1\2></\1>", markup)
         return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
 
-    if encoding := charsets.stated_encoding(body, content_type):
-        return tree_in(encoding), encoding
+    if stated:
+        return tree_in(stated), stated
     # Like a browser, start again if a meta tag names another encoding.
     tree = tree_in(UTF8)
     encoding = charsets.declared_encoding(body, [_charset_label(meta) for meta in tree.tags("meta")])
@@ -82,15 +89,19 @@ def _charset_label(meta: LexborNode) -> str:
     return attributes.get("charset") or ""
 
 
-def _read(found: Scan, encoding: Encoding, body: bytes) -> Page:
-    if len(found.hrefs) > MAX_LINKS:
+def _read(found: Scan, encoding: Encoding, body: Body) -> Page:
+    if found.rels.count(0) > MAX_LINKS:
         raise ValueError(TOO_MANY_LINKS)
-    hrefs = charsets.with_queries_encoded(found.hrefs, encoding)
-    page = Page(hrefs, found.rels, found.anchors, found.places, ids=found.ids, html=body)
-    if len(found.text) <= _MAX_TEXT_CHARACTERS:
-        page.headings, page.text, page.prose = (found.title, found.heading), found.text, found.prose
+    hrefs = charsets.with_queries_encoded(unpacked(found.hrefs), encoding)
+    page = Page(hrefs, found.rels, found.anchors, found.places, ids=found.ids)
+    page.html, page.is_whole = body
+    if len(text := found.text.decode(errors="replace")) <= _MAX_TEXT_CHARACTERS:
+        page.headings = found.title.decode(errors="replace"), found.heading.decode(errors="replace")
+        page.text, page.prose = found.text, found.prose
+        if "\ufffd" in text:
+            page.text, page.prose = text.encode(), found.prose.decode(errors="replace").encode()
     resources: list[str] = []
-    for element in found.elements:
+    for element in found.elements.split(b"\0\0")[:-1]:
         # The pages of a site share most of these elements.
         interpret = _statement if len(element) < _CACHED_CHARACTERS else _statement.__wrapped__
         kind, value, embedded, related = interpret(element)
@@ -112,8 +123,8 @@ def _read(found: Scan, encoding: Encoding, body: bytes) -> Page:
 
 
 @lru_cache(1 << 12)
-def _statement(element: str) -> _Statement:
-    tag, *fields = element.split("\0")
+def _statement(element: bytes) -> _Statement:
+    tag, *fields = element.decode(errors="replace").split("\0")
     attributes = dict(field.split("=", 1) for field in fields)
     href, content = attributes.get("href"), attributes.get("content", "")
     if tag == "base" and href is not None:

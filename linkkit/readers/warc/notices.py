@@ -32,10 +32,10 @@ def is_challenge(response: Response, page: Page | None) -> bool:
     # A challenge stands in for any URL, so it cannot link to a folder above.
     if any(href.startswith("../") for href in page.hrefs):
         return False
-    if (length := len(page.text.encode())) > _FEW_PARAGRAPHS * 2:
+    if (length := len(page.text)) > _FEW_PARAGRAPHS * 2:
         return False
     # A page about challenges shows the marks in its text.
-    if any(mark.decode() not in page.text for mark in _marks_in(page.html, "marks")):
+    if any(mark not in page.text for mark in _marks_in(page.html, "marks")):
         return True
     if not (page.text or page.hrefs):
         return bool(_marks_in(page.html, "sensors"))
@@ -47,7 +47,7 @@ def is_challenge(response: Response, page: Page | None) -> bool:
 
 
 def _reads_as_challenge(response: Response, page: Page, length: int) -> bool:
-    text = (page.text or "").lower()
+    text = (page.text or b"").decode().lower()
     said = _unquoted(text)
     demands = sum(
         bool(_challenge("demands", name).search(said)) for name in _phrases()["challenge"]["demands"]
@@ -67,7 +67,7 @@ def _reads_as_challenge(response: Response, page: Page, length: int) -> bool:
 
 def is_outage(page: Page) -> bool:
     """Whether a page says that its site is out of order."""
-    if page.text is None or len(page.hrefs) > _GENERIC_LINKS or len(page.text.encode()) > _ONE_PARAGRAPH:
+    if page.text is None or len(page.hrefs) > _GENERIC_LINKS or len(page.text) > _ONE_PARAGRAPH:
         return False
     return any(_pattern("outage", "headings").fullmatch(_words_of(part)) for part in _heading_parts(page))
 
@@ -75,7 +75,7 @@ def is_outage(page: Page) -> bool:
 def is_soft_404(url: str, page: Page) -> bool:
     if page.text is None or len(page.prose) > _FEW_PARAGRAPHS:
         return False
-    length = len(page.prose.encode())
+    length = len(page.prose)
     if not (notices := set(filter(None, map(_notice_in, _heading_parts(page))))):
         return length <= _ONE_PARAGRAPH // 2 and _says_not_found(page.prose)
     # A page about the error has such a heading too, and so has the 404th of a series. Their URLs show it.
@@ -99,8 +99,8 @@ def _notice_in(heading: str) -> str:
     return words if _heading_pattern().fullmatch(words) else ""
 
 
-def _says_not_found(prose: str) -> bool:
-    stated = _pattern("not_found", "conditions").sub("", _unquoted(prose.lower()))
+def _says_not_found(prose: bytes) -> bool:
+    stated = _pattern("not_found", "conditions").sub("", _unquoted(prose.decode().lower()))
     return bool(_pattern("not_found", "sentences").search(stated))
 
 

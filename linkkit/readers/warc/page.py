@@ -17,27 +17,35 @@ class Page:
     """What a page's HTML says. Its URLs are as written. A WAT file cannot tell what is None by default."""
 
     hrefs: list[str] = field(default_factory=list)
-    rels: list[str] = field(default_factory=list)
+    rels: bytes = b""
     anchors: bytes = b""
     places: bytes = b""
-    """Both are `packed`, which saves making a Python string for each link."""
+    """These three and `ids` are `packed`, which saves making a Python string for each entry."""
     base: str | None = None
     directives: list[str] = field(default_factory=list)
     relations: list[Relation] = field(default_factory=list)
     refreshes: list[str] = field(default_factory=list)
     resources: list[str] | None = None
-    ids: list[str] | None = None
+    ids: bytes | None = None
     headings: Sequence[str] = ()
     """The title, and the first `h1`."""
-    text: str | None = None
-    prose: str = ""
+    text: bytes | None = None
+    """In valid UTF-8, as is `prose`."""
+    prose: bytes = b""
     """The body's text without its links, form controls and navigation. Headers stay, as they hold titles."""
     html: bytes = b""
     is_whole: bool = True
 
 
-@dataclass(frozen=True)
-class Response:
+class Stage(NamedTuple):
+    """The next step in reading a page, which may raise ValueError."""
+
+    size: int
+    """The bytes that it holds until then."""
+    run: Callable[[], "Page | Stage"]
+
+
+class Response(NamedTuple):
     """The body is read only on demand, which may raise ValueError."""
 
     url: str
@@ -45,7 +53,7 @@ class Response:
     status: int | None
     headers: Headers
     is_html: bool
-    page: Callable[[], Page]
+    page: Callable[[], Page | Stage]
     body: Callable[[], Body] | None = None
     """None in a WAT file, which keeps no bodies."""
     opening: Callable[[], bytes] = bytes

@@ -11,7 +11,7 @@ from linkkit.readers.fields.redaction import shown
 from linkkit.readers.warc.headers import Headers, is_html
 from linkkit.readers.warc.hrefs import is_web
 from linkkit.readers.warc.markup import parse_page
-from linkkit.readers.warc.page import Body, Page, Response
+from linkkit.readers.warc.page import Body, Response
 from linkkit.readers.warc.records import MAX_HEADER_BYTES, MAX_RECORD_BYTES, WarcRecord, bare_uri, header_text
 
 _TOO_LARGE = f"the page is larger than {MAX_RECORD_BYTES >> 20} MB"
@@ -66,12 +66,6 @@ def response_of(record: WarcRecord) -> Response:
             return _decoded(record.block[start : start + _STEP_BYTES], headers, _STEP_BYTES).content
         return b""
 
-    def page() -> Page:
-        content, is_whole = body()
-        found = parse_page(content, content_type)
-        found.is_whole = is_whole
-        return found
-
     is_typed = content_type.lower() not in _UNKNOWN_TYPES
     return Response(
         url,
@@ -79,7 +73,7 @@ def response_of(record: WarcRecord) -> Response:
         status,
         headers,
         is_html(content_type) if is_typed else bool(_OPENS_AS_HTML.match(opening())),
-        page,
+        lambda: parse_page(body(), content_type),
         body,
         opening,
         repeats=bare_uri(record.header("warc-refers-to-target-uri")) if record.kind == "revisit" else None,

@@ -97,23 +97,8 @@ def scan(tree: selectolax.lexbor.LexborHTMLParser, size: int) -> Scan:
         if max(ends) > _MAX_ROW_BYTES:
             raise ValueError(f"the page's text or links take more than {_MAX_ROW_BYTES >> 20} MB")
         room, depth = max(room, 2 * max(ends)), depth if is_done else 16 * depth
-    data = rows.data.data.cast("B")
-    hrefs, rels, anchors, places, ids, elements, *texts = (
-        data[row * room : row * room + end] for row, end in enumerate(ends)
-    )
-    return Scan(
-        _decoded(hrefs).split("\0")[:-1],
-        _decoded(rels).split("\0")[:-1],
-        bytes(anchors),
-        bytes(places),
-        _decoded(ids).split("\0")[:-1],
-        _decoded(elements).split("\0\0")[:-1],
-        *(_decoded(text[:-1]) for text in texts),  # each ends with a space
-    )
-
-
-def _decoded(data: memoryview) -> str:
-    return str(data, "utf-8", "replace")
+    ends[_TITLE_TEXT:] = [max(end - 1, 0) for end in ends[_TITLE_TEXT:]]  # each text ends with a space
+    return Scan._make([rows.data[row, :end].tobytes() for row, end in enumerate(ends)])
 
 
 @cache

@@ -75,7 +75,7 @@ def scan(tree: LexborHTMLParser, size: int) -> Scan:
         # A browser that runs scripts ignores the meta tags that are for those that do not.
         if tag in known.STATING_TAGS and not (tag == "meta" and outer.in_noscript):
             stated = (f"{name}={attributes[name]}" for name in known.STATING_ATTRIBUTES if name in attributes)
-            elements.append("\0".join([tag, *stated]))
+            elements += [tag, *stated, ""]
         headings = outer.headings
         if tag in ("title", "h1") and tag not in texts:
             texts[tag], headings = [], (*headings, tag)
@@ -84,13 +84,13 @@ def scan(tree: LexborHTMLParser, size: int) -> Scan:
             inner = _Context(path, landmark, link, headings, is_prose, outer.in_noscript or tag == "noscript")
             pending += [(child, inner) for child in node.iter(include_text=True)][::-1]
     return Scan(
-        [link.href for link in links],
-        [link.rel for link in links],
+        packed(link.href for link in links),
+        packed(link.rel for link in links),
         packed(link.anchor() for link in links),
         packed(link.place for link in links),
-        ids,
-        elements,
-        *(_spaced(" ".join(texts.get(name, ()))) for name in ("title", "h1", "text", "prose")),
+        packed(ids),
+        packed(elements),
+        *(_spaced(" ".join(texts.get(name, ()))).encode() for name in ("title", "h1", "text", "prose")),
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from linkkit.readers.collector import unpacked
 from linkkit.readers.fields.times import parse_time
 from linkkit.readers.warc.directives import forbids_indexing
 from linkkit.readers.warc.headers import link_relations, media_type, retry_time
@@ -60,7 +61,8 @@ def refresh(response: Response, page: Page) -> tuple[str | None, bool]:
 def audit_facts(url: str, page: Page, targets: list[str], anchors: bool) -> Facts:
     lists = {"resources": page.resources and web_urls(page.resources, url, page.base)}
     if anchors:
-        lists |= {"fragments": _fragments(page.hrefs, targets), "ids": page.ids if page.is_whole else None}
+        lists["fragments"] = _fragments(page.hrefs, targets)
+        lists["ids"] = unpacked(page.ids) if page.ids is not None and page.is_whole else None
     return {name: "\n".join(dict.fromkeys(entries)) for name, entries in lists.items() if entries is not None}
 
 

@@ -36,17 +36,20 @@ SECONDS_SAVED_PER_BYTE = 1e-7
 
 
 class Scan(NamedTuple):
-    """The first four have an entry for each link. Texts have single spaces."""
+    """All are in UTF-8, which may be invalid. Texts have single spaces.
 
-    hrefs: list[str]
-    rels: list[str]
+    The first four have an entry for each link. They are `packed`, as are `ids` and `elements`.
+    """
+
+    hrefs: bytes
+    rels: bytes
     anchors: bytes
-    """The link's text or, failing that, its image's `alt` or its own `title`. A NUL ends each."""
+    """The link's text or, failing that, its image's `alt` or its own `title`."""
     places: bytes
-    ids: list[str]
-    elements: list[str]
-    """Each of `STATING_TAGS` with its `STATING_ATTRIBUTES` as `name=value`, joined by NULs."""
-    title: str
-    heading: str
-    text: str
-    prose: str
+    ids: bytes
+    elements: bytes
+    """For each of `STATING_TAGS`: its name, its `STATING_ATTRIBUTES` as `name=value`, and an empty entry."""
+    title: bytes
+    heading: bytes
+    text: bytes
+    prose: bytes

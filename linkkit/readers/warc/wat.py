@@ -55,7 +55,7 @@ def _page(metadata: dict[str, Any]) -> Page:
     metas = _objects(head, "Metas")
     return Page(
         hrefs=[_unescaped(link["url"]) for link in links],
-        rels=[str(link.get("rel", "")) for link in links],
+        rels=packed(_unescaped(link.get("rel")) for link in links),
         anchors=packed(" ".join(_unescaped(link.get("text") or link.get("alt")).split()) for link in links),
         places=bytes(len(links)),
         base=_unescaped(head.get("Base")),

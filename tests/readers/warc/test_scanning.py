@@ -60,11 +60,11 @@ def soup(chance):
 def check(html):
     tree = LexborHTMLParser(html)
     found = scan_kernel.scan(tree, len(html))
-    valid = found._replace(anchors=found.anchors.decode(errors="replace").encode())
+    valid = found._make(part.decode(errors="replace").encode() for part in found)
     assert valid == scanning.scan.__wrapped__(tree, len(html)), html
     # Stored digests are of this text.
     tree.strip_tags(["script", "style", "iframe"])
-    assert found.text == " ".join(tree.root.text(separator=" ").split()), html
+    assert valid.text.decode() == " ".join(tree.root.text(separator=" ").split()), html
 
 
 def test_tag_soup():
@@ -89,11 +89,13 @@ def test_results_that_are_larger_than_the_page(html):
 
 def test_sketches():
     chance = random.Random(2)
-    parts = [*"ab c 12 $ , . May é 東 京 ภา ษ 😀 ٣".split(), " ", " ", " ", "x" * 19]  # noqa: SIM905
+    words = [*"ab 12 1 v v2 1234567 $ € , . May USD version é 東 ภา ษ 😀 ٣".split(), *"    ", "x" * 19]  # noqa: SIM905
     texts = [
-        " ".join("".join(chance.choices(parts, k=size)).split()) for size in (0, 1, 5, 0, 30, 90, 400, 3000)
+        " ".join("".join(chance.choices(parts, k=size)).split()).encode()
+        for parts in (words, [*"1$€.,v  ", "22"])
+        for size in [0, 1, 5, 12, 30, 90, 400] * 40
     ]
-    for describe in (sketches.describe, sketches.describe_prose):
+    for describe in (sketches.describe_spaced, sketches.describe_prose):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(tuning, "kernel_pays", lambda _seconds: False)
             plain = describe(texts)

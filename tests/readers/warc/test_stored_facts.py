@@ -44,7 +44,7 @@ def test_places_and_labels(read):
 
 
 def test_prose_is_the_text_without_links_navigation_and_dates(read):
-    expected = describe_prose([STORY.strip()])
+    expected = describe_prose([STORY.strip().encode()])
     page, text = (
         read(data).rows[0]
         for data in (response(SITE, PAGE), response(SITE, f"{STORY} 3 May", media="text/plain"))
