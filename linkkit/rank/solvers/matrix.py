@@ -11,7 +11,7 @@ from linkkit._runtime.arrays import Floats
 from linkkit.graph import Adjacency
 
 # In links plus ten for each node. Reading a graph of this size from text has loaded kernels already.
-TUNED_SIZE = 4_000_000
+TUNED_SIZE = 1_000_000
 
 
 class Matrix(Protocol):
