@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Bools, Floats, Ints
+from linkkit._runtime.groups import greatest_in_groups
 from linkkit.crawl.answers import Answer, means
 from linkkit.crawl.robots import RobotsFiles
 from linkkit.crawl.urls import UrlTable
@@ -47,23 +48,23 @@ class HostTable:
     @cached_property
     def delays(self) -> Floats:
         """The longest Crawl-delay in any robots.txt of each host, in seconds."""
-        delays, stated = np.zeros(len(self.urls.hosts)), self.robots.delays()
-        if stated.any():
-            np.maximum.at(delays, self.urls.hosts.ids, np.append(stated, 0)[self.robots.of_rows(self.urls)])
-        return delays
+        hosts, stated = self.urls.hosts, self.robots.delays()
+        if not stated.any():
+            return np.zeros(len(hosts))
+        return greatest_in_groups(
+            hosts.ids, np.append(stated, 0)[self.robots.of_rows(self.urls)], len(hosts), 0
+        )
 
     @cached_property
     def paused_until(self) -> Ints:
         """The time that each host's Retry-After named, unless it has served a page since it said that."""
         state, hosts = self.urls.state, self.urls.hosts
-        until, last_served = np.full((2, len(hosts)), NO_TIME)
-        if len(rows := np.flatnonzero(state.retry_at != NO_TIME)):
-            np.maximum.at(last_served, hosts.ids, state.last_fetched)
-            rows = rows[
-                _is_overloaded(state.take(rows)) & (state.last_tried[rows] >= last_served[hosts.ids[rows]])
-            ]
-            np.maximum.at(until, hosts.ids[rows], state.retry_at[rows])
-        return np.asarray(until)
+        last_served = greatest_in_groups(hosts.ids, state.last_fetched, len(hosts), NO_TIME)
+        rows = np.flatnonzero(state.retry_at != NO_TIME)
+        rows = rows[
+            _is_overloaded(state.take(rows)) & (state.last_tried[rows] >= last_served[hosts.ids[rows]])
+        ]
+        return greatest_in_groups(hosts.ids[rows], state.retry_at[rows], len(hosts), NO_TIME)
 
     @cached_property
     def back_off(self) -> BackOff:
@@ -72,8 +73,9 @@ class HostTable:
         if urls.nodes.kind == "name" or not len(failed := failed[_is_overloaded(urls.state.take(failed))]):
             return BackOff(*np.zeros((4, 0), np.int64))
         hosts = urls.nodes.hosts.ids
-        bad_night = np.full(len(urls.hosts), _NO_NIGHT)
-        np.maximum.at(bad_night, hosts[failed], urls.state.take(failed).nights())
+        bad_night = greatest_in_groups(
+            hosts[failed], urls.state.take(failed).nights(), len(urls.hosts), _NO_NIGHT
+        )
 
         rows = np.flatnonzero((bad_night > _NO_NIGHT)[hosts] & urls.state.has(Flag.TRIED)[: len(hosts)])
         failing, places = np.unique(hosts[rows], return_inverse=True)
@@ -84,17 +86,13 @@ class HostTable:
         def count(which: Bools) -> Ints:
             return np.bincount(places[which], minlength=len(failing))
 
-        failures, answers, since = (
-            count(has_failed & that_night),
-            count(~has_failed & that_night),
-            count(age < 0),
-        )
+        failures, answers = count(has_failed & that_night), count(~has_failed & that_night)
+        since = count(age < 0)
         asked_to_slow = count(that_night & means(state.status, Answer.SLOW_DOWN)) > 0
         mostly_failed = (failures >= _FAILURES) & (failures >= _FAILED_SHARE * (failures + answers))
         is_silent = (count(has_failed & (age <= MONTH)) >= _FAILURES) | (count(state.has(Flag.ANSWERED)) == 0)
-        is_slowed = (asked_to_slow | mostly_failed | (is_silent & (answers == 0))) & (
-            since <= _RECOVERY * answers
-        )
+        has_recovered = since > _RECOVERY * answers
+        is_slowed = (asked_to_slow | mostly_failed | (is_silent & (answers == 0))) & ~has_recovered
         allowance = np.maximum(answers + failures // 4 + since // 2, 1)
         return BackOff(*(column[is_slowed] for column in (failing, failures + answers, failures, allowance)))
 

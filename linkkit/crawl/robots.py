@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Floats, Ints, run_starts, spans, to_numpy
+from linkkit._runtime.arrays import Bools, Floats, Ints, places_in, run_starts, spans, to_numpy
 from linkkit.crawl.origins import robots_urls
 from linkkit.crawl.urls import UrlKind, UrlTable, state_of
 from linkkit.crawl.waits import MONTH, Waits, on_date
@@ -41,7 +41,7 @@ class RobotsFiles:
 
     def of_origins(self, origins: pa.Array) -> Ints:
         """Each origin's row, or -1 if its robots.txt was never tried."""
-        return to_numpy(pc.index_in(origins, value_set=self.table["origin"]).fill_null(-1))
+        return places_in(origins, self.table["origin"])
 
     def of_rows(self, urls: UrlTable) -> Ints:
         return np.asarray(self.of_origins(urls.origins.names)[urls.origins.ids])

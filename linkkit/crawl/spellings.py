@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.groups import group_ids, group_sizes
 from linkkit.crawl.origins import group_by_origin, origins_of
 from linkkit.crawl.waits import holds_page
 from linkkit.graph import FetchState, Flag, Graph
@@ -135,18 +136,18 @@ def _merged(graph: Graph) -> TriedUrls:
 
 def _find_twins(graph: Graph) -> Arrays:
     merged, by_origin, origins = _merged(graph), group_by_origin(graph.nodes), _origins_in(graph)
-    origins, origin_ids = origins.unique(), to_numpy(origins.dictionary_encode().indices)
+    origins, origin_ids = origins.unique(), group_ids(origins)
     origin_ids = np.concatenate([origin_ids[by_origin.ids], origin_ids[len(by_origin) :]])
-    sites = to_numpy(without_scheme_and_www(origins).dictionary_encode().indices)
+    sites = group_ids(without_scheme_and_www(origins))
 
     # Rows below the node count are nodes, and the others merged URLs.
-    rows = np.flatnonzero((np.bincount(sites) > 1)[sites][origin_ids])
+    rows = np.flatnonzero((group_sizes(sites) > 1)[origin_ids])
     count = graph.node_count
     own, other = rows[rows < count], rows[rows >= count] - count
     names = pa.concat_arrays([graph.nodes.names.take(own), merged.names.take(other)])
     state = FetchState.concatenate([graph.state.take(own), merged.state.take(other)])
     nodes = np.concatenate([own, merged.nodes[other]])
-    pages = to_numpy(without_scheme_and_www(names).dictionary_encode().indices)
+    pages = group_ids(without_scheme_and_www(names))
 
     is_held, is_merged = holds_page(state), rows >= count
     counted = np.bincount(origin_ids[nodes[is_held | is_merged]], minlength=len(origins))
@@ -163,7 +164,7 @@ def _find_twins(graph: Graph) -> Arrays:
         "misses": state.misses,
         "preference": (counted << 32 | np.bincount(origin_ids))[origin_ids[rows]],
     }
-    has_twin = np.bincount(pages)[pages] > 1
+    has_twin = group_sizes(pages) > 1
     twins = {name: column[has_twin] for name, column in columns.items()}
     return twins | {"sketches": _sketches(graph, twins["nodes"]).ravel()}
 

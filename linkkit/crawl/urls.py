@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, places_in, to_numpy
 from linkkit.crawl.origins import group_by_origin, robots_urls
 from linkkit.graph import NO_TIME, FetchState, Flag, Graph, Groups, Merge, Nodes
 from linkkit.graph.nodes import locate
@@ -159,7 +159,7 @@ class UrlTable:
         if not len(self.others):
             return own
         rest = group(self.others)
-        ids = np.array(pc.index_in(rest.names, value_set=own.names).fill_null(-1))
+        ids = places_in(rest.names, own.names).astype(np.int32)
         is_new = ids < 0
         ids[is_new] = len(own) + np.arange(np.count_nonzero(is_new))
         return Groups(

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, Floats, Ints, to_numpy
+from linkkit._runtime.arrays import Bools, Floats, Ints, places_in, to_numpy
 from linkkit.crawl.origins import origins_of, robots_urls
 from linkkit.fetch import CrawlOptions
 from linkkit.fetch.checks import urls_to_check
@@ -102,8 +102,9 @@ class Outlook:
 
 
 def _values_at(hosts: pa.Array, values: Mapping[str, float], default: float) -> Floats:
-    places = pc.index_in(hosts, pa.array(list(values), hosts.type)).fill_null(-1)
-    return np.array([*values.values(), default], float).take(to_numpy(places))
+    return np.array([*values.values(), default], float).take(
+        places_in(hosts, pa.array(list(values), hosts.type))
+    )
 
 
 @dataclass(frozen=True)

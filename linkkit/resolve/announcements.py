@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Bools, Ints, concatenated_ranges, to_numpy
+from linkkit._runtime.groups import group_ids, packed, places_in_runs
 from linkkit.graph.fetches import NO_PAGE, Fetches
 from linkkit.graph.state import Event, FetchState, Flag
 from linkkit.resolve.history import History
@@ -47,7 +48,7 @@ def with_announcements(
     if not stands.all():
         is_newest = (rows.event == Event.FETCH) & (history.current | history.state.has(Flag.GONE)[rows.page])
         stands |= named.time >= latest(rows, is_newest, count)[named.announcer]
-        sites = _Sites.of(names, named)
+        sites = _Sites.of(names)
         stands &= _without_minor_feeds(named, stands, sites.hosts)
         named, counts = _judged(named, stands, sites, _robots_files(names, rows, history), follow)
 
@@ -69,14 +70,11 @@ class _Sites:
     domains: Ints
 
     @classmethod
-    def of(cls, names: pa.Array, named: Fetches) -> "_Sites":
+    def of(cls, names: pa.Array) -> "_Sites":
         hosts = hosts_of(names, "url")
         # With the private suffixes, one blog on a shared host cannot speak for the next.
         domains = domains_of(hosts.dictionary, private_suffixes=True)
-        ids = to_numpy(hosts.indices)
-        return cls(
-            *(to_numpy(texts.dictionary_encode().indices)[ids] for texts in (hosts.dictionary, domains))
-        )
+        return cls(*(group_ids(texts)[to_numpy(hosts.indices)] for texts in (hosts.dictionary, domains)))
 
 
 def _robots_files(names: pa.Array, rows: Fetches, history: History) -> Bools:
@@ -89,10 +87,10 @@ def _robots_files(names: pa.Array, rows: Fetches, history: History) -> Bools:
 def _without_minor_feeds(named: Fetches, stands: Bools, hosts: Ints) -> Bools:
     places = np.flatnonzero(stands & (named.event == Event.FEED))
     keys, ids, votes = np.unique(
-        _pairs(hosts[named.announcer[places]], named.page[places]), return_inverse=True, return_counts=True
+        packed(hosts[named.announcer[places]], named.page[places]), return_inverse=True, return_counts=True
     )
     order = np.lexsort((-votes, keys >> 32))
-    ranks = np.arange(len(keys)) - np.searchsorted(keys >> 32, keys >> 32)
+    ranks = places_in_runs(keys >> 32)
     keep = np.ones(len(named), bool)
     keep[places] = np.isin(ids, order[ranks < FEEDS_PER_HOST])
     return keep
@@ -113,12 +111,12 @@ def _judged(
     robots = np.flatnonzero(is_robots)
     sources = np.append(announcer[naming], robots)
     ends = follow(np.append(named.page[naming], robots))[-1]
-    spoken_for = np.unique(_pairs(sources, domains[sources]))
+    spoken_for = np.unique(packed(sources, domains[sources]))
     foreign = np.flatnonzero(~is_allowed)
     for _ in range(_NESTED_INDEXES + 2 if len(foreign) else 0):
         is_taken = np.append(is_allowed[naming], np.ones(len(robots), bool))
         spoken_for = np.union1d(spoken_for, _passed_on(spoken_for, sources[is_taken], ends[is_taken]))
-        is_allowed[foreign] = np.isin(_pairs(announcer[foreign], domains[named.page[foreign]]), spoken_for)
+        is_allowed[foreign] = np.isin(packed(announcer[foreign], domains[named.page[foreign]]), spoken_for)
 
     is_sitemap = np.zeros(len(domains) + 1, bool)  # the spare entry takes NO_PAGE
     is_sitemap[follow(named.page[is_allowed & stands & (named.event == Event.SITEMAP)])[-1]] = True
@@ -133,8 +131,4 @@ def _passed_on(spoken_for: Ints, sources: Ints, targets: Ints) -> Ints:
     """Given sorted pairs of a file and a domain, pair each target with each domain of its source."""
     starts, stops = (np.searchsorted(spoken_for >> 32, sources, side) for side in ("left", "right"))
     domains = spoken_for[concatenated_ranges(starts, stops - starts)] & 0xFFFF_FFFF
-    return _pairs(np.repeat(targets, stops - starts), domains)
-
-
-def _pairs(first: Ints, second: Ints) -> Ints:
-    return np.asarray(first.astype(np.int64) << 32 | second)
+    return packed(np.repeat(targets, stops - starts), domains)

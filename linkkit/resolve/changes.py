@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Bools, Ints, run_starts
+from linkkit._runtime.groups import greatest_in_groups
 from linkkit.crawl.answers import is_success
 from linkkit.graph.fetches import Fetches
 from linkkit.graph.state import NO_TIME, Event
@@ -70,8 +71,7 @@ def _compare(rows: Fetches, visits: Visits, whole: Bools, links: LinkReader) -> 
     gained, lost = compare_links(fetch_of, len(fetches), links)
     changed = gained | lost
     for name in (name for name in _DIGESTS if name in rows.arrays):
-        digests = np.zeros(len(fetches), np.uint64)
-        np.maximum.at(digests, fetch_ids, getattr(rows, name)[members])
+        digests = greatest_in_groups(fetch_ids, getattr(rows, name)[members], len(fetches), 0)
         before = np.roll(digests, 1)
         changed = np.where((digests != 0) & (before != 0), digests != before, changed)
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Ints, Spool, run_starts, spans, to_numpy
+from linkkit._runtime.groups import group_ids
 from linkkit.crawl.answers import is_success
 from linkkit.graph.fetches import Fetches
 from linkkit.graph.state import NO_TIME, UNLINKED_MS, Event
@@ -66,7 +67,7 @@ def with_clean_targets(links: LinkReader, urls: pa.Array) -> LinkReader:
             is_target[targets] = True
         pages = np.flatnonzero(is_target)
         clean_ids = np.zeros(len(urls), np.int32)
-        clean_ids[pages] = to_numpy(Spelling().apply(urls.take(pages)).dictionary_encode().indices)
+        clean_ids[pages] = group_ids(Spelling().apply(urls.take(pages)))
         return ((rows, clean_ids[targets]) for rows, targets in links(wanted))
 
     return read_links

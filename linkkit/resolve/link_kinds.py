@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.groups import packed
 from linkkit._runtime.indexing import gather
 from linkkit.graph import FetchState, Flag, Nodes
 from linkkit.graph.fetches import Fetches
@@ -76,7 +77,7 @@ def _link_kinds(
 ) -> pa.Table:
     """A link counts for its target's node, unless that very URL was tried and has an outcome of its own."""
     aliases = np.where(is_tried_alias, np.arange(len(pages)), -1)
-    owners, owner_of = np.unique(node_of.astype(np.int64) << 32 | aliases + 1, return_inverse=True)
+    owners, owner_of = np.unique(packed(node_of, aliases + 1), return_inverse=True)
     targets = np.concatenate([owner_of.astype(np.int32)[to_numpy(part["page"])] for part in parts])
     texts = [with_sorted_dictionary([part[name] for part in parts]) for name in _TEXTS]
     parts.clear()
@@ -111,10 +112,8 @@ def _ranked(values: pa.Array) -> tuple[pa.Array, Ints]:
 
 def _distinct(pages: Ints, places: pa.DictionaryArray, labels: pa.DictionaryArray) -> pa.Table:
     """The distinct rows, in the order of their ids. Packed into one number each, they sort quickly."""
-    pairs = to_numpy(places.indices).astype(np.int64) << 32 | to_numpy(labels.indices)
-    kinds, ranks = _ranked(pa.array(pairs))
-    del pairs
-    keys = pages.astype(np.int64) << 32 | ranks
+    kinds, ranks = _ranked(pa.array(packed(to_numpy(places.indices), to_numpy(labels.indices))))
+    keys = packed(pages, ranks)
     keys.sort()
     kind, page = keys[run_starts(keys)].view("<i4").reshape(-1, 2).T
     label, place = to_numpy(kinds).view("<i4").reshape(-1, 2).T

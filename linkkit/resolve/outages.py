@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.groups import distinct_in_groups, greatest_in_groups, group_ids, group_sizes
 from linkkit.crawl.answers import is_redirect, is_success
 from linkkit.graph.fetches import Fetches
 from linkkit.graph.state import NO_TIME, Flag
-from linkkit.resolve.duplicates.texts import MOST_COPIES, distinct_in
+from linkkit.resolve.duplicates.texts import MOST_COPIES
 from linkkit.resolve.history import History
 from linkkit.resolve.link_history import LinkReader
 from linkkit.urls.names import hosts_of
@@ -33,7 +34,7 @@ def unconfirmed(names: pa.Array, rows: Fetches, history: History, crawled: Bools
         return np.zeros(0, np.int64)
     pages = np.flatnonzero(crawled)
     state, host = history.state.take(pages), _host_ids(names.take(pages))
-    nights = _numbered(state.nights()) << 32 | host
+    nights = group_ids(pa.array(state.nights()), host)
     moved, locations = _to_other_paths(names, rows, missing[rows.page] & history.current, links)
     is_gone, is_moved = state.has(Flag.GONE), np.isin(pages, moved)
     served = is_success(state.status) & ~missing[pages]
@@ -87,19 +88,21 @@ def possible_notices(names: pa.Array, rows: Fetches, history: History, links: Li
         return pages
     state, host = history.state.take(pages), _host_ids(names.take(pages))
     digests, stable = content.digest[texts], content.stable_digest[texts]
-    wordings = _numbered(_numbered(np.where(stable != 0, stable, digests)) << 32 | host)
-    copies = _numbered(_numbered(np.where(digests != 0, digests, stable)) << 32 | host)
+    wordings = group_ids(pa.array(np.where(stable != 0, stable, digests)), host)
+    copies = group_ids(pa.array(np.where(digests != 0, digests, stable)), host)
     # A few pages that differ only in a figure are variants. Many are a notice that prints a time or an id.
-    is_restamped = (distinct_in(wordings, copies) > MOST_COPIES) & content.states("prose_digest")[texts]
+    is_restamped = (distinct_in_groups(wordings, copies) > MOST_COPIES) & content.states("prose_digest")[
+        texts
+    ]
     is_restamped &= state.intervals == state.changes
     groups = np.where(is_restamped, wordings + len(pages), copies)
-    is_shared = np.bincount(groups)[groups] > 1
+    is_shared = group_sizes(groups) > 1
 
     # If a page's last try failed, the night on which it was served is no longer known.
-    nights = _numbered(_numbered(np.where(state.failures > 0, -pages, state.nights())) << 32 | host)
+    nights = group_ids(pa.array(np.where(state.failures > 0, -pages, state.nights())), host)
     # A host's only page is more likely a sample than a crawl's bad night, unless a fetch list had it.
-    is_crawled = (np.bincount(host)[host] > 1) | (state.listed_at != NO_TIME)
-    is_alone = np.bincount(groups, ~is_crawled | (distinct_in(nights, groups) > 1))[groups] == 0
+    is_crawled = (group_sizes(host) > 1) | (state.listed_at != NO_TIME)
+    is_alone = np.bincount(groups, ~is_crawled | (distinct_in_groups(nights, groups) > 1))[groups] == 0
 
     is_suspect = state.have_just_changed() | is_alone & (stable != 0) | is_shared
     is_suspect &= content.prose_shingles[texts] <= _LONGEST_NOTICE
@@ -137,9 +140,8 @@ def serve_nothing_since(names: pa.Array, history: History, urls: Ints, times: In
     state = history.state
     pages = np.flatnonzero(history.is_page & (state.last_tried > times.min()))
     own, hosts = np.split(_host_ids(names.take(np.append(urls, pages))), [len(urls)])
-    asked_at, served_at = np.full((2, len(own) + len(hosts)), NO_TIME)
-    np.maximum.at(asked_at, hosts, state.last_tried[pages])
-    np.maximum.at(served_at, hosts, state.last_fetched[pages])
+    asked_at = greatest_in_groups(hosts, state.last_tried[pages], len(own) + len(hosts), NO_TIME)
+    served_at = greatest_in_groups(hosts, state.last_fetched[pages], len(own) + len(hosts), NO_TIME)
     return np.asarray((asked_at[own] > times) & (served_at[own] < state.take(urls).nights()))
 
 
@@ -151,18 +153,13 @@ def _in_long_runs(host: Ints, times: Ints, missed: Bools, served: Bools) -> Bool
     moments = np.cumsum(run_starts(host[order], times[order]))
     is_break = np.isin(moments, moments[served[order]])
     runs = np.cumsum(run_starts(host[order], is_break))
-    found[order] = ~is_break & (np.bincount(runs)[runs] >= LONG_RUN)
+    found[order] = ~is_break & (group_sizes(runs) >= LONG_RUN)
     return found
-
-
-def _numbered(values: Array) -> Ints:
-    """A number from 0 for each distinct value."""
-    return to_numpy(pa.array(values).dictionary_encode().indices).astype(np.int64)
 
 
 def _host_ids(urls: pa.Array) -> Ints:
     hosts = hosts_of(urls, "url")
-    return to_numpy(hosts.dictionary.dictionary_encode().indices.take(hosts.indices)).astype(np.int64)
+    return np.asarray(group_ids(hosts.dictionary)[to_numpy(hosts.indices)])
 
 
 def _to_other_paths(names: pa.Array, rows: Fetches, among: Bools, links: LinkReader) -> Ints:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools, Ints
+from linkkit._runtime.groups import greatest_in_groups
 from linkkit.crawl.answers import Answer, is_success, means
 from linkkit.graph.fetches import Fetches
 from linkkit.graph.state import DAY_MS, NO_STATUS, NO_TIME, Event
@@ -79,11 +80,9 @@ def last_status(rows: Fetches, which: Bools, page_count: int) -> Ints:
     """For each page, the status of the newest of these rows. At one instant, the best outcome stands."""
     last = are_latest(rows, which, page_count)
     status = rows.status[last].astype(np.int32)
-    ranked = np.zeros(page_count, np.int32)
-    np.maximum.at(
-        ranked, rows.page[last], outcomes(status).astype(np.int32) << _STATUS_BITS | status - NO_STATUS
-    )
-    return (ranked % (1 << _STATUS_BITS) + NO_STATUS).astype(np.int16)
+    ranks = outcomes(status).astype(np.int32) << _STATUS_BITS | status - NO_STATUS
+    best = greatest_in_groups(rows.page[last], ranks, page_count, 0)
+    return np.asarray(best % (1 << _STATUS_BITS) + NO_STATUS, np.int16)
 
 
 def _after(rows: Fetches, which: Bools, page_count: int) -> tuple[Bools, Bools]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Floats, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Floats, Ints, places_in, to_numpy
 from linkkit.errors import InputError
 from linkkit.graph import Graph, Groups, Nodes
 from linkkit.graph.nodes import locate
@@ -54,7 +54,7 @@ class Cap:
 
 def limits_by_name(groups: Groups, names: pa.Array, limits: Ints, default: int = NO_CAP) -> Ints:
     """A limit for each of some hosts or domains: the one given for its name, or else the default."""
-    places = to_numpy(pc.index_in(groups.names, value_set=names.cast(groups.names.type)).fill_null(-1))
+    places = places_in(groups.names, names.cast(groups.names.type))
     return np.asarray(np.append(limits, default).astype(np.int64)[places])
 
 
@@ -98,20 +98,16 @@ def _earned(graph: Graph, options: SelectOptions) -> Floats:
     assert options.cap_by is not None
     if options.cap_by == "clicked-urls":
         assert options.clicks is not None
-        caps = np.floor(
-            _without_rounding_error(
-                options.cap_scale * _clicked_urls(graph.nodes, read_entries(options.clicks, "clicks"))
-            )
-        )
+        clicked = _clicked_urls(graph.nodes, read_entries(options.clicks, "clicks"))
+        caps = np.floor(_without_rounding_error(options.cap_scale * clicked))
     elif options.cap_by == "linking-domains":
         caps = np.floor(_without_rounding_error(options.cap_scale * domain_score(graph, options.cap_by)))
     else:
         assert options.n is not None
         scores = domain_score(graph, options.cap_by)
         shares = scores / scores.sum() if scores.any() else np.full(len(scores), 1 / max(1, len(scores)))
-        caps = np.ceil(
-            _without_rounding_error(options.n * shares)
-        )  # up, so that the caps leave room for the whole budget
+        # Rounded up, so that the caps leave room for the whole budget.
+        caps = np.ceil(_without_rounding_error(options.n * shares))
     return np.maximum(caps, options.cap_floor)
 
 

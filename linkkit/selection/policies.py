@@ -5,6 +5,7 @@ import logging
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Floats, Ints, spans
+from linkkit._runtime.groups import greatest_in_groups
 from linkkit.errors import InputError
 from linkkit.graph import Graph, Nodes
 from linkkit.graph.nodes import locate
@@ -120,9 +121,7 @@ def given_scores(nodes: Nodes, entries: Entries) -> Floats:
 
 
 def _highest(ids: Ints, values: Floats, count: int) -> Floats:
-    highest = np.full(count, -np.inf)
-    np.maximum.at(highest, ids[ids >= 0], values[ids >= 0])
-    return highest
+    return greatest_in_groups(ids[ids >= 0], values[ids >= 0].astype(float), count, -np.inf)
 
 
 def _first_of_each(ids: Ints) -> Ints:

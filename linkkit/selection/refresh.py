@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Floats, Ints, to_numpy
+from linkkit._runtime.arrays import Array, Floats, Ints
+from linkkit._runtime.groups import group_ids, group_sizes
 from linkkit.crawl.waits import DAY, holds_page
 from linkkit.graph import NO_TIME, FetchState, Flag, Graph
 from linkkit.graph.cache import Arrays
@@ -99,12 +100,9 @@ def _patterns(urls: pa.Array) -> Arrays:
     shapes = pc.replace_substring_regex(urls, r"=[^&]*|[0-9]+", "#")
     folders = pc.replace_substring_regex(shapes, r"[^/?]*/?(?:\?.*)?$", "", max_replacements=1)
     # The host is part of the pattern, with any numbers that it has.
-    hosts = to_numpy(hosts_of(urls, "url").indices).astype(np.int64) << 32
-    shape_ids, folder_ids = (
-        np.unique(hosts | to_numpy(texts.dictionary_encode().indices), return_inverse=True)[1]
-        for texts in (shapes, folders)
-    )
-    is_common = np.bincount(shape_ids)[shape_ids] >= _PATTERN_SIZE
+    hosts = hosts_of(urls, "url")
+    shape_ids, folder_ids = group_ids(hosts, shapes), group_ids(hosts, folders)
+    is_common = group_sizes(shape_ids) >= _PATTERN_SIZE
     return {"ids": np.where(is_common, shape_ids, len(urls) + folder_ids)}
 
 

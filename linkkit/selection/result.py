@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Array, Ints
+from linkkit._runtime.groups import places_in_groups
 from linkkit._runtime.tabular import Preview, Tabular
 from linkkit.crawl.urls import UrlTable
 from linkkit.errors import UsageError
@@ -18,7 +19,7 @@ from linkkit.selection.order import Ranking
 from linkkit.selection.refresh import Refetches
 from linkkit.selection.rules import BELOW_CUT, REASONS, SELECTED, Rulings
 from linkkit.selection.turns import Queue, Turn
-from linkkit.selection.walk import over_limit, places_in_groups
+from linkkit.selection.walk import over_limit
 from linkkit.urls.names import hash_names
 from linkkit.writers import Stream
 

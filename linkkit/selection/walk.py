@@ -10,7 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, spooled
+from linkkit._runtime.arrays import Array, Bools, Ints, spans, spooled
+from linkkit._runtime.groups import greatest_in_groups, places_in_groups, places_in_runs
 from linkkit.selection.caps import NO_CAP, Cap
 from linkkit.selection.order import Ranking
 
@@ -76,15 +77,6 @@ def within_cap(ordered: Ints, cap: Cap) -> Bools:
     return np.asarray(places_in_groups(groups) < cap.limits[groups])
 
 
-def places_in_groups(groups: Ints) -> Ints:
-    """For each entry, how many earlier entries are of the same group."""
-    packed = groups.astype(np.int64) << 32 | np.arange(len(groups))
-    packed.sort()
-    places = np.empty(len(groups), np.int64)
-    places[packed.astype(np.int32)] = _places(packed >> 32)
-    return places
-
-
 def _contenders(keys: Array, candidates: Ints, caps: Sequence[Cap], budget: int | None) -> Bools:
     """A superset of the selection, found by sorting plain integers, so that few nodes need a full sort.
 
@@ -101,10 +93,9 @@ def _contenders(keys: Array, candidates: Ints, caps: Sequence[Cap], budget: int 
         member_groups = cap.groups.ids[members]
         packed = np.sort(member_groups.astype(np.uint64) << key_bits | taken)
         groups = (packed >> key_bits).view(np.int64)
-        fits = _places(groups) < cap.limits[groups]
+        fits = places_in_runs(groups) < cap.limits[groups]
         groups, taken = groups[fits], packed[fits] - (packed[fits] >> key_bits << key_bits)
-        worst = np.full(len(cap.groups), -1)
-        np.maximum.at(worst, groups, taken.view(np.int64))
+        worst = greatest_in_groups(groups, taken.view(np.int64), len(cap.groups), -1)
         possible &= behind_best.view(np.int64) <= worst[cap.groups.ids[candidates]]
         # Any page of a host can stand for it when the domains are capped next.
         some_member = np.zeros(len(cap.groups), candidates.dtype)
@@ -113,9 +104,3 @@ def _contenders(keys: Array, candidates: Ints, caps: Sequence[Cap], budget: int 
     if budget is not None and budget < len(taken):
         possible &= behind_best <= np.partition(taken, budget - 1)[budget - 1]
     return possible
-
-
-def _places(groups: Ints) -> Ints:
-    """Each entry's place, from 0, in its run of equal groups."""
-    starts = np.flatnonzero(run_starts(groups))
-    return np.asarray(np.arange(len(groups)) - np.repeat(starts, np.diff(starts, append=len(groups))))

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.groups import greatest_in_groups, group_ids, packed
 from linkkit.crawl.learner.evidence import Evidence
-from linkkit.crawl.learner.grouping import group_ids, least_in_groups
 from linkkit.crawl.learner.outcomes import Judgment, Outcome
 from linkkit.graph import NO_TIME
 
@@ -46,8 +46,8 @@ class Records(NamedTuple):
     def of(cls, evidence: Evidence, outcomes: Array, ids: Ints) -> Self:
         urls, count = evidence.sightings.urls, int(ids.max(initial=-1)) + 1
         rows = np.flatnonzero(urls < len(outcomes))
-        pairs = np.sort(ids[rows].astype(np.int64) << 32 | urls[rows])
-        fetches, groups = pairs[run_starts(pairs)].view("<i4").reshape(-1, 2).T
+        keys = np.sort(packed(ids[rows], urls[rows]))
+        fetches, groups = keys[run_starts(keys)].view("<i4").reshape(-1, 2).T
         totals = np.bincount(groups, minlength=count)
         is_recent = np.cumsum(totals)[groups] - np.arange(len(groups)) <= RECENT
         cells = (groups * len(Outcome) + outcomes[fetches])[is_recent]
@@ -59,7 +59,7 @@ class Records(NamedTuple):
             counts[Outcome.CONTENT],
             counts[Outcome.LEAD :].sum(axis=0),
             counts[Outcome.WASTED],
-            -least_in_groups(groups, -evidence.times[fetches], count, -NO_TIME),
+            greatest_in_groups(groups, evidence.times[fetches], count, NO_TIME),
         ).take(ids)
 
     def take(self, rows: Ints) -> Self:

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.groups import first_rows, group_ids, group_sizes, least_in_groups
 from linkkit.crawl.answers import Answer, means
-from linkkit.crawl.learner.grouping import first_rows, group_ids, group_sizes, least_in_groups
 from linkkit.crawl.learner.patterns import Patterns
 from linkkit.graph import NO_TIME, FetchState, Flag, Graph, Groups, Nodes
 from linkkit.graph.nodes import locate

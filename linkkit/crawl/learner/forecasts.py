@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Ints, to_numpy
+from linkkit._runtime.groups import best_rows, first_rows, greatest_in_groups, group_ids
 from linkkit.crawl.learner.balances import UNLIMITED, Balances, balances
 from linkkit.crawl.learner.evidence import Evidence, pieces_of, unlinked_urls
-from linkkit.crawl.learner.grouping import best_rows, first_rows, group_ids, least_in_groups
 from linkkit.crawl.learner.outcomes import Judgment, Outcome, judge
 from linkkit.crawl.learner.patterns import join
 from linkkit.graph import NO_TIME, Flag, Graph
@@ -166,8 +166,8 @@ def _limits(evidence: Evidence, judgment: Judgment, kinds: pa.Table, domains: In
     limits, last = to_numpy(kinds["balance"]), to_numpy(kinds["last"])
     fetched_on, is_useful = evidence.domains[: len(evidence.fetches)], judgment.outcomes >= Outcome.LEAD
     is_held, probes = limits == 0, 1 + np.bincount(fetched_on) // FETCHES_A_PROBE
-    probed = -least_in_groups(domains[is_held], -last[is_held], len(probes), -NO_TIME)
-    gained = -least_in_groups(fetched_on[is_useful], -evidence.times[is_useful], len(probes), -NO_TIME)
+    probed = greatest_in_groups(domains[is_held], last[is_held], len(probes), NO_TIME)
+    gained = greatest_in_groups(fetched_on[is_useful], evidence.times[is_useful], len(probes), NO_TIME)
     due = probed + np.clip(probed - gained, *PROBE_WAITS_MS)
     columns = [
         pc.if_else(is_held, kinds["site"], kinds["pattern"]),

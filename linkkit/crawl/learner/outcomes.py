@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.groups import best_rows, group_ids, group_sizes, least_in_groups, packed
 from linkkit.crawl.learner.evidence import Evidence
-from linkkit.crawl.learner.grouping import best_rows, group_ids, group_sizes, least_in_groups
 from linkkit.crawl.learner.prose import Prose
 from linkkit.graph import Flag
 
@@ -200,7 +200,7 @@ def _outcomes(
     # Of the pages that linked to a URL before it was fetched, the one with the fewest qualifiers led to it.
     sources, targets = (ends[evidence.links[1] < count] for ends in evidence.links)
     earlier = np.flatnonzero(sources < targets)
-    costs = evidence.patterns.qualifiers[sources[earlier]].astype(np.int64) << 32 | sources[earlier]
+    costs = packed(evidence.patterns.qualifiers[sources[earlier]], sources[earlier])
     leads = least_in_groups(targets[earlier], costs, none + 1, 1 << 62 | none).astype(np.int32)
     # A filter or a sort order only repeats its original, so it is no second way to those pages.
     others = (outcomes[sources] != Outcome.CONTENT) & (sources != leads[targets])

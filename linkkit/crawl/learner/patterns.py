@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, concatenated_ranges, to_numpy
-from linkkit.crawl.learner.grouping import best_rows, first_rows, group_ids, group_sizes
+from linkkit._runtime.groups import best_rows, first_rows, group_ids, group_sizes
 
 MANY_URLS = 5
 """So many URLs do not share a part or a form by chance. Twins of scheme and `www` make four."""

@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Floats, Ints, concatenated_ranges, run_starts, to_numpy
+from linkkit._runtime.groups import group_ids, group_sizes, packed
 from linkkit.crawl.learner.evidence import Evidence
-from linkkit.crawl.learner.grouping import group_ids, group_sizes
 from linkkit.graph import Flag
 from linkkit.urls.sketches import MIN_SHINGLES, NO_HASH, PROSE_SKETCH_SIZE, SKETCH_SIZE
 
@@ -67,9 +67,7 @@ class Prose:
         second page of a listing repeats the pages of content that it links to.
         """
         is_link = np.isin(links[0], rows) & np.isin(links[1], np.flatnonzero(~self.are_mostly_quoted()))
-        related = np.append(
-            links[0][is_link].astype(np.int64) << 32 | links[1][is_link], rows << 32 | originals
-        )
+        related = np.append(packed(links[0][is_link], links[1][is_link]), packed(rows, originals))
         is_related = np.isin(rows[:, None] << 32 | self._owners[rows], related, kind="sort")
         repeats = (self._is_repeated[rows] & is_related).sum(axis=1)
         is_partly_own = self._own[rows] >= SEQUEL_SHARE * PROSE_SKETCH_SIZE

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Array, Bools, Ints, offsets_from, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, offsets_from, places_in, to_numpy
+from linkkit._runtime.groups import greatest_in_groups, group_sizes
 from linkkit.crawl.answers import is_success
 from linkkit.graph import NO_TIME, FetchState, Flag, Merge, Nodes
 from linkkit.graph.adjacency import row_blocks
@@ -74,16 +74,14 @@ class Content:
         `merged` leads to the ends of those merges and of redirects.
         """
         rows = np.flatnonzero((owners != NO_PAGE) & (merged.follow(owners) == owners))
-        shared = owners[rows[np.bincount(self.texts.classes)[self.texts.classes[rows]] > 1]]
+        shared = owners[rows[group_sizes(self.texts.classes)[rows] > 1]]
         owners, canonicals = owners[rows], merged.follow(self.facts.canonical[rows])
         naming = np.flatnonzero((canonicals != NO_PAGE) & (canonicals != owners))
         naming = naming[_can_stand_for_others(state.take(canonicals[naming]))]
         naming = naming[self._domains_of(names.take(canonicals[naming])) == self.texts.domains[rows[naming]]]
         classes = self.texts.classes[rows]
         # Most pages name no other and share their text with none, and need no further look.
-        pages = np.unique(
-            np.r_[owners[np.bincount(classes)[classes] > 1], owners[naming], canonicals[naming]]
-        )
+        pages = np.unique(np.r_[owners[group_sizes(classes) > 1], owners[naming], canonicals[naming]])
 
         text_rows, named = np.full(len(pages), NO_TEXT), np.full(len(pages), -1)
         chosen = np.flatnonzero(np.isin(owners, pages))
@@ -132,9 +130,8 @@ class Content:
 
     def _latest(self, times: Ints, rows: Bools) -> Ints:
         """For each domain, the latest of the times of these rows' pages."""
-        latest = np.full(len(self.domain_names), NO_TIME)
-        np.maximum.at(latest, self.texts.domains[rows], times[self.facts.page[rows]])
-        return latest
+        domains, pages = self.texts.domains[rows], self.facts.page[rows]
+        return greatest_in_groups(domains, times[pages], len(self.domain_names), NO_TIME)
 
     def _pieces(self, rows: Ints) -> Iterator[Ints]:
         """Rows that are in order of their domains, cut between domains."""
@@ -145,8 +142,8 @@ class Content:
     def _domains_of(self, urls: pa.Array) -> Ints:
         """The id of each URL's domain, or -1 if no row is on it."""
         hosts = hosts_of(urls, "url")
-        ids = pc.index_in(domains_of(hosts.dictionary, private_suffixes=True), self.domain_names)
-        return to_numpy(ids.fill_null(-1).take(hosts.indices))
+        ids = places_in(domains_of(hosts.dictionary, private_suffixes=True), self.domain_names)
+        return np.asarray(ids[to_numpy(hosts.indices)])
 
 
 def _are_left_to_others(copies: Copies, is_repeated: Bools, state: FetchState, changed_at: Ints) -> Bools:

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
-from linkkit.resolve.duplicates.texts import MOST_COPIES, NO_TEXT, Likeness, Texts, distinct_in
+from linkkit._runtime.arrays import Array, Bools, Ints, places_in, run_starts, to_numpy
+from linkkit._runtime.groups import distinct_in_groups, group_ids, group_sizes
+from linkkit.resolve.duplicates.texts import MOST_COPIES, NO_TEXT, Likeness, Texts
 from linkkit.resolve.redirects import chain_ends
 from linkkit.urls.mirrors import without_scheme_and_www
 from linkkit.urls.names import matches
@@ -48,24 +49,20 @@ class Copies:
     @cached_property
     def places(self) -> Ints:
         """For each page, in how many unrelated places its text is served. A notice is served in many."""
-        rows = np.flatnonzero(distinct_in(self.classes, np.arange(len(self.classes))) > 1)
-        rows = rows[self.classes[rows] != NO_TEXT]
+        rows = np.flatnonzero((group_sizes(self.classes + 1) > 1) & (self.classes != NO_TEXT))
         classes, urls = self.classes[rows], without_scheme_and_www(self.urls.take(rows))
         # Where many texts repeat in one way, that way makes copies. It may be one more parameter, as in a
         # forum's ?post=7, or a folder such as /de/, whose files have the names of those in /en/.
-        parents = to_numpy(
-            pc.index_in(pc.replace_substring_regex(urls, r"[?&][^&]*$", ""), urls).fill_null(-1)
-        )
+        parents = places_in(pc.replace_substring_regex(urls, r"[?&][^&]*$", ""), urls)
         parameters = _ids(pc.replace_substring_regex(urls, r"/[^?]*|=[^&]*", ""))
-        is_permalink = (
-            (parents >= 0) & (classes[parents] == classes) & (distinct_in(parameters, classes) > MOST_COPIES)
-        )
+        is_permalink = (parents >= 0) & (classes[parents] == classes)
+        is_permalink &= distinct_in_groups(parameters, classes) > MOST_COPIES
         urls = urls.take(np.where(is_permalink, parents, np.arange(len(rows))))
         urls = pc.replace_substring_regex(urls, _INDEX_FILE, r"\1")
-        is_mirror = distinct_in(_ids(urls, _TOP_FOLDER), classes) > MOST_COPIES
+        is_mirror = distinct_in_groups(_ids(urls, _TOP_FOLDER), classes) > MOST_COPIES
         file_names = _ids(urls, r"^[^?]*/(.*)")
         places = np.ones(len(self.classes), np.int64)
-        places[rows] = distinct_in(classes, np.where(is_mirror, file_names + len(rows), _ids(urls)))
+        places[rows] = distinct_in_groups(classes, np.where(is_mirror, file_names + len(rows), _ids(urls)))
         return places
 
 
@@ -142,10 +139,10 @@ def _are_mistaken(pages: Copies, sources: Ints, targets: Ints, likeness: Array) 
     # A page may be in many categories, or have many queries, but it keeps its file name.
     rows = rows[names != their_names]
     mistaken = np.zeros(len(sources), bool)
-    mistaken[rows] = is_notice[rows] | (distinct_in(targets[rows], sources[rows]) >= MOST_COPIES)
+    mistaken[rows] = is_notice[rows] | (distinct_in_groups(targets[rows], sources[rows]) >= MOST_COPIES)
     return mistaken
 
 
 def _ids(urls: pa.Array, part: str = "^(.*)") -> Ints:
     """A number for each distinct part of these URLs, which is the one group of a regular expression."""
-    return to_numpy(pc.replace_substring_regex(urls, f"{part}.*", r"\1").dictionary_encode().indices)
+    return group_ids(pc.replace_substring_regex(urls, f"{part}.*", r"\1"))

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, to_numpy
+from linkkit._runtime.groups import group_ids, packed
 from linkkit.graph import FetchState
 from linkkit.resolve.duplicates.texts import Likeness, Texts
 from linkkit.resolve.duplicates.variants import Variants, find_variants, sharing_a_path
@@ -80,7 +81,7 @@ class _Pairs:
 
     def count(self, groups: Ints, which: Bools, distinct: Ints | None = None) -> Ints:
         """For each pair, how many in its group are chosen, or how many `distinct` values those have."""
-        chosen = groups[which] if distinct is None else np.unique(groups[which] << 32 | distinct[which]) >> 32
+        chosen = groups[which] if distinct is None else np.unique(packed(groups, distinct)[which]) >> 32
         return np.bincount(chosen, minlength=len(groups))[groups]
 
     def uphold(self, groups: Ints, among: Bools, tolerance: float = 0) -> Bools:
@@ -105,9 +106,9 @@ def _rules(evidence: Evidence, private_suffixes: bool) -> pa.Table:
         variants.values.take(first),
     )
     hosts, paths = sites_of(urls), path_kinds(urls)
-    on_host = _split(_split(np.zeros(len(first), np.int64), hosts), names)
-    on_path = _split(on_host, paths)
-    of_value = _split(on_path, values)
+    on_host = group_ids(hosts, names)
+    on_path = group_ids(on_host, paths)
+    of_value = group_ids(on_path, values)
     is_for, selects = pairs.is_for & in_turn, matches(names, _SELECTS_CONTENT)
 
     # A session id goes with any value, and on every page but those that have shown a difference.
@@ -172,10 +173,5 @@ def _compare(evidence: Evidence, variants: Variants, first: Ints, second: Ints, 
     # stay the same from one of a page's URLs to the next.
     own_text = evidence.texts.classes[evidence.rows[variants.pages[np.searchsorted(variants.sets, sets)]]]
     wordings = evidence.texts.wordings(evidence.rows[others])
-    texts = np.unique(wordings << 32 | own_text * (likeness == Likeness.SAME), return_inverse=True)[1]
+    texts = group_ids(wordings, own_text * (likeness == Likeness.SAME))
     return _Pairs(has_bare, is_for, differs & ~is_unsure, is_abridged, is_unsure, of_tokens, texts)
-
-
-def _split(groups: Ints, keys: pa.Array) -> Ints:
-    """Smaller groups, numbered from 0, whose members also have the same key."""
-    return np.unique(groups << 32 | to_numpy(keys.dictionary_encode().indices), return_inverse=True)[1]

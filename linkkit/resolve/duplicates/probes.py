@@ -7,7 +7,8 @@ Probes come in twos, since two fetches in one visit cannot differ just because t
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.groups import greatest_in_groups, least_in_groups, places_in_runs
 from linkkit.graph import NO_TIME, FetchState, Flag
 from linkkit.graph.state import DAY_MS, NIGHTLY_MS
 from linkkit.urls.parameters import are_tokens
@@ -34,8 +35,8 @@ def find_probes(
     _, first_of_value, values = np.unique(keys, return_index=True, return_inverse=True)
 
     # Only the tries of one night test a page, since it may change overnight.
-    nights, last_night = state.nights()[places], np.full(len(first_of_page), NO_TIME)
-    np.maximum.at(last_night, pages[is_tried], nights[is_tried])
+    nights = state.nights()[places]
+    last_night = greatest_in_groups(pages[is_tried], nights[is_tried], len(first_of_page), NO_TIME)
     tests = np.bincount(pages, is_tried & (nights >= last_night[pages]))[pages]
 
     # A session id is on many pages. A value that only one page has is more likely to select something.
@@ -51,7 +52,7 @@ def find_probes(
 
     rows = np.flatnonzero(eligible[places] & ~is_tried)
     rows = rows[np.lexsort([key[rows] for key in (page_ranks, tests, ~is_untested, ~is_urgent, rules)])]
-    rows = rows[_places_in_runs(rules[rows]) < 2]
+    rows = rows[places_in_runs(rules[rows]) < 2]
     due = _retest_times(rules[is_tried], state.last_tried[places[is_tried]], len(learned))
     due[rules[rows[is_urgent[rows]]]] = NO_TIME
     rows = rows[np.argsort(due[rules[rows]], kind="stable")]
@@ -60,19 +61,13 @@ def find_probes(
 
 
 def _retest_times(rules: Ints, tried_at: Ints, count: int) -> Ints:
-    first, last = np.full(count, -NO_TIME), np.full(count, NO_TIME)
-    np.minimum.at(first, rules, tried_at)
-    np.maximum.at(last, rules, tried_at)
+    first = least_in_groups(rules, tried_at, count, -NO_TIME)
+    last = greatest_in_groups(rules, tried_at, count, NO_TIME)
     return np.asarray(last + np.clip((_GROWTH - 1) * (last - first), NIGHTLY_MS, _LONGEST_WAIT_MS))
 
 
 def _ranks(groups: Ints, scores: Array) -> Ints:
     """Each entry's place in its group, from 0 for the highest score."""
     order, ranks = np.lexsort((-scores, groups)), np.empty(len(groups), np.int64)
-    ranks[order] = _places_in_runs(groups[order])
+    ranks[order] = places_in_runs(groups[order])
     return ranks
-
-
-def _places_in_runs(ascending: Ints) -> Ints:
-    places = np.arange(len(ascending))
-    return np.asarray(places - np.maximum.accumulate(places * run_starts(ascending)))

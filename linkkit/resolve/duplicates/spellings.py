@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.groups import greatest_in_groups
 from linkkit.crawl.answers import Answer, is_success, means
 from linkkit.graph import NO_TIME, FetchState, Flag, Merge
 from linkkit.graph.fetches import NO_PAGE
@@ -110,9 +111,8 @@ class SpellingGroups:
 
         # A stale session id may bring a 404 or a login page, which says nothing of the other spellings.
         self._decisive = self._succeeded | (self._fetched & self._is_clean)
-        newest = np.full(len(self._cleans), NO_TIME)
-        np.maximum.at(newest, self._groups[self._decisive], self._time[self._decisive])
-        self._newest = newest[self._groups]
+        times = np.where(self._decisive, self._time, NO_TIME)
+        self._newest = greatest_in_groups(self._groups, times, len(self._cleans), NO_TIME)[self._groups]
         self._superseded = self._fetched & (self._time < self._newest - SAME_FETCH_MS)
 
     def superseded(self) -> tuple[Ints, Ints]:

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, to_numpy
+from linkkit._runtime.groups import group_ids, packed
 from linkkit.graph.fetches import Fetches
 from linkkit.urls.near_copies import are_contained, overlap
 from linkkit.urls.sketches import MIN_SHINGLES, NO_HASH, SKETCH_SIZE
@@ -73,7 +74,7 @@ class Texts:
     def wordings(self, rows: Ints) -> Ints:
         """A number that the rows with one text share, whatever time or id is printed in it."""
         stable = self.facts.stable_digest[rows]
-        return np.unique(np.where(stable != 0, stable, self.facts.digest[rows]), return_inverse=True)[1]
+        return group_ids(pa.array(np.where(stable != 0, stable, self.facts.digest[rows])))
 
     def are_known(self, rows: Ints) -> Bools:
         return np.asarray((rows != NO_TEXT) & self.facts.states("digest")[rows])
@@ -86,8 +87,8 @@ class Texts:
         likeness[equal] = np.where(self.have_own_text(first[equal]), Likeness.SAME, Likeness.EMPTY)
         unequal = np.flatnonzero(known & ~equal)
         for block in spans(len(unequal), _BLOCK):
-            pairs = unequal[block]
-            likeness[pairs] = self._compare_unequal(first[pairs], second[pairs])
+            some = unequal[block]
+            likeness[some] = self._compare_unequal(first[some], second[some])
         return likeness
 
     def have_own_text(self, rows: Ints) -> Bools:
@@ -98,12 +99,9 @@ class Texts:
         others = self._distinct_on(rows[shingles >= MIN_SHINGLES])
         others = others[self.facts.shingles[others] >= MIN_SHINGLES]
         if len(others):
-            keys = self.domains[others].astype(np.int64) << 32 | self.facts.shingles[others]
-            others, keys, starts = (
-                others[np.argsort(keys, kind="stable")],
-                np.sort(keys),
-                self.domains[rows].astype(np.int64) << 32,
-            )
+            keys = packed(self.domains[others], self.facts.shingles[others])
+            others, keys = others[np.argsort(keys, kind="stable")], np.sort(keys)
+            starts = self.domains[rows].astype(np.int64) << 32
             enough = keys.take(np.searchsorted(keys, starts), mode="clip") + MIN_SHINGLES
             longer = others.take(np.searchsorted(keys, enough), mode="clip")
             short = found & (shingles >= 0) & (starts + shingles < enough)
@@ -122,11 +120,11 @@ class Texts:
             shingles[first] + _SHORTEST_TEMPLATE <= shingles[second]
         )
         likeness[is_shorter] = self._compare_shorter(first[is_shorter], second[is_shorter])
-        pairs = np.flatnonzero(agree("stable_digest") | agree("prose_digest"))
-        ours, theirs = self.sketches(first[pairs]), self.sketches(second[pairs])
+        alike = np.flatnonzero(agree("stable_digest") | agree("prose_digest"))
+        ours, theirs = self.sketches(first[alike]), self.sketches(second[alike])
         # Otherwise the links or the figures are the content, as in a list or a table.
-        pairs = pairs[are_contained(ours, theirs) | are_contained(theirs, ours)]
-        likeness[pairs] = np.where(is_shorter[pairs], Likeness.ABRIDGED, Likeness.RESTAMPED)
+        alike = alike[are_contained(ours, theirs) | are_contained(theirs, ours)]
+        likeness[alike] = np.where(is_shorter[alike], Likeness.ABRIDGED, Likeness.RESTAMPED)
         return likeness
 
     def _compare_shorter(self, first: Ints, second: Ints) -> Array:
@@ -149,7 +147,7 @@ class Texts:
         """For each hash in these rows' sketches, how many distinct texts of the domain have it in theirs."""
 
         def keys(some: Ints) -> pa.Array:
-            return pa.array((self.domains[some, None].astype(np.int64) << 32 | self.sketches(some)).ravel())
+            return pa.array(packed(self.domains[some, None], self.sketches(some)).ravel())
 
         wanted, others = keys(rows).dictionary_encode(), self._distinct_on(rows)
         counts = np.zeros(len(wanted.dictionary), np.int64)
@@ -162,10 +160,3 @@ class Texts:
         """One row for each distinct text on the domains of these rows."""
         is_first = (self.classes == np.arange(len(self.classes))) & self.facts.states("digest")
         return np.flatnonzero(is_first & np.isin(self.domains, self.domains[rows], kind="table"))
-
-
-def distinct_in(groups: Ints, values: Ints) -> Ints:
-    """For each entry, how many distinct values its group has."""
-    keys = np.sort(groups.astype(np.int64) << 32 | values)
-    owners, counts = np.unique(keys[run_starts(keys)] >> 32, return_counts=True)
-    return np.asarray(counts[np.searchsorted(owners, groups)])

@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, places_in, run_starts, spans, to_numpy
+from linkkit._runtime.groups import group_sizes
 from linkkit.urls.names import hash_names
 from linkkit.urls.parameters import PARAMETER_MARKS, Parameters, without_parameters
 from linkkit.urls.scanning import with_any_of
@@ -54,10 +55,10 @@ def sharing_a_path(urls: pa.Array) -> Ints:
     if not len(places):
         return places
     paths = without_parameters(urls.take(places)).dictionary_encode()
-    ids = np.array(pc.index_in(urls, paths.dictionary).fill_null(-1))
+    ids = places_in(urls, paths.dictionary)
     ids[places] = to_numpy(paths.indices)
     places = np.flatnonzero(ids >= 0)
-    return np.asarray(places[np.bincount(ids[places])[ids[places]] > 1])
+    return np.asarray(places[group_sizes(ids[places]) > 1])
 
 
 def find_variants(urls: pa.Array, fetched_at: Ints) -> Variants:
@@ -76,7 +77,7 @@ def find_variants(urls: pa.Array, fetched_at: Ints) -> Variants:
     bare = newest.take(np.searchsorted(hashes[newest], rests[own[firsts]]), mode="clip")
     with_bare = np.flatnonzero(hashes[bare] == rests[own[firsts]])
     pages, sets = np.append(pages[own], bare[with_bare]), np.append(sets, with_bare)
-    order = np.flatnonzero(np.bincount(sets)[sets] > 1)
+    order = np.flatnonzero(group_sizes(sets) > 1)
     order = order[np.lexsort((pages[order], fetched_at[pages[order]], sets[order]))]
     shown = entries.take(np.append(own, own[firsts[with_bare]])[order])
     values = pc.if_else(order < len(own), shown["value"].combine_chunks(), None)

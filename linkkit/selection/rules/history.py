@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkkit._runtime.groups import group_sizes
 from linkkit.crawl.origins import robots_urls
 from linkkit.crawl.spellings import waiting_spellings
 from linkkit.crawl.urls import UrlKind, redirecting_robots
@@ -96,7 +97,7 @@ def not_needed(candidates: Candidates) -> RuledOut | None:
     if len(aliases) and candidates.options.refetch_after is None:
         aliases, ends = aliases + len(urls.nodes), urls.pages[aliases]
         # Several redirects to one page are the sign of an outage, and then there is nothing to wait for.
-        is_alone = np.bincount(ends)[ends] == 1
+        is_alone = group_sizes(ends) == 1
         is_next = candidates.remain[ends] & ~urls.state.take(ends).has(Flag.TRIED)
         rows[aliases] = is_alone & is_next & (urls.domains.ids[aliases] == urls.domains.ids[ends])
     return RuledOut(rows, "no page is waiting for it")
