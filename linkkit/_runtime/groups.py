@@ -4,21 +4,72 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.jit import folded_product, kernel
+from linkkit._runtime.swar import hash_salt
+from linkkit._runtime.tuning import twin_of
+
+_SECONDS_SAVED_PER_KEY = 1e-8
 
 
 def group_ids(*columns: Ints | Bools | pa.Array) -> Ints:
     """Equal ids for the rows that agree in every column, in the order of first appearance.
 
-    A numpy column holds ids, or -1. Any other values must come as an Arrow array.
+    A column holds texts, or ids, which may be -1.
     """
     keys, size = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
-        codes = column if isinstance(column, np.ndarray) else _codes(column)
+        codes = column if isinstance(column, np.ndarray) else to_numpy(column.dictionary_encode().indices)
         width = int(codes.max(initial=0)) + 2
         if size * width >= 2**63:
-            keys, size = _codes(pa.array(keys)).astype(np.int64), len(keys)
-        keys, size = keys * width + codes + 1, size * width
-    return _codes(pa.array(keys))
+            keys, size = numbered(keys).astype(np.int64), len(keys)
+        keys *= width
+        keys += codes
+        size *= width
+    return numbered(keys)
+
+
+def _tuned_numbered(keys: Array) -> Ints:
+    bits, ids = len(keys).bit_length() + 1, np.empty(len(keys), np.int32)
+    _number(
+        np.ascontiguousarray(keys).view(np.uint64), hash_salt(), 64 - bits, np.zeros(1 << bits, np.int32), ids
+    )
+    return ids
+
+
+@twin_of(_tuned_numbered, lambda keys: len(keys) * _SECONDS_SAVED_PER_KEY)
+def numbered(keys: Array) -> Ints:
+    """`group_ids` for one column of any 64-bit integers."""
+    return to_numpy(pa.array(keys).dictionary_encode().indices)
+
+
+@kernel
+def _number(keys: Array, salt: Array, shift: int, slots: Ints, ids: Ints) -> None:
+    """`slots` is an empty hash table, which gets each key's first row plus one."""
+    count = 0
+    for row, key in enumerate(keys):
+        slot = np.int64(folded_product(key ^ salt[0], salt[1]) >> np.uint64(shift))
+        while slots[slot] and keys[slots[slot] - 1] != key:
+            slot = slot + 1 & len(slots) - 1
+        if slots[slot]:
+            ids[row] = ids[slots[slot] - 1]
+        else:
+            slots[slot], ids[row] = row + 1, count
+            count += 1
+
+
+def stable_order(keys: Array) -> Ints:
+    """A stable `np.argsort` of integers, several times as fast.
+
+    Sorting plain integers is far faster, so each key is packed with its row, and cut short if it must be.
+    That leaves the rows nearly in order, which a merge sort finishes quickly.
+    """
+    if not len(keys):
+        return np.zeros(0, np.int64)
+    bits, above_least = len(keys).bit_length(), keys.astype(np.uint64) - keys.min().astype(np.uint64)
+    cut = max(0, int(above_least.max()).bit_length() + bits - 64)
+    order = np.sort(above_least >> cut << bits | np.arange(len(keys), dtype=np.uint64))
+    order = (order & (1 << bits) - 1).view(np.int64)
+    return order[np.argsort(keys[order], kind="stable")] if cut else order
 
 
 def packed(first: Ints, second: Ints) -> Ints:
@@ -64,8 +115,8 @@ def best_rows(ids: Ints, costs: Ints, count: int) -> Ints:
 
 def places_in_groups(ids: Ints) -> Ints:
     """For each row, how many earlier rows are of its group."""
-    keys, places = np.sort(packed(ids, np.arange(len(ids)))), np.empty(len(ids), np.int64)
-    places[keys.astype(np.int32)] = places_in_runs(keys >> 32)
+    order, places = stable_order(ids), np.empty(len(ids), np.int64)
+    places[order] = places_in_runs(ids[order])
     return places
 
 
@@ -73,7 +124,3 @@ def places_in_runs(ascending: Ints) -> Ints:
     """`places_in_groups` for rows that are in order of their groups."""
     starts = np.flatnonzero(run_starts(ascending))
     return np.asarray(np.arange(len(ascending)) - np.repeat(starts, np.diff(starts, append=len(ascending))))
-
-
-def _codes(values: pa.Array) -> Ints:
-    return to_numpy(values.dictionary_encode().indices)

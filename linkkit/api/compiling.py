@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from linkkit._runtime import progress, resources, tuning
+from linkkit._runtime.groups import group_ids
 from linkkit._runtime.jit import cache
 from linkkit.api.compression import compress
 from linkkit.api.graphs import load
@@ -68,6 +69,7 @@ def _ingest(_small: Graph, folder: Path) -> None:
         ingest(path, store)
         graph = load(store)
     sort_distinct(graph.nodes.names[:2], "url", runs=[1, 1])
+    group_ids(graph.out_degrees)
     count_triangles(graph)
 
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Floats, Ints, places_in, run_starts, spans, to_numpy
+from linkkit._runtime.groups import stable_order
 from linkkit.crawl.origins import robots_urls
 from linkkit.crawl.urls import UrlKind, UrlTable, state_of
 from linkkit.crawl.waits import MONTH, Waits, on_date
@@ -53,7 +54,7 @@ class RobotsFiles:
         bodies = self.table["body"].combine_chunks().dictionary_encode()
         rows = np.flatnonzero(among & np.append(self._has_rules, False)[files])
         body_ids = to_numpy(bodies.indices)[files[rows]]
-        order = np.argsort(body_ids, kind="stable")
+        order = stable_order(body_ids)
         rows, body_ids = rows[order], body_ids[order]
 
         def forbidden_among(block: slice) -> Ints:

@@ -129,7 +129,9 @@ class UrlTable:
         if is_node.all():
             return self.nodes.names.take(rows)
         parts = self.nodes.names.take(rows[is_node]), self.others.names.take(rows[~is_node] - len(self.nodes))
-        return pa.concat_arrays(parts).take(np.argsort(np.argsort(~is_node, kind="stable")))
+        return pa.concat_arrays(parts).take(
+            np.where(is_node, np.cumsum(is_node), len(parts[0]) + np.cumsum(~is_node)) - 1
+        )
 
     def find(self, urls: pa.Array) -> Ints:
         """The row of each normal URL, or -1."""

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Bools, Ints, run_starts, sort_pairs, to_numpy
 from linkkit._runtime.groups import packed
 from linkkit._runtime.indexing import gather
 from linkkit.graph import FetchState, Flag, Nodes
@@ -114,7 +114,7 @@ def _distinct(pages: Ints, places: pa.DictionaryArray, labels: pa.DictionaryArra
     """The distinct rows, in the order of their ids. Packed into one number each, they sort quickly."""
     kinds, ranks = _ranked(pa.array(packed(to_numpy(places.indices), to_numpy(labels.indices))))
     keys = packed(pages, ranks)
-    keys.sort()
+    sort_pairs(keys)
     kind, page = keys[run_starts(keys)].view("<i4").reshape(-1, 2).T
     label, place = to_numpy(kinds).view("<i4").reshape(-1, 2).T
     texts = (

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
-from linkkit._runtime.groups import distinct_in_groups, greatest_in_groups, group_ids, group_sizes
+from linkkit._runtime.groups import distinct_in_groups, greatest_in_groups, group_ids, group_sizes, numbered
 from linkkit.crawl.answers import is_redirect, is_success
 from linkkit.graph.fetches import Fetches
 from linkkit.graph.state import NO_TIME, Flag
@@ -34,7 +34,7 @@ def unconfirmed(names: pa.Array, rows: Fetches, history: History, crawled: Bools
         return np.zeros(0, np.int64)
     pages = np.flatnonzero(crawled)
     state, host = history.state.take(pages), _host_ids(names.take(pages))
-    nights = group_ids(pa.array(state.nights()), host)
+    nights = group_ids(numbered(state.nights()), host)
     moved, locations = _to_other_paths(names, rows, missing[rows.page] & history.current, links)
     is_gone, is_moved = state.has(Flag.GONE), np.isin(pages, moved)
     served = is_success(state.status) & ~missing[pages]
@@ -88,8 +88,8 @@ def possible_notices(names: pa.Array, rows: Fetches, history: History, links: Li
         return pages
     state, host = history.state.take(pages), _host_ids(names.take(pages))
     digests, stable = content.digest[texts], content.stable_digest[texts]
-    wordings = group_ids(pa.array(np.where(stable != 0, stable, digests)), host)
-    copies = group_ids(pa.array(np.where(digests != 0, digests, stable)), host)
+    wordings = group_ids(numbered(np.where(stable != 0, stable, digests)), host)
+    copies = group_ids(numbered(np.where(digests != 0, digests, stable)), host)
     # A few pages that differ only in a figure are variants. Many are a notice that prints a time or an id.
     is_restamped = (distinct_in_groups(wordings, copies) > MOST_COPIES) & content.states("prose_digest")[
         texts
@@ -99,7 +99,7 @@ def possible_notices(names: pa.Array, rows: Fetches, history: History, links: Li
     is_shared = group_sizes(groups) > 1
 
     # If a page's last try failed, the night on which it was served is no longer known.
-    nights = group_ids(pa.array(np.where(state.failures > 0, -pages, state.nights())), host)
+    nights = group_ids(numbered(np.where(state.failures > 0, -pages, state.nights())), host)
     # A host's only page is more likely a sample than a crawl's bad night, unless a fetch list had it.
     is_crawled = (group_sizes(host) > 1) | (state.listed_at != NO_TIME)
     is_alone = np.bincount(groups, ~is_crawled | (distinct_in_groups(nights, groups) > 1))[groups] == 0
@@ -118,7 +118,7 @@ def _own_links(names: pa.Array, rows: Fetches, history: History, pages: Ints, li
     `pages` must be all the texts of the hosts in question. The home page does not count.
     """
     state = history.state
-    linked_at, finder = np.full(len(names), -NO_TIME), np.full(len(names), len(names))
+    linked_at, finder = np.full(len(names), -NO_TIME), np.full(len(names), len(names), rows.page.dtype)
     for fetches, targets in links(history.current & np.isin(rows.page, pages, kind="table")):
         sources = rows.page[fetches]
         times, before = state.changed_at[sources], linked_at[targets]

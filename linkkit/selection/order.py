@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Bools, Floats, Ints, run_starts, spans
+from linkkit._runtime.groups import stable_order
 from linkkit.crawl.urls import UrlTable
 from linkkit.rank.solvers.vectors import elementwise
 from linkkit.urls.names import hash_names
@@ -39,17 +40,12 @@ class Ranking:
 
     def sort(self, ids: Ints) -> Ints:
         """These nodes, best first. Only those that tie are hashed."""
-        ids = ids[np.argsort(~self.keys[ids])]
+        ids = np.sort(ids)  # so that even two equal hashes are not left to chance
+        ids = ids[stable_order(~self.keys[ids])]
         starts = run_starts(self.keys[ids])
         tied = np.flatnonzero(~(starts & np.append(starts[1:], True)))
-        hashes = hash_nodes(self.names, self.places_taken(ids[tied]), self.random_seed)
-        by_hash = np.argsort(~hashes)
-        if not run_starts(hashes[by_hash]).all():  # a collision: even that must not be left to chance
-            by_hash = np.lexsort((ids[tied], ~hashes))
-        # Sorting integers is far faster than a stable sort, so pack the run with the place by hash.
-        packed = np.cumsum(starts)[tied][by_hash] << 32 | np.arange(len(tied))
-        packed.sort()
-        ids[tied] = ids[tied][by_hash[packed.astype(np.int32)]]
+        by_hash = tied[stable_order(~hash_nodes(self.names, self.places_taken(ids[tied]), self.random_seed))]
+        ids[tied] = ids[by_hash[stable_order(np.cumsum(starts)[by_hash])]]
         return ids
 
     def places_taken(self, ids: Ints) -> Ints:

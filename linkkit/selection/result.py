@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.groups import places_in_groups
+from linkkit._runtime.groups import places_in_groups, stable_order
 from linkkit._runtime.tabular import Preview, Tabular
 from linkkit.crawl.urls import UrlTable
 from linkkit.errors import UsageError
@@ -144,7 +144,7 @@ class Selection(Tabular):
 
 def interleaving(hosts: Ints) -> Ints:
     """The order in which hosts take turns, given the host of each entry of a list."""
-    return np.argsort(places_in_groups(hosts), kind="stable")
+    return stable_order(places_in_groups(hosts))
 
 
 def shards_of(domains: pa.Array, count: int) -> Ints:

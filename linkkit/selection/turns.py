@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools, Ints
+from linkkit._runtime.groups import packed, stable_order
 from linkkit.crawl.urls import UrlKind, UrlTable
 from linkkit.graph import Flag
 from linkkit.selection.candidates import Candidates, Settings
@@ -118,9 +119,7 @@ def _by_promise(queue: Queue, candidates: Candidates) -> Queue:
     is_mixed[domains[queue.rows[priorities[queue.rows] > priorities.min(initial=0)]]] = True
     rows = ranking.sort(queue.rows[is_mixed[domains[queue.rows]]])
     stand_ins = np.arange(len(domains), dtype=np.int32)
-    stand_ins[rows[np.lexsort((priorities[rows], domains[rows]))]] = rows[
-        np.argsort(domains[rows], kind="stable")
-    ]
+    stand_ins[rows[stable_order(packed(domains[rows], priorities[rows]))]] = rows[stable_order(domains[rows])]
     return Queue(queue.rows, replace(ranking, keys=ranking.keys[stand_ins], stand_ins=stand_ins))
 
 

@@ -133,7 +133,7 @@ def deciding_rule(body: str, url: str, user_agent: str = "*") -> str | None:
 
 def _globbed(rules: Sequence[_Rule], urls: pa.Array) -> Iterator[tuple[_Rule, Ints | int]]:
     """Like `_first_matches`, for a few URLs. Only those with unusual escapes need regexes."""
-    paths = {place: "/" + url.split("/", 3)[-1] for place, url in enumerate(urls.to_pylist())}
+    paths = {place: "/" + url.split("/", 3)[-1] for place, url in enumerate(to_numpy(urls))}
     text = _unescaped(" ".join(paths.values()))
     rules = [rule for rule in rules if rule.word in text]
     unusual = [place for place, path in paths.items() if "%" in path and _UNUSUAL_ESCAPE.search(path)]

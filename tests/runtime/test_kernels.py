@@ -8,6 +8,7 @@ import pytest
 
 from linkkit._runtime import tuning
 from linkkit._runtime.arrays import sort_pairs
+from linkkit._runtime.groups import group_ids, stable_order
 from linkkit._runtime.indexing import filter_strings, gather, occurrences
 from linkkit.urls.names import hosts_of, order_key, sort_distinct
 from linkkit.urls.scanning import with_any_of
@@ -23,6 +24,26 @@ def test_sort_pairs(kernels, seed):
     expected = np.sort(keys)
     sort_pairs(keys)
     assert keys.tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_group_ids(kernels, seed):
+    rng = np.random.default_rng(seed)
+    size = rng.choice([0, 1, 2, 64, 1000])
+    columns = [rng.integers(-1, rng.choice([0, 3, 100, 2**31]), size) for _ in range(1 + seed % 5)]
+    seen = {}
+    expected = [seen.setdefault(row, len(seen)) for row in zip(*columns, strict=True)]
+    for wanted in (False, True):
+        kernels(wanted)
+        assert group_ids(*columns).tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int32, np.int64, np.uint64])
+@pytest.mark.parametrize("size", [0, 1, 2, 64, 1000])
+def test_stable_order(dtype, size):
+    rng, bounds = np.random.default_rng(size), np.iinfo(dtype)
+    keys = rng.choice(rng.integers(bounds.min, bounds.max, 9, dtype), size) ^ rng.integers(0, 4, size, dtype)
+    assert stable_order(keys).tolist() == sorted(range(size), key=keys.__getitem__)
 
 
 @pytest.mark.parametrize("seed", range(20))

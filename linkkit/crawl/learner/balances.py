@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
-from linkkit._runtime.groups import greatest_in_groups, group_ids, packed
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, sort_pairs, to_numpy
+from linkkit._runtime.groups import first_rows, greatest_in_groups, group_ids, packed
 from linkkit.crawl.learner.evidence import Evidence
 from linkkit.crawl.learner.outcomes import Judgment, Outcome
 from linkkit.graph import NO_TIME
@@ -31,7 +31,7 @@ _HELD, _STEPS_IF_HELD = 64, 16
 
 
 class Records(NamedTuple):
-    """An entry for each sighting, with the record of all that have the same id."""
+    """The record of each group of sightings."""
 
     ids: Ints
     fetches: Ints
@@ -46,7 +46,7 @@ class Records(NamedTuple):
     def of(cls, evidence: Evidence, outcomes: Array, ids: Ints) -> Self:
         urls, count = evidence.sightings.urls, int(ids.max(initial=-1)) + 1
         rows = np.flatnonzero(urls < len(outcomes))
-        keys = np.sort(packed(ids[rows], urls[rows]))
+        sort_pairs(keys := packed(ids[rows], urls[rows]))
         fetches, groups = keys[run_starts(keys)].view("<i4").reshape(-1, 2).T
         totals = np.bincount(groups, minlength=count)
         is_recent = np.cumsum(totals)[groups] - np.arange(len(groups)) <= RECENT
@@ -60,7 +60,7 @@ class Records(NamedTuple):
             counts[Outcome.LEAD :].sum(axis=0),
             counts[Outcome.WASTED],
             greatest_in_groups(groups, evidence.times[fetches], count, NO_TIME),
-        ).take(ids)
+        )
 
     def take(self, rows: Ints) -> Self:
         return type(self)(*(column[rows] for column in self))
@@ -91,21 +91,23 @@ def balances(evidence: Evidence, judgment: Judgment) -> Balances:
     is_new_title = (evidence.is_titled & ~patterns.has_hash)[urls] & ~is_doubtful
     is_favoured = is_plain | is_new_title | judgment.continues_index[urls]
 
-    def records(*traits: Array | pa.Array) -> Records:
-        return Records.of(evidence, judgment.outcomes, group_ids(is_favoured, *traits))
+    def have_failed(*traits: Array) -> Bools:
+        ids = group_ids(is_favoured, *traits)
+        earned = Records.of(evidence, judgment.outcomes, ids).earned(is_favoured[first_rows(ids)])
+        return np.asarray((earned <= -PATIENCE)[ids])
 
     # A label says what a link does, whatever other parameters it carries along.
     forms = np.where(label_ids > 0, -1, shapes)
     is_next_page = (judgment.continues_index | judgment.continues_content)[urls]
     standings = judgment.is_variant[urls], is_plain, patterns.may_be_first[urls]
-    own = records(patterns.scripts[urls], forms, places, label_ids, *standings)
+    kinds = group_ids(is_favoured, patterns.scripts[urls], forms, places, label_ids, *standings)
+    own = Records.of(evidence, judgment.outcomes, kinds).take(kinds)
     # A program has hundreds of kinds, so each learns from those with its shape, its place or its query.
-    families = (
-        records(shapes),
-        records(domains, _without_classes(places), np.where(is_doubtful, -1, label_ids)),
-        records(domains, queries, np.where(queries > 0, 0, label_ids)),
+    bad_signs = (
+        have_failed(shapes),
+        have_failed(domains, _without_classes(places), np.where(is_doubtful, -1, label_ids)),
+        have_failed(domains, queries, np.where(queries > 0, 0, label_ids)),
     )
-    bad_signs = [family.earned(is_favoured) <= -PATIENCE for family in families]
     strikes = np.sum([*bad_signs, is_doubtful, judgment.is_stray[urls]], axis=0)
 
     first = np.where(is_favoured, FAVOURED_FIRST_BALANCE, FIRST_BALANCE) * (PATIENCE - strikes) // PATIENCE
@@ -128,8 +130,9 @@ def balances(evidence: Evidence, judgment: Judgment) -> Balances:
 
 def _without_classes(places: pa.DictionaryArray) -> Ints:
     """An id for the elements of each place. Classes such as `odd` and `even` split one place into many."""
-    elements = pc.replace_substring_regex(places.dictionary, r"[.#]\S*", "")
-    return np.asarray(group_ids(elements)[to_numpy(places.indices)])
+    used = places.indices.dictionary_encode()  # the dictionary has the places of all domains
+    elements = pc.replace_substring_regex(places.dictionary.take(used.dictionary), r"[.#]\S*", "")
+    return np.asarray(group_ids(elements)[to_numpy(used.indices)])
 
 
 def _are_spared(evidence: Evidence, judgment: Judgment) -> Bools:

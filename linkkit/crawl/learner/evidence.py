@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
-from linkkit._runtime.groups import first_rows, group_ids, group_sizes, least_in_groups
+from linkkit._runtime.groups import first_rows, group_ids, group_sizes, least_in_groups, stable_order
 from linkkit.crawl.answers import Answer, means
 from linkkit.crawl.learner.patterns import Patterns
 from linkkit.graph import NO_TIME, FetchState, Flag, Graph, Groups, Nodes
@@ -187,7 +187,7 @@ def _answered_and_waiting(graph: Graph, unlinked: pa.Array, sites: Groups) -> tu
     is_refused = means(state.status, Answer.REFUSED) & ~means(state.status, Answer.OVERLOAD)
     is_site_file = state.has(Flag.SITEMAP) | to_numpy(pc.ends_with(fetched.names, "/robots.txt"))
     rows = np.flatnonzero((state.has(Flag.ANSWERED) | is_refused) & ~is_site_file)
-    rows = rows[np.argsort(_first_answered(state)[rows], kind="stable")]
+    rows = rows[stable_order(_first_answered(state)[rows])]
 
     def domains_of(urls: pa.Array) -> Ints:
         """A spare last domain takes the hosts that have no node."""
@@ -216,7 +216,7 @@ def _first_answered(state: FetchState) -> Ints:
 
 def _by_value(values: Ints) -> Iterator[tuple[int, Ints]]:
     """Each distinct value, with the rows that have it."""
-    order = np.argsort(values, kind="stable").astype(np.int32)
+    order = stable_order(values).astype(np.int32)
     starts = np.flatnonzero(run_starts(values[order]))
     return zip(values[order[starts]].tolist(), np.split(order, starts)[1:], strict=True)
 

@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, Floats, Ints, concatenated_ranges, run_starts, to_numpy
-from linkkit._runtime.groups import group_ids, group_sizes, packed
+from linkkit._runtime.arrays import Bools, Ints, to_numpy
+from linkkit._runtime.groups import first_rows, group_ids, group_sizes, numbered, packed
 from linkkit.crawl.learner.evidence import Evidence
 from linkkit.graph import Flag
 from linkkit.urls.sketches import MIN_SHINGLES, NO_HASH, PROSE_SKETCH_SIZE, SKETCH_SIZE
@@ -36,8 +36,9 @@ class Prose:
             shingles[rows] = fetched.shingles[evidence.fetches[rows]]
         self._shingles = shingles
         self._owners, self._is_shared = self._compare(evidence)
-        self._is_own = self._owners == np.arange(count)[:, None]
-        self._own, self._is_repeated = self._is_own.sum(axis=1), self._is_shared & ~self._is_own
+        self._is_own = self._owners == np.arange(count, dtype=np.int32)[:, None]
+        self._own, self._is_repeated = _count(self._is_own), self._is_shared & ~self._is_own
+        self._owned = self._own + _count(self._is_repeated)
 
     def are_unread(self) -> Bools:
         return np.asarray(self._shingles < 0)
@@ -57,7 +58,7 @@ class Prose:
         usual = (np.bincount(self._domains, logs) / np.maximum(pages, 1))[self._domains]
         reach = NO_HASH * self._sizes / np.exp(np.maximum(usual, logs[beside]))
         fits = self._sketches <= reach[:, None]
-        is_mostly_own = (self._is_own & fits).sum(axis=1) >= (self._is_repeated & fits).sum(axis=1)
+        is_mostly_own = _count(self._is_own & fits) >= _count(self._is_repeated & fits)
         return np.asarray(((self._own > 0) & is_mostly_own) | self.are_unread())
 
     def are_sequels(self, rows: Ints, originals: Ints, links: tuple[Ints, Ints]) -> Bools:
@@ -69,23 +70,23 @@ class Prose:
         is_link = np.isin(links[0], rows) & np.isin(links[1], np.flatnonzero(~self.are_mostly_quoted()))
         related = np.append(packed(links[0][is_link], links[1][is_link]), packed(rows, originals))
         is_related = np.isin(rows[:, None] << 32 | self._owners[rows], related, kind="sort")
-        repeats = (self._is_repeated[rows] & is_related).sum(axis=1)
+        repeats = _count(self._is_repeated[rows] & is_related)
         is_partly_own = self._own[rows] >= SEQUEL_SHARE * PROSE_SKETCH_SIZE
-        return np.asarray(is_partly_own & (repeats <= SEQUEL_SHARE * self._is_repeated[rows].sum(axis=1)))
+        return np.asarray(is_partly_own & (repeats <= SEQUEL_SHARE * _count(self._is_repeated[rows])))
 
     def are_copies(self, originals: Ints) -> Bools:
         """The pages that have half or more of their prose from these, which have an entry for each page."""
-        repeats = (self._is_repeated & (self._owners == originals[:, None])).sum(axis=1)
-        return np.asarray(2 * repeats >= (self._owners >= 0).sum(axis=1).clip(1))
+        repeats = _count(self._is_repeated & (self._owners == originals[:, None]))
+        return np.asarray(2 * repeats >= self._owned.clip(1))
 
     def are_mostly_from(self, among: Bools) -> Bools:
         """The pages with more than a line of prose, most of which belongs to these pages."""
-        counts = np.append(among, False)[self._owners].sum(axis=1)
-        return np.asarray((counts >= MIN_SHINGLES) & (2 * counts > (self._owners >= 0).sum(axis=1)))
+        counts = _count(np.append(among, False).take(self._owners))
+        return np.asarray((counts >= MIN_SHINGLES) & (2 * counts > self._owned))
 
     def are_mostly_quoted(self) -> Bools:
         """The pages whose own prose others mostly have too, as a listing's entries have once they come."""
-        return np.asarray(2 * (self._is_own & self._is_shared).sum(axis=1) > self._own)
+        return np.asarray(2 * _count(self._is_own & self._is_shared) > self._own)
 
     def _compare(self, evidence: Evidence) -> tuple[Ints, Bools]:
         """The owner of each hash, and whether several pages have it. A template's hashes have neither."""
@@ -93,30 +94,25 @@ class Prose:
         is_noindex, is_labelled = evidence.state.has(Flag.NOINDEX), evidence.is_labelled
         claims = (patterns.is_numbered, patterns.qualifiers, is_labelled, is_noindex, self._domains)
         pages = pages[np.lexsort([claim[pages] for claim in claims])]
-        hashes = self._sketches[pages].ravel()
-        slots = np.flatnonzero(hashes != NO_HASH).astype(np.uint64)
-        keys = np.sort(hashes[slots].astype(np.uint64) << np.uint64(32) | slots)
-        slots = keys.astype(np.uint32)
-        rows, columns = pages.astype(np.int32)[slots // PROSE_SKETCH_SIZE], slots % PROSE_SKETCH_SIZE
-        starts = np.flatnonzero(run_starts(keys >> np.uint64(32), self._domains[rows]))
-        sharers = np.diff(starts, append=len(keys))
+        hashes = self._sketches[pages]
+        shingles = numbered(packed(self._domains[pages, None], hashes).ravel())
+        sharers = group_sizes(shingles).reshape(hashes.shape) * (hashes != NO_HASH)
         owners, is_shared = np.full(self._sketches.shape, -1, np.int32), np.zeros(self._sketches.shape, bool)
-        alone = starts[sharers == 1]
-        owners[rows[alone], columns[alone]] = rows[alone]
+        owners[pages] = np.where(sharers == 1, pages.astype(np.int32)[:, None], -1)
 
-        def template_pages(groups: Ints) -> Floats:
-            sizes = np.bincount(groups[pages], minlength=len(groups))[groups]
-            return np.asarray(np.maximum(TEMPLATE_PAGES, TEMPLATE_SHARE * sizes))
+        def template_pages(groups: Ints) -> Ints:
+            sizes = group_sizes(groups[pages])
+            return np.asarray(np.maximum(TEMPLATE_PAGES, np.ceil(TEMPLATE_SHARE * sizes)), np.int32)
 
-        runs = np.flatnonzero((sharers > 1) & (sharers < template_pages(evidence.domains)[rows[starts]]))
-        shared = concatenated_ranges(starts[runs], sharers[runs])
-        run_of = np.repeat(runs, sharers[runs])
-        rows, columns, firsts = rows[shared], columns[shared], rows[starts[run_of]]
-        least = template_pages(patterns.shapes)[rows]
-        maybe, is_template = np.flatnonzero(sharers[run_of] >= least), np.zeros(len(rows), bool)
-        is_template[maybe] = (
-            group_sizes(group_ids(run_of[maybe], patterns.shapes[rows[maybe]])) >= least[maybe]
-        )
-        kept = np.flatnonzero(~is_template)
+        slots = np.flatnonzero((sharers > 1) & (sharers < template_pages(evidence.domains)[:, None]))
+        places, columns = np.divmod(slots, PROSE_SKETCH_SIZE)
+        rows, shared = pages[places], group_ids(shingles[slots])
+        firsts = rows[first_rows(shared)][shared]
+        kept = group_sizes(group_ids(shared, patterns.shapes[rows])) < template_pages(patterns.shapes)[places]
         owners[rows[kept], columns[kept]], is_shared[rows[kept], columns[kept]] = firsts[kept], True
         return owners, is_shared
+
+
+def _count(hashes: Bools) -> Ints:
+    """`hashes.sum(axis=1)`, which is quicker once each page's marks are the bits of one number."""
+    return np.bitwise_count(np.packbits(hashes).view(np.uint64)).astype(np.int64)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Bools, Ints, offsets_from, places_in, to_numpy
-from linkkit._runtime.groups import greatest_in_groups, group_sizes
+from linkkit._runtime.groups import greatest_in_groups, group_sizes, stable_order
 from linkkit.crawl.answers import is_success
 from linkkit.graph import NO_TIME, FetchState, Flag, Merge, Nodes
 from linkkit.graph.adjacency import row_blocks
@@ -61,7 +61,7 @@ class Content:
     def evidence(self, names: pa.Array, state: FetchState, spelling: Spelling) -> Iterator[Evidence]:
         """What parameters are learned from, in pieces of whole domains that fit the budget."""
         rows = np.flatnonzero(self.facts.states("digest"))
-        for piece in self._pieces(rows[np.argsort(self.texts.domains[rows], kind="stable")]):
+        for piece in self._pieces(rows[stable_order(self.texts.domains[rows])]):
             urls = names.take(pages := self.facts.page[piece])
             yield Evidence(spelling.changes(urls).applied_to(urls), state.take(pages), piece, self.texts)
 

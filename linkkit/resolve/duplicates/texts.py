@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, to_numpy
-from linkkit._runtime.groups import group_ids, packed
+from linkkit._runtime.groups import numbered, packed, stable_order
 from linkkit.graph.fetches import Fetches
 from linkkit.urls.near_copies import are_contained, overlap
 from linkkit.urls.sketches import MIN_SHINGLES, NO_HASH, SKETCH_SIZE
@@ -74,7 +74,7 @@ class Texts:
     def wordings(self, rows: Ints) -> Ints:
         """A number that the rows with one text share, whatever time or id is printed in it."""
         stable = self.facts.stable_digest[rows]
-        return group_ids(pa.array(np.where(stable != 0, stable, self.facts.digest[rows])))
+        return numbered(np.where(stable != 0, stable, self.facts.digest[rows]))
 
     def are_known(self, rows: Ints) -> Bools:
         return np.asarray((rows != NO_TEXT) & self.facts.states("digest")[rows])
@@ -100,7 +100,7 @@ class Texts:
         others = others[self.facts.shingles[others] >= MIN_SHINGLES]
         if len(others):
             keys = packed(self.domains[others], self.facts.shingles[others])
-            others, keys = others[np.argsort(keys, kind="stable")], np.sort(keys)
+            others, keys = others[stable_order(keys)], np.sort(keys)
             starts = self.domains[rows].astype(np.int64) << 32
             enough = keys.take(np.searchsorted(keys, starts), mode="clip") + MIN_SHINGLES
             longer = others.take(np.searchsorted(keys, enough), mode="clip")
