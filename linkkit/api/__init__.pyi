@@ -22,7 +22,7 @@ from linkkit.api.stores import compact, ingest, repair, undo, verify
 from linkkit.audit.findings import Finding
 from linkkit.audit.pages import Pages
 from linkkit.audit.result import Audit
-from linkkit.compress.settings import CompressOptions
+from linkkit.compress import CompressOptions
 from linkkit.errors import (
     InputError,
     LinkkitError,

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from linkkit._runtime import files
-from linkkit.compress.settings import CompressOptions
+from linkkit.compress import CompressOptions
 from linkkit.errors import UsageError
 from linkkit.graph import Graph
 from linkkit.options import STDIN, StrPath

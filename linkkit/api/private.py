@@ -4,25 +4,21 @@ import logging
 import tempfile
 from dataclasses import asdict, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import files
-from linkkit._runtime.arrays import Array
 from linkkit.api.graphs import load
 from linkkit.errors import NoRowsError, NotConvergedError, UsageError
 from linkkit.graph import Nodes
 from linkkit.options import STDIN, GraphOptions, ReadOptions, StrPath
 from linkkit.private import HITS_ROUNDS, HITS_TOLERANCE, TIMEOUT_SECONDS
-from linkkit.rank import DAMPING
+from linkkit.rank import DAMPING, SCORES
 from linkkit.rank.scoring import Scores
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
-
-    from linkkit.private.session import PartyConfig
 
 _log = logging.getLogger(__name__)
 
@@ -54,22 +50,17 @@ def private_pagerank(
 
     By default there are enough rounds for an L1 error under 1e-4 on any graph.
     """
-    from linkkit.private.matrix import require_room
-    from linkkit.private.pagerank import BITS, pagerank, rounds_for
-    from linkkit.private.session import take_part
+    from linkkit.private.pagerank import rounds_for
 
     enough = rounds_for(damping)
-    rounds = enough if rounds is None else _checked_rounds(rounds)
-    config, own = _prepare(links, roster, party, key, timeout, options, reading)
-    require_room(config.roster, BITS)
-    settings = _shared_settings("pagerank", options, damping=damping, rounds=rounds)
-    compute = partial(pagerank, roster=config.roster, links=own, damping=damping, rounds=rounds)
-    scores = take_part(config, settings, compute)
+    rounds = enough if rounds is None else rounds
+    settings = {"damping": damping, "rounds": rounds}
+    scores = _take_part("pagerank", settings, links, roster, party, key, timeout, options, reading)
     if rounds < enough:
         _log.warning(
             "the scores may not have converged: `rounds` is %d, and %d are sure to do", rounds, enough
         )
-    return _own_scores(config, {"score": scores})
+    return scores
 
 
 def private_hits(
@@ -88,26 +79,15 @@ def private_hits(
 
     Every party gets NotConvergedError unless the last round changed the authorities by under `tol` in L1.
     """
-    from linkkit.private.hits import BITS, TOLERANCES, hits
-    from linkkit.private.matrix import require_room
-    from linkkit.private.session import take_part
+    from linkkit.private.hits import TOLERANCES
 
-    _checked_rounds(rounds)
     if not TOLERANCES[0] <= tol <= TOLERANCES[1]:
         raise UsageError(
             f"`tol` must be from {TOLERANCES[0]:g} to {TOLERANCES[1]:g} in a private run, not {tol}"
         )
-    config, own = _prepare(links, roster, party, key, timeout, options, reading)
-    require_room(config.roster, BITS)
-    settings = _shared_settings("hits", options, rounds=rounds, tol=tol)
-    compute = partial(hits, roster=config.roster, links=own, rounds=rounds, tol=tol)
-    scores = take_part(config, settings, compute)
-    if scores is None:
-        raise NotConvergedError(
-            f"HITS has not converged in {rounds} rounds, so no scores were opened; "
-            f"run all parties again with more, such as `rounds={max(3 * rounds, HITS_ROUNDS)}`"
-        )
-    return _own_scores(config, dict(zip(("authority", "hub"), scores, strict=True)))
+    return _take_part(
+        "hits", {"rounds": rounds, "tol": tol}, links, roster, party, key, timeout, options, reading
+    )
 
 
 def private_demo() -> pa.Table:
@@ -131,7 +111,9 @@ def private_demo() -> pa.Table:
     return table.sort_by([("private", "descending"), ("node", "ascending")])
 
 
-def _prepare(
+def _take_part(
+    score: str,
+    settings: dict[str, Any],
     links: StrPath,
     roster_file: StrPath,
     party: str,
@@ -139,12 +121,15 @@ def _prepare(
     timeout: float,
     options: GraphOptions,
     reading: ReadOptions,
-) -> tuple["PartyConfig", "csr_array"]:
-    """Read and check all that this party brings, before it calls anyone."""
+) -> Scores:
+    """Read and check all that this party brings, and only then call the others."""
     from linkkit.private.links import own_links
+    from linkkit.private.matrix import require_room
     from linkkit.private.roster import read_roster
-    from linkkit.private.session import PartyConfig
+    from linkkit.private.session import PartyConfig, take_part
 
+    if (rounds := settings["rounds"]) < 1:
+        raise UsageError(f"`rounds` must be at least 1, not {rounds}")
     for name in ("undirected", "reverse"):
         if getattr(options, name):
             raise UsageError(
@@ -158,8 +143,10 @@ def _prepare(
     config = PartyConfig(roster, roster.party(party), Path(key), timeout)
     # A party's few rows may not show the kind of node.
     reading = reading if merged else replace(reading, nodes=roster.nodes.kind)
+    # No nodes are merged, since the other parties may link to any of them.
+    options = replace(options, keep_redirects=True, keep_duplicates=True)
     try:
-        graph = load(links, _unmerged(options), reading)
+        graph = load(links, options, reading)
     except NoRowsError as error:
         # An empty file is deliberate. An empty pipe usually means that a command failed, and would falsify
         # everyone's scores.
@@ -168,25 +155,17 @@ def _prepare(
         if len(roster.owned_by(config.me)):
             _log.warning("%s, so party %s takes part with no links", error, party)
         graph = None
-    return config, own_links(graph, roster, config.me, "standard input" if links == STDIN else links)
+    own = own_links(graph, roster, config.me, "standard input" if links == STDIN else links)
+    module = import_module(f"linkkit.private.{score}")
+    require_room(roster, module.BITS)
 
-
-def _unmerged(options: GraphOptions) -> GraphOptions:
-    """Graph options that merge no nodes, since the other parties may link to any of them."""
-    return replace(options, keep_redirects=True, keep_duplicates=True)
-
-
-def _checked_rounds(rounds: int) -> int:
-    if rounds < 1:
-        raise UsageError(f"`rounds` must be at least 1, not {rounds}")
-    return rounds
-
-
-def _shared_settings(score: str, options: GraphOptions, **settings: float) -> dict[str, object]:
-    chosen = {name: value for name, value in asdict(_unmerged(options)).items() if value != ()} | settings
-    return {"the command": score} | {f"`{name}`": value for name, value in chosen.items()}
-
-
-def _own_scores(config: "PartyConfig", columns: dict[str, Array]) -> Scores:
-    nodes = config.roster.nodes
-    return Scores(Nodes(nodes.kind, nodes.names.take(config.roster.owned_by(config.me))), columns)
+    chosen = {name: value for name, value in asdict(options).items() if value != ()} | settings
+    shared = {"the command": score} | {f"`{name}`": value for name, value in chosen.items()}
+    found = take_part(config, shared, partial(getattr(module, score), roster=roster, links=own, **settings))
+    if found is None:
+        raise NotConvergedError(
+            f"HITS has not converged in {rounds} rounds, so no scores were opened; "
+            f"run all parties again with more, such as `rounds={max(3 * rounds, HITS_ROUNDS)}`"
+        )
+    nodes = Nodes(roster.nodes.kind, roster.nodes.names.take(roster.owned_by(config.me)))
+    return Scores(nodes, dict(zip(SCORES[score].columns, np.atleast_2d(found), strict=True)))

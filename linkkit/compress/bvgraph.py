@@ -50,17 +50,17 @@ class BVGraph:
 
     def rows(self, nodes: Ints) -> tuple[Ints, Adjacency]:
         """Decode these nodes and those that they refer to. Returns their sorted ids and their lists."""
-        graph = (self._data, self.coding, self.positions)
+        bits = decode.Bits(self._data, self.coding, self.positions)
         seen, found = self._scratch
         with self._scratch_lock:
-            needed = np.sort(found[: decode.with_references(*graph, nodes.astype(np.int64), seen, found)])
-        decode.read_degrees(*graph, needed, degrees := np.empty_like(needed))
+            needed = np.sort(found[: decode.with_references(bits, nodes.astype(np.int64), seen, found)])
+        decode.read_degrees(bits, needed, degrees := np.empty_like(needed))
         offsets = offsets_from(degrees)
         if (degrees == decode.DAMAGED).any() or offsets[-1] > self.coding.arcs:
             raise self._damaged("a list has an impossible length, or the .offsets file is another graph's")
         resources.require_memory(4 * int(offsets[-1]), "decoding these nodes' links")
         indices = np.empty(offsets[-1], np.int32)
-        sound = decode.decode_rows(*graph, needed, offsets, indices, np.empty_like(indices))
+        sound = decode.decode_rows(bits, needed, offsets, indices, np.empty_like(indices))
         if sound < len(needed):
             raise self._damaged(f"the list of node {needed[sound]} does not agree with the .offsets file")
         return needed.astype(np.int32), Adjacency(offsets, indices)
@@ -92,15 +92,13 @@ class BVGraph:
     def _decode(self, positions: Ints, offsets: Ints) -> Iterator[Ints]:
         """Decode a block at a time, so that a false count of links cannot cause a huge allocation."""
         node = degree = 0
-        window = np.empty(0, np.int32)
+        bits, window = decode.Bits(self._data, self.coding, positions), np.empty(0, np.int32)
         with progress.task("Decoding links", self.coding.nodes) as advance:
             while node < self.coding.nodes:
                 links = np.empty(2 * len(window) + max(degree, BLOCK_LINKS), np.int32)
                 links[: len(window)] = window
                 first, base = node, offsets[node] - len(window)
-                node, degree = decode.decode_run(
-                    self._data, self.coding, first, positions, offsets, links, base, np.empty_like(links)
-                )
+                node, degree = decode.decode_run(bits, first, offsets, links, base, np.empty_like(links))
                 if degree == decode.DAMAGED:
                     raise self._damaged(f"the list of node {node} makes no sense")
                 yield links[len(window) : offsets[node] - base]

@@ -7,6 +7,8 @@ Every number is checked before it is used, and every step consumes input. So a d
 kernels neither leave their arrays nor loop for ever.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
@@ -17,24 +19,26 @@ from linkkit.compress.properties import Coding
 DAMAGED = -1
 
 
+class Bits(NamedTuple):
+    """A `.graph` file's bytes, how they are coded, and the bit at which each node's list starts."""
+
+    data: Array
+    coding: Coding
+    positions: Ints
+
+
 @kernel
 def decode_run(
-    data: Array,
-    coding: Coding,
-    first: int,
-    positions: Ints,
-    offsets: Ints,
-    links: Ints,
-    base: int,
-    extras: Ints,
+    bits: Bits, first: int, offsets: Ints, links: Ints, base: int, extras: Ints
 ) -> tuple[int, int]:
     """Decode from node `first` on, filling in `positions` and `offsets`, until `links` is full.
 
     `links` starts at offset `base` and holds the lists in the window before `first`. `extras` is as long.
     Returns the node at which it stopped, and the length of that node's list or DAMAGED.
     """
+    data, coding, positions = bits
     for node in range(first, coding.nodes):
-        degree, distance, position = _read_head(data, positions[node], node, coding)
+        degree, distance, position = _read_head(bits, node)
         if degree == DAMAGED or offsets[node] + degree > coding.arcs:
             return node, DAMAGED
         start = offsets[node] - base
@@ -42,7 +46,7 @@ def decode_run(
             return node, degree
         reference = links[offsets[node - distance] - base : offsets[node - distance + 1] - base]
         own = links[start : start + degree]
-        position = _read_body(data, position, node, coding, distance, reference, own, extras)
+        position = _read_body(bits, position, node, distance, reference, own, extras)
         if position == DAMAGED or position > 8 * len(data):
             return node, DAMAGED
         positions[node + 1], offsets[node + 1] = position, offsets[node] + degree
@@ -50,9 +54,7 @@ def decode_run(
 
 
 @kernel
-def with_references(
-    data: Array, coding: Coding, positions: Ints, nodes: Ints, seen: Array, found: Ints
-) -> int:
+def with_references(bits: Bits, nodes: Ints, seen: Array, found: Ints) -> int:
     """Write these nodes and all that their chains of references lead to, each once. Returns how many.
 
     `seen` is left all false.
@@ -62,30 +64,28 @@ def with_references(
         while not seen[node]:
             seen[node], found[count] = True, node
             count += 1
-            node -= _read_head(data, positions[node], node, coding)[1]
+            node -= _read_head(bits, node)[1]
     for node in found[:count]:
         seen[node] = False
     return count
 
 
 @kernel
-def read_degrees(data: Array, coding: Coding, positions: Ints, nodes: Ints, degrees: Ints) -> None:
+def read_degrees(bits: Bits, nodes: Ints, degrees: Ints) -> None:
     for row, node in enumerate(nodes):
-        degrees[row] = _read_head(data, positions[node], node, coding)[0]
+        degrees[row] = _read_head(bits, node)[0]
 
 
 @kernel
-def decode_rows(
-    data: Array, coding: Coding, positions: Ints, nodes: Ints, offsets: Ints, links: Ints, extras: Ints
-) -> int:
+def decode_rows(bits: Bits, nodes: Ints, offsets: Ints, links: Ints, extras: Ints) -> int:
     """Decode the lists of ascending `nodes`, which include all they refer to. Returns how many are sound."""
     for row, node in enumerate(nodes):
-        _, distance, position = _read_head(data, positions[node], node, coding)
+        _, distance, position = _read_head(bits, node)
         other = row
         while nodes[other] > node - distance:
             other -= 1
         reference, own = links[offsets[other] : offsets[other + 1]], links[offsets[row] : offsets[row + 1]]
-        if _read_body(data, position, node, coding, distance, reference, own, extras) != positions[node + 1]:
+        if _read_body(bits, position, node, distance, reference, own, extras) != bits.positions[node + 1]:
             return row
     return len(nodes)
 
@@ -104,9 +104,10 @@ def decode_positions(data: Array, positions: Ints, last: int) -> bool:
 
 
 @kernel
-def _read_head(data: Array, position: int, node: int, coding: Coding) -> tuple[int, int, int]:
+def _read_head(bits: Bits, node: int) -> tuple[int, int, int]:
     """A list's length or DAMAGED, how far back its reference is, and the next position."""
-    degree, position = read_gamma(data, position)
+    data, coding, positions = bits
+    degree, position = read_gamma(data, positions[node])
     distance = 0
     if degree and coding.window:
         distance, position = read_unary(data, position)
@@ -117,17 +118,10 @@ def _read_head(data: Array, position: int, node: int, coding: Coding) -> tuple[i
 
 @kernel
 def _read_body(
-    data: Array,
-    position: int,
-    node: int,
-    coding: Coding,
-    distance: int,
-    reference: Ints,
-    own: Ints,
-    extras: Ints,
+    bits: Bits, position: int, node: int, distance: int, reference: Ints, own: Ints, extras: Ints
 ) -> int:
     """Decode one list into `own`, with `extras` as scratch. Returns the next position, or DAMAGED."""
-    filled = 0
+    data, coding, filled = bits.data, bits.coding, 0
     if distance:
         filled, position = _copy_blocks(data, position, reference, own)
     if DAMAGED < filled < len(own) and coding.min_interval:

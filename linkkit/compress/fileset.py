@@ -13,13 +13,20 @@ from typing import Any
 import numpy as np
 
 from linkkit._runtime import files
-from linkkit.compress import NAMES, TRANSPOSE, basename_of, files_of, is_archive, is_compressed
+from linkkit.compress import (
+    NAMES,
+    TRANSPOSE,
+    CompressOptions,
+    basename_of,
+    files_of,
+    is_archive,
+    is_compressed,
+)
 from linkkit.compress.archive import read_archive
 from linkkit.compress.bvgraph import REMEDY, BVGraph, mapped
 from linkkit.compress.names import Names, are_numbers
 from linkkit.compress.properties import format_properties
-from linkkit.compress.settings import CompressOptions
-from linkkit.compress.writer import EncodedGraph, encode_bvgraph
+from linkkit.compress.writer import encode_bvgraph
 from linkkit.errors import InputError
 from linkkit.graph import Adjacency, Graph
 
@@ -103,13 +110,19 @@ def write_fileset(graph: Graph, basename: str, settings: CompressOptions) -> dic
     checksums = {} if names.is_unnamed else {"linkkit.names": files.checksum(table)}
     forward = encode_bvgraph(names.spread(graph.outlinks), settings)
     backward = forward if graph.options.undirected else encode_bvgraph(names.spread(graph.inlinks), settings)
-    contents = {
-        **_bvgraph_files(basename, forward, backward, settings, checksums | {"linkkit.direction": "out"}),
-        **_bvgraph_files(
-            basename + TRANSPOSE, backward, forward, settings, checksums | {"linkkit.direction": "in"}
-        ),
-        basename + NAMES: table,
-    }
+    contents: dict[str, Any] = {}
+    for stem, direction, own, other in (
+        (basename, "out", forward, backward),
+        (basename + TRANSPOSE, "in", backward, forward),
+    ):
+        parts = {"graph": own.graph, "offsets": own.offsets, "transpose": other.graph}
+        extra = checksums | {"linkkit.direction": direction}
+        extra |= {f"linkkit.{part}": files.checksum(data) for part, data in parts.items()}
+        contents[f"{stem}.graph"], contents[f"{stem}.offsets"] = own.graph.data, own.offsets.data
+        contents[f"{stem}.properties"] = format_properties(
+            own.coding, settings.max_ref_count, own.bits, extra
+        )
+    contents[basename + NAMES] = table
     with files.transaction(graph.inputs):
         # The properties come first: if a crash interrupts the commit, their checksums expose the mixed set.
         for path in sorted(contents, key=lambda path: not path.endswith(".properties")):
@@ -132,19 +145,3 @@ def _refuse_to_replace_other_files(basename: str) -> None:
             raise InputError(properties, _UNRELATED)
         if graph.is_file() and graph.stat().st_size and not is_compressed(str(graph)):
             raise InputError(graph, _UNRELATED)
-
-
-def _bvgraph_files(
-    basename: str,
-    own: EncodedGraph,
-    transpose: EncodedGraph,
-    settings: CompressOptions,
-    checksums: dict[str, str],
-) -> dict[str, Any]:
-    parts = {"graph": own.graph, "offsets": own.offsets, "transpose": transpose.graph}
-    checksums = checksums | {f"linkkit.{part}": files.checksum(data) for part, data in parts.items()}
-    return {
-        f"{basename}.graph": own.graph.data,
-        f"{basename}.offsets": own.offsets.data,
-        f"{basename}.properties": format_properties(own.coding, settings.max_ref_count, own.bits, checksums),
-    }

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from linkkit.compress.settings import MAX_ZETA_K
+from linkkit.compress import MAX_ZETA_K
 from linkkit.errors import InputError
 
 MAX_NODES = 2**31 - 1
@@ -83,9 +83,8 @@ def format_properties(coding: Coding, max_chain: int, bits: int, extra: Mapping[
         "bitspernode": f"{bits / max(coding.nodes, 1):.3f}",
         **extra,
     }
-    return "".join(
-        ["#BVGraph properties\n", *(f"{key}={value}\n" for key, value in entries.items())]
-    ).encode()
+    lines = "".join(f"{key}={value}\n" for key, value in entries.items())
+    return f"#BVGraph properties\n{lines}".encode()
 
 
 def _unsupported(entries: Mapping[str, str]) -> str | None:

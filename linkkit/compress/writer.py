@@ -6,10 +6,9 @@ import numpy as np
 
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Array, Ints, Spool
-from linkkit.compress import encode
+from linkkit.compress import CompressOptions, encode
 from linkkit.compress.properties import Coding
 from linkkit.compress.references import choose_references
-from linkkit.compress.settings import CompressOptions
 from linkkit.graph import Adjacency
 
 # How many sizes and savings a block of rows may hold. No reference leaves its block.

@@ -54,8 +54,6 @@ def bootstrap_interval(values: Floats, random_seed: int) -> tuple[float, float]:
     return low, high
 
 
-def _unmatched(evaluator: Evaluator, pages: Ints) -> dict[str, int | None]:
-    selected = None if evaluator.graph is None else int(np.count_nonzero(pages >= evaluator.graph.node_count))
-    return dict(
-        zip(_UNMATCHED, (selected, evaluator.unmatched_judged, evaluator.unmatched_clicked), strict=True)
-    )
+def _unmatched(evaluator: Evaluator, pages: Ints) -> dict[str, int]:
+    outside = {"selected": int((pages >= evaluator.graph.node_count).sum())} if evaluator.graph else {}
+    return {f"unmatched_{noun}": count for noun, count in {**outside, **evaluator.unmatched}.items()}

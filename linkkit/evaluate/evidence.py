@@ -52,9 +52,7 @@ def read_evidence(
         relevance = Relevance.of(numbers, ids["judged"], labels["judged"].values, options.k)
     if "clicked" in ids:
         clicks = _totals(ids["clicked"], labels["clicked"].values, page_count)
-    evaluator = Evaluator(
-        page_count, relevance, clicks, graph, unmatched.get("judged"), unmatched.get("clicked")
-    )
+    evaluator = Evaluator(page_count, relevance, clicks, graph, unmatched)
     return evaluator, [np.flatnonzero(as_mask(pages, page_count)) for pages in chosen]
 
 

@@ -1,6 +1,7 @@
 """The quality of a set of pages: maxNDCG, click utility, RankMass and top coverage."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -30,9 +31,8 @@ class Evaluator:
     clicks: Floats | None = None
     """Each page's clicks."""
     graph: Graph | None = None
-    unmatched_judged: int | None = None
-    """How many judged pages the graph lacks."""
-    unmatched_clicked: int | None = None
+    unmatched: Mapping[str, int] = field(default_factory=dict)
+    """How many of the pages that are `judged` and `clicked` the graph lacks."""
 
     def measure(self, pages: Ints) -> dict[str, float | None]:
         """The `FIELDS` of some distinct pages; None for what there is nothing to measure by."""

@@ -9,15 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import (
-    Array,
-    Bools,
-    Floats,
-    Ints,
-    offsets_from,
-    places_in,
-    to_numpy,
-)
+from linkkit._runtime.arrays import Array, Bools, Floats, Ints, offsets_from, places_in, to_numpy
 from linkkit.errors import InputError, UsageError
 from linkkit.evaluate import JudgeOptions, QueryFile
 from linkkit.evaluate.judgments import dcg, positions_in, read_by_query, read_judgments

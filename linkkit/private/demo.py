@@ -6,7 +6,6 @@ import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from itertools import islice
 from pathlib import Path
 from random import sample
 
@@ -39,7 +38,7 @@ def made_up_payments(
 def set_up(folder: Path, parties: Sequence[str], owners: Mapping[str, str], links: Sequence[Link]) -> None:
     """Write keys, `roster.toml`, `nodes.tsv`, each party's `NAME.tsv`, and all links as `pooled.tsv`."""
     roster = ['nodes = "nodes.tsv"']
-    for party, port in zip(parties, _free_ports(len(parties)), strict=True):
+    for party, port in zip(parties, filter(_is_free, sample(_PORTS, len(_PORTS))), strict=False):
         _, certificate = generate_keys(party, folder)
         entries = {"name": party, "address": f"{_LOOPBACK}:{port}", "certificate": certificate.name}
         roster += ["", "[[party]]", *(f"{key} = {json.dumps(value)}" for key, value in entries.items())]
@@ -73,11 +72,6 @@ def run_parties(folder: Path, score: str, parties: Sequence[str]) -> None:
                 raise LinkkitError(
                     f"party {party} failed: {complaint.strip().removeprefix('linkkit: error: ')}"
                 )
-
-
-def _free_ports(count: int) -> list[int]:
-    free = filter(_is_free, sample(_PORTS, len(_PORTS)))
-    return list(islice(free, count))
 
 
 def _is_free(port: int) -> bool:

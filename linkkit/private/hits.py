@@ -14,18 +14,16 @@ with momentum, and the hubs before scaling at most 2.5 m.
 """
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from linkkit._runtime import progress
 from linkkit._runtime.arrays import Floats, Ints
 from linkkit.private.fixed import FRACTION, ONE, Arithmetic, Secret, to_fixed
 from linkkit.private.matrix import SharedMatrix
 from linkkit.private.roster import Roster
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 BITS = 118
 """These bits hold the product of two numbers, with 30 to spare. A share then takes 160 bits."""
@@ -43,15 +41,14 @@ _NORM_STEPS = 8
 
 
 async def hits(
-    mpc: Any, roster: Roster, links: "csr_array", rounds: int, tol: float
+    mpc: Any, roster: Roster, links: csr_array, rounds: int, tol: float
 ) -> tuple[Floats, Floats] | None:
     """The authorities and hubs of this party's nodes, or None for every party if they have not settled."""
     arithmetic = Arithmetic(mpc, BITS)
     exponent = scale_exponent(links)
 
     def own_rows(rows: Ints) -> Ints:
-        entries: Ints = np.rint(np.ldexp(links[rows].toarray(), _ENTRY_BITS - exponent)).astype(np.int64)
-        return entries
+        return np.asarray(np.rint(np.ldexp(links[rows].toarray(), _ENTRY_BITS - exponent)), np.int64)
 
     matrix = await SharedMatrix.pool(arithmetic, roster, own_rows)
     steps = _Steps(arithmetic, matrix, roster, _ratios(arithmetic, exponent))
@@ -70,7 +67,7 @@ async def hits(
     return await arithmetic.open_to_owners(authorities, roster), await arithmetic.open_to_owners(hubs, roster)
 
 
-def scale_exponent(links: "csr_array") -> int:
+def scale_exponent(links: csr_array) -> int:
     """e such that the largest singular value σ of `links` / 2^e has 1/8 < σ² ≤ 1.
 
     With no negative entries, the length of (AᵀA)ᵏ 1 lies between σ^2k and √n σ^2k.

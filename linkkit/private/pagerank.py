@@ -8,9 +8,10 @@ most 2 dᵏ + n 2^-(b + 1) / (1 - d), for every graph; k and b are chosen from t
 """
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from linkkit._runtime import progress
 from linkkit._runtime.arrays import Floats, Ints
@@ -19,9 +20,6 @@ from linkkit.private import MAX_DAMPING
 from linkkit.private.fixed import Arithmetic, to_fixed
 from linkkit.private.matrix import SharedMatrix
 from linkkit.private.roster import Roster
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 BITS = 86
 """These bits hold a score times a matrix entry, at the largest sizes. A share then takes 128 bits."""
@@ -41,16 +39,13 @@ def entry_bits(nodes: int, damping: float) -> int:
     return max(_LEAST_ENTRY_BITS, math.ceil(math.log2(nodes / (2 * (1 - damping) * _ENTRIES_ERROR))))
 
 
-async def pagerank(mpc: Any, roster: Roster, links: "csr_array", damping: float, rounds: int) -> Floats:
+async def pagerank(mpc: Any, roster: Roster, links: csr_array, damping: float, rounds: int) -> Floats:
     """The scores of this party's nodes. `links` holds its rows of the whole graph's matrix."""
     arithmetic, size = Arithmetic(mpc, BITS), len(roster.nodes)
     bits = entry_bits(size, damping)
 
     def own_rows(rows: Ints) -> Ints:
-        entries: Ints = np.rint(np.ldexp(damping * _transitions(links[rows].toarray()), bits)).astype(
-            np.int64
-        )
-        return entries
+        return np.asarray(np.rint(np.ldexp(damping * _transitions(links[rows].toarray()), bits)), np.int64)
 
     matrix = await SharedMatrix.pool(arithmetic, roster, own_rows)
     scores = arithmetic.known(np.full(size, to_fixed(1 / size)))
