@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Floats, Ints, zeros
-from linkkit._runtime.jit import kernel
+from linkkit._runtime.jit import kernel, prefetch
 from linkkit.graph import Adjacency
 
 _WIDTH = 64
 BYTES_PER_NODE = 2 * _WIDTH + 25
 # A kernel cannot be interrupted, so it comes back after about this many links.
 _LINKS_PER_CALL = 1 << 26
+_LOOK_AHEAD = np.uint64(64)
 
 
 def _empty_weights() -> Floats:
@@ -93,10 +94,12 @@ def _grow(
 def _push(state: _BallArrays, offsets: Ints, targets: Ints, exact: bool, changed: int) -> tuple[int, int]:
     """Add each changed ball to those of its targets. Returns the nodes touched and the links followed."""
     balls, grown, touched, is_touched = state.balls, state.grown, state.touched, state.is_touched
-    count = pushed = 0
+    count, pushed, last = 0, 0, np.uint64(len(targets) - 1)
     for node in state.changed[:changed]:
         source = np.uint32(node)
         for link in range(np.uint64(offsets[node]), np.uint64(offsets[node + 1])):
+            # Changed balls are mostly neighbours, so the links that lie ahead will be followed soon.
+            prefetch(grown, np.uint64(_WIDTH) * np.uint64(targets[min(link + _LOOK_AHEAD, last)]))
             target = np.uint32(targets[link])
             if exact:
                 for place in range(_WIDTH):
