@@ -234,14 +234,16 @@ def locate(wanted: pa.Array, names: pa.Array, kind: NodeKind) -> Ints:
 
 
 def _search(wanted: list[str | None], names: pa.Array, kind: NodeKind) -> Ints:
+    offsets, text = map(memoryview, string_buffers(names))  # several times quicker to index than Arrow
+
     # Searches share their first steps, and those for one site's pages share most of the rest.
     @lru_cache(1 << 14)
     def key_at(place: int) -> tuple[int | str, str]:
-        return order_key(names[place].as_py(), kind)
+        return order_key(str(text[offsets[place] : offsets[place + 1]], "utf-8"), kind)
 
     def place_of(name: str) -> int:
         place = bisect_left(range(len(names)), order_key(name, kind), key=key_at)
-        return place if place < len(names) and names[place].as_py() == name else -1
+        return place if place < len(names) and key_at(place)[1] == name else -1
 
     return np.array([-1 if name is None else place_of(name) for name in wanted], np.int32)
 

@@ -1,6 +1,7 @@
 """The three kinds of node name: how each is normalised, ordered and hashed."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -94,10 +95,14 @@ def order_key(name: str, kind: NodeKind) -> tuple[int | str, str]:
     """`node_order` as a sort key, for binary searches."""
     if kind == "name":
         return len(name.encode()), name
-    authority = name.split("/", 3)[2] if kind == "url" else name
+    return _reversed_host(name.split("/", 3)[2] if kind == "url" else name), name
+
+
+@lru_cache(1 << 12)  # the last steps of a search are all in one host
+def _reversed_host(authority: str) -> str:
     host, colon, port = authority.rpartition(":")
     has_port = colon and not port.strip("0123456789") and (":" not in host or host[0] + host[-1] == "[]")
-    return ".".join(reversed((host if has_port else authority).rstrip(".").split("."))), name
+    return ".".join(reversed((host if has_port else authority).rstrip(".").split(".")))
 
 
 def sort_distinct(names: pa.Array, kind: NodeKind, runs: Sequence[int] = ()) -> tuple[pa.Array, Ints]:
