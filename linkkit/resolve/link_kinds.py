@@ -81,7 +81,9 @@ def _link_kinds(
     targets = np.concatenate([owner_of.astype(np.int32)[to_numpy(part["page"])] for part in parts])
     texts = [with_sorted_dictionary([part[name] for part in parts]) for name in _TEXTS]
     parts.clear()
+    resources.release_freed_memory()
     links = _distinct(targets, *texts)
+    del targets, texts
     owners, aliases = (owners >> 32).astype(np.int32), (owners & 0xFFFF_FFFF) - 1
     urls = pages.take(pa.array(aliases, mask=aliases < 0))
     columns = [pa.array(owners).take(links["page"]), urls.take(links["page"]), *links.select(_TEXTS).columns]
@@ -114,8 +116,10 @@ def _distinct(pages: Ints, places: pa.DictionaryArray, labels: pa.DictionaryArra
     """The distinct rows, in the order of their ids. Packed into one number each, they sort quickly."""
     kinds, ranks = _ranked(pa.array(packed(to_numpy(places.indices), to_numpy(labels.indices))))
     keys = packed(pages, ranks)
+    del ranks
     sort_pairs(keys)
-    kind, page = keys[run_starts(keys)].view("<i4").reshape(-1, 2).T
+    keys = keys[run_starts(keys)]
+    kind, page = keys.view("<i4").reshape(-1, 2).T
     label, place = to_numpy(kinds).view("<i4").reshape(-1, 2).T
     texts = (
         pa.DictionaryArray.from_arrays(ids[kind], column.dictionary)

@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Bools, Ints, places_in, run_starts, to_numpy
 from linkkit._runtime.groups import first_rows, group_ids, group_sizes, least_in_groups, stable_order
 from linkkit.crawl.answers import Answer, means
 from linkkit.crawl.learner.patterns import Patterns
-from linkkit.graph import NO_TIME, FetchState, Flag, Graph, Groups, Nodes
+from linkkit.graph import NO_TIME, FetchState, Flag, Graph, Nodes
 from linkkit.graph.nodes import locate
 from linkkit.graph.tables import table_of
 from linkkit.urls.names import hosts_of
@@ -26,8 +26,8 @@ INDEX_ENTRIES = 10
 """A page that links to this many URLs of one shape is an index. Tags and tools come a few to a page."""
 SHORT_PAGES = 100
 """A domain is judged once it has shown a page with text, or this many with next to none."""
-_URLS_A_PIECE = 1 << 14  # so that hash tables stay in the processor's cache
-_BYTES_PER_URL = 1 << 14
+_LARGEST_PIECE = 64 << 20  # bytes, so that each step's arrays stay in the processor's cache
+_BYTES_PER_URL, _BYTES_PER_LINK = 6144, 128
 
 
 class Sightings(NamedTuple):
@@ -125,52 +125,79 @@ class Evidence:
         return ~(np.bincount(self.sightings.urls, to_numpy(self.sightings.labels.indices) == 0) > 0)
 
 
+class _Sites:
+    """A graph's domains. The tenants of a host such as github.io run their own programs, so each is one."""
+
+    def __init__(self, nodes: Nodes) -> None:
+        self._hosts = nodes.hosts.names
+        self._domains = Nodes("host", self._hosts, private_suffixes=True).domains
+        self._of_hosts = np.append(self._domains.ids, np.int32(len(self._domains)))
+        self.count = len(self._domains) + 1
+        """A spare last domain takes the hosts that have no node."""
+        self.of_nodes = self._of_hosts[np.append(nodes.hosts.ids, -1)]
+        """With a last entry for node -1."""
+
+    def of_urls(self, urls: pa.Array | pa.ChunkedArray) -> Ints:
+        hosts = hosts_of(urls.combine_chunks() if isinstance(urls, pa.ChunkedArray) else urls, "url")
+        return np.asarray(
+            self._of_hosts[locate(hosts.dictionary, self._hosts, "host")][to_numpy(hosts.indices)]
+        )
+
+    def renumbered(self, ids: Ints) -> tuple[Ints, pa.Array]:
+        """The ids among only these domains, and their names."""
+        used, new_ids = np.unique(ids, return_inverse=True)
+        return new_ids, self._domains.names.take(used)
+
+
 def pieces_of(graph: Graph) -> Iterator[Evidence]:
     """Only the domains that have shown some text and have URLs waiting are in a piece."""
     resources.release_freed_memory()  # building the graph may just have used the whole budget
-    # A shared host's tenants, such as those of github.io, run programs of their own.
-    sites = Nodes("host", graph.nodes.hosts.names, private_suffixes=True).domains
-    fetched, unlinked = graph.fetched, unlinked_urls(graph)
+    sites, fetched, unlinked = _Sites(graph.nodes), graph.fetched, unlinked_urls(graph)
     fetches, waiting, domains = _answered_and_waiting(graph, unlinked, sites)
-    count, is_node = len(domains), waiting < graph.node_count
-    answered = fetched.names.take(fetches)
-    nodes = np.append(fetched.nodes[fetches], np.where(is_node, waiting, -1))
-    nodes[sites.ids[graph.nodes.hosts.ids[nodes]] != domains] = -1
-    untried = graph.nodes.names.take(waiting[is_node]), unlinked.take(waiting[~is_node] - graph.node_count)
-    urls, known = pa.concat_arrays([answered, *untried]), np.flatnonzero(nodes >= 0)
+    count = len(domains)
+    nodes = np.append(fetched.nodes[fetches], np.where(waiting < graph.node_count, waiting, -1))
+    nodes[sites.of_nodes[nodes] != domains] = -1
+    known = np.flatnonzero(nodes >= 0).astype(np.int32)
     firsts = least_in_groups(nodes[known], known, graph.node_count, count)
+    unmerged = known[np.append(fetched.merged[fetches] == 0, waiting >= 0)[known]]
+    own_urls = least_in_groups(nodes[unmerged], unmerged, graph.node_count + 1, count)
 
     link_kinds, prose = table_of(graph.tables, "link_kinds"), table_of(graph.tables, "prose")
-    places, labels = (link_kinds[name].combine_chunks() for name in ("place", "label"))
-    prose_rows = pc.index_in(answered, value_set=prose["url"])
-    own = known[np.append(fetched.merged[fetches] == 0, waiting >= 0)[known]]
-    by_node = least_in_groups(nodes[own], own.astype(np.int32), graph.node_count + 1, count)
-    linked, has_url = by_node[to_numpy(link_kinds["node"])], to_numpy(link_kinds["url"].is_valid())
-    linked[has_url] = to_numpy(pc.index_in(link_kinds["url"].filter(has_url), answered).fill_null(count))
-
-    size = min(_URLS_A_PIECE, resources.Share.BATCH.holds(_BYTES_PER_URL, per_thread=True))
-    piece_ids = np.append((np.cumsum(np.bincount(domains)) // size).astype(np.int32)[domains], np.int32(-1))
-    kind_rows, positions = dict(_by_value(piece_ids[linked])), np.empty(count, np.int32)
-    padded_domains = np.append(domains, -1)
+    piece_ids = _piece_ids(domains, np.where(nodes >= 0, graph.inlinks.degrees()[nodes], 0), sites.count)
+    of_kinds = piece_ids[sites.of_nodes][to_numpy(link_kinds["node"])]
+    of_kinds[to_numpy(link_kinds["url"].is_valid())] = piece_ids[sites.of_urls(link_kinds["url"].drop_null())]
+    kind_rows, prose_rows = _rows_by_value(of_kinds), _rows_by_value(piece_ids[sites.of_urls(prose["url"])])
+    positions, padded_domains = np.full(count + 1, -1, np.int32), np.append(domains, -1)
     resources.release_freed_memory()
-    for piece_id, ids in _by_value(piece_ids[:-1]):
+    for piece, ids in _rows_by_value(piece_ids[domains]).items():
         positions[ids] = np.arange(len(ids))
+        tried, untried = fetches[ids[ids < len(fetches)]], waiting[ids[ids >= len(fetches)] - len(fetches)]
+        answered, is_node = fetched.names.take(tried), untried < graph.node_count
+        others = graph.nodes.names.take(untried[is_node]), unlinked.take(untried[~is_node] - graph.node_count)
+
         own_firsts = np.where(nodes[ids] >= 0, firsts[nodes[ids]], ids)
         inlinks = graph.inlinks.links_of(np.sort(nodes[ids][(own_firsts == ids) & (nodes[ids] >= 0)]))
         sources, targets = firsts[inlinks.columns], firsts[inlinks.rows]
         is_inner = (padded_domains[sources] == domains[targets]) & (sources < len(fetches))
-        rows, tried = kind_rows.get(piece_id, ids[:0]), ids[ids < len(fetches)]
+
+        kinds, texts = (
+            link_kinds.take(kind_rows.get(piece, ids[:0])),
+            prose.take(prose_rows.get(piece, ids[:0])),
+        )
+        linked = positions[own_urls[to_numpy(kinds["node"])]]
+        linked[to_numpy(kinds["url"].is_valid())] = places_in(kinds["url"].drop_null(), answered)
+        places, labels = (kinds[name].combine_chunks().filter(linked >= 0) for name in ("place", "label"))
         yield Evidence(
             graph,
-            urls.take(ids),
-            *_renumbered(domains[ids], sites.names),
+            pa.concat_arrays([answered, *others]),
+            *sites.renumbered(domains[ids]),
             nodes[ids],
             positions[own_firsts],
-            fetches[tried],
-            waiting[ids[len(tried) :] - len(fetches)],
+            tried,
+            untried,
             (positions[sources[is_inner]], positions[targets[is_inner]]),
-            Sightings(positions[linked[rows]], places.take(rows), labels.take(rows)),
-            prose.drop_columns("url").take(prose_rows.take(tried)),
+            Sightings(linked[linked >= 0], places, labels),
+            texts.drop_columns("url").take(pc.index_in(answered, texts["url"])),
         )
 
 
@@ -180,45 +207,40 @@ def unlinked_urls(graph: Graph) -> pa.Array:
     return aliases.names.filter(~aliases.state.has(Flag.TRIED))
 
 
-def _answered_and_waiting(graph: Graph, unlinked: pa.Array, sites: Groups) -> tuple[Ints, Ints, Ints]:
+def _answered_and_waiting(graph: Graph, unlinked: pa.Array, sites: _Sites) -> tuple[Ints, Ints, Ints]:
     """The fields `fetches` and `waiting`, and the domains of both in turn."""
-    nodes, fetched, state = graph.nodes, graph.fetched, graph.fetched.state
+    fetched, state = graph.fetched, graph.fetched.state
     # A failure that may pass says nothing about a URL, but a refusal without overload asks for a login.
     is_refused = means(state.status, Answer.REFUSED) & ~means(state.status, Answer.OVERLOAD)
     is_site_file = state.has(Flag.SITEMAP) | to_numpy(pc.ends_with(fetched.names, "/robots.txt"))
     rows = np.flatnonzero((state.has(Flag.ANSWERED) | is_refused) & ~is_site_file)
     rows = rows[stable_order(_first_answered(state)[rows])]
-
-    def domains_of(urls: pa.Array) -> Ints:
-        """A spare last domain takes the hosts that have no node."""
-        hosts = hosts_of(urls, "url")
-        ids = np.append(sites.ids, len(sites))[locate(hosts.dictionary, nodes.hosts.names, "host")]
-        return np.asarray(ids[to_numpy(hosts.indices)])
-
-    domains = domains_of(fetched.names.take(rows))
+    domains = sites.of_urls(fetched.names)[rows]
     is_short = (fetched.shingles >= 0) & (fetched.shingles < MIN_SHINGLES)
     weights = fetched.has_text * np.where(is_short, 1, SHORT_PAGES)
-    is_judged = np.append(np.bincount(domains, weights[rows], len(sites))[: len(sites)] >= SHORT_PAGES, False)
-    others = np.append(sites.ids[nodes.hosts.ids], domains_of(unlinked))
+    is_judged = np.append(np.bincount(domains, weights[rows], sites.count)[:-1] >= SHORT_PAGES, False)
+    others = np.append(sites.of_nodes[:-1], sites.of_urls(unlinked))
     waiting = np.flatnonzero(is_judged[others] & ~np.pad(graph.state.has(Flag.TRIED), (0, len(unlinked))))
     is_kept = np.isin(domains, others[waiting])
     return rows[is_kept], waiting, np.append(domains[is_kept], others[waiting])
 
 
-def _renumbered(ids: Ints, names: pa.Array) -> tuple[Ints, pa.Array]:
-    used, new_ids = np.unique(ids, return_inverse=True)
-    return new_ids, names.take(used)
+def _piece_ids(domains: Ints, in_degrees: Ints, count: int) -> Ints:
+    """The piece of each of `count` domains. The type is narrow, as numpy sorts such ids fastest."""
+    sizes = np.bincount(domains, _BYTES_PER_URL + _BYTES_PER_LINK * in_degrees.astype(float), count)
+    pieces = np.cumsum(sizes) // min(_LARGEST_PIECE, resources.Share.BATCH.holds(per_thread=True))
+    none = int(pieces[-1]) + 1
+    return np.where(sizes > 0, pieces, none).astype(np.min_scalar_type(none))
 
 
 def _first_answered(state: FetchState) -> Ints:
     return np.where(state.first_fetched == NO_TIME, state.last_tried, state.first_fetched)
 
 
-def _by_value(values: Ints) -> Iterator[tuple[int, Ints]]:
-    """Each distinct value, with the rows that have it."""
-    order = stable_order(values).astype(np.int32)
+def _rows_by_value(values: Ints) -> dict[int, Ints]:
+    order = np.argsort(values, kind="stable").astype(np.int32)
     starts = np.flatnonzero(run_starts(values[order]))
-    return zip(values[order[starts]].tolist(), np.split(order, starts)[1:], strict=True)
+    return dict(zip(values[order[starts]].tolist(), np.split(order, starts)[1:], strict=True))
 
 
 def _texts(ids: Ints, like: pa.DictionaryArray) -> pa.DictionaryArray:
