@@ -22,9 +22,8 @@ def is_navigation(places: pa.Array) -> Bools:
     return to_numpy(found.take(encoded.indices).fill_null(False))
 
 
-def labels_of(anchors: pa.Array) -> pa.DictionaryArray:
+def labels_of(anchors: pa.DictionaryArray) -> pa.DictionaryArray:
     """Each anchor in lower case with `#` for every number, or empty if it is too long to be a label."""
-    encoded = anchors.fill_null("").dictionary_encode()
-    masked = pc.replace_substring_regex(pc.utf8_lower(encoded.dictionary), r"\p{Nd}+", "#")
+    masked = pc.replace_substring_regex(pc.utf8_lower(anchors.dictionary), r"\p{Nd}+", "#")
     labels = pc.if_else(pc.greater(pc.utf8_length(masked), _LABEL_CHARACTERS), "", masked)
-    return labels.dictionary_encode().take(encoded.indices)
+    return labels.dictionary_encode().take(anchors.indices)

@@ -29,17 +29,14 @@ def add_entries(rows: RowBuilder, line: int, announcer: str, time: int, listed: 
             rows.add(line, url, modified_at=past_date(date, time), **facts)
 
 
-def announced_by(response: Response, page: Page, followed: list[str]) -> list[Sitemap]:
-    """The translations and next and previous pages that a page names and has no link to, and its feeds."""
+def announced_by(response: Response, page: Page) -> tuple[list[str], list[str]]:
+    """The translations and next and previous pages that a page names, and its feeds."""
     pages: list[str] = []
     feeds: list[str] = []
     for relations, base in ((page.relations, page.base), (link_relations(response.headers), None)):
         for found in relations:
             if found.is_announcement:
                 (feeds if found.is_feed else pages).extend(web_urls([found.href], response.url, base))
-    if pages:
-        pages = sorted(set(pages).difference(followed, [response.url]))
     # By convention the site's own feed comes first. Those after it are for this page's comments or tag.
     is_home = not "".join(response.url.split("/", 3)[3:])
-    named = {Event.ANNOUNCED: pages, Event.FEED: feeds if is_home else feeds[:1]}
-    return [Sitemap.undated(urls, event) for event, urls in named.items() if urls]
+    return pages, feeds if is_home else feeds[:1]

@@ -51,7 +51,7 @@ def parse_batch(batch: WarcBatch, anchors: bool, sparse: bool = False) -> Rows:
     rows = ResponseRows(anchors)
     for fetch in with_pages(_fetches(batch, rows.builder)):
         rows.add(fetch)
-    finished = rows.finish(batch.count)
+    finished = rows.builder.finish(batch.count)
     return finished if sparse else finished.dense()
 
 

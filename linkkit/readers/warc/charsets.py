@@ -46,14 +46,10 @@ def as_utf8(body: bytes, encoding: Encoding) -> bytes:
     return str(webencodings.decode(body, decoder)[0]).encode(errors="replace")
 
 
-def with_queries_encoded(hrefs: list[str], encoding: Encoding) -> list[str]:
-    """Browsers escape a link's path as UTF-8, but its query in the encoding of the page."""
-    if encoding.name.startswith("utf-"):
-        return hrefs
-
+def with_query_encoded(href: str, encoding: Encoding) -> str:
     def escaped(character: re.Match[str]) -> str:
         encoded = encoding.codec_info.encode(character[0], "ignore")[0]
         return quote(encoded, _SAFE_IN_QUERY) if encoded else f"%26%23{ord(character[0])}%3B"
 
-    parts = (href.partition("?") for href in hrefs)
-    return [path + mark + _NOT_ASCII.sub(escaped, query) for path, mark, query in parts]
+    path, mark, query = href.partition("?")
+    return path + mark + _NOT_ASCII.sub(escaped, query)

@@ -3,20 +3,17 @@
 import re
 from contextlib import suppress
 
-import numpy as np
 import xxhash
 
 from linkkit.crawl.answers import NO_ANSWER, NOT_MODIFIED, Answer, means
 from linkkit.graph import Event
 from linkkit.readers import sitemaps
-from linkkit.readers.collector import RowBuilder, unpacked
-from linkkit.readers.fields.values import is_nofollow
-from linkkit.readers.rows import Rows
+from linkkit.readers.collector import MAX_LINKS, TOO_MANY_LINKS
 from linkkit.readers.warc import notices
 from linkkit.readers.warc.announcements import add_entries, announced_by
 from linkkit.readers.warc.directives import forbids_following
-from linkkit.readers.warc.hrefs import absolute
-from linkkit.readers.warc.page import Body, Page, Response
+from linkkit.readers.warc.page import Body, Links, Page, Response
+from linkkit.readers.warc.page_rows import Linking, PageRows
 from linkkit.readers.warc.stages import Fetch
 from linkkit.readers.warc.statements import Facts, audit_facts, indexing_facts, refresh
 from linkkit.urls import robots, sketches
@@ -31,7 +28,6 @@ _MAX_GROWTH = 64
 _HARMLESS_SITEMAP_BYTES = 6 << 20
 # The part of a robots.txt that could not be read may forbid anything, so it counts as no answer.
 _UNREAD_ROBOTS: Facts = {"status": NO_ANSWER}
-_TEXT_AT_ONCE = 1 << 20
 _ROBOTS_URL = re.compile(rf"[^/]*//[^/?]*{re.escape(robots.ROBOTS_PATH)}\Z")
 _SITEMAP_URL = re.compile(r"sitemap[^/]{0,200}\.(?:xml|txt)(?:\.gz)?\Z", re.IGNORECASE)
 _ASSET_TYPES = ("image/", "audio/", "video/", "font/", "text/css", "text/javascript")
@@ -39,10 +35,7 @@ _ASSET_TYPES = ("image/", "audio/", "video/", "font/", "text/css", "text/javascr
 
 class ResponseRows:
     def __init__(self, anchors: bool) -> None:
-        self.builder = RowBuilder(anchors, places=True)
-        self._anchors = anchors
-        self._unsketched: list[tuple[Facts, bytes | None, bytes]] = []
-        self._text_bytes = self._link_bytes = 0
+        self.builder, self._anchors, self._link_bytes = PageRows(anchors), anchors, 0
 
     def add(self, fetch: Fetch) -> None:
         line, url = fetch.line, fetch.response.url
@@ -53,11 +46,6 @@ class ResponseRows:
             # It is still a try, or it would be asked for again every night.
             failure = _UNREAD_ROBOTS if _ROBOTS_URL.match(url) else {"event": Event.ATTEMPT}
             self.builder.add(line, url, is_page=False, implied=True, **fetch.facts | failure)
-
-    def finish(self, line_count: int) -> Rows:
-        self._sketch()
-        self.builder.rejects.sort()
-        return self.builder.finish_sparse(line_count)
 
     def _add(self, line: int, response: Response, parsed: object, facts: Facts, stored_size: int) -> None:
         status, url = response.status, response.url
@@ -74,7 +62,8 @@ class ResponseRows:
             facts["event"] = Event.UNCHANGED if response.repeats in (None, "", url) else Event.ATTEMPT
             self.builder.add(line, url, is_page=response.is_html and _could_be_page(response), **facts)
         elif status and status // 100 == 3 and (location := response.header("location")):
-            self.builder.add(line, url, absolute([location], url), is_page=_could_be_page(response), **facts)
+            self.builder.add(line, url, is_page=_could_be_page(response), **facts)
+            self.builder.add_links(Linking(Links.to(location)))
         elif not status or not is_success:
             self.builder.add(line, url, is_page=response.is_html and _could_be_page(response), **facts)
         elif status == _PARTIAL_CONTENT and not _covers_whole_body(response.header("content-range")):
@@ -132,10 +121,13 @@ class ResponseRows:
                 facts["stable_digest"] = xxhash.xxh3_64_intdigest(content)
                 if facts["media_type"] == "text/plain":
                     text = content[: sketches.MAX_CHARACTERS].decode(errors="replace")
-                    self._sketch_later(facts, None, " ".join(text.split()).encode())
+                    self.builder.add_text(None, " ".join(text.split()).encode())
 
     def _add_page(self, line: int, response: Response, page: Page, facts: Facts, stored_size: int) -> None:
-        url, count = response.url, len(page.hrefs) + len(page.resources or ()) + len(page.relations)
+        url, links = response.url, page.links
+        if links.size > MAX_LINKS:
+            raise ValueError(TOO_MANY_LINKS)
+        count = links.size + len(page.resources or ()) + len(page.relations)
         self._make_room(count * (2 * len(url) + len(page.base or "")), stored_size)
         if not (page.is_whole or page.html):  # as in the answer to a HEAD
             self.builder.add(line, url, event=Event.ATTEMPT, **facts)
@@ -143,30 +135,24 @@ class ResponseRows:
         destination, is_instant = refresh(response, page)
         if destination and is_instant:
             facts["status"] = _MOVED
-            self.builder.add(line, url, [destination], **facts)
+            self.builder.add(line, url, **facts)
+            self.builder.add_links(Linking(Links.to(destination)))
             return
         if destination:
-            page.hrefs.append(destination)
-            page.rels, page.anchors, page.places = (
-                each + b"\0" for each in (page.rels, page.anchors, page.places)
-            )
-        is_dead_end = forbids_following([*response.headers.get("x-robots-tag", ()), *page.directives])
-        if is_dead_end:
-            nofollow = [True] * len(page.hrefs)
-        else:
-            rels = unpacked(page.rels) if len(page.rels) > len(page.hrefs) else []
-            marked = {rel for rel in set(rels) if rel and is_nofollow(rel)}
-            nofollow = [rel in marked for rel in rels] if marked else []
-        targets = absolute(page.hrefs, url, page.base)
+            links = Links.joined([links, Links.to(destination)])
+        if is_dead_end := forbids_following([*response.headers.get("x-robots-tag", ()), *page.directives]):
+            links = links._replace(rels=b"nofollow\0" * links.size)
         facts |= indexing_facts(response, page) | ({} if page.is_whole else {"event": Event.PARTIAL})
         facts["soft_404"] = notices.is_soft_404(url, page)
-        facts |= audit_facts(url, page, targets, self._anchors)
-        facts = self.builder.add(line, url, targets, nofollow, placed=(page.anchors, page.places), **facts)
+        announced, feeds = ([], []) if is_dead_end or facts["soft_404"] else announced_by(response, page)
+        self.builder.add(line, url, **facts, **audit_facts(page, self._anchors))
+        self.builder.add_links(Linking(links, page.base, page.resources or (), announced))
         if page.text is not None and page.is_whole:
-            self._sketch_later(facts, page.text, page.prose)
-        if not is_dead_end and not facts["soft_404"]:
-            for listed in announced_by(response, page, [] if nofollow else targets):
-                add_entries(self.builder, line, url, facts["fetched_at"], listed)
+            self.builder.add_text(page.text, page.prose)
+        if feeds:
+            add_entries(
+                self.builder, line, url, facts["fetched_at"], sitemaps.Sitemap.undated(feeds, Event.FEED)
+            )
 
     def _make_room(self, link_bytes: int, stored_size: int) -> None:
         """Enforce the limit on the size of links, since a small record can expand into many long ones."""
@@ -178,23 +164,6 @@ class ResponseRows:
                     f"the page's links would take over {_MAX_GROWTH} times its size, as did too many near it"
                 )
             self._link_bytes += link_bytes
-
-    def _sketch_later(self, facts: Facts, text: bytes | None, prose: bytes) -> None:
-        self._unsketched.append((facts, text, prose))
-        self._text_bytes += len(text or prose)
-        if self._text_bytes >= _TEXT_AT_ONCE:
-            self._sketch()
-
-    def _sketch(self) -> None:
-        texts = [(facts, text) for facts, text, _ in self._unsketched if text is not None]
-        prose = [(facts, prose) for facts, _, prose in self._unsketched]
-        for describe, pages in ((sketches.describe_spaced, texts), (sketches.describe_prose, prose)):
-            columns = describe([text for _, text in pages])._asdict() if pages else {}
-            for name, column in columns.items():
-                values = column.tolist() if column.ndim == 1 else map(np.ndarray.tobytes, column)
-                for (facts, _), value in zip(pages, values, strict=True):
-                    facts[name] = value
-        self._unsketched, self._text_bytes = [], 0
 
 
 def _refusal(response: Response) -> int:
@@ -228,4 +197,4 @@ def _is_robots_file(response: Response) -> bool:
 
 def _is_sitemap(response: Response, page: Page | None) -> bool:
     """Servers send sitemaps and feeds under any name and media type. A page with links needs no look."""
-    return not (page and page.hrefs) and sitemaps.lists_urls(response.opening())
+    return not (page and page.links.hrefs) and sitemaps.lists_urls(response.opening())

@@ -3,31 +3,59 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import chain
 
+import numpy as np
+import pyarrow as pa
+
+from linkkit._runtime.arrays import Ints, to_numpy
+from linkkit.readers.warc.packing import distinct
 from linkkit.urls.normalise import Verdict, is_plainly_normal, normalise_url
 
 _WEB = ("https://", "http://")
-_CACHED_FOLDERS, _CACHED_HREFS, _CACHED_CHARACTERS = 32, 4096, 300
+_CACHED_CHARACTERS = 300
+# How much of its page's address an href depends on.
+_NOTHING, _ORIGIN, _FOLDER, _ADDRESS = range(4)
+Bases = tuple[str, ...]
+"""What an href is resolved against, in each of those cases."""
 # Most hrefs go up some folders, and then down a path that the URL parser would leave as it is.
 _PLAIN_HREF = re.compile(r"(/|(?:\.\./)*+)((?:[\w~-][\w.~-]*+/?)++(?:\?[\w&=.~-]*+)?)", re.ASCII)
 
 
 def absolute(hrefs: Sequence[str], page: str, base: str | None = None) -> list[str]:
     """An href that is no web address is left as it is, for ingest to skip or reject."""
-    address = (base and normalise_url(base, page)[0]) or normal(page)
-    if not address:
-        return list(hrefs)
-    # Pages in one folder share most of their links, and a path means the same from any of them.
+    bases = bases_of(page, base)
+    return [_resolve(path, bases[part]) for path, part in map(_reference, hrefs)]
+
+
+def all_absolute(hrefs: bytes, counts: list[int], bases: list[Bases]) -> tuple[list[str], Ints]:
+    """`absolute` for the packed hrefs of many pages, each with its count of them and its bases.
+
+    Pages share most of their links. So it returns few targets, and each link's place among them.
+    """
+    texts, ids = distinct(hrefs)
+    pages = np.repeat(np.arange(len(counts)), counts)
+    references = [*map(_reference, texts)]
+    paths = pa.array([path for path, _ in references], pa.string()).dictionary_encode()
+    parts = np.array([part for _, part in references], np.int64)
+    prefixes = pa.array(chain.from_iterable(bases), pa.string()).dictionary_encode()
+    prefix_ids = to_numpy(prefixes.indices).reshape(-1, _ADDRESS + 1)[pages, parts[ids]]
+    pairs = pa.array(prefix_ids.astype(np.int64) << 32 | to_numpy(paths.indices)[ids]).dictionary_encode()
+    keys = to_numpy(pairs.dictionary)
+    own = to_numpy(paths.dictionary)[keys & 0xFFFFFFFF], to_numpy(prefixes.dictionary)[keys >> 32]
+    return [*map(_resolve, *own)], to_numpy(pairs.indices)
+
+
+def bases_of(page: str, base: str | None) -> Bases:
+    if not (address := (base and normalise_url(base, page)[0]) or normal(page)):
+        return ("",) * (_ADDRESS + 1)
     folder = address[: address.partition("?")[0].rfind("/") + 1]
-    known = _links_in(folder)
-    return [known[href] or _on_page(href, address) for href in hrefs]
+    return "", folder[: folder.index("/", len("https://")) + 1], folder, address
 
 
 def web_urls(hrefs: Sequence[str], page: str, base: str | None = None) -> list[str]:
     """The distinct web addresses among the hrefs, in their normal form."""
-    if not hrefs:
-        return []
-    return list(dict.fromkeys(filter(None, map(normal, absolute(hrefs, page, base)))))
+    return list(dict.fromkeys(filter(None, map(normal, absolute(hrefs, page, base))))) if hrefs else []
 
 
 def normal(url: str) -> str:
@@ -35,7 +63,7 @@ def normal(url: str) -> str:
     return _short_normal(url) if len(url) < _CACHED_CHARACTERS else normalise_url(url)[0]
 
 
-@lru_cache(_CACHED_HREFS)
+@lru_cache(1 << 12)
 def _short_normal(url: str) -> str:
     return url if is_plainly_normal(url) else normalise_url(url)[0]
 
@@ -44,55 +72,24 @@ def is_web(url: str) -> bool:
     return url[:8].lower().startswith(_WEB)
 
 
-class _Links(dict[str, str | None]):
-    """The hrefs that were met in one folder, and their targets."""
-
-    def __init__(self, folder: str) -> None:
-        self._folder, self._root = folder, folder[: folder.index("/", len("https://")) + 1]
-
-    def __missing__(self, href: str) -> str | None:
-        path = href.partition("#")[0]
-        if href.startswith(_WEB):
-            target: str | None = href
-        elif href.startswith("/") and self._folder != self._root:  # it means the same from any folder
-            target = _links_in(self._root)[href]
-        else:
-            target = _in_folder(href, self._folder) if path == href else self[path]
-        if len(self) > _CACHED_HREFS:
-            self.clear()
-        if len(href) < _CACHED_CHARACTERS:
-            self[href] = target
-        return target
+def _reference(href: str) -> tuple[str, int]:
+    """The part of an href that counts, and what it depends on."""
+    if href.startswith(_WEB):
+        return href, _NOTHING
+    path = href.partition("#")[0]
+    if (first := path[:1]) == "/":
+        return path, _ORIGIN
+    return path, _FOLDER if first > " " and first != "?" and ":" not in path else _ADDRESS
 
 
-_cached_links = lru_cache(_CACHED_FOLDERS)(_Links)
-
-
-def _links_in(folder: str) -> _Links:
-    """Long URLs are kept out of the cache, to bound its size."""
-    return _cached_links(folder) if len(folder) < _CACHED_CHARACTERS else _Links(folder)
-
-
-def _in_folder(href: str, folder: str) -> str | None:
-    """None if the result may depend on more of the page's address than its folder."""
-    if plain := _PLAIN_HREF.fullmatch(href):
-        return _folder_above(folder, plain[1]) + plain[2]
-    return _resolve(href, folder) if href[:1] > " " and href[0] != "?" and ":" not in href else None
-
-
-@lru_cache(_CACHED_FOLDERS)
-def _folder_above(folder: str, steps: str) -> str:
-    depth = folder.count("/") - 3
-    return folder.rsplit("/", 1 + (depth if steps == "/" else min(steps.count("/"), depth)))[0] + "/"
-
-
-def _on_page(href: str, address: str) -> str:
-    return address if href[:1] in ("", "#") else _resolve(href.partition("#")[0], address)
-
-
-def _resolve(href: str, base: str) -> str:
-    url, verdict = normalise_url(href, base)
+def _resolve(path: str, base: str) -> str:
+    if not (path and base):
+        return path or base
+    if plain := _PLAIN_HREF.fullmatch(path):
+        steps, rest = plain.groups()
+        return f"{base.rsplit('/', min(1 + len(steps) // 3, base.count('/') - 2))[0]}/{rest}"
+    url, verdict = normalise_url(path, base)
     if verdict == Verdict.VALID:
         return url
     # Ingest would resolve a relative href again, against the wrong base. An open bracket keeps it invalid.
-    return href.strip() if verdict == Verdict.NOT_WEB or is_web(href.strip()) else f"http://[{href.strip()}"
+    return path.strip() if verdict == Verdict.NOT_WEB or is_web(path.strip()) else f"http://[{path.strip()}"

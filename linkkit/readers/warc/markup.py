@@ -9,11 +9,11 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
 from webencodings import UTF8, Encoding
 
-from linkkit.readers.collector import MAX_LINKS, TOO_MANY_LINKS, unpacked
 from linkkit.readers.io import processes
 from linkkit.readers.warc import charsets
 from linkkit.readers.warc.headers import Relation, relation
-from linkkit.readers.warc.page import Body, Page, Stage
+from linkkit.readers.warc.packing import packed, unpacked
+from linkkit.readers.warc.page import Body, Links, Page, Stage
 from linkkit.readers.warc.scanning import scan
 from linkkit.readers.warc.vocabulary import Scan
 
@@ -90,22 +90,19 @@ def _charset_label(meta: LexborNode) -> str:
 
 
 def _read(found: Scan, encoding: Encoding, body: Body) -> Page:
-    if found.rels.count(0) > MAX_LINKS:
-        raise ValueError(TOO_MANY_LINKS)
-    hrefs = charsets.with_queries_encoded(unpacked(found.hrefs), encoding)
-    page = Page(hrefs, found.rels, found.anchors, found.places, ids=found.ids)
-    page.html, page.is_whole = body
+    links = Links(found.hrefs, found.rels, found.anchors, found.places)
+    page = Page(links, ids=found.ids, html=body.content, is_whole=body.is_whole)
     if len(text := found.text.decode(errors="replace")) <= _MAX_TEXT_CHARACTERS:
         page.headings = found.title.decode(errors="replace"), found.heading.decode(errors="replace")
         page.text, page.prose = found.text, found.prose
         if "\ufffd" in text:
             page.text, page.prose = text.encode(), found.prose.decode(errors="replace").encode()
-    resources: list[str] = []
+    page.resources = []
     for element in found.elements.split(b"\0\0")[:-1]:
         # The pages of a site share most of these elements.
         interpret = _statement if len(element) < _CACHED_CHARACTERS else _statement.__wrapped__
         kind, value, embedded, related = interpret(element)
-        resources += embedded
+        page.resources += embedded
         if related:
             page.relations.append(related)
         elif kind == "base" and page.base is None:
@@ -114,11 +111,12 @@ def _read(found: Scan, encoding: Encoding, body: Body) -> Page:
             page.directives.append(value)
         elif kind == "refresh":
             page.refreshes.append(value)
-    page.resources = charsets.with_queries_encoded(resources, encoding)
-    page.refreshes = charsets.with_queries_encoded(page.refreshes, encoding)
+    # Browsers escape a link's path as UTF-8, but its query in the encoding of the page.
     if not encoding.name.startswith("utf-"):
-        hrefs = charsets.with_queries_encoded([each.href for each in page.relations], encoding)
-        page.relations = [each._replace(href=href) for each, href in zip(page.relations, hrefs, strict=True)]
+        escaped = partial(charsets.with_query_encoded, encoding=encoding)
+        page.links = links._replace(hrefs=packed(map(escaped, unpacked(links.hrefs))))
+        page.resources, page.refreshes = [*map(escaped, page.resources)], [*map(escaped, page.refreshes)]
+        page.relations = [each._replace(href=escaped(each.href)) for each in page.relations]
     return page
 
 

@@ -27,27 +27,21 @@ def is_challenge(response: Response, page: Page | None) -> bool:
             return True
     if "location" in response.headers and _marks_in(response.header("location").encode(), "marks"):
         return True
-    if page is None or page.text is None or len(page.hrefs) > _VENDOR_LINKS:
+    if page is None or page.text is None or len(page.text) > _FEW_PARAGRAPHS * 2:
         return False
     # A challenge stands in for any URL, so it cannot link to a folder above.
-    if any(href.startswith("../") for href in page.hrefs):
-        return False
-    if (length := len(page.text)) > _FEW_PARAGRAPHS * 2:
+    if page.links.size > _VENDOR_LINKS or b"\0../" in b"\0" + page.links.hrefs:
         return False
     # A page about challenges shows the marks in its text.
     if any(mark not in page.text for mark in _marks_in(page.html, "marks")):
         return True
-    if not (page.text or page.hrefs):
+    if not (page.text or page.links.hrefs):
         return bool(_marks_in(page.html, "sensors"))
-    return (
-        length <= _FEW_PARAGRAPHS
-        and len(page.hrefs) <= _GENERIC_LINKS
-        and _reads_as_challenge(response, page, length)
-    )
+    is_short = len(page.text) <= _FEW_PARAGRAPHS and page.links.size <= _GENERIC_LINKS
+    return is_short and _reads_as_challenge(response, page, page.text.decode().lower(), len(page.text))
 
 
-def _reads_as_challenge(response: Response, page: Page, length: int) -> bool:
-    text = (page.text or b"").decode().lower()
+def _reads_as_challenge(response: Response, page: Page, text: str, length: int) -> bool:
     said = _unquoted(text)
     demands = sum(
         bool(_challenge("demands", name).search(said)) for name in _phrases()["challenge"]["demands"]
@@ -59,7 +53,7 @@ def _reads_as_challenge(response: Response, page: Page, length: int) -> bool:
         _challenge("widgets").search(html) and not _challenge("widgets").search(text),
         _challenge("actions").search(html) and length <= _ONE_PARAGRAPH,
         length <= _ONE_SENTENCE,
-        not page.hrefs,
+        not page.links.hrefs,
         response.status != 200,
     )
     return demands + sum(map(bool, signs)) >= _SIGNS_OF_A_CHALLENGE
@@ -67,7 +61,7 @@ def _reads_as_challenge(response: Response, page: Page, length: int) -> bool:
 
 def is_outage(page: Page) -> bool:
     """Whether a page says that its site is out of order."""
-    if page.text is None or len(page.hrefs) > _GENERIC_LINKS or len(page.text) > _ONE_PARAGRAPH:
+    if page.text is None or len(page.text) > _ONE_PARAGRAPH or page.links.size > _GENERIC_LINKS:
         return False
     return any(_pattern("outage", "headings").fullmatch(_words_of(part)) for part in _heading_parts(page))
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from linkkit.readers.warc.headers import Headers, Relation
+from linkkit.readers.warc.packing import packed
 
 
 class Body(NamedTuple):
@@ -12,21 +13,39 @@ class Body(NamedTuple):
     is_whole: bool
 
 
+class Links(NamedTuple):
+    """Each is `packed`, with an entry for each link."""
+
+    hrefs: bytes = b""
+    rels: bytes = b""
+    anchors: bytes = b""
+    places: bytes = b""
+
+    @classmethod
+    def to(cls, href: str) -> "Links":
+        return cls(packed([href]), b"\0", b"\0", b"\0")
+
+    @classmethod
+    def joined(cls, parts: Sequence["Links"]) -> "Links":
+        return cls(*map(b"".join, zip(*parts, strict=True)))
+
+    @property
+    def size(self) -> int:
+        return self.rels.count(0)
+
+
 @dataclass
 class Page:
     """What a page's HTML says. Its URLs are as written. A WAT file cannot tell what is None by default."""
 
-    hrefs: list[str] = field(default_factory=list)
-    rels: bytes = b""
-    anchors: bytes = b""
-    places: bytes = b""
-    """These three and `ids` are `packed`, which saves making a Python string for each entry."""
+    links: Links = field(default_factory=Links)
     base: str | None = None
     directives: list[str] = field(default_factory=list)
     relations: list[Relation] = field(default_factory=list)
     refreshes: list[str] = field(default_factory=list)
     resources: list[str] | None = None
     ids: bytes | None = None
+    """They are `packed`."""
     headings: Sequence[str] = ()
     """The title, and the first `h1`."""
     text: bytes | None = None

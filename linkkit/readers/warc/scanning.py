@@ -6,9 +6,9 @@ from typing import NamedTuple
 from selectolax.lexbor import LexborHTMLParser
 
 from linkkit._runtime.tuning import twin_of
-from linkkit.readers.collector import packed
 from linkkit.readers.warc import scan_kernel
 from linkkit.readers.warc import vocabulary as known
+from linkkit.readers.warc.packing import packed
 from linkkit.readers.warc.vocabulary import Scan
 from linkkit.urls.places import LANDMARKS
 

@@ -1,13 +1,14 @@
 """What a response says of itself, in its headers and its page's tags."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
-from linkkit.readers.collector import unpacked
 from linkkit.readers.fields.times import parse_time
 from linkkit.readers.warc.directives import forbids_indexing
 from linkkit.readers.warc.headers import link_relations, media_type, retry_time
 from linkkit.readers.warc.hrefs import absolute, normal, web_urls
+from linkkit.readers.warc.packing import unpacked
 from linkkit.readers.warc.page import Page, Response
 
 Facts = dict[str, Any]
@@ -58,20 +59,15 @@ def refresh(response: Response, page: Page) -> tuple[str | None, bool]:
     return None, False
 
 
-def audit_facts(url: str, page: Page, targets: list[str], anchors: bool) -> Facts:
-    lists = {"resources": page.resources and web_urls(page.resources, url, page.base)}
+def audit_facts(page: Page, anchors: bool) -> Facts:
+    """The lists that need resolving are left empty."""
+    facts = {} if page.resources is None else {"resources": ""}
     if anchors:
-        lists["fragments"] = _fragments(page.hrefs, targets)
-        lists["ids"] = unpacked(page.ids) if page.ids is not None and page.is_whole else None
-    return {name: "\n".join(dict.fromkeys(entries)) for name, entries in lists.items() if entries is not None}
+        facts["fragments"] = ""
+        if page.ids is not None and page.is_whole:
+            facts["ids"] = as_lines(unpacked(page.ids))
+    return facts
 
 
-def _fragments(hrefs: list[str], targets: list[str]) -> list[str]:
-    """The targets that have a fragment, with it."""
-    found = {
-        (target, href.partition("#")[2]): None
-        for href, target in zip(hrefs, targets, strict=True)
-        if "#" in href
-    }
-    parts = ((normal(target), fragment.strip().replace("\n", "")) for target, fragment in found)
-    return [f"{url}#{fragment}" for url, fragment in parts if url and fragment]
+def as_lines(entries: Iterable[str]) -> str:
+    return "\n".join(dict.fromkeys(filter(None, entries)))

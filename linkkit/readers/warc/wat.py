@@ -6,9 +6,9 @@ import re
 from functools import partial
 from typing import Any
 
-from linkkit.readers.collector import packed
 from linkkit.readers.warc.headers import is_html, relation
-from linkkit.readers.warc.page import Page, Response
+from linkkit.readers.warc.packing import packed
+from linkkit.readers.warc.page import Links, Page, Response
 from linkkit.readers.warc.records import MAX_RECORD_BYTES, WarcRecord, bare_uri
 
 _HYPERLINKS = ("A@/href", "AREA@/href", "FRAME@/src", "IFRAME@/src")
@@ -54,10 +54,12 @@ def _page(metadata: dict[str, Any]) -> Page:
     ]
     metas = _objects(head, "Metas")
     return Page(
-        hrefs=[_unescaped(link["url"]) for link in links],
-        rels=packed(_unescaped(link.get("rel")) for link in links),
-        anchors=packed(" ".join(_unescaped(link.get("text") or link.get("alt")).split()) for link in links),
-        places=bytes(len(links)),
+        Links(
+            packed(_unescaped(link["url"]) for link in links),
+            packed(_unescaped(link.get("rel")) for link in links),
+            packed(" ".join(_unescaped(link.get("text") or link.get("alt")).split()) for link in links),
+            places=bytes(len(links)),
+        ),
         base=_unescaped(head.get("Base")),
         directives=[
             str(meta.get("content", "")) for meta in metas if str(meta.get("name")).lower() == "robots"

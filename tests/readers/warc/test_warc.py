@@ -10,9 +10,8 @@ import pytest
 from linkkit._runtime import resources
 from linkkit.errors import InputError
 from linkkit.graph import Event
-from linkkit.readers import collector
 from linkkit.readers.io import processes
-from linkkit.readers.warc import batches, records, responses
+from linkkit.readers.warc import batches, fetches, records, responses
 from linkkit.readers.warc.hrefs import absolute
 from linkkit.urls.normalise import normalise_url
 from tests.readers.reading import record, response, wat_record
@@ -190,7 +189,7 @@ def test_a_wrong_length_is_damage(read):
 def test_limits(read, monkeypatch):
     for module in (records, responses):
         monkeypatch.setattr(module, "MAX_RECORD_BYTES", 300_000)
-    monkeypatch.setattr(collector, "MAX_LINKS", 5)
+    monkeypatch.setattr(fetches, "MAX_LINKS", 5)
     huge = b"x" * 400_000
     result = read(
         response(PAGE, huge)
