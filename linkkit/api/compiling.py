@@ -76,10 +76,10 @@ def _ingest(_small: Graph, folder: Path) -> None:
 def _read_a_page(_small: Graph, _folder: Path) -> None:
     describe(["a few words"])
     with suppress(ImportError):  # the warc extra may be missing
-        from linkkit.readers.warc.markup import parse_page
-        from linkkit.readers.warc.page import Body
+        from linkkit.readers.warc.markup import parse_pages
+        from linkkit.readers.warc.page import Html
 
-        parse_page(Body(b"<a href=/>", True), "text/html").run()
+        parse_pages([Html(b"<a href=/>", True, "text/html")])
 
 
 def _rank(graph: Graph, _folder: Path) -> None:

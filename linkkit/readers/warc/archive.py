@@ -2,9 +2,9 @@
 
 import zipfile
 import zlib
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from datetime import UTC, datetime
-from functools import cache, partial
+from functools import partial
 from itertools import chain, islice
 
 from linkkit._runtime import resources, tuning
@@ -15,18 +15,18 @@ from linkkit.readers.formats import Contents
 from linkkit.readers.io import processes
 from linkkit.readers.io.streams import ByteStream, decompressed, random_access
 from linkkit.readers.rows import Piece, Rows
-from linkkit.readers.warc import wat
+from linkkit.readers.warc import responses, wat
 from linkkit.readers.warc.batches import WarcBatch, batches, pairing_keys
-from linkkit.readers.warc.fetches import ResponseRows
+from linkkit.readers.warc.fetches import Fetch, ResponseRows
 from linkkit.readers.warc.hrefs import is_web
-from linkkit.readers.warc.page import Response
+from linkkit.readers.warc.page import Html, Page
 from linkkit.readers.warc.records import WarcRecord, records
-from linkkit.readers.warc.stages import Fetch, with_pages
 from linkkit.readers.warc.statements import header_facts
 from linkkit.readers.warc.vocabulary import SECONDS_SAVED_PER_BYTE
 
 # Fewer batches than this are parsed before another process could start.
 _BATCHES_WORTH_PROCESSES = 4
+_HTML_AT_ONCE = 4 << 20
 _WARC_ENDINGS = (".warc", ".warc.gz", ".warc.zst")
 
 
@@ -49,8 +49,11 @@ def parse_batch(batch: WarcBatch, anchors: bool, sparse: bool = False) -> Rows:
     """With `sparse`, the facts of fetches are in `Rows.facts`, which is quicker."""
     tuning.foresee(batch.size * SECONDS_SAVED_PER_BYTE)
     rows = ResponseRows(anchors)
-    for fetch in with_pages(_fetches(batch, rows.builder)):
-        rows.add(fetch)
+    # The parser drives Python's code out of the processor's cache. So each stage takes many pages in a row.
+    for group in _opened(_fetches(batch, rows.builder)):
+        parsed = iter(_parsed([page for _, page in group if isinstance(page, Html)]))
+        for fetch, page in group:
+            rows.add(fetch, next(parsed) if isinstance(page, Html) else page)
     finished = rows.builder.finish(batch.count)
     return finished if sparse else finished.dense()
 
@@ -62,13 +65,40 @@ def _fetches(batch: WarcBatch, rows: RowBuilder) -> Iterator[Fetch]:
             rows.skipped += 1
             continue
         try:
-            if (response := _reader(record.kind)(record)) and is_web(response.url):
+            response = (wat if record.kind == "wat" else responses).response_of(record)
+            if response and is_web(response.url):
                 facts = header_facts(response) | {"warc": record.file, "offset": record.offset}
                 yield Fetch(line, response, facts, len(record.block))
             elif response:
                 rows.skipped += 1
         except ValueError as error:
             rows.reject(line, str(error), record.url)
+
+
+def _opened(fetches: Iterator[Fetch]) -> Iterator[list[tuple[Fetch, Page | Html | ValueError | None]]]:
+    """Groups of fetches, each with its page. Any HTML is read, since a challenge may come with any status."""
+    group, size = [], 0
+    for fetch in fetches:
+        page: Page | Html | ValueError | None
+        try:
+            page = (
+                fetch.response.page() if fetch.response.is_html and fetch.response.repeats is None else None
+            )
+        except ValueError as error:
+            page = ValueError(str(error))  # without the traceback, which holds the body
+        group.append((fetch, page))
+        if isinstance(page, Html) and (size := size + len(page.content)) >= _HTML_AT_ONCE:
+            yield group
+            group, size = [], 0
+    yield group
+
+
+def _parsed(pages: list[Html]) -> list[Page | ValueError]:
+    if not pages:  # a WAT file needs no parser
+        return []
+    with needs_extra("warc", "Reading WARC files"):
+        from linkkit.readers.warc.markup import parse_pages
+    return parse_pages(pages)
 
 
 def _pieces(
@@ -101,12 +131,3 @@ def _wacz_records(stream: ByteStream, salvage: bool, is_inner: bool = False) -> 
                         yield from records(decompressed(packed, salvage), salvage)
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise InputError(stream.name, f"cannot be read as a WACZ file ({error}); get it again") from None
-
-
-@cache
-def _reader(kind: str) -> Callable[[WarcRecord], Response | None]:
-    if kind == "wat":
-        return wat.response_of
-    with needs_extra("warc", "Reading WARC files"):
-        from linkkit.readers.warc.responses import response_of
-    return response_of

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from typing import NamedTuple
 
 import xxhash
 
@@ -14,7 +15,6 @@ from linkkit.readers.warc.announcements import add_entries, announced_by
 from linkkit.readers.warc.directives import forbids_following
 from linkkit.readers.warc.page import Body, Links, Page, Response
 from linkkit.readers.warc.page_rows import Linking, PageRows
-from linkkit.readers.warc.stages import Fetch
 from linkkit.readers.warc.statements import Facts, audit_facts, indexing_facts, refresh
 from linkkit.urls import robots, sketches
 from linkkit.urls.assets import has_asset_ending
@@ -33,21 +33,31 @@ _SITEMAP_URL = re.compile(r"sitemap[^/]{0,200}\.(?:xml|txt)(?:\.gz)?\Z", re.IGNO
 _ASSET_TYPES = ("image/", "audio/", "video/", "font/", "text/css", "text/javascript")
 
 
+class Fetch(NamedTuple):
+    line: int
+    response: Response
+    facts: Facts
+    stored_size: int
+
+
 class ResponseRows:
     def __init__(self, anchors: bool) -> None:
         self.builder, self._anchors, self._link_bytes = PageRows(anchors), anchors, 0
 
-    def add(self, fetch: Fetch) -> None:
+    def add(self, fetch: Fetch, page: Page | ValueError | None) -> None:
+        """An error in place of the page matters only after a success."""
         line, url = fetch.line, fetch.response.url
         try:
-            self._add(line, fetch.response, fetch.page, fetch.facts, fetch.stored_size)
+            self._add(*fetch, page)
         except ValueError as error:
             self.builder.reject(line, str(error), url)
             # It is still a try, or it would be asked for again every night.
             failure = _UNREAD_ROBOTS if _ROBOTS_URL.match(url) else {"event": Event.ATTEMPT}
             self.builder.add(line, url, is_page=False, implied=True, **fetch.facts | failure)
 
-    def _add(self, line: int, response: Response, parsed: object, facts: Facts, stored_size: int) -> None:
+    def _add(
+        self, line: int, response: Response, facts: Facts, stored_size: int, parsed: Page | ValueError | None
+    ) -> None:
         status, url = response.status, response.url
         is_success = status is None or status // 100 == 2
         page = parsed if isinstance(parsed, Page) else None

@@ -13,7 +13,7 @@ from linkkit.readers.io import processes
 from linkkit.readers.warc import charsets
 from linkkit.readers.warc.headers import Relation, relation
 from linkkit.readers.warc.packing import packed, unpacked
-from linkkit.readers.warc.page import Body, Links, Page, Stage
+from linkkit.readers.warc.page import Html, Links, Page
 from linkkit.readers.warc.scanning import scan
 from linkkit.readers.warc.vocabulary import Scan
 
@@ -41,41 +41,46 @@ class _Statement(NamedTuple):
     relation: Relation | None = None
 
 
-def parse_page(body: Body, content_type: str) -> Stage:
-    """Run its stages through `processes`, which enforces the limits on parsing."""
-    stated = charsets.stated_encoding(body.content, content_type)
-    return Stage(len(body.content), partial(_scanned, body, stated, "xhtml" in content_type.lower()))
+def parse_pages(pages: list[Html]) -> list[Page | ValueError]:
+    """An error stands for a page that is past a limit. Call it through `processes`, which enforces them."""
+    scans = [*map(_scanned, pages)]
+    return [
+        found if isinstance(found, ValueError) else _read(page, *found)
+        for page, found in zip(pages, scans, strict=True)
+    ]
 
 
-def _scanned(body: Body, stated: Encoding | None, is_xml: bool) -> Stage:
-    size = len(body.content)
+def _scanned(page: Html) -> tuple[Scan, Encoding] | ValueError:
+    size = len(page.content)
     seconds = min(_SECONDS + _SECONDS_PER_BYTE * size, _MAX_SECONDS)
     memory = min(_MEMORY + _MEMORY_PER_BYTE * size, _MAX_MEMORY)
     try:
         with processes.bounded(seconds, memory) if size > _HARMLESS_BYTES else nullcontext():
-            tree, encoding = _parsed(body.content, stated, is_xml)
+            tree, encoding = _parsed(page)
+        return scan(tree, size), encoding
     except (processes.OverrunError, SelectolaxError):
-        raise ValueError(
+        return ValueError(
             f"parsing the page takes more than {seconds:.1f} s or {memory >> 20} MB; "
             "its tags are too many or too deeply nested"
-        ) from None
-    found = scan(tree, size)
-    return Stage(size + sum(map(len, found)), partial(_read, found, encoding, body))
+        )
+    except ValueError as error:
+        return ValueError(str(error))  # without the traceback, which holds the tree
 
 
-def _parsed(body: bytes, stated: Encoding | None, is_xml: bool) -> tuple[LexborHTMLParser, Encoding]:
-    def tree_in(encoding: Encoding) -> LexborHTMLParser:
-        markup = _SWELLING_ENTITY.sub(_unescaped, charsets.as_utf8(body, encoding))
-        if is_xml:  # in XML, `<script/>` is closed; in HTML it takes in the page
-            markup = _EMPTY_ELEMENT.sub(rb"<\1\2></\1>", markup)
-        return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
-
-    if stated:
-        return tree_in(stated), stated
+def _parsed(page: Html) -> tuple[LexborHTMLParser, Encoding]:
+    if encoding := charsets.stated_encoding(page.content, page.content_type):
+        return _tree(page, encoding), encoding
     # Like a browser, start again if a meta tag names another encoding.
-    tree = tree_in(UTF8)
-    encoding = charsets.declared_encoding(body, [_charset_label(meta) for meta in tree.tags("meta")])
-    return tree if encoding.name == UTF8.name else tree_in(encoding), encoding
+    tree = _tree(page, UTF8)
+    encoding = charsets.declared_encoding(page.content, [*map(_charset_label, tree.tags("meta"))])
+    return tree if encoding.name == UTF8.name else _tree(page, encoding), encoding
+
+
+def _tree(page: Html, encoding: Encoding) -> LexborHTMLParser:
+    markup = _SWELLING_ENTITY.sub(_unescaped, charsets.as_utf8(page.content, encoding))
+    if "xhtml" in page.content_type.lower():  # in XML, `<script/>` is closed; in HTML it takes in the page
+        markup = _EMPTY_ELEMENT.sub(rb"<\1\2></\1>", markup)
+    return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
 
 
 def _unescaped(entity: re.Match[bytes]) -> bytes:
@@ -89,9 +94,9 @@ def _charset_label(meta: LexborNode) -> str:
     return attributes.get("charset") or ""
 
 
-def _read(found: Scan, encoding: Encoding, body: Body) -> Page:
+def _read(source: Html, found: Scan, encoding: Encoding) -> Page:
     links = Links(found.hrefs, found.rels, found.anchors, found.places)
-    page = Page(links, ids=found.ids, html=body.content, is_whole=body.is_whole)
+    page = Page(links, ids=found.ids, html=source.content, is_whole=source.is_whole)
     if len(text := found.text.decode(errors="replace")) <= _MAX_TEXT_CHARACTERS:
         page.headings = found.title.decode(errors="replace"), found.heading.decode(errors="replace")
         page.text, page.prose = found.text, found.prose

@@ -13,6 +13,14 @@ class Body(NamedTuple):
     is_whole: bool
 
 
+class Html(NamedTuple):
+    """A page that is yet to be parsed."""
+
+    content: bytes
+    is_whole: bool
+    content_type: str
+
+
 class Links(NamedTuple):
     """Each is `packed`, with an entry for each link."""
 
@@ -56,14 +64,6 @@ class Page:
     is_whole: bool = True
 
 
-class Stage(NamedTuple):
-    """The next step in reading a page, which may raise ValueError."""
-
-    size: int
-    """The bytes that it holds until then."""
-    run: Callable[[], "Page | Stage"]
-
-
 class Response(NamedTuple):
     """The body is read only on demand, which may raise ValueError."""
 
@@ -72,7 +72,7 @@ class Response(NamedTuple):
     status: int | None
     headers: Headers
     is_html: bool
-    page: Callable[[], Page | Stage]
+    page: Callable[[], Page | Html]
     body: Callable[[], Body] | None = None
     """None in a WAT file, which keeps no bodies."""
     opening: Callable[[], bytes] = bytes

@@ -10,8 +10,7 @@ from linkkit.crawl.answers import NO_ANSWER
 from linkkit.readers.fields.redaction import shown
 from linkkit.readers.warc.headers import Headers, is_html
 from linkkit.readers.warc.hrefs import is_web
-from linkkit.readers.warc.markup import parse_page
-from linkkit.readers.warc.page import Body, Response
+from linkkit.readers.warc.page import Body, Html, Response
 from linkkit.readers.warc.records import MAX_HEADER_BYTES, MAX_RECORD_BYTES, WarcRecord, bare_uri, header_text
 
 _TOO_LARGE = f"the page is larger than {MAX_RECORD_BYTES >> 20} MB"
@@ -73,7 +72,7 @@ def response_of(record: WarcRecord) -> Response:
         status,
         headers,
         is_html(content_type) if is_typed else bool(_OPENS_AS_HTML.match(opening())),
-        lambda: parse_page(body(), content_type),
+        lambda: Html(*body(), content_type),
         body,
         opening,
         repeats=bare_uri(record.header("warc-refers-to-target-uri")) if record.kind == "revisit" else None,

@@ -200,8 +200,8 @@ def test_limits(read, monkeypatch):
     )
     causes = ["larger than", "once decompressed", "links"]
     assert all(cause in reason for cause, reason in zip(causes, result.bad.values(), strict=True))
-    assert result.column("target") == ["", "", "", *TARGETS]
-    assert result.column("event")[:3] == [Event.ATTEMPT, Event.ATTEMPT, None]
+    assert result.column("target") == ["", "", "", "", *TARGETS]
+    assert result.column("event")[:4] == [Event.ATTEMPT] * 3 + [None]
 
 
 def test_wat(read):
