@@ -24,7 +24,7 @@ from linkkit import api
 from linkkit._runtime import files
 from linkkit.api import spark
 from linkkit.rank import DAMPING, TOLERANCE
-from linkkit.spark.runtime import adapter, shuffle
+from linkkit.spark.runtime import shuffle
 from linkkit.spark.runtime.cluster import Cluster
 from linkkit.writers import Stream, write_table
 
@@ -139,7 +139,7 @@ def observed(cluster: Cluster, events: Path, job: Callable[[], object]) -> list[
     """The tasks of each stage that a job runs, from Spark's event log."""
 
     def logged() -> list[str]:
-        adapter.flush_events(cluster.session.sparkContext)
+        cluster.session.sparkContext._jsc.sc().listenerBus().waitUntilEmpty()  # so that the log is whole
         return next(events.glob("*app-*")).read_text().splitlines()
 
     before = len(logged())

@@ -12,11 +12,12 @@ from operator import add
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy, with_columns
-from linkkit.crawl.origins import origins_of
+from linkkit._runtime.arrays import Array, Bools, Ints, places_in, to_numpy, with_columns
+from linkkit.crawl.origins import origins_of, robots_urls
 from linkkit.crawl.summary import CrawlSummary
 from linkkit.crawl.waits import holds_page
 from linkkit.graph import Graph, Groups
+from linkkit.options import GraphOptions
 from linkkit.rank import SCORES
 from linkkit.rank.scoring import warn_if_flat
 from linkkit.selection import SelectOptions
@@ -30,9 +31,10 @@ from linkkit.selection.selection import choose, robots_needed, warn_empty
 from linkkit.selection.turns import Turn, count_rechecks, in_list_order, take_in_turns
 from linkkit.spark.algorithms.scores import compute, score_type
 from linkkit.spark.load.blocks import Block
-from linkkit.spark.load.domains import DomainOwners
+from linkkit.spark.load.domains import domains_received, send_by_domain, send_inner_links
 from linkkit.spark.load.graph import PartitionedGraph
 from linkkit.spark.load.parcels import NO_NAMES, split_like
+from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.runtime.results import Result
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.store.tombstones import Tombstones
@@ -57,8 +59,8 @@ class Selector:
         # In a plain edge list no rule needs a whole domain, which may then be too large for one task.
         has_history = graph.tombstones or graph.has_fetch_facts
         prefilters = not (has_history or options.is_fetch_list or options.domain_quota is not None)
-        owners = DomainOwners(graph.partitioner, graph.options)
-        tasks = _Tasks(owners, settings, prefilters, graph.counts.texts > 0, graph.tombstones)
+        with_links = graph.counts.texts > 0 and options.is_fetch_list
+        tasks = _Tasks(graph.partitioner, graph.options, settings, prefilters, with_links, graph.tombstones)
         pending = [compute(graph, name, options.scoring) for name in _scores_needed(options)]
         finishers = [score.columns for score in pending]
         sent = graph.each_with(
@@ -117,7 +119,8 @@ class Selector:
 class _Tasks:
     """The work of the executors."""
 
-    owners: DomainOwners
+    partitioner: Partitioner
+    options: GraphOptions
     settings: Settings
     prefilters: bool
     """Whether each block sends on only the nodes that it would select by itself."""
@@ -131,8 +134,8 @@ class _Tasks:
             selection = choose(self._candidates(block.own_graph(), keys))
             wanted = selection.rulings.candidates.marks(selection.ids)
             filtered_out = _reason_counts(selection, ~wanted)
-        with_links = self.needs_links and self.settings.options.is_fetch_list
-        yield from self.owners.send(block, keys, wanted, with_links)
+        yield from send_by_domain(block, self.partitioner, keys, wanted)
+        yield from send_inner_links(block, self.partitioner) if self.needs_links else ()
         yield report((filtered_out, bool(scores[0].any()), float(scores[0][held].sum()), int(held.sum())))
 
     def shortlist(self, task: int, inbox: Inbox) -> Iterator[Message]:
@@ -146,14 +149,15 @@ class _Tasks:
 
     def find_robots(self, origins: pa.Array, task: int, inbox: Inbox) -> Iterator[Message]:
         candidates = Rulings.of(self._own_candidates(task, inbox)[0]).candidates
-        yield report(robots_needed(candidates, origins.filter(self.owners.of_origins(origins) == task)))
+        is_own = self.partitioner.blocks_by_domain(robots_urls(origins), "url") == task
+        yield report(robots_needed(candidates, origins.filter(is_own)))
 
     def _own_candidates(self, task: int, inbox: Inbox) -> tuple[Candidates, pa.Table]:
-        graph, keys = self.owners.receive(inbox)
+        graph, keys = domains_received(inbox, self.partitioner.kind, self.options)
         candidates = self._candidates(graph, keys)
         if graph.nodes.kind != "name":
             domains = candidates.urls.domains
-            owners = self.owners.partitioner.of_hosts().blocks_of(domains.names)
+            owners = self.partitioner.of_hosts().blocks_of(domains.names)
             candidates.remain = (owners == task)[domains.ids]
         if tombstones := self.tombstones:  # the rule `forgotten` goes by aliases, which a task lacks
             candidates.remain &= ~candidates.urls.where(lambda nodes: tombstones.matches(nodes.names))
@@ -213,8 +217,7 @@ def _merge(shortlists: dict[Turn, pa.Table], graph: PartitionedGraph, settings: 
     table = pa.concat_tables(shortlists.values()).combine_chunks()
     urls = table["url"].combine_chunks()
     # A URL may be on two shortlists, and is known by its first place.
-    ids = to_numpy(urls.dictionary_encode().indices)
-    rows = np.unique(ids, return_index=True)[1][ids]
+    rows = places_in(urls, urls)
     lists = dict(zip(shortlists, split_like(rows, shortlists.values()), strict=True))
     groups = {"host": hosts_of(urls, graph.partitioner.kind).dictionary_decode(), "domain": table["domain"]}
     caps = [_cap(level, groups[level], table[f"{level}_limit"]) for level in _LEVELS]

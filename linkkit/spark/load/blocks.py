@@ -129,14 +129,10 @@ def assemble_block(number: int, inbox: Inbox, partitioner: Partitioner, router: 
     """A block from the messages of `nodes.send_to_blocks`."""
     parcel = Parcel.join(inbox["parcels"], partitioner.kind)
     names, (ghosted, holders) = parcel.names, parcel.columns("ghosts", "page", "block")
-    own, (state, nodes) = partitioner.span(names, number), parcel.states("states")
-    exchange = GhostExchange(
-        number,
-        len(names),
-        own,
-        {owner: span for owner, span in partitioner.spans(names) if owner != number},
-        {other: np.unique(ghosted[rows]) - own.start for other, rows in group_by_block(holders)},
-    )
+    ghosts, (state, nodes) = dict(partitioner.spans(names)), parcel.states("states")
+    own = ghosts.pop(number, slice(0, 0))
+    mirrored = {other: np.unique(ghosted[rows]) - own.start for other, rows in group_by_block(holders)}
+    exchange = GhostExchange(number, len(names), own, ghosts, mirrored)
     tables = {name: parcel.tables[name] for name in parcel.tables.keys() - {"ghosts", "states", "links"}}
     return Block(
         partitioner.kind,

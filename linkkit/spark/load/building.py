@@ -17,7 +17,7 @@ from linkkit.spark.load.batches import FactBatches
 from linkkit.spark.load.blocks import assemble_block
 from linkkit.spark.load.graph import GraphCounts, PartitionedGraph
 from linkkit.spark.load.parcels import NO_NAMES
-from linkkit.spark.load.partitioner import Partitioner
+from linkkit.spark.load.partitioner import Partitioner, block_count
 from linkkit.spark.load.resolving import resolve
 from linkkit.spark.load.routing import NO_FACTS, Router, route
 from linkkit.spark.load.site_files import with_copied_chains
@@ -52,9 +52,8 @@ class SparkGraph:
         with progress.task("Reading on Spark"):
             facts = self._read(anchors)
         options, cluster, summary = self.options, self.cluster, facts.summary
-        pages = Partitioner.choose(
-            summary.samples, facts.kind, options.private_suffixes, cluster.blocks, cluster.cores
-        )
+        count = cluster.blocks or block_count(summary.samples, cluster.cores)
+        pages = Partitioner.choose(summary.samples, facts.kind, options.private_suffixes, count)
         router = Router(pages, options, facts.kind == "url" and not summary.fetch_columns <= {"page", "time"})
         _check_options(router)
         partitioner = pages if options.level == "page" else pages.of_hosts()

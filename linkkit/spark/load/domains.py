@@ -1,7 +1,6 @@
 """Regrouping the blocks by domain, so that a task can run the local engine's functions of whole domains."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,75 +10,62 @@ from linkkit.crawl.origins import robots_urls
 from linkkit.graph import Graph, Nodes
 from linkkit.graph.assemble import assemble
 from linkkit.graph.tables import Tables, table_of
-from linkkit.options import GraphOptions
+from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.link_kinds import with_sorted_dictionary
 from linkkit.spark.load.blocks import Block
 from linkkit.spark.load.parcels import NO_LINKS, Parcel, ends_of, state_table
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.runtime.shuffle import Inbox, Message
-from linkkit.urls.names import hosts_of, node_order
+from linkkit.urls.names import node_order
 
 
-class DomainOwners(NamedTuple):
-    """Gives each domain to one task: that of the block in which the domain starts."""
+def send_by_domain(
+    block: Block, partitioner: Partitioner, values: pa.Table, wanted: Bools
+) -> Iterator[Message]:
+    """Send the wanted nodes, with their rows of `values`, and all that the tables say of each domain."""
+    names, states = block.own_nodes().names, state_table(block.state, np.arange(len(wanted)))
+    owners = np.where(wanted, partitioner.blocks_by_domain(names, block.kind), -1)
+    routes = {name: _routes(table, owners, partitioner) for name, table in block.tables.items()}
+    receivers = np.unique(np.concatenate([owners, *(route.ravel() for route in routes.values())]))
+    for receiver in receivers[receivers >= 0].tolist():
+        tables = {name: block.tables[name].filter((routes[name] == receiver).any(axis=0)) for name in routes}
+        # A URL may redirect to a page of another domain, which then goes along, but is not a candidate.
+        ends = (to_numpy(table["node"]) for table in tables.values() if "node" in table.column_names)
+        members = np.setdiff1d(np.concatenate([np.flatnonzero(owners == receiver), *ends]), [-1])
+        tables |= {"states": states.take(members), "values": values.take(members)}
+        yield Message(receiver, "domains", Parcel(names, tables).trimmed())
 
-    partitioner: Partitioner
-    options: GraphOptions
 
-    def of_names(self, names: pa.Array) -> Ints:
-        if self.partitioner.kind == "name":
-            return self.partitioner.blocks_of(names)
-        return self._of_hosts(hosts_of(names, self.partitioner.kind))
+def send_inner_links(block: Block, partitioner: Partitioner) -> Iterator[Message]:
+    """Send the links within each domain."""
+    links, domains = ends_of(block.links), block.nodes().domains.ids
+    inner = block.links.select(["source", "target"]).filter(domains[links.rows] == domains[links.columns])
+    owners = partitioner.blocks_by_domain(block.names, block.kind)
+    return Parcel(block.names, {"links": inner}).send("domains", owners)
 
-    def of_origins(self, origins: pa.Array) -> Ints:
-        """A URL will do too, since only its host counts."""
-        return self._of_hosts(hosts_of(robots_urls(origins), "url"))
 
-    def send(self, block: Block, values: pa.Table, wanted: Bools, with_links: bool) -> Iterator[Message]:
-        """Send the wanted nodes, with their rows of `values`, and all that the tables say of each domain."""
-        nodes, states = block.own_nodes(), state_table(block.state, np.arange(len(wanted)))
-        owners = np.append(np.where(wanted, self.of_names(nodes.names), -1), -1)  # the last is for node -1
-        routes = {name: self._routes(table, owners) for name, table in block.tables.items()}
-        receivers = np.unique(np.concatenate([owners, *(route.ravel() for route in routes.values())]))
-        for receiver in receivers[receivers >= 0].tolist():
-            tables = {
-                name: block.tables[name].filter((routes[name] == receiver).any(axis=0)) for name in routes
-            }
-            # A URL may redirect to a page of another domain, which then goes along, but is not a candidate.
-            ends = (to_numpy(table["node"]) for table in tables.values() if "node" in table.column_names)
-            members = np.unique(np.concatenate([np.flatnonzero(owners == receiver), *ends]))
-            members = members[members >= 0]
-            tables |= {"states": states.take(members), "values": values.take(members)}
-            yield Message(receiver, "domains", Parcel(nodes.names, tables).trimmed())
-        if with_links:
-            links, domains = ends_of(block.links), block.nodes().domains.ids
-            inner = block.links.select(["source", "target"]).filter(
-                domains[links.rows] == domains[links.columns]
-            )
-            yield from Parcel(block.names, {"links": inner}).send("domains", self.of_names(block.names))
+def domains_received(inbox: Inbox, kind: NodeKind, options: GraphOptions) -> tuple[Graph, pa.Table]:
+    """The graph of a task's domains, and the values of its nodes."""
+    parcel = Parcel.join(inbox["domains"], kind)
+    (state, ids), (names, tables) = parcel.states("states"), parcel
+    state, values = state.take(order := np.argsort(ids)), tables.pop("values").take(order)
+    inlinks = assemble([ends_of(tables.pop("links", NO_LINKS)).reversed()], len(names))
+    del tables["states"]
+    nodes = Nodes(kind, names, options.private_suffixes)
+    return Graph(nodes, lambda: inlinks, lambda: state, options, _as_built_locally(tables)), values
 
-    def receive(self, inbox: Inbox) -> tuple[Graph, pa.Table]:
-        """The graph of a task's domains, with only the links within each, and the values of its nodes."""
-        parcel = Parcel.join(inbox["domains"], self.partitioner.kind)
-        (state, ids), (names, tables) = parcel.states("states"), parcel
-        state, values = state.take(order := np.argsort(ids)), tables.pop("values").take(order)
-        inlinks = assemble([ends_of(tables.pop("links", NO_LINKS)).reversed()], len(names))
-        del tables["states"]
-        nodes = Nodes(self.partitioner.kind, names, self.options.private_suffixes)
-        return Graph(nodes, lambda: inlinks, lambda: state, self.options, _as_built_locally(tables)), values
 
-    def _of_hosts(self, hosts: pa.DictionaryArray) -> Ints:
-        return self.partitioner.blocks_by_domain(hosts, self.options.private_suffixes)
-
-    def _routes(self, table: pa.Table, owners: Ints) -> Ints:
-        """For each of a table's columns that names a URL or a node, the task that each row goes to for it."""
-        routes = [np.full(len(table), -1)]
-        if "node" in table.column_names:
-            routes.append(owners[to_numpy(table["node"])])
-        if key := next((name for name in ("origin", "url") if name in table.column_names), None):
-            urls = table[key].combine_chunks()
-            routes[0][to_numpy(urls.is_valid())] = self.of_origins(urls.drop_null())
-        return np.array(routes)
+def _routes(table: pa.Table, owners: Ints, partitioner: Partitioner) -> Ints:
+    """The tasks that each row goes to, or -1: that of its URL's domain, and that of its node's."""
+    routes = np.full((2, len(table)), -1)
+    if key := next((name for name in ("origin", "url") if name in table.column_names), None):
+        urls = table[key].combine_chunks()
+        routes[0, to_numpy(urls.is_valid())] = partitioner.blocks_by_domain(
+            robots_urls(urls.drop_null()), "url"
+        )
+    if "node" in table.column_names:
+        routes[1] = np.append(owners, -1)[to_numpy(table["node"])]
+    return routes
 
 
 def _as_built_locally(tables: dict[str, pa.Table]) -> Tables:

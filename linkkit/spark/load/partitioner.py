@@ -7,7 +7,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from linkkit.graph import Nodes
 from linkkit.options import NodeKind
 from linkkit.resolve.facts import Facts
 from linkkit.urls.domains import domains_of
-from linkkit.urls.names import node_order, order_key, reverse_labels, sort_distinct
+from linkkit.urls.names import hosts_of, node_order, order_key, reverse_labels, sort_distinct
 
 Key = tuple[int | str, str]
 
@@ -52,24 +52,19 @@ class Partitioner:
     kind: NodeKind
     starts: list[Key]
     """The `order_key` at which each block but the first begins."""
+    private_suffixes: bool
 
     def __len__(self) -> int:
         return len(self.starts) + 1
 
     @classmethod
     def choose(
-        cls,
-        samples: Sequence[WorkSample],
-        kind: NodeKind,
-        private_suffixes: bool,
-        blocks: int | None,
-        cores: int,
-    ) -> "Partitioner":
+        cls, samples: Sequence[WorkSample], kind: NodeKind, private_suffixes: bool, count: int
+    ) -> Self:
         names = pa.concat_arrays([sample.names for sample in samples])
         order = node_order(names, kind)
         names, work = names.take(order), np.concatenate([sample.work for sample in samples])[order]
         before, total = np.cumsum(work) - work, work.sum()
-        count = blocks or block_count(total, cores)
         even_cuts = np.searchsorted(before, np.arange(1, count) * total / count)
         places = np.unique(even_cuts.clip(0, len(names) - 1))
         starts = [order_key(name, kind) for name in names.take(places).to_pylist()]
@@ -78,20 +73,23 @@ class Partitioner:
             for at, domain in enumerate(reverse_labels(domains.names).take(domains.ids).to_pylist()):
                 if before[places[at]] - before[_place(names, (domain, ""), kind)] <= _SLACK * total / count:
                     starts[at] = (domain, "")
-        return cls(kind, sorted(set(starts)))
+        return cls(kind, sorted(set(starts)), private_suffixes)
 
     def of_hosts(self) -> "Partitioner":
         """The same ranges for hosts, so that most hosts stay in the block of their pages."""
-        return Partitioner("host", sorted({(host, "") for host, _ in self.starts}))
+        return Partitioner("host", sorted({(host, "") for host, _ in self.starts}), self.private_suffixes)
 
     def blocks_of(self, names: pa.Array) -> Ints:
         """The block of each of some names in any order."""
         distinct, places = sort_distinct(names, self.kind)
         return np.asarray(self.blocks_of_sorted(distinct)[places])
 
-    def blocks_by_domain(self, hosts: pa.DictionaryArray, private_suffixes: bool) -> Ints:
-        """The block in which each host's domain starts. Work that needs a whole domain is done there."""
-        domains = domains_of(hosts.dictionary, private_suffixes)
+    def blocks_by_domain(self, names: pa.Array, kind: NodeKind) -> Ints:
+        """The block in which each name's domain starts. Work that needs a whole domain is done there."""
+        if kind == "name":
+            return self.blocks_of(names)
+        hosts = hosts_of(names, kind)
+        domains = domains_of(hosts.dictionary, self.private_suffixes)
         return np.asarray(self.of_hosts().blocks_of(domains)[to_numpy(hosts.indices)])
 
     def blocks_of_sorted(self, names: pa.Array) -> Ints:
@@ -105,26 +103,19 @@ class Partitioner:
         start = 0
         while start < len(names):
             block = bisect_right(self.starts, order_key(names[start].as_py(), self.kind))
-            stop = self._stop(names, block, start)
+            is_last = block == len(self.starts)
+            stop = len(names) if is_last else _place(names, self.starts[block], self.kind, start)
             yield block, slice(start, stop)
             start = stop
-
-    def span(self, names: pa.Array, block: int) -> slice:
-        """The range of these sorted names that one block owns, which may be empty."""
-        start = _place(names, self.starts[block - 1], self.kind) if block else 0
-        return slice(start, self._stop(names, block, start))
 
     def may_split(self, domain: str) -> bool:
         """False if all the hosts of a domain are sure to be in one block."""
         first = order_key(domain, "host")[0]
         return bisect_right(self.starts, (first, "")) != bisect_left(self.starts, (f"{first}/", ""))
 
-    def _stop(self, names: pa.Array, block: int, start: int) -> int:
-        is_last = block == len(self.starts)
-        return len(names) if is_last else _place(names, self.starts[block], self.kind, start)
 
-
-def block_count(work: float, cores: int) -> int:
+def block_count(samples: Sequence[WorkSample], cores: int) -> int:
+    work = sum(sample.work.sum() for sample in samples)
     for_memory = max(min(work / _USUAL_WORK, _MANY_BLOCKS), work / _MOST_WORK)
     return max(math.ceil(for_memory), min(cores, int(work / _LEAST_WORK)))
 

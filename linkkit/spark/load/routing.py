@@ -14,7 +14,6 @@ from linkkit.spark.load.batches import link_offsets, take_fetches
 from linkkit.spark.load.parcels import group_by_block
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.runtime.shuffle import Message
-from linkkit.urls.names import hosts_of
 from linkkit.urls.spelling import Spelling
 
 LINK_KINDS = ("place", "label")
@@ -48,8 +47,7 @@ class Router:
     def owners(self, names: pa.Array) -> Ints:
         """The block of each of these names, which must be in node order."""
         if self.by_domain:
-            hosts = hosts_of(names, self.kind)
-            return self.partitioner.blocks_by_domain(hosts, self.options.private_suffixes)
+            return self.partitioner.blocks_by_domain(names, self.kind)
         owners = self.partitioner.blocks_of_sorted(names)
         if self.merges_duplicates:
             places, cleaned, _ = Spelling(self.options.strip_params).fixed_changes(names)

@@ -34,11 +34,6 @@ def executor_count(context: Any) -> int:
     return len(context._jsc.statusTracker().getExecutorInfos()) - 1  # the driver is listed too
 
 
-def flush_events(context: Any) -> None:
-    """Wait until the event log holds all that has happened."""
-    context._jsc.sc().listenerBus().waitUntilEmpty()
-
-
 def use_python(context: Any, path: str) -> None:
     """Set the executors' Python, as spark-submit would have."""
     context.pythonExec = path
