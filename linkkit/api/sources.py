@@ -24,7 +24,7 @@ from linkkit.ingest.numbered import are_ids, are_weights, numbered_pages
 from linkkit.ingest.run import Ingested, ingest_in_memory
 from linkkit.options import STDIN, GraphOptions, NodeKind, ReadOptions, StrPath
 from linkkit.readers import table_input
-from linkkit.readers.records.memory import frame_roles
+from linkkit.readers.records.columnar import ColumnarTable
 from linkkit.resolve.crawl import PageGraph, page_graph
 from linkkit.resolve.facts import Segment, decoding_once
 from linkkit.resolve.graphs import build_graph, from_adjacency
@@ -253,7 +253,7 @@ def _numbered_links(data: InMemoryLinks, reading: ReadOptions) -> pa.Table | Non
     if reading.nodes not in (None, "name") or reading.fetched_at is not None:
         return None
     try:
-        roles = frame_roles(data.table, reading)
+        roles = ColumnarTable.of(data.table).roles(reading)
     except ValueError:  # the reader will say what is wrong
         return None
     links = data.table.select(list(roles.values())).rename_columns(list(roles))

@@ -3,7 +3,7 @@
 from linkkit.readers.fields.times import parse_time
 from linkkit.readers.inputs import open_input, open_inputs
 from linkkit.readers.io.paths import expand_paths
-from linkkit.readers.records.memory import table_input
+from linkkit.readers.records.columnar import table_input
 from linkkit.readers.rows import ROW_SCHEMA, Input, Piece, Reject, Rows
 from linkkit.readers.sidefiles.columns import NODE, Column
 from linkkit.readers.sidefiles.tables import read_table

@@ -56,13 +56,7 @@ class Matcher:
 
     def urls(self, texts: pa.Array) -> Bools:
         """`names`, for URLs that are not normalised yet."""
-        urls, verdicts = normalise_urls(texts.cast(pa.string()))
-        found: Bools = verdicts == Verdict.VALID
-        names = urls.filter(found)
-        found[found] = self.names(
-            hosts_of(names, "url").dictionary_decode() if self.kind == "host" else names
-        )
-        return found
+        return self._once_normalised(texts, self.names)
 
     def texts(self, texts: pa.Array) -> Bools:
         """The texts that mention a name that matches."""
@@ -120,13 +114,17 @@ class Matcher:
         pairs = ((number, name) for number, group in enumerate(groups) for name in group)
         while batch := set(islice(pairs, _ADDRESSES_AT_ONCE)):
             numbers, texts = zip(*batch, strict=True)
-            owners, names = np.array(numbers), pa.array(texts, pa.string())
-            if self.kind != "name":
-                urls, verdicts = normalise_urls(names)
-                names, owners = urls.filter(verdicts == Verdict.VALID), owners[verdicts == Verdict.VALID]
-            if self.kind == "host":
-                names = hosts_of(names, "url").dictionary_decode()
-            found[owners[self._in_any_spelling(names)]] = True
+            names, test = pa.array(texts, pa.string()), self._in_any_spelling
+            is_match = test(names) if self.kind == "name" else self._once_normalised(names, test)
+            found[np.array(numbers)[is_match]] = True
+        return found
+
+    def _once_normalised(self, texts: pa.Array, test: NameTest) -> Bools:
+        """Which texts are URLs whose names pass a test. In a store of hosts, a URL's name is its host."""
+        urls, verdicts = normalise_urls(texts.cast(pa.string()))
+        found: Bools = verdicts == Verdict.VALID
+        names = urls.filter(found)
+        found[found] = test(hosts_of(names, "url").dictionary_decode() if self.kind == "host" else names)
         return found
 
 

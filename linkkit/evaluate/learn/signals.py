@@ -20,7 +20,8 @@ from linkkit.options import NodeKind, ReadOptions, StrPath
 from linkkit.rank import SCORES, ScoreOptions
 from linkkit.rank.scoring import score_columns
 from linkkit.readers import NODE, read_table
-from linkkit.readers.fields.numbers import NUMBER, DoubtfulNumberError, parse_numbers
+from linkkit.readers.fields.notation import Notation
+from linkkit.readers.fields.numbers import mostly_numbers
 from linkkit.readers.sidefiles.entries import Entries
 
 log = logging.getLogger(__name__)
@@ -100,7 +101,7 @@ class Features:
                 continue
             cells = table[heading].combine_chunks()
             cells = pc.if_else(pc.match_substring_regex(cells, _BLANK), None, cells)
-            if wanted is not None or _mostly_numbers(cells):
+            if wanted is not None or mostly_numbers(cells):
                 columns[name] = _numbers(cells, heading, rows, reading)
             else:
                 log.warning("%s: column '%s' is not one of numbers, and is left out", file, heading)
@@ -139,15 +140,9 @@ class Features:
         return signals
 
 
-def _mostly_numbers(cells: pa.Array) -> bool:
-    return bool(2 * pc.match_substring_regex(cells, NUMBER).true_count > len(cells) - cells.null_count)
-
-
 def _numbers(cells: pa.Array, heading: str, rows: Entries, reading: ReadOptions) -> Floats:
-    try:
-        values = to_numpy(parse_numbers(cells, reading.decimal).fill_null(np.nan))
-    except DoubtfulNumberError as error:
-        raise InputError(rows.file, str(error), int(rows.lines[error.row])) from None
+    notation = Notation(rows.file, reading, lambda _heading: [cells])
+    values = to_numpy(notation.numbers(cells, heading, rows.lines.item).fill_null(np.nan))
     bad = to_numpy(cells.is_valid()) & ~np.isfinite(values)
     rows.refuse(bad, f"has no finite number in column '{heading}'; correct the cell, or leave it blank")
     return values

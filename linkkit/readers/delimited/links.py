@@ -1,6 +1,6 @@
 """Links in delimited text: tabs, commas, semicolons or spaces, with a header or without."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Self
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import string_buffers
-from linkkit.options import ReadOptions
+from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers.delimited.layout import Layout
 from linkkit.readers.delimited.link_layout import link_layout
 from linkkit.readers.delimited.pieces import CellPiece, cell_pieces, notation_of
@@ -20,7 +20,7 @@ from linkkit.readers.fields.notation import Notation
 from linkkit.readers.fields.values import link_rows
 from linkkit.readers.formats import Contents
 from linkkit.readers.io.streams import ByteStream
-from linkkit.readers.rows import Piece, Rows
+from linkkit.readers.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -43,11 +43,9 @@ class LinkTable:
 
     def contents(self, pieces: Iterable[CellPiece]) -> Contents:
         if self.is_export:
-            return screamingfrog.contents(pieces, self.notation)
-        return Contents("delimited", self._pieces(pieces), "url" if self.layout.of_urls else None)
-
-    def _pieces(self, pieces: Iterable[CellPiece]) -> Generator[Piece, None, None]:
-        return (partial(self._rows, piece) for piece in pieces)
+            return Contents("screamingfrog", screamingfrog.pieces(pieces, self.notation), "url")
+        kind: NodeKind | None = "url" if self.layout.of_urls else None
+        return Contents("delimited", (partial(self._rows, piece) for piece in pieces), kind)
 
     def _rows(self, piece: CellPiece) -> Rows:
         cells = piece()

@@ -6,7 +6,7 @@ in the file. Redirects, statuses and what each page embeds therefore come in las
 
 import re
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import IntEnum
 from functools import partial
 from typing import NamedTuple
@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Ints, to_numpy
+from linkkit._runtime.arrays import Ints, to_numpy, with_columns
 from linkkit.crawl.answers import is_redirect
 from linkkit.graph import Event
 from linkkit.options import ReadOptions
@@ -25,7 +25,6 @@ from linkkit.readers.fields import headers
 from linkkit.readers.fields.cells import ENDS, Cells, mask
 from linkkit.readers.fields.notation import Notation
 from linkkit.readers.fields.values import events_of_targets, link_rows, status_or_none
-from linkkit.readers.formats import Contents
 from linkkit.readers.rows import Piece, Rows
 from linkkit.urls.names import matches
 
@@ -101,45 +100,32 @@ def roles(names: Sequence[str], options: ReadOptions) -> dict[str, int]:
     return {role: at for role, at in found.items() if at is not None}
 
 
-class _Redirect(NamedTuple):
-    line: int
-    source: str
-    target: str
-    may_be_link: bool
-    """Old versions write a redirect as a link whose anchor is `Redirect`, which a real link's may be too."""
-
-
-@dataclass(frozen=True)
-class _Findings:
+class _Findings(NamedTuple):
     """What some rows say of pages other than their source."""
 
     destinations: pa.Table
     """`url`, `status`, `is_linked`, `is_blocked`, and `is_other` for an image, a canonical or the like."""
     embeddings: pa.Table
     """The `source` and `target` of each row of an image, a script or the like."""
-    linking: pa.Array
-    """The sources of hyperlinks."""
-    redirects: list[_Redirect]
+    linking: pa.Table
+    """The `source` of each hyperlink."""
+    redirects: pa.Table
+    """`source`, `target`, `line` and `may_be_link`.
+
+    Old versions write a redirect as a link whose anchor is `Redirect`, which a real link's may be too.
+    """
 
 
-def contents(pieces: Iterable[Callable[[], Cells]], notation: Notation) -> Contents:
-    return Contents("screamingfrog", _pieces(pieces, notation), "url")
-
-
-def _pieces(pieces: Iterable[Callable[[], Cells]], notation: Notation) -> Generator[Piece, None, None]:
-    destinations, embeddings, linking, redirects, lines = [], [], [], [], 0
-    for rows, found in resources.imap(lambda piece: _parse(piece(), notation), pieces):
-        destinations.append(found.destinations)
-        embeddings.append(found.embeddings)
-        linking.append(found.linking)
-        redirects += [row._replace(line=lines + row.line) for row in found.redirects]
+def pieces(parts: Iterable[Callable[[], Cells]], notation: Notation) -> Generator[Piece, None, None]:
+    findings, lines = [], 0
+    for rows, found in resources.imap(lambda part: _parse(part(), notation), parts):
+        redirects = with_columns(found.redirects, line=pc.add(found.redirects["line"], lines))
+        findings.append(found._replace(redirects=redirects))
         lines += rows.line_count
         yield partial(replace, rows)
-    if destinations:
-        findings = _Findings(
-            pa.concat_tables(destinations), pa.concat_tables(embeddings), pa.concat_arrays(linking), redirects
-        )
-        yield from _closing_pieces(findings, lines, notation.options.anchors)
+    if findings:
+        whole = _Findings(*map(pa.concat_tables, zip(*findings, strict=True)))
+        yield from _closing_pieces(whole, lines, notation.options.anchors)
 
 
 def _parse(cells: Cells, notation: Notation) -> tuple[Rows, _Findings]:
@@ -148,13 +134,22 @@ def _parse(cells: Cells, notation: Notation) -> tuple[Rows, _Findings]:
     types = to_numpy(cells.columns.pop("type").fill_null(_RowType.OTHER))
     may_be_link = np.zeros(len(types), bool)
     if "anchor" in cells.columns:
-        anchors = cells.encoded("anchor")
-        says_redirect = mask(pc.equal(anchors.dictionary, "Redirect").take(anchors.indices))
-        may_be_link = says_redirect & (types == _RowType.LINK)
+        may_be_link = mask(pc.equal(cells.columns["anchor"], "Redirect")) & (types == _RowType.LINK)
         if not notation.options.anchors:
             del cells.columns["anchor"]
     types = np.where(may_be_link, _RowType.REDIRECT, types)
-    findings = _findings(cells, types, may_be_link)
+
+    def ends_of(row_type: _RowType) -> pa.Table:
+        return pa.table({end: cells.columns[end].filter(types == row_type).cast(pa.string()) for end in ENDS})
+
+    moved = types == _RowType.REDIRECT
+    linking = cells.columns["source"].filter(types == _RowType.LINK).unique().cast(pa.string())
+    findings = _Findings(
+        _destinations(cells, types),
+        ends_of(_RowType.EMBEDDED),
+        pa.table({"source": linking}),
+        with_columns(ends_of(_RowType.REDIRECT), line=cells.lines[moved], may_be_link=may_be_link[moved]),
+    )
     cells.skipped = cells.drop(types != _RowType.LINK) - len(findings.redirects)
     if "place" in cells.columns:
         cells.convert("place", _place, pa.string())
@@ -170,7 +165,7 @@ def _place(position: str) -> str:
     return f"{next(found, 'main')}: a"
 
 
-def _findings(cells: Cells, types: Ints, may_be_link: Bools) -> _Findings:
+def _destinations(cells: Cells, types: Ints) -> pa.Table:
     targets = cells.columns["target"].dictionary_encode()
     places, count = to_numpy(targets.indices), len(targets.dictionary)
     statuses = np.full(count, -1, np.int16)
@@ -183,45 +178,35 @@ def _findings(cells: Cells, types: Ints, may_be_link: Bools) -> _Findings:
         is_blocked[places[cells.take_flags("status_text", lambda text: "robots.txt" in text.lower())]] = True
     seen = np.zeros((len(_RowType), count), bool)
     seen[types, places] = True
-    destinations = pa.table(
-        {
-            "url": targets.dictionary,
-            "status": pa.array(statuses, mask=(statuses < 0) | is_blocked),
-            "is_linked": seen[_RowType.LINK],
-            "is_other": seen[_RowType.EMBEDDED] | seen[_RowType.OTHER],
-            "is_blocked": is_blocked,
-        }
-    )
-    moved = types == _RowType.REDIRECT
-    sources, targets = (cells.columns[end].filter(moved).cast(pa.string()).to_pylist() for end in ENDS)
-    redirects = map(_Redirect, cells.lines[moved].tolist(), sources, targets, may_be_link[moved].tolist())
-    linking = cells.columns["source"].filter(types == _RowType.LINK).unique().cast(pa.string())
-    embeddings = pa.table(
-        {end: cells.columns[end].filter(types == _RowType.EMBEDDED).cast(pa.string()) for end in ENDS}
-    )
-    return _Findings(destinations.filter(seen.any(axis=0)), embeddings, linking, list(redirects))
+    columns = {
+        "url": targets.dictionary,
+        "status": pa.array(statuses, mask=(statuses < 0) | is_blocked),
+        "is_linked": seen[_RowType.LINK],
+        "is_other": seen[_RowType.EMBEDDED] | seen[_RowType.OTHER],
+        "is_blocked": is_blocked,
+    }
+    return pa.table(columns).filter(seen.any(axis=0))
 
 
 def _closing_pieces(findings: _Findings, lines: int, anchors: bool) -> list[Piece]:
     """The redirects, and then the status of each page. Their lines are counted back from the file's end."""
-    known = findings.destinations
-    involved = _strings(url for row in findings.redirects for url in (row.source, row.target))
+    known, sources = findings.destinations, findings.linking["source"]
+    involved = pa.concat_arrays([findings.redirects[end].combine_chunks() for end in ENDS])
     nearby = known.filter(pc.is_in(known["url"], involved)).to_pylist()
     statuses = {row["url"]: row["status"] for row in nearby if row["status"] is not None}
     linked, others = ({row["url"] for row in nearby if row[flag]} for flag in ("is_linked", "is_other"))
-    linking = set(findings.linking.filter(pc.is_in(findings.linking, involved)).to_pylist())
+    linking = set(sources.filter(pc.is_in(sources, involved)).to_pylist())
 
     rows, redirects = RowBuilder(anchors), []
-    for row in findings.redirects:
-        is_page = not is_redirect(statuses[row.source]) if row.source in statuses else row.source in linking
-        if row.may_be_link and is_page:
-            rows.add(row.line - lines, row.source, [row.target], anchors=["Redirect"])
-            linked.add(row.target)
+    for source, target, line, may_be_link in zip(*findings.redirects.to_pydict().values(), strict=True):
+        if may_be_link and (not is_redirect(statuses[source]) if source in statuses else source in linking):
+            rows.add(line - lines, source, [target], anchors=["Redirect"])
+            linked.add(target)
         else:
-            redirects.append(row)
-    onward = {row.source: row.target for row in redirects}
+            redirects.append((line, source, target))
+    onward = {source: target for _, source, target in redirects}
     assets = _with_chains(others, onward) - _with_chains(linked, onward)
-    for line, source, target, _ in redirects:
+    for line, source, target in redirects:
         status = statuses.get(source, _TEMPORARY)
         status = status if is_redirect(status) else _TEMPORARY
         rows.add(line - lines, source, [target], status=status, is_page=source not in assets)
@@ -229,7 +214,7 @@ def _closing_pieces(findings: _Findings, lines: int, anchors: bool) -> list[Piec
     return [
         partial(rows.finish, 0),
         partial(_status_rows, known, reached, onward),
-        partial(_resource_rows, findings),
+        partial(_resource_rows, findings.embeddings, sources),
     ]
 
 
@@ -244,25 +229,22 @@ def _status_rows(destinations: pa.Table, reached: Iterable[str], redirecting: It
     status = used["status_last"]
     events = events_of_targets(to_numpy(status.fill_null(0)))
     events[mask(status.is_null())] = Event.BLOCKED
-    return _implied_rows(used["url"], status=status, event=events, is_page=used["is_page_any"])
+    return _implied_rows(used["url"], status=status, event=pa.array(events), is_page=used["is_page_any"])
 
 
-def _resource_rows(findings: _Findings) -> Rows:
+def _resource_rows(embeddings: pa.Table, linking: pa.ChunkedArray) -> Rows:
     """What each page embeds. An export with no such row at all may have been made without them."""
-    uses = findings.embeddings.filter(pc.match_substring_regex(findings.embeddings["target"], _WEB))
+    uses = embeddings.filter(matches(embeddings["target"], _WEB))
     uses = uses.group_by("source", use_threads=False).aggregate([("target", "distinct")])
-    sources = [*uses["source"].chunks, findings.linking] if len(uses) else []
+    sources = [*uses["source"].chunks, *linking.chunks] if len(uses) else []
     pages = pa.chunked_array(sources, pa.string()).unique()
     resources = pc.binary_join(uses["target_distinct"], "\n").take(pc.index_in(pages, uses["source"]))
-    return _implied_rows(pages, resources=resources.fill_null(""), is_page=pc.is_in(pages, findings.linking))
+    return _implied_rows(pages, resources=resources.fill_null(""), is_page=pc.is_in(pages, linking))
 
 
 def _implied_rows(sources: pa.Array, **facts: pa.Array) -> Rows:
     count = len(sources)
-    table = pa.table(
-        {"source": sources, "target": pa.repeat("", count), "implied": pa.repeat(True, count), **facts}
-    )
-    columns = {name: table[name].combine_chunks() for name in table.column_names}
+    columns = {"source": sources, "target": pa.repeat("", count), "implied": pa.repeat(True, count), **facts}
     return Cells(columns, np.zeros(count, np.int64), 0).rows()
 
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
 from linkkit.readers.fields.cells import Cells, mask
-from linkkit.readers.fields.numbers import DoubtfulNumberError, Mark, ambiguous, marks_shown, parse_numbers
+from linkkit.readers.fields.numbers import Mark, ambiguous, marks_shown, parse_numbers
 from linkkit.readers.fields.redaction import shown
 from linkkit.readers.fields.times import (
     AHEAD,
@@ -28,13 +28,12 @@ from linkkit.readers.rows import ROW_SCHEMA
 
 LookAhead = Callable[[str], Iterable[pa.Array]]
 """The text of the column with this role, in batches from the top of the file. A pipe gives only its head."""
+LineOf = Callable[[int], int | None]
+"""The line in the file of the row with this index, if that is known."""
 
 _TIME = ROW_SCHEMA.field("fetched_at").type
 _ROUND_THOUSANDS = r"^[1-9]\d{0,2}\.\d\d0$"
-
-
-def _nothing(_role: str) -> Iterable[pa.Array]:
-    return ()
+_SAY_WHICH_MARK = "say which mark is the decimal one with `decimal='.'` or `decimal=','`"
 
 
 @dataclass
@@ -43,22 +42,23 @@ class Notation:
 
     file: str
     options: ReadOptions = field(default_factory=ReadOptions)
-    look_ahead: LookAhead = _nothing
+    look_ahead: LookAhead | None = None
     doubts_points: bool = False
     """Whether `1.234` may be a whole number, as between semicolons, which often go with decimal commas."""
     has_warned_of_statuses: bool = False
     _marks: dict[str, Mark | None] = field(default_factory=dict)
     _marks_used: set[Mark] = field(default_factory=set)
 
+    def numbers(self, texts: pa.Array, role: str, line_of: LineOf) -> pa.Array:
+        """Some cells of a column as floats, with null for what is not a number."""
+        return parse_numbers(texts, self.options.decimal or self._mark_for(texts, role, line_of))
+
     def convert_numbers(self, cells: Cells, role: str, signed: bool = False) -> None:
         """Make a column finite floats, with null for an empty cell."""
         written = cells.plain(role)
         if pa.types.is_string(written.type):
             written = pc.if_else(pc.equal(written, ""), None, written)
-            try:
-                numbers = parse_numbers(written, self.options.decimal or self._mark_for(written, role))
-            except DoubtfulNumberError as doubt:
-                raise InputError(self.file, f"the {role} {doubt}", cells.line_in_file(doubt.row)) from None
+            numbers = self.numbers(written, role, cells.line_in_file)
         else:
             numbers = written.cast(pa.float64(), safe=False)
         cells.columns[role] = numbers
@@ -97,13 +97,13 @@ class Notation:
     def _day_first(self) -> bool | None:
         if self.options.day_first is not None:
             return self.options.day_first
-        for texts in self.look_ahead("fetched_at"):
+        for texts in self.look_ahead("fetched_at") if self.look_ahead else ():
             orders = [shows_day_first(text) for text in texts.drop_null().unique().to_pylist()]
             if (lead := orders.count(True) - orders.count(False)) != 0:
                 return lead > 0
         return None
 
-    def _mark_for(self, texts: pa.Array, role: str) -> Mark:
+    def _mark_for(self, texts: pa.Array, role: str, line_of: LineOf) -> Mark:
         """The decimal mark by which to read the ambiguous numbers among these."""
         doubtful, has_commas = ambiguous(texts), pc.match_substring(texts, ",")
         if not doubtful.true_count and not has_commas.true_count:
@@ -114,18 +114,17 @@ class Notation:
             return mark
         refused = doubtful if self.doubts_points else pc.and_(doubtful, has_commas)
         if (row := pc.index(refused, True).as_py()) >= 0:
-            raise DoubtfulNumberError(texts[row].as_py(), row)
+            problem = f"the {role} {shown(texts[row])} could have a decimal mark or a thousands mark"
+            raise InputError(self.file, f"{problem}; {_SAY_WHICH_MARK}", line_of(row))
         # `1.234` is now taken as it stands, which a decimal comma in any piece would prove wrong.
         self._marks_used |= (marks_shown(texts) & {","}) | ({"."} if doubtful.true_count else set())
         if len(self._marks_used) > 1:
-            remedy = "say which mark is the decimal one with `decimal='.'` or `decimal=','`"
-            raise InputError(
-                self.file, f"the {role} has both numbers like 1.234 and decimal commas; {remedy}"
-            )
+            problem = f"the {role} has both numbers like 1.234 and decimal commas"
+            raise InputError(self.file, f"{problem}; {_SAY_WHICH_MARK}")
         return "."
 
     def _first_mark(self, role: str) -> Mark | None:
-        for texts in self.look_ahead(role):
+        for texts in self.look_ahead(role) if self.look_ahead else ():
             if marks := marks_shown(texts):
                 return marks.pop() if len(marks) == 1 else None
             # Whoever writes 12 without decimals would not write 1.200 with them.

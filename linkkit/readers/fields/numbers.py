@@ -1,5 +1,6 @@
 """Numbers as people write them: `1.5`, `1,5`, `1,234.5`, `1.234,5`, `1 234,5` and `1.44E7`."""
 
+from contextlib import suppress
 from typing import Literal
 
 import pyarrow as pa
@@ -11,17 +12,6 @@ _SPACING = "[ '\u00a0\u202f\u2019]"
 _AMBIGUOUS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
-class DoubtfulNumberError(ValueError):
-    """A number such as `1,234`, in a column that does not show which mark is its decimal one."""
-
-    def __init__(self, text: str, row: int) -> None:
-        super().__init__(
-            f"{text!r} could have a decimal mark or a thousands mark; say which mark is the decimal one "
-            "with `decimal='.'` or `decimal=','`"
-        )
-        self.row = row
-
-
 def _pattern(mark: str) -> str:
     other = "," if mark == "." else r"\."
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:(?:{other}|{_SPACING})\d{{3}})+)"
@@ -29,6 +19,11 @@ def _pattern(mark: str) -> str:
 
 
 NUMBER = f"{_pattern('.')}|{_pattern(',')}"
+
+
+def mostly_numbers(texts: pa.Array) -> bool:
+    """Whether most of the cells that are not empty hold numbers."""
+    return bool(2 * pc.match_substring_regex(texts, NUMBER).true_count > pc.not_equal(texts, "").true_count)
 
 
 def ambiguous(texts: pa.Array) -> pa.Array:
@@ -43,23 +38,11 @@ def marks_shown(texts: pa.Array) -> set[Mark]:
     return {mark for mark, numbers in only.items() if numbers.true_count}
 
 
-def parse_numbers(texts: pa.Array, mark: Mark | None) -> pa.Array:
-    """Floats, with null for what is not a number.
-
-    `mark` settles numbers such as `1,234`. Without it, the other numbers do, or else `1.234` has a decimal
-    point and `1,234` raises DoubtfulNumberError.
-    """
+def parse_numbers(texts: pa.Array, mark: Mark) -> pa.Array:
+    """Floats, with null for what is not a number. `mark` is the decimal one in numbers such as `1,234`."""
     if mark != ",":
-        try:
+        with suppress(pa.ArrowInvalid):
             return texts.cast(pa.float64())
-        except pa.ArrowInvalid:
-            pass
-    if mark is None and len(marks := marks_shown(texts)) == 1:
-        (mark,) = marks
-    if mark is None:
-        doubtful = pc.and_(ambiguous(texts), pc.match_substring(texts, ","))
-        if (row := pc.index(doubtful, True).as_py()) >= 0:
-            raise DoubtfulNumberError(texts[row].as_py(), row)
     point, comma = _readable(texts)
     by_comma = comma if mark == "," else pc.and_not(comma, point)
     with_point = pc.replace_substring(pc.replace_substring(texts, ".", ""), ",", ".")

@@ -7,6 +7,7 @@ lines are in small parts, which are parsed in Python.
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -60,15 +61,14 @@ def read(stream: ByteStream, options: ReadOptions) -> Contents:
 
 def table_cells(stream: ByteStream, find: Callable[[Sequence[str]], dict[str, int]]) -> Iterator[Cells]:
     """The columns of a side file that `find` picks from each record's keys."""
-    known: dict[tuple[str, ...], dict[str, int]] = {}
+    find = cache(find)
     for text in chunks(stream):
         if isinstance(text, LongLine):
             raise InputError(stream.name, LONG_LINE)
         rows, lines, rejects = [], [], list[Reject]()
         for line, record in records(without_boms(text), rejects):
-            names, values = tuple(record), list(record.values())
             try:
-                roles = known.get(names) or known.setdefault(names, find(names))
+                values, roles = list(record.values()), find(tuple(record))
                 rows.append({role: text_of(values[at], role) for role, at in roles.items()})
                 lines.append(line)
             except ValueError as error:

@@ -1,7 +1,7 @@
 """Parquet, with a row for each link or for each page with a list of links."""
 
 import mmap
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 import pyarrow as pa
@@ -16,7 +16,6 @@ from linkkit.readers.formats import Contents
 from linkkit.readers.io.streams import ByteStream, random_access
 from linkkit.readers.records import typed
 from linkkit.readers.records.columnar import ColumnarTable
-from linkkit.readers.rows import Piece
 
 _BATCH_LINKS = 1 << 16
 _BATCH_PAGES = 1 << 10
@@ -24,7 +23,7 @@ _SMALL_BYTES = 1 << 20
 
 
 def read(stream: ByteStream, options: ReadOptions) -> Contents:
-    return Contents("parquet", _pieces(stream, options))
+    return Contents("parquet", _open(stream).pieces(options))
 
 
 def table_cells(stream: ByteStream, find: Callable[[Sequence[str]], dict[str, int]]) -> Iterator[Cells]:
@@ -33,10 +32,6 @@ def table_cells(stream: ByteStream, find: Callable[[Sequence[str]], dict[str, in
     roles = find(table.schema.names)
     for batch in table.batches([*roles.values()]):
         yield typed.table_cells(dict(zip(roles, batch.columns, strict=True)))
-
-
-def _pieces(stream: ByteStream, options: ReadOptions) -> Generator[Piece, None, None]:
-    yield from _open(stream).pieces(options)
 
 
 def _open(stream: ByteStream) -> ColumnarTable:

@@ -17,7 +17,7 @@ from linkkit.readers.delimited.sample import head_of
 from linkkit.readers.fields.cells import Cells, joined
 from linkkit.readers.fields.headers import listed, naming_file
 from linkkit.readers.fields.notation import Notation
-from linkkit.readers.fields.numbers import NUMBER
+from linkkit.readers.fields.numbers import mostly_numbers
 from linkkit.readers.formats import identify
 from linkkit.readers.io.paths import parts_of
 from linkkit.readers.io.streams import ByteStream, open_stream
@@ -110,17 +110,12 @@ def _drop_other_columns(file: str, cells: Cells, columns: Sequence[Column], keep
         return
     last, asked = [*cells.columns][-1], {REVERSED, *(column.name for column in columns)}
     others = {name: cells.columns.pop(name) for name in [*cells.columns] if name not in asked}
-    numeric = [name for name, values in others.items() if _holds_numbers(values)]
+    numeric = [name for name, values in others.items() if mostly_numbers(values.cast(pa.string()))]
     if numeric == [*others] == [last]:
         cells.columns[wanted[0]] = others[last]
     elif numeric:
         remedy = f"to use one of {listed(numeric)}, call it '{wanted[0]}'"
         _log.warning("%s: no column was taken for the %s; %s", file, wanted[0], remedy)
-
-
-def _holds_numbers(values: pa.Array) -> bool:
-    texts = values.cast(pa.string())
-    return bool(2 * pc.match_substring_regex(texts, NUMBER).true_count > pc.not_equal(texts, "").true_count)
 
 
 def _checked(cells: Cells, columns: Sequence[Column], notation: Notation, lines_above: int) -> pa.Table:
