@@ -69,7 +69,7 @@ def stable_order(keys: Array) -> Ints:
     cut = max(0, int(above_least.max()).bit_length() + bits - 64)
     order = np.sort(above_least >> cut << bits | np.arange(len(keys), dtype=np.uint64))
     order = (order & (1 << bits) - 1).view(np.int64)
-    return order[np.argsort(keys[order], kind="stable")] if cut else order
+    return np.asarray(order[np.argsort(keys[order], kind="stable")] if cut else order)
 
 
 def packed(first: Ints, second: Ints) -> Ints:
@@ -106,6 +106,11 @@ def greatest_in_groups(ids: Ints, values: Array, count: int, floor: float) -> Ar
 def first_rows(ids: Ints) -> Ints:
     """The first row of each group, for ids from `group_ids`."""
     return least_in_groups(ids, np.arange(len(ids)), int(ids.max(initial=-1)) + 1, len(ids))
+
+
+def without_repeats(ids: Ints) -> Ints:
+    """The rows whose id no earlier row has."""
+    return first_rows(group_ids(ids))
 
 
 def best_rows(ids: Ints, costs: Ints, count: int) -> Ints:

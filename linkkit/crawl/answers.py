@@ -5,6 +5,7 @@ from enum import IntFlag, auto
 import numpy as np
 
 from linkkit._runtime.arrays import Bools, Ints
+from linkkit.graph.columns import looked_up
 from linkkit.graph.state import NO_STATUS
 
 NO_ANSWER = 0
@@ -61,11 +62,11 @@ for _statuses, _meaning in ANSWERS:
 
 def means(status: Ints | int, answer: Answer) -> Bools:
     """Which of these statuses have this meaning, or any one of several that are joined by `|`."""
-    status = np.asarray(status)
-    # A column that the input lacks is one value repeated by a stride of 0, on which numpy is slow.
-    if status.strides == (0,) and len(status) > 1:
-        return np.full(len(status), means(status[0], answer))
-    return np.asarray((_MEANINGS & answer != 0).take(np.minimum(status, _HIGHEST_STATUS)))
+    return looked_up(_MEANINGS & answer != 0, np.asarray(status), _HIGHEST_STATUS)
+
+
+def meaning(status: int) -> Answer:
+    return Answer(int(_MEANINGS[min(status, _HIGHEST_STATUS)]))
 
 
 def is_success(status: Ints) -> Bools:

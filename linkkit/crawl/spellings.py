@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
-from linkkit._runtime.groups import group_ids, group_sizes
+from linkkit._runtime.groups import group_ids, group_sizes, without_repeats
 from linkkit.crawl.origins import group_by_origin, origins_of
 from linkkit.crawl.waits import holds_page
 from linkkit.graph import FetchState, Flag, Graph
@@ -100,7 +100,7 @@ def _waiting(twins: Twins, is_candidate: Bools, is_seed: Bools) -> tuple[Ints, I
 
     questions = _questions(twins, waiting, leaders)
     probes = np.flatnonzero(((same + different)[questions] == 0) & twins.is_held[leaders])
-    probes = probes[np.unique(questions[probes], return_index=True)[1]]
+    probes = probes[without_repeats(questions[probes])]
     return np.delete(waiting, probes), np.delete(leaders, probes)
 
 

@@ -21,7 +21,7 @@ from aiohttp.helpers import is_ip_address
 from yarl import URL
 from zlib_ng import zlib_ng
 
-from linkkit.crawl.answers import NO_ANSWER, Answer, means
+from linkkit.crawl.answers import NO_ANSWER, Answer, meaning
 from linkkit.errors import UsageError
 from linkkit.fetch import CrawlOptions
 from linkkit.readers.warc.headers import retry_time
@@ -70,17 +70,14 @@ class Exchange:
     @property
     def location(self) -> str:
         """The normal URL to which it redirects, if any."""
-        location = self.headers.get("Location") if means(self.status, Answer.REDIRECT) else None
-        return (
-            normalise_url(header_text(location.encode(errors="surrogateescape")), self.url)[0]
-            if location
-            else ""
-        )
+        if Answer.REDIRECT not in meaning(self.status) or not (location := self.headers.get("Location")):
+            return ""
+        return normalise_url(header_text(location.encode(errors="surrogateescape")), self.url)[0]
 
     @property
     def retry_after(self) -> float:
         """The seconds that the host asks us to wait. With a page or a redirect, the header asks for none."""
-        if not means(self.status, Answer.RETRIED):
+        if Answer.RETRIED not in meaning(self.status):
             return 0
         asked = {name: [self.headers[name]] for name in ("retry-after", "date") if name in self.headers}
         now = round(time.time() * 1000)
@@ -161,7 +158,7 @@ class Client(aiohttp.ThreadedResolver):
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, _NoAnswerError, ValueError) as error:
             exchange.truncated, exchange.error = "disconnect", _cause(error)
             exchange.was_dropped = isinstance(error, _NoAnswerError)
-        if exchange.error and not exchange.body.tell() and means(exchange.status, Answer.PAGE):
+        if exchange.error and not exchange.body.tell() and Answer.PAGE in meaning(exchange.status):
             exchange.status = NO_ANSWER  # headers alone would pass for an answer, and not be asked for again
         return exchange
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.text import counted
-from linkkit.crawl.answers import Answer, means
+from linkkit.crawl.answers import Answer, meaning
 from linkkit.errors import LinkkitError
 from linkkit.fetch.fetcher import Fetcher
 from linkkit.fetch.lists import host_of
@@ -74,7 +74,7 @@ def _dead_ends(graph: Graph, urls: pa.Array, choice: SelectOptions) -> Iterator[
             yield f"the seed {url} redirects in a loop"
         elif state.flags[node] & Flag.CHALLENGED:
             yield f"the seed {url} answered with a bot challenge; linkkit runs no scripts"
-        elif not means(status, Answer.PAGE | Answer.REDIRECT):
+        elif not meaning(status) & (Answer.PAGE | Answer.REDIRECT):
             yield f"the seed {url} {f'answered {status}' if status else 'gave no answer'}"
         elif is_alone and nofollow[hosts[node]]:
             yield f"the links of the seed {url} are all nofollow; `keep_nofollow` follows them"

@@ -8,11 +8,11 @@ from contextlib import AsyncExitStack, nullcontext
 from io import BytesIO
 from pathlib import Path
 
-from linkkit.crawl.answers import NO_ANSWER, Answer
+from linkkit.crawl.answers import NO_ANSWER, Answer, meaning
 from linkkit.fetch import CrawlOptions, Tally
 from linkkit.fetch.client import Client, Exchange, PrivateAddressError
 from linkkit.fetch.folder import CrawlFolder
-from linkkit.fetch.hosts import Address, Host, Purpose, Request, asks_to_slow_down, meaning, sleep_until
+from linkkit.fetch.hosts import Address, Host, Purpose, Request, asks_to_slow_down, sleep_until
 from linkkit.fetch.lists import FetchList, host_of
 from linkkit.fetch.records import WarcWriter
 from linkkit.fetch.robots import RobotsFile, robots_url

@@ -7,10 +7,9 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from functools import cache
 from typing import NamedTuple
 
-from linkkit.crawl.answers import Answer, means
+from linkkit.crawl.answers import Answer, meaning
 
 _FIRST_PAUSE = 0.25
 """Seconds. Pauses double after a failure, so they must start above zero where the delay is zero."""
@@ -89,12 +88,6 @@ class Host:
             self.closed = f"it asks for a wait of {retry_after:,.0f} seconds"
         elif self._failures >= _MOST_FAILURES:
             self.closed = f"{self._failures} requests in a row failed ({cause})"
-
-
-@cache
-def meaning(status: int) -> Answer:
-    """`means` is made for arrays, and is slow for one status."""
-    return Answer(sum(answer for answer in Answer if means(status, answer)))
 
 
 def asks_to_slow_down(status: int) -> bool:

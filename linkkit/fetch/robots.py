@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from linkkit.crawl.answers import NO_ANSWER, Answer, means
+from linkkit.crawl.answers import NO_ANSWER, Answer, meaning
 from linkkit.fetch.client import Exchange
 from linkkit.fetch.records import header_lines, shared_fields
 from linkkit.graph.state import NIGHTLY_MS, Event
@@ -40,8 +40,8 @@ class RobotsFile:
         rows = processes.call_if_needed(partial(parse_batch, WarcBatch(1, [(1, record)]), False))
         row: dict[str, Any] = rows.table[:1].to_pylist()[0] if len(rows.table) else {"status": NO_ANSWER}
         # A success that is no whole fetch, such as a 206 or a 304, shows neither rules nor their absence.
-        is_unread = means(row["status"], Answer.PAGE) and row.get("event") not in (None, Event.FETCH)
-        is_unread |= means(row["status"], Answer.UNREACHABLE)
+        is_unread = Answer.PAGE in meaning(row["status"]) and row.get("event") not in (None, Event.FETCH)
+        is_unread |= Answer.UNREACHABLE in meaning(row["status"])
         return cls(None if is_unread else row.get("robots") or "", user_agent)
 
     @property

@@ -136,6 +136,14 @@ class Columns:
         return merged
 
 
+def looked_up(table: Array, column: Ints, highest: int) -> Array:
+    """The table's entry for each value of a column. Values above the highest share its entry."""
+    # A column that was left out is one value repeated by a stride of 0, on which numpy is slow.
+    if column.strides == (0,) and len(column):
+        return np.full(len(column), table[min(column[0], highest)])
+    return table.take(np.minimum(column, highest))
+
+
 def _has_other_than(array: Array, default: Any) -> bool:
     """The first few values mostly settle it."""
     return bool((array[:64] != default).any() or (array != default).any())

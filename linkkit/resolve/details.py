@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import to_numpy
+from linkkit._runtime.groups import without_repeats
 from linkkit.crawl.answers import is_success
 from linkkit.graph import Merge, Nodes
 from linkkit.graph.fetches import Fetches
@@ -33,7 +34,7 @@ def current_details(
     is_current &= is_whole_fetch(rows) if whole else is_success(rows.status)
     newest = np.flatnonzero(are_latest(rows, is_current, page_count))
     is_chosen = np.zeros(len(rows), bool)
-    is_chosen[newest[np.unique(rows.page[newest], return_index=True)[1]]] = True
+    is_chosen[newest[without_repeats(rows.page[newest])]] = True
     for segment, span in zip(segments, crawl.fetch_spans, strict=True):
         if (chosen := is_chosen[span]).any():
             stored = pa.concat_tables(read() for read in segment.fetches)

@@ -42,6 +42,11 @@ def link_reader(link_blocks: Iterable[tuple[BlockReader, slice, Ints]]) -> LinkR
     return read_links
 
 
+def all_links(links: LinkReader, wanted: Bools) -> Ints:
+    """The rows and the targets of a few fetches' links, as the two rows of one array."""
+    return np.concatenate([np.zeros((2, 0), np.int64), *map(np.array, links(wanted))], axis=1)
+
+
 def read_once(links: LinkReader, among: Bools) -> LinkReader:
     """A reader for the links of only these rows, which decodes the segments once however often it is used."""
     spools = Spool(np.int64), Spool(np.int32)

@@ -15,7 +15,7 @@ from linkkit.graph.fetches import Fetches
 from linkkit.graph.state import NO_TIME, Flag
 from linkkit.resolve.duplicates.texts import MOST_COPIES
 from linkkit.resolve.history import History
-from linkkit.resolve.link_history import LinkReader
+from linkkit.resolve.link_history import LinkReader, all_links
 from linkkit.urls.names import hosts_of
 
 LONG_RUN = 10
@@ -164,8 +164,7 @@ def _host_ids(urls: pa.Array) -> Ints:
 
 def _to_other_paths(names: pa.Array, rows: Fetches, among: Bools, links: LinkReader) -> Ints:
     """The sources and the targets of those redirects among these rows that change the path."""
-    batches = map(np.array, links(among & is_redirect(rows.status)))
-    fetches, targets = np.concatenate([np.zeros((2, 0), np.int64), *batches], axis=1)
+    fetches, targets = all_links(links, among & is_redirect(rows.status))
     sources = rows.page[fetches]
     differs = to_numpy(pc.not_equal(_paths(names.take(sources)), _paths(names.take(targets))))
     return np.array([sources[differs], targets[differs]])

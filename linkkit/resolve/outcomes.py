@@ -6,6 +6,7 @@ import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools, Ints
 from linkkit.crawl.answers import NOT_MODIFIED, Answer, is_redirect, means
+from linkkit.graph.columns import looked_up
 from linkkit.graph.state import NO_STATUS, Event
 
 SAME_FETCH_MS = 60_000
@@ -32,7 +33,7 @@ _OUTCOME_OF = np.select(
 
 def outcomes(status: Ints) -> Array:
     """The `Outcome` of fetches with these statuses."""
-    return _looked_up(_OUTCOME_OF, status, highest=600)
+    return looked_up(_OUTCOME_OF, status, highest=600)
 
 
 def is_fetch(status: Ints, has_target: Bools) -> Bools:
@@ -67,11 +68,4 @@ def is_announcement(event: Ints) -> Bools:
 def _is_one_of(event: Ints, *events: Event) -> Bools:
     table = np.zeros(len(Event), bool)
     table[list(events)] = True
-    return _looked_up(table, event, highest=len(Event) - 1)
-
-
-def _looked_up(table: Array, column: Ints, highest: int) -> Array:
-    # A column that the input lacks is one value repeated by a stride of 0, on which numpy is slow.
-    if column.strides == (0,) and len(column):
-        return np.full(len(column), table[min(column[0], highest)])
-    return table.take(np.minimum(column, highest))
+    return looked_up(table, event, highest=len(Event) - 1)

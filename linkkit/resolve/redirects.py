@@ -5,12 +5,6 @@ import numpy as np
 from linkkit._runtime.arrays import Ints, run_starts
 
 
-def choose_locations(sources: Ints, times: Ints, targets: Ints) -> tuple[Ints, Ints]:
-    """The distinct sources in ascending order, and the location that stands for each."""
-    chosen = standing_locations(sources, times, targets)
-    return sources[chosen], targets[chosen]
-
-
 def standing_locations(sources: Ints, times: Ints, targets: Ints, *tie_breakers: Ints) -> Ints:
     """The place of one redirect for each source: its newest, and of those the first in node order."""
     order = np.lexsort((*tie_breakers, targets, -times, sources))

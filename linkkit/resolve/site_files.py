@@ -14,10 +14,10 @@ from linkkit.graph.fetches import Fetches
 from linkkit.graph.site_files import ROBOTS_SCHEMA, SITEMAPS_SCHEMA, RobotsOutcome
 from linkkit.graph.state import DAY_MS, NO_TIME, Event, FetchState, Flag
 from linkkit.resolve.history import History
-from linkkit.resolve.link_history import LinkReader
+from linkkit.resolve.link_history import LinkReader, all_links
 from linkkit.resolve.outages import serve_nothing_since
 from linkkit.resolve.outcomes import is_answer
-from linkkit.resolve.redirects import choose_locations
+from linkkit.resolve.redirects import standing_locations
 from linkkit.resolve.timelines import are_latest, latest
 from linkkit.resolve.tries import last_status
 from linkkit.urls.robots import ROBOTS_PATH
@@ -50,10 +50,10 @@ def redirect_follower(rows: Fetches, history: History, links: LinkReader) -> Fol
     @cache
     def locations() -> Ints:
         wanted = history.current & is_redirect(rows.status) & redirects[rows.page]
-        fetches, targets = np.concatenate([np.zeros((2, 0), np.int64), *map(np.array, links(wanted))], axis=1)
-        sources, targets = choose_locations(rows.page[fetches], rows.time[fetches], targets)
+        fetches, targets = all_links(links, wanted)
+        chosen = standing_locations(rows.page[fetches], rows.time[fetches], targets)
         location = np.arange(len(redirects), dtype=np.int32)
-        location[sources] = targets
+        location[rows.page[fetches[chosen]]] = targets[chosen]
         return location
 
     def follow(pages: Ints) -> list[Ints]:

@@ -65,9 +65,7 @@ def try_columns(rows: Fetches, page_count: int) -> dict[str, Array]:
     if "retry_at" in rows.arrays:
         asked = come_last(rows, rows.states("retry_at") & answers, answers, page_count)
         times = np.minimum(rows.retry_at[asked], rows.time[asked] + LONGEST_RETRY_AFTER_MS)
-        columns["retry_at"] = latest(
-            Fetches(page=rows.page[asked], time=times), asked[asked], page_count, NO_TIME
-        )
+        columns["retry_at"] = greatest_in_groups(rows.page[asked], times, page_count, NO_TIME)
     return columns | {
         "listed_at": latest(rows, listings, page_count, NO_TIME),
         "status": status,

@@ -4,8 +4,8 @@ import logging
 
 import numpy as np
 
-from linkkit._runtime.arrays import Array, Floats, Ints, spans
-from linkkit._runtime.groups import greatest_in_groups
+from linkkit._runtime.arrays import Array, Bools, Floats, Ints, spans
+from linkkit._runtime.groups import greatest_in_groups, without_repeats
 from linkkit.errors import InputError
 from linkkit.graph import Graph, Nodes
 from linkkit.graph.nodes import locate
@@ -31,9 +31,8 @@ def rank_by_policy(graph: Graph, options: SelectOptions) -> Ranking:
     names, seed = graph.nodes.names, options.random_seed
     if options.policy == "bfs":
         assert options.scoring.seeds is not None
-        queue, depths = breadth_first(
-            graph, read_entries(options.scoring.seeds, "seeds").find(graph.nodes)[0]
-        )
+        seeds, _ = read_entries(options.scoring.seeds, "seeds").find(graph.nodes)
+        queue, depths = breadth_first(graph, seeds)
         keys = np.zeros(len(names), np.uint64)
         keys[queue] = np.arange(len(queue), 0, -1)
         return Ranking(names, depths, depths, keys, seed, unreachable=depths < 0)
@@ -86,19 +85,23 @@ def _score(graph: Graph, name: str, options: SelectOptions) -> Array:
 
 def breadth_first(graph: Graph, seeds: Ints) -> tuple[Ints, Ints]:
     """The nodes in the order in which a queue yields them, and every node's depth; -1 if never reached."""
-    depths = np.full(graph.node_count, -1, np.int32)
-    levels: list[Ints] = []
-    level = _first_of_each(seeds)
-    while len(level):
-        depths[level] = len(levels)
-        levels.append(level)
-        found = [level[:0]]
-        for span in spans(len(level), _NODES_AT_ONCE):
-            reached = graph.outlinks.links_of(level[span]).columns
-            found.append(_first_of_each(reached[depths[reached] < 0]))
-            depths[found[-1]] = len(levels)
-        level = np.concatenate(found)
+    depths, reached = np.full(graph.node_count, -1, np.int32), np.zeros(graph.node_count, bool)
+    levels, reached[seeds] = [seeds[without_repeats(seeds)]], True
+    while len(levels[-1]):
+        depths[levels[-1]] = len(levels) - 1
+        levels.append(newly_reached(graph, levels[-1], reached))
     return np.concatenate(levels), depths
+
+
+def newly_reached(graph: Graph, sources: Ints, reached: Bools) -> Ints:
+    """The targets of these nodes that are not marked as reached, in their links' order. It marks them."""
+    found = [sources[:0]]
+    for span in spans(len(sources), _NODES_AT_ONCE):
+        targets = graph.outlinks.links_of(sources[span]).columns
+        targets = targets[~reached[targets]]
+        found.append(targets[without_repeats(targets)])
+        reached[targets] = True
+    return np.concatenate(found)
 
 
 def given_scores(nodes: Nodes, entries: Entries) -> Floats:
@@ -122,8 +125,3 @@ def given_scores(nodes: Nodes, entries: Entries) -> Floats:
 
 def _highest(ids: Ints, values: Floats, count: int) -> Floats:
     return greatest_in_groups(ids[ids >= 0], values[ids >= 0].astype(float), count, -np.inf)
-
-
-def _first_of_each(ids: Ints) -> Ints:
-    """The distinct ids, in order of first occurrence."""
-    return ids[np.sort(np.unique(ids, return_index=True)[1])]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools, Ints
-from linkkit._runtime.groups import packed, stable_order
+from linkkit._runtime.groups import packed, stable_order, without_repeats
 from linkkit.crawl.urls import UrlKind, UrlTable
 from linkkit.graph import Flag
 from linkkit.selection.candidates import Candidates, Settings
@@ -88,7 +88,7 @@ def take_in_turns(
         lists[Turn.RESERVED_REFETCHES] = refetches[: share - min(rechecks, share // 2)]
     rows = np.concatenate(list(lists.values()))
     turns = np.repeat(list(lists), [len(some) for some in lists.values()])
-    places = np.sort(np.unique(rows, return_index=True)[1])
+    places = without_repeats(rows)
     for cap in caps:
         if cap.is_nested:  # any other holds for one turn only, whose shortlist keeps to it already
             places = places[within_cap(rows[places], cap)]

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Bools, Ints, offsets_from, places_in, to_numpy
-from linkkit._runtime.groups import greatest_in_groups, group_sizes, stable_order
+from linkkit._runtime.groups import greatest_in_groups, group_sizes, stable_order, without_repeats
 from linkkit.crawl.answers import is_success
 from linkkit.graph import NO_TIME, FetchState, Flag, Merge, Nodes
 from linkkit.graph.adjacency import row_blocks
@@ -159,7 +159,7 @@ def _are_left_to_others(copies: Copies, is_repeated: Bools, state: FetchState, c
     able = np.flatnonzero(np.where(is_lasting, is_steady, is_repeated & ~state.has(Flag.POSSIBLE_NOTICE)))
     able = able[np.argsort(-state.first_fetched[able], kind="stable")]
     is_left[able] = changed_at[able] <= state.last_fetched[able]
-    is_left[able[np.unique(copies.classes[able], return_index=True)[1]]] = False
+    is_left[able[without_repeats(copies.classes[able])]] = False
     return np.asarray(is_left)
 
 

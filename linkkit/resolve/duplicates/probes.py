@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
-from linkkit._runtime.groups import greatest_in_groups, least_in_groups, places_in_runs
+from linkkit._runtime.groups import greatest_in_groups, least_in_groups, places_in_runs, without_repeats
 from linkkit.graph import NO_TIME, FetchState, Flag
 from linkkit.graph.state import DAY_MS, NIGHTLY_MS
 from linkkit.urls.parameters import are_tokens
@@ -56,7 +56,7 @@ def find_probes(
     due = _retest_times(rules[is_tried], state.last_tried[places[is_tried]], len(learned))
     due[rules[rows[is_urgent[rows]]]] = NO_TIME
     rows = rows[np.argsort(due[rules[rows]], kind="stable")]
-    rows = rows[np.sort(np.unique(places[rows], return_index=True)[1])]  # a URL may test several rules
+    rows = rows[without_repeats(places[rows])]  # a URL may test several rules
     return pa.table({"url": urls.take(places[rows]), "due": due[rules[rows]]})
 
 

@@ -6,16 +6,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, Ints, spans, to_numpy
+from linkkit._runtime.arrays import Bools, Ints, to_numpy
 from linkkit.errors import LinkkitError
 from linkkit.graph import Flag, Graph, Nodes
 from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.selection.candidates import Candidates, RuledOut, Settings, without_links
+from linkkit.selection.policies import newly_reached
 from linkkit.selection.scope import SEED_DOMAINS
 from linkkit.urls.assets import are_assets
 from linkkit.urls.domains import are_possible, are_public
-
-_NODES_AT_ONCE = 1 << 15
 
 
 def excluded(candidates: Candidates) -> RuledOut | None:
@@ -116,20 +115,11 @@ def _on_other_hosts(
 def _within(graph: Graph, seeds: Ints, links: int) -> Bools:
     """A breadth-first search that stops at that depth. Following a redirect counts as no link."""
     reached, is_redirect = np.zeros(graph.node_count, bool), graph.state.has(Flag.REDIRECT)
-
-    def step(sources: Ints) -> Ints:
-        found = [sources[:0]]
-        for span in spans(len(sources), _NODES_AT_ONCE):
-            targets = graph.outlinks.links_of(sources[span]).columns
-            found.append(np.unique(targets[~reached[targets]]))
-            reached[found[-1]] = True
-        return np.concatenate(found)
-
     reached[seeds], level = True, seeds
     for depth in range(links + 1):
         ends = level
-        while len(ends := step(ends[is_redirect[ends]])):
+        while len(ends := newly_reached(graph, ends[is_redirect[ends]], reached)):
             level = np.concatenate([level, ends])
-        if depth == links or not len(level := step(level)):
+        if depth == links or not len(level := newly_reached(graph, level, reached)):
             break
     return reached
