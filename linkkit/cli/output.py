@@ -67,7 +67,7 @@ class Output:
             with open_output(self.file) as sink:
                 yield sink
 
-    def table(self, table: "pa.Table | api.Stream") -> None:
+    def table(self, table: "pa.Table | api.Stream | dict[str, Any]") -> None:
         from linkkit.writers import write_table
 
         rows = api.Stream.of(table)
@@ -82,10 +82,10 @@ class Output:
         with self.open() as sink:
             write_table(rows.head(self.limit), sink, format, self.header)
 
-    def rows(self, table: "pa.Table") -> None:
+    def rows(self, table: "pa.Table | dict[str, Any]") -> None:
         """A small table, or its rows as a JSON array."""
         if self.is_json:
-            self.json(table.slice(0, self.limit).to_pylist())
+            self.json(api.Stream.of(table).head(self.limit).to_table().to_pylist())
         else:
             self.table(table)
 

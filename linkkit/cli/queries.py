@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
-from typing import cast
+from typing import Any, cast
 
 import click
 
@@ -32,15 +32,14 @@ def check_queries(source: GraphSource, queries: Sequence[str]) -> None:
         raise click.UsageError("With - as NODE, name no other node, and give GRAPH as a file or a store.")
 
 
-def answer_queries(
-    answer: Callable[[list[str], bool], "api.Stream"], queries: Sequence[str], out: Output
-) -> None:
-    """Print the answers. `answer` is given some names, and whether to fail if none of them is a node."""
+def answer_queries(answer: Callable[..., Any], queries: Sequence[str], out: Output) -> None:
+    """Print the answers. `answer` takes some names and `strict`, as `LinkIndex.query` does."""
     if STDIN not in queries:
-        out.table(answer(list(queries), True))
+        out.table(answer(queries))
         return
-    nothing = answer([], False)
-    answers = (answer(names, False) for names in _waiting_names(cast(io.BufferedReader, sys.stdin.buffer)))
+    asked: Iterable[list[str]] = chain([[]], _waiting_names(cast(io.BufferedReader, sys.stdin.buffer)))
+    answers = (api.Stream.of(answer(names, strict=False)) for names in asked)
+    nothing = next(answers)
     if out.file or out.chosen_format not in (None, "tsv", "csv", "jsonl"):
         out.table(api.Stream(nothing.schema, chain.from_iterable(one.batches for one in answers)))
     else:

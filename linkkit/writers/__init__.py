@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO, Self, get_args
+from typing import Any, BinaryIO, Self, get_args
 
 import pyarrow as pa
 
@@ -27,9 +27,10 @@ class Stream:
     row_count: int | None = None
 
     @classmethod
-    def of(cls, table: "pa.Table | Stream") -> "Stream":
+    def of(cls, table: "pa.Table | Stream | dict[str, Any]") -> "Stream":
         if isinstance(table, Stream):
             return table
+        table = pa.table(table) if isinstance(table, dict) else table
         return cls(table.schema, table.to_batches(BATCH_ROWS), table.num_rows)
 
     @classmethod
@@ -84,7 +85,7 @@ def save_table(
 def write_table(table: Stream, sink: BinaryIO, format: str, header: bool = False) -> None:
     """`header` applies to TSV, CSV and `urls`."""
     if header and format in ("tsv", "csv", "urls"):
-        write_table(Stream.of(pa.table({name: [name] for name in table.schema.names})), sink, format)
+        write_table(Stream.of({name: [name] for name in table.schema.names}), sink, format)
     if format in LINE_FORMATS:
         sink.writelines(resources.imap(LINE_FORMATS[format], table.batches))
     elif format in get_args(FetchListFormat):

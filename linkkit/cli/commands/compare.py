@@ -48,8 +48,6 @@ def compare(
       linkkit compare march.csv april.csv
       linkkit compare before.tsv after.tsv --list movers --header -o movers.csv
     """
-    import pyarrow as pa
-
     found = api.compare(
         a, b, score, top=top, read_as=read_as, home=home, scoring=scoring, options=options, reading=reading
     )
@@ -57,7 +55,7 @@ def compare(
     if list_name is None:
         _summarise(found, changes, out)
     elif list_name in ("added", "removed"):
-        out.rows(pa.table({"node": getattr(found, list_name)}))
+        out.rows({"node": getattr(found, list_name)})
     elif list_name == "movers" or changes:
         out.rows(getattr(found, list_name))
     else:

@@ -1,3 +1,5 @@
+from functools import partial
+
 from linkkit import api
 from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, required_graph_argument
@@ -26,4 +28,4 @@ def links(
     """
     check_queries(source, queries)
     index = api.LinkIndex(source.path, "in" if inward else "out", source.options, source.reading)
-    answer_queries(lambda names, strict: index.query(names, mark_ends=mark_ends, strict=strict), queries, out)
+    answer_queries(partial(index.query, mark_ends=mark_ends), queries, out)

@@ -1,3 +1,5 @@
+from functools import partial
+
 from linkkit import api
 from linkkit.cli.base import command
 from linkkit.cli.inputs import GraphSource, required_graph_argument
@@ -33,9 +35,4 @@ def related(
       linkkit related crawl.lk --by cocitation -n 3 < pages.txt
     """
     check_queries(source, pages := pages or (STDIN,))
-    graph = source.load()
-
-    def answer(names: list[str], strict: bool) -> api.Stream:
-        return api.Stream.of(api.related(graph, names, by, n, mark_ends=mark_ends, strict=strict))
-
-    answer_queries(answer, pages, out)
+    answer_queries(partial(api.related, source.load(), by=by, n=n, mark_ends=mark_ends), pages, out)

@@ -1,5 +1,6 @@
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import click
 
@@ -13,9 +14,6 @@ from linkkit.cli.spark import Spark, parquet_folder, spark_options
 from linkkit.errors import UsageError
 from linkkit.options import FetchListFormat
 from linkkit.selection import SelectOptions
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _FORMATS = (*get_args(FetchListFormat), *TABLE_FORMATS)
 
@@ -51,56 +49,32 @@ def select(
     if [out.file or "-", report, robots_list].count("-") > 1:
         raise click.UsageError("--report, --robots-list and the selection need a place each.")
     Output(robots_list).named_format()  # it is plain lines, so refuse the extension of any other format
+    if spark and report:
+        raise UsageError("`report` is not supported with `spark`; leave out one or the other")
     if spark:
-        if report:
-            raise UsageError("`report` is not supported with `spark`; leave out one or the other")
-        _select_on_spark(source, choice, out, spark, shards, robots_list)
+        from linkkit.api import spark as engine
+
+        with spark.load(source, None if shards else out) as graph:
+            selector = engine.selector(graph, choice, source.reading)
+            result = replace(selector.select(), inputs=graph.inputs)
+            if robots_list:
+                Output(robots_list, "urls").table({"url": selector.robots_to_fetch()})
+            if not shards and (folder := parquet_folder(out)):
+                result.write_parquet(folder)
+            else:
+                _write(engine.shards(result, shards) if shards else [result.stream()], out, bool(shards))
         return
     selection = selection_of(source, choice)
     if report:
         Output(report).json(api.report(selection))
     if robots_list:
-        _write_lines(api.robots_to_fetch(selection), robots_list)
-    for number, part in enumerate(selection.shards(shards) if shards else [selection]):
-        _write(part.rows(details=_is_table(out)), _numbered(out, number) if shards else out)
+        Output(robots_list, "urls").table({"url": api.robots_to_fetch(selection)})
+    is_table = out.is_terminal or out.chosen_format in TABLE_FORMATS
+    parts = selection.shards(shards) if shards else [selection]
+    _write((part.rows(details=is_table) for part in parts), out, bool(shards))
 
 
-def _select_on_spark(
-    source: GraphSource,
-    choice: SelectOptions,
-    out: Output,
-    spark: Spark,
-    shards: int | None,
-    robots_list: str | None,
-) -> None:
-    from linkkit.api import spark as engine
-
-    with spark.load(source, None if shards else out) as graph:
-        selector = engine.selector(graph, choice, source.reading)
-        result = replace(selector.select(), inputs=graph.inputs)
-        if robots_list:
-            _write_lines(selector.robots_to_fetch(), robots_list)
-        if shards:
-            for number, part in enumerate(engine.shards(result, shards)):
-                _write(part, _numbered(out, number))
-        elif folder := parquet_folder(out):
-            result.write_parquet(folder)
-        else:
-            _write(result.stream(), out)
-
-
-def _numbered(out: Output, number: int) -> Output:
-    return replace(out, output=str(out.file).replace("{}", str(number)))
-
-
-def _write_lines(urls: "pa.Array", path: str) -> None:
-    with Output(path).open() as sink:
-        sink.writelines(f"{url}\n".encode() for url in urls.to_pylist())
-
-
-def _is_table(out: Output) -> bool:
-    return out.is_terminal or out.chosen_format in TABLE_FORMATS
-
-
-def _write(rows: "api.Stream", out: Output) -> None:
-    (out if out.is_terminal else replace(out, format=out.chosen_format or "urls")).table(rows)
+def _write(lists: "Iterable[api.Stream]", out: Output, are_numbered: bool) -> None:
+    for number, rows in enumerate(lists):
+        own = replace(out, output=str(out.file).replace("{}", str(number))) if are_numbered else out
+        (own if own.is_terminal else replace(own, format=own.chosen_format or "urls")).table(rows)

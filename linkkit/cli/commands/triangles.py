@@ -43,9 +43,7 @@ def triangles(
 
 
 def _write_total(count: int, out: Output) -> None:
-    import pyarrow as pa
-
     if out.is_json:
         out.json({"triangles": count})
     else:
-        out.table(pa.table({"triangles": [count]}))
+        out.table({"triangles": [count]})
