@@ -1,10 +1,12 @@
 """Array operations that numpy and Arrow lack, and arrays that may outgrow memory."""
 
 import mmap
+import os
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import IO, Any
 
 import numpy as np
@@ -32,6 +34,12 @@ _in_memory: weakref.WeakValueDictionary[int, Array] = weakref.WeakValueDictionar
 def spans(count: int, size: int) -> Iterator[slice]:
     """Cut `range(count)` into slices of at most `size`."""
     return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+@cache
+def hash_salt() -> Array:
+    """Three odd words. Strings come from the web, so kernels salt their hashes against chosen collisions."""
+    return np.frombuffer(os.urandom(24), np.uint64) | np.uint64(1)
 
 
 def run_starts(*columns: Array) -> Bools:

@@ -3,9 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, hash_salt, run_starts, to_numpy
 from linkkit._runtime.jit import folded_product, kernel
-from linkkit._runtime.swar import hash_salt
 from linkkit._runtime.tuning import twin_of
 
 _SECONDS_SAVED_PER_KEY = 1e-8

@@ -1,7 +1,5 @@
 """Indexing by long arrays of int32 ids. numpy would first widen them, and takes several times as long."""
 
-from collections.abc import Callable, Sequence
-
 import numpy as np
 import pyarrow as pa
 
@@ -13,7 +11,7 @@ from linkkit._runtime.arrays import (
     concatenated_ranges,
     offsets_from,
     spans,
-    string_buffers,
+    spooled_strings,
     strings_from,
     zeros,
 )
@@ -65,28 +63,8 @@ def occurrences(ids: Ints, count: int) -> Ints:
 
 def filter_strings(strings: pa.Array, keep: Bools) -> pa.LargeStringArray:
     """`strings.filter(keep)`, on the pool and within the memory budget."""
-    offsets = string_buffers(strings)[0]
-    blocks = list(spans(len(keep), _STRING_BLOCK))
-    counts = [int(np.count_nonzero(keep[block])) for block in blocks]
-    sizes = resources.imap(lambda at: np.diff(offsets[at.start : at.stop + 1]).sum(where=keep[at]), blocks)
-    return joined_strings(
-        lambda number: strings[blocks[number]].filter(keep[blocks[number]]), counts, [*sizes]
-    )
-
-
-def joined_strings(
-    part: Callable[[int], pa.Array], counts: Sequence[int], sizes: Sequence[int]
-) -> pa.LargeStringArray:
-    """Numbered parts end to end, given each one's strings and bytes. They are made and copied on the pool."""
-    firsts, places = offsets_from(np.array(counts, np.int64)), offsets_from(np.array(sizes, np.int64))
-    offsets, text = zeros(int(firsts[-1]) + 1, np.int64), zeros(int(places[-1]), np.uint8)
-
-    def copy(number: int) -> None:
-        own_offsets, text[places[number] : places[number + 1]] = string_buffers(part(number))
-        np.add(own_offsets[1:], places[number], out=offsets[firsts[number] + 1 : firsts[number + 1] + 1])
-
-    resources.run_all(copy, range(len(counts)))
-    return strings_from(offsets, text)
+    blocks = spans(len(keep), _STRING_BLOCK)
+    return spooled_strings(resources.imap(lambda block: strings[block].filter(keep[block]), blocks))
 
 
 def _tuned_substrings(text: Array, starts: Ints, stops: Ints) -> pa.LargeStringArray:

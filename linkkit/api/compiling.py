@@ -28,7 +28,6 @@ from linkkit.rank.hits import hits
 from linkkit.rank.pagerank import pagerank
 from linkkit.readers.io import processes
 from linkkit.structure.triangles import count_triangles
-from linkkit.urls.names import sort_distinct
 from linkkit.urls.sketches import describe
 from linkkit.writers import save_table
 
@@ -68,7 +67,6 @@ def _ingest(_small: Graph, folder: Path) -> None:
         save_table(rows.stream(), path)
         ingest(path, store)
         graph = load(store)
-    sort_distinct(graph.nodes.names[:2], "url", runs=[1, 1])
     group_ids(graph.out_degrees)
     count_triangles(graph)
 

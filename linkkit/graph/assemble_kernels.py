@@ -6,8 +6,6 @@ from linkkit._runtime.arrays import Array, Ints
 from linkkit._runtime.jit import kernel
 from linkkit._runtime.sort_kernel import counts_to_starts, sort_numbers
 
-_ONE = np.uint64(1)
-
 
 @kernel
 def group_by_bucket(rows: Array, columns: Ints, shift: int, starts: Ints, keys: Ints) -> bool:
@@ -48,19 +46,10 @@ def sort_rows(
     start = count = 0
     for place, stop in enumerate(degrees):
         own, before = columns[start:stop], count
-        if not _ascend(own):
-            sort_numbers(own, spare[start:stop])
+        sort_numbers(own, spare[start:stop])
         last = -1
         for column in own:
             columns[np.uint64(count)] = column
             count, last = count + (column != last), column
         degrees[np.uint64(place)], start = count - before, stop
     return count
-
-
-@kernel
-def _ascend(values: Ints) -> bool:
-    descents = 0
-    for place in range(_ONE, np.uint64(len(values))):
-        descents += values[place] < values[place - _ONE]
-    return not descents

@@ -234,7 +234,7 @@ def locate(wanted: pa.Array, names: pa.Array, kind: NodeKind) -> Ints:
 
 
 def _search(wanted: list[str | None], names: pa.Array, kind: NodeKind) -> Ints:
-    offsets, text = map(memoryview, string_buffers(names))  # several times quicker to index than Arrow
+    offsets, text = (array.data for array in string_buffers(names))  # far quicker to index than Arrow
 
     # Searches share their first steps, and those for one site's pages share most of the rest.
     @lru_cache(1 << 14)

@@ -11,15 +11,13 @@ from dataclasses import replace
 import numpy as np
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Floats, Ints, spans, spooled, zeros
+from linkkit._runtime.arrays import Floats, Ints, spans, spooled, zeros
 from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import BLOCK_LINKS
 from linkkit.rank import TOLERANCE
 from linkkit.rank.solvers.lanczos import top_eigenvector
-from linkkit.rank.solvers.matrix import Matrix, is_large
-from linkkit.rank.solvers.scipy_matrix import ScipyMatrix
+from linkkit.rank.solvers.matrix import Matrix, matrix_for
 from linkkit.rank.solvers.stopping import Stopping
-from linkkit.rank.solvers.tuned_matrix import RunMatrix, WeightedMatrix
 from linkkit.rank.solvers.vectors import elementwise, l1_distance, scattered, total
 from linkkit.urls.names import hash_names
 
@@ -53,12 +51,6 @@ def hits(graph: Graph, *, tol: float = TOLERANCE, max_iterations: int | None = N
     with stopping.running():
         authorities, hubs = _solve(matrix_for(_scaled(links), is_source), sources, stopping, room)
     return authorities, scattered(hubs, is_source)
-
-
-def matrix_for(inlinks: Adjacency, is_source: Bools) -> Matrix:
-    if not is_large(inlinks):
-        return ScipyMatrix(inlinks, is_source)
-    return (RunMatrix if inlinks.weights is None else WeightedMatrix)(inlinks, is_source)
 
 
 def _solve(matrix: Matrix, sources: int, stopping: Stopping, room: int) -> tuple[Floats, Floats]:

@@ -83,7 +83,7 @@ def merge_runs(runs: Sequence[SortedRun], kind: NodeKind) -> tuple[pa.LargeStrin
         slots = [slot for _, slot in step if len(slot)]
         if len(slots) == 1:
             return names, np.arange(len(names), dtype=np.int32), slots
-        return *sort_distinct(names, kind, [len(slot) for slot in slots]), slots
+        return *sort_distinct(names, kind), slots
 
     merged = StringSpool()
     with progress.task("Merging names", int(bounds[-1])) as advance:

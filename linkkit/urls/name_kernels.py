@@ -3,69 +3,35 @@
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Bools, Ints
-from linkkit._runtime.jit import folded_product, kernel
+from linkkit._runtime.jit import WIDTH, count_equal, kernel
 from linkkit._runtime.sort_kernel import sort_by_high_half
-from linkkit._runtime.swar import are_equal, find, first_bytes, shared_length, word_at
 
 _SLASH, _DOT, _AMPERSAND, _SEMICOLON, _EQUALS, _AT, _UPPER_Z, _UNDERSCORE, _A, _Z, _TILDE = b"/.&;=@Z_az~"
 _PAST_SCHEME = len("https://")
 _STEP = 3
-_LOW, _LAST_KEY = 2**32 - 1, 2**63 - 1
+_LOW = 2**32 - 1
 _ONE = np.uint64(1)
 
 
 @kernel
-def number_origins(offsets: Ints, text: Array, salt: Array, slots: Ints, ids: Ints, bounds: Ints) -> int:
-    """Number the distinct `scheme://authority/` of URLs as they first appear, and return their count.
+def number_origins(offsets: Ints, text: Array, ids: Ints, bounds: Ints) -> int:
+    """Number the runs of URLs that share a `scheme://authority/`, and return their count.
 
-    Text with no such slash is taken whole. `slots` is an empty hash table, with room to spare. A row of
-    `bounds` gets each origin's place in `text`.
+    Text with no such slash is taken whole. A row of `bounds` gets each run's origin, as a range of `text`.
     """
-    count = start = length = number = 0
+    count = start = length = 0
     is_origin = False
     for url in range(np.uint64(len(ids))):
         own, stop = offsets[url], offsets[url + _ONE]
-        if not (is_origin and length <= stop - own and are_equal(text, own, text, start, length)):
-            slash = find(text, own + _PAST_SCHEME, stop, _SLASH)
+        if not (is_origin and _shared_length(text, own, start, min(length, stop - own)) == length):
+            slash = own + _PAST_SCHEME
+            while slash < stop and text[np.uint64(slash)] != _SLASH:
+                slash += 1
             start, length, is_origin = own, min(slash + 1, stop) - own, slash < stop
-            slot = _slot_of(text, start, length, salt, slots, bounds)
-            if not slots[slot]:
-                bounds[count, 0], bounds[count, 1] = start, start + length
-                count += 1
-                slots[slot] = count
-            number = slots[slot] - 1
-        ids[url] = number
+            bounds[count, 0], bounds[count, 1] = start, start + length
+            count += 1
+        ids[url] = count - 1
     return count
-
-
-@kernel
-def _slot_of(text: Array, start: int, length: int, salt: Array, slots: Ints, bounds: Ints) -> int:
-    """Where some text is in the table, or the empty slot that it belongs in."""
-    slot = _hash(text, start, length, salt) & len(slots) - 1
-    while slots[slot]:
-        known, stop = bounds[slots[slot] - 1, 0], bounds[slots[slot] - 1, 1]
-        if stop - known == length and are_equal(text, start, text, known, length):
-            break
-        slot = slot + 1 & len(slots) - 1
-    return slot
-
-
-@kernel
-def _hash(text: Array, start: int, length: int, salt: Array) -> int:
-    state = salt[0]
-    for place in range(0, length, 8):
-        word = first_bytes(word_at(text, start + place), min(8, length - place))
-        state = folded_product(state ^ word, salt[1])
-    return int(np.int64(state >> np.uint64(1)))
-
-
-@kernel
-def flag_marks(text: Array, marks: tuple[int, int, int, int], flags: Bools) -> None:
-    """Flag each byte that is one of the marks. With no branch, the loop takes many bytes at a time."""
-    one, two, three, four = np.uint8(marks[0]), np.uint8(marks[1]), np.uint8(marks[2]), np.uint8(marks[3])
-    for place in range(np.uint64(len(text))):
-        byte = text[place]
-        flags[place] = (byte == one) | (byte == two) | (byte == three) | (byte == four)
 
 
 @kernel
@@ -126,61 +92,6 @@ def sort_names(offsets: Ints, text: Array, keys: Ints, is_new: Bools, spare: Int
 
 
 @kernel
-def merge_names(offsets: Ints, text: Array, keys: Ints, is_new: Bools, merged: Ints, heap: Ints) -> None:
-    """Like `sort_names`, into `merged`, where the keys are in sorted runs of distinct names.
-
-    `heap` has a row for each run, with its start and its stop. No run is empty. `is_new` is all true.
-    """
-    count = len(heap)
-    for root in range(count - 1, -1, -1):
-        _sift_down(offsets, text, keys, heap, count, root)
-    place = 0
-    while count:
-        # The first run's names come next for as long as they precede the head of the second.
-        second = 2 if count > 2 and _precedes(offsets, text, keys[heap[2, 0]], keys[heap[1, 0]]) else 1
-        start, stop, rival = heap[0, 0], heap[0, 1], keys[heap[second, 0]] if count > 1 else _LAST_KEY
-        is_new[place] = place == 0 or _precedes(offsets, text, merged[place - 1], keys[start])
-        while True:
-            merged[np.uint64(place)], place, start = keys[np.uint64(start)], place + 1, start + 1
-            if start == stop or not _precedes(offsets, text, keys[np.uint64(start)], rival):
-                break
-        if start == stop:
-            count -= 1
-            heap[0, 0], heap[0, 1] = heap[count, 0], heap[count, 1]
-            _sift_down(offsets, text, keys, heap, count, 0)
-        else:
-            heap[0, 0], heap[0, 1] = heap[second, 0], heap[second, 1]
-            heap[second, 0], heap[second, 1] = start, stop
-            _sift_down(offsets, text, keys, heap, count, second)
-
-
-@kernel
-def _sift_down(offsets: Ints, text: Array, keys: Ints, heap: Ints, count: int, root: int) -> None:
-    while 2 * root + 1 < count:
-        child = 2 * root + 1
-        if child + 1 < count and _precedes(offsets, text, keys[heap[child + 1, 0]], keys[heap[child, 0]]):
-            child += 1
-        if not _precedes(offsets, text, keys[heap[child, 0]], keys[heap[root, 0]]):
-            return
-        for column in range(2):
-            heap[root, column], heap[child, column] = heap[child, column], heap[root, column]
-        root = child
-
-
-@kernel
-def _precedes(offsets: Ints, text: Array, key: int, other_key: int) -> bool:
-    if key >> 32 != other_key >> 32:
-        return key < other_key
-    name, other = np.uint64(key & _LOW), np.uint64(other_key & _LOW)
-    start, other_start = offsets[name], offsets[other]
-    length, other_length = offsets[name + _ONE] - start, offsets[other + _ONE] - other_start
-    shared = shared_length(text, start, other_start, min(length, other_length))
-    if shared == min(length, other_length):
-        return bool(length < other_length)
-    return bool(text[np.uint64(start + shared)] < text[np.uint64(other_start + shared)])
-
-
-@kernel
 def _rank_by_next_bytes(offsets: Ints, text: Array, keys: Ints, start: int, stop: int, depth: int) -> int:
     """Find where some names, alike up to `depth`, first differ. Rank each by its three bytes from there."""
     first = keys[start] & _LOW
@@ -188,7 +99,7 @@ def _rank_by_next_bytes(offsets: Ints, text: Array, keys: Ints, start: int, stop
     for place in range(start + 1, stop):
         name = keys[place] & _LOW
         shared = min(shared, offsets[name + 1] - offsets[name] - depth)
-        shared = shared_length(text, offsets[first] + depth, offsets[name] + depth, shared)
+        shared = _shared_length(text, offsets[first] + depth, offsets[name] + depth, shared)
     for place in range(start, stop):
         name = keys[place] & _LOW
         at = offsets[name] + depth + shared
@@ -197,3 +108,17 @@ def _rank_by_next_bytes(offsets: Ints, text: Array, keys: Ints, start: int, stop
             rank = rank << 8 | (text[at + byte] if byte < count else 0)
         keys[place] = (rank << 2 | count) << 32 | name  # by the count, a name that ends comes first
     return int(depth + shared)
+
+
+@kernel
+def _shared_length(text: Array, start: int, other_start: int, limit: int) -> int:
+    """How many bytes from these two places are the same, up to `limit`."""
+    length, room = 0, len(text) - WIDTH - max(start, other_start)
+    while length < min(limit, room):
+        equal = count_equal(text, start + length, text, other_start + length)
+        if equal < WIDTH:
+            return int(min(limit, length + equal))
+        length += WIDTH
+    while length < limit and text[start + length] == text[other_start + length]:
+        length += 1
+    return min(limit, length)

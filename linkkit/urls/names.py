@@ -1,6 +1,5 @@
 """The three kinds of node name: how each is normalised, ordered and hashed."""
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,7 +10,6 @@ from linkkit._runtime.arrays import (
     Array,
     Bools,
     Ints,
-    offsets_from,
     spans,
     spooled_strings,
     string_buffers,
@@ -27,8 +25,6 @@ from linkkit.urls.normalise import MAX_URL_BYTES, Verdict, normalise_urls
 from linkkit.urls.scanning import origins
 
 _SECONDS_SAVED_PER_URL, _SECONDS_SAVED_PER_HOST, _SECONDS_SAVED_PER_SORTED_NAME = 8e-8, 1e-7, 2e-7
-# Past this, a heap compares more than a radix sort costs.
-_MOST_MERGED_RUNS = 64
 
 
 def normalise_names(texts: pa.Array, kind: NodeKind) -> tuple[pa.Array, Array]:
@@ -105,40 +101,30 @@ def _reversed_host(authority: str) -> str:
     return ".".join(reversed((host if has_port else authority).rstrip(".").split(".")))
 
 
-def sort_distinct(names: pa.Array, kind: NodeKind, runs: Sequence[int] = ()) -> tuple[pa.Array, Ints]:
-    """The distinct names in node order, and the place among them of each name given.
-
-    If the names are a few runs, each distinct and in order, `runs` may give their lengths, none of them 0.
-    """
+def sort_distinct(names: pa.Array, kind: NodeKind) -> tuple[pa.Array, Ints]:
+    """The distinct names in node order, and the place among them of each name given."""
     is_new = np.ones(len(names), bool)
-    order = _order(names, kind, runs, is_new)
+    order = _order(names, kind, is_new)
     places = np.empty(len(names), np.int32)
     places[order] = np.cumsum(is_new, dtype=np.int32) - 1
     return names.take(order[is_new]), places
 
 
-def _order_by_kernel(names: pa.Array, kind: NodeKind, runs: Sequence[int], is_new: Bools) -> Ints:
+def _order_by_kernel(names: pa.Array, kind: NodeKind, is_new: Bools) -> Ints:
     keys, spare = np.arange(len(names)), np.empty(len(names), np.int64)
     if kind == "host" and bare_hosts(names) is names:
         names = reverse_labels(names)
     else:
         keys |= _first_rank(names, kind) << 32
-    if 0 < len(runs) <= _MOST_MERGED_RUNS:
-        bounds = offsets_from(np.array(runs))
-        kernels.merge_names(
-            *string_buffers(names), keys, is_new, spare, np.column_stack([bounds[:-1], bounds[1:]])
-        )
-        keys = spare
-    else:
-        is_new[:] = False
-        stack = np.empty((len(keys) // 2 + 1, 3), np.int64)
-        kernels.sort_names(*string_buffers(names), keys, is_new, spare, stack)
+    is_new[:] = False
+    stack = np.empty((len(keys) // 2 + 1, 3), np.int64)
+    kernels.sort_names(*string_buffers(names), keys, is_new, spare, stack)
     keys &= 2**32 - 1
     return keys
 
 
 @twin_of(_order_by_kernel, lambda names, *_: len(names) * _SECONDS_SAVED_PER_SORTED_NAME)
-def _order(names: pa.Array, kind: NodeKind, _runs: Sequence[int], is_new: Bools) -> Ints:
+def _order(names: pa.Array, kind: NodeKind, is_new: Bools) -> Ints:
     """`node_order`. It also marks in `is_new` each sorted name that differs from the one before."""
     order = node_order(names, kind)
     is_new[1:] = to_numpy(pc.not_equal(names.take(order[1:]), names.take(order[:-1])))

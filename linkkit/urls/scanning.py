@@ -8,36 +8,30 @@ from collections.abc import Callable
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, string_buffers
-from linkkit._runtime.indexing import substrings
-from linkkit._runtime.swar import hash_salt
-from linkkit._runtime.tuning import twin_of
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, string_buffers, to_numpy
+from linkkit._runtime.indexing import gather, substrings
 from linkkit.urls import name_kernels as kernels
 
-_SECONDS_SAVED_PER_BYTE = 5e-10
 _NAMES_THAT_FIT_THE_CACHE = 1 << 13
 
 
 def origins(urls: pa.Array) -> tuple[pa.LargeStringArray, Ints]:
     """The distinct `scheme://authority/` of some URLs, and each URL's place among them."""
     offsets, text = string_buffers(urls)
-    slots, ids = np.zeros(2 << len(urls).bit_length(), np.int32), np.empty(len(urls), np.int32)
-    bounds = np.empty((len(urls), 2), np.int64)
-    count = kernels.number_origins(offsets, text, hash_salt(), slots, ids, bounds)
-    return substrings(text, *bounds[:count].T), ids
+    runs, bounds = np.empty(len(urls), np.int32), np.empty((len(urls), 2), np.int64)
+    count = kernels.number_origins(offsets, text, runs, bounds)
+    distinct = substrings(text, *bounds[:count].T).dictionary_encode()
+    return distinct.dictionary, gather(to_numpy(distinct.indices), runs)
 
 
 def with_any_of(urls: pa.Array, marks: str) -> Ints:
-    """The indices of the URLs that hold any of up to four characters."""
-    assert 0 < len(marks) <= 4
-    codes = tuple((marks * 4).encode()[:4])
-    return _with_flagged_bytes(urls, lambda text, flags: _flag_marks(text, codes, flags))
+    """The indices of the URLs that hold any of these ASCII characters."""
 
+    def flag(text: Array, flags: Bools) -> None:
+        for mark in marks.encode():
+            flags |= text == mark
 
-@twin_of(kernels.flag_marks, lambda text, *_: len(text) * _SECONDS_SAVED_PER_BYTE)
-def _flag_marks(text: Array, codes: tuple[int, ...], flags: Bools) -> None:
-    for code in set(codes):
-        flags |= text == code
+    return _with_flagged_bytes(urls, flag)
 
 
 def with_unusual_bytes(urls: pa.Array) -> Ints:

@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 from hypothesis import strategies as st
 
-from linkkit.rank.solvers import matrix
+from linkkit.rank.solvers import sums
 from tests.graphs import numbered_graph
 
 PATHS = ["plain", "tuned"]
@@ -16,7 +16,7 @@ AWKWARD_WEIGHTS = [0, 5e-324, 1e-300, 0.1, 1, 3, 1e300]
 @contextmanager
 def taking(path):
     """Send graphs of any size down one path."""
-    with patch.object(matrix, "TUNED_SIZE", 0 if path == "tuned" else np.inf):
+    with patch.object(sums, "TUNED_SIZE", 0 if path == "tuned" else np.inf):
         yield
 
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from linkkit import api
 from linkkit._runtime import resources
 from linkkit.errors import NotConvergedError, UsageError
-from linkkit.rank.hits import matrix_for
 from linkkit.rank.pagerank import pagerank
 from linkkit.rank.solvers import mixing
+from linkkit.rank.solvers.matrix import matrix_for
 from linkkit.rank.solvers.mixing import MOST_STEPS, propagator_for
 from linkkit.rank.solvers.sums import out_weights
 from linkkit.rank.solvers.transition import Transition

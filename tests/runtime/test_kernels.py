@@ -105,31 +105,8 @@ def test_an_id_out_of_bounds_is_an_error(kernels, wanted):
             call()
 
 
-@pytest.mark.parametrize("seed", range(45))
-def test_merging_runs_of_names(kernels, seed):
-    kernels(True)
-    rng, kind = random.Random(seed), ["url", "host", "name"][seed % 3]
-    stems = ["http://a.b/", "https://a.b/", "http://b.a/" + "x" * 40] if kind == "url" else ["", "x" * 40]
-
-    def in_order(names):
-        return sorted(set(names), key=lambda name: order_key(name, kind))
-
-    def run():
-        return in_order(
-            rng.choice(stems) + "".join(rng.choices("ab.é", k=rng.randrange(4))) for _ in range(seed + 1)
-        )
-
-    runs = [run() for _ in range(rng.randint(1, 9))]
-    names = [name for one in runs for name in one]
-    distinct, places = sort_distinct(pa.array(names), kind, [len(one) for one in runs])
-    assert distinct.to_pylist() == in_order(names)
-    assert distinct.take(places).to_pylist() == names
-
-
-@pytest.mark.parametrize("wanted", [False, True])
 @pytest.mark.parametrize("marks", ["?", "%(?;"])
-def test_with_any_of(kernels, wanted, marks):
-    kernels(wanted)
+def test_with_any_of(marks):
     rng = random.Random(0)
     texts = ["".join(rng.choices("a" * 99 + "é%(?;", k=rng.randrange(70))) for _ in range(9000)]
     expected = [place for place, text in enumerate(texts[1:]) if set(text) & set(marks)]

@@ -13,14 +13,14 @@ HARDENED = """
 import ctypes, sys
 from linkkit._runtime import tuning
 from linkkit.cli.main import run
-from linkkit.rank.solvers import matrix
+from linkkit.rank.solvers import sums
 from linkkit.structure import triangles
 
 PR_SET_MDWE = 65
 if sys.platform != "linux" or ctypes.CDLL(None).prctl(PR_SET_MDWE, 1, 0, 0, 0):
     sys.exit(77)
 tuning.foresee(100)
-matrix.TUNED_SIZE = triangles._KERNEL_LINKS = 0
+sums.TUNED_SIZE = triangles._KERNEL_LINKS = 0
 sys.exit(run(sys.argv[1:]))
 """
 

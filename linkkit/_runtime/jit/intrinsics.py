@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros  # noqa: F401
+from numba.cpython.unsafe.numbers import leading_zeros  # noqa: F401
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 

@@ -18,7 +18,9 @@ import numpy as np
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Floats, Ints, spans, zeros
 from linkkit._runtime.jit import kernel
-from linkkit.rank.solvers.matrix import is_large
+from linkkit.rank.solvers.matrix import LinkMatrix
+from linkkit.rank.solvers.propagator import TunedPropagator
+from linkkit.rank.solvers.sums import is_large
 from linkkit.rank.solvers.transition import Transition
 from linkkit.rank.solvers.vectors import BLOCK, l1
 
@@ -62,14 +64,15 @@ class _Mixture(NamedTuple):
 
 
 def propagator_for(walk: Transition) -> Propagator:
-    """Only the one that suits the graph is imported, as scipy loads slowly."""
     if is_large(walk.links):
-        from linkkit.rank.solvers.propagator import TunedPropagator
-
         return TunedPropagator(walk)
-    from linkkit.rank.solvers.scipy_matrix import ScipyPropagator
+    matrix, sources = LinkMatrix(walk.links, walk.is_source), np.flatnonzero(walk.is_source)
 
-    return ScipyPropagator(walk)
+    def propagate(mass: Floats, _norm: float, vectors: Floats) -> None:
+        for vector in vectors:
+            mass = vector[:] = matrix.times(mass * walk.shares)[sources]
+
+    return propagate
 
 
 class Mixer:

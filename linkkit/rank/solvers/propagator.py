@@ -10,7 +10,7 @@ from linkkit._runtime.arrays import Array, Floats, Ints, spans, zeros
 from linkkit._runtime.jit import fetch_add, kernel, prefetch, sched_yield
 from linkkit.rank.solvers import terms
 from linkkit.rank.solvers.ghosts import Copies, Ghosts, copy_to_ghosts, most_ghosts
-from linkkit.rank.solvers.link_kernels import Inlinks
+from linkkit.rank.solvers.sums import Inlinks
 from linkkit.rank.solvers.terms import CHUNK, ONE, RowRange, Terms, accumulate, sum_terms
 from linkkit.rank.solvers.transition import Transition
 

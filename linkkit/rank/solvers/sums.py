@@ -1,21 +1,27 @@
 """Sums over the link matrix's rows and columns, whose rounding does not grow with their length.
 
 PageRank's error bound rests on these. scipy would add from left to right, and lose a bit for every link.
+The matrix has a row for every node, which holds its inlinks. Threads change no bit of a sum.
+
+A link from another site misses the cache, so the kernels prefetch the sources.
 """
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from linkkit._runtime import resources
-from linkkit._runtime.arrays import Floats, Ints, spans, spooled, zeros
+from linkkit._runtime import resources, tuning
+from linkkit._runtime.arrays import Array, Floats, Ints, spans, spooled, zeros
+from linkkit._runtime.jit import kernel, prefetch
 from linkkit.graph import Adjacency
-from linkkit.rank.solvers.link_kernels import Inlinks, sum_columns, sum_rows
-from linkkit.rank.solvers.matrix import is_large
 from linkkit.rank.solvers.vectors import blockwise, elementwise
 
+# In links plus ten for each node. From this size numpy takes over a tenth of a second, and kernels far less.
+TUNED_SIZE = 500_000
 _BLOCK_LINKS = 1 << 17
+_LOOK_AHEAD, _GROUP = np.uint64(128), np.uint64(16)
 # Digits of this many bits (the first has one more) add up exactly in an int64, over any node's links.
 _DIGIT_BITS = 31
 _DIGITS = 3
@@ -23,14 +29,43 @@ _DIGITS = 3
 _SAFE_TOTALS = 1e-100, 1e100
 
 
-def row_sums(links: Adjacency, values: Floats) -> Floats:
-    """The matrix times `values`, which has an entry for every node."""
-    sums = zeros(links.node_count)
+class Inlinks(NamedTuple):
+    """An `Adjacency` with the sources as uint32. If it has no weights, they are empty."""
+
+    offsets: Ints
+    sources: Array
+    weights: Floats
+
+    @classmethod
+    def of(cls, links: Adjacency) -> Self:
+        weights = np.zeros(0) if links.weights is None else links.weights
+        return cls(links.offsets, links.indices.view(np.uint32), weights)
+
+
+def is_large(links: Adjacency) -> bool:
+    """Whether the solvers use kernels. They round differently, so the graph decides wherever they load."""
+    return tuning.uses_kernels(links.link_count + 10 * links.node_count >= TUNED_SIZE)
+
+
+def row_sums(links: Adjacency, values: Array) -> Array:
+    """The matrix times `values`, which has an entry for every node. Only a small graph takes integers."""
+    sums = zeros(links.node_count, values.dtype)
     if is_large(links):
         rows = ((block.start, block.stop) for block in links.blocks())
-        resources.run_all(partial(sum_rows, Inlinks.of(links), values, sums), rows)
+        resources.run_all(partial(_sum_rows, Inlinks.of(links), values, sums), rows)
     else:
         resources.run_all(partial(_add_pairwise, links, values, sums), links.blocks(_BLOCK_LINKS))
+    return sums
+
+
+def transposed_product(links: Adjacency, values: Array) -> Array:
+    """The transposed matrix times `values`. Only HITS needs it, so it is added from left to right."""
+    sums = zeros(links.node_count, values.dtype)
+    if is_large(links):
+        _scatter(Inlinks.of(links), values, sums)
+    else:
+        for rows, columns, weights, _ in links.batches(_BLOCK_LINKS):
+            np.add.at(sums, columns, values.take(rows) * (1 if weights is None else weights))
     return sums
 
 
@@ -59,7 +94,7 @@ def _compensated_column_sums(links: Adjacency) -> Floats:
     """Each half of the links needs a vector of its own, so two threads at most are used."""
 
     def half(span: tuple[int, int]) -> Floats:
-        sum_columns(Inlinks.of(links), sums := zeros(2 * links.node_count), span)
+        _sum_columns(Inlinks.of(links), sums := zeros(2 * links.node_count), span)
         return sums[::2]
 
     middle = links.link_count // 2
@@ -106,3 +141,51 @@ def _exact_column_sums(links: Adjacency) -> Floats:
         for sums, digit in zip(totals, digits, strict=False):
             np.add.at(sums, links.indices[block], digit)
     return elementwise(number_of, *totals)
+
+
+@kernel
+def _sum_rows(links: Inlinks, values: Floats, result: Floats, rows: tuple[int, int]) -> None:
+    """The matrix times `values`, in some rows. No term meets more than 18 roundings, however long its row.
+
+    Links are added in groups, and the groups by Kahan's compensated summation.
+    """
+    last, is_weighted = np.uint64(len(links.sources) - 1), len(links.weights) > 0
+    for row in range(np.uint64(rows[0]), np.uint64(rows[1])):
+        start, stop = np.uint64(links.offsets[row]), np.uint64(links.offsets[row + np.uint64(1)])
+        total = excess = 0.0
+        while start < stop:
+            group = 0.0
+            for link in range(start, min(start + _GROUP, stop)):
+                prefetch(values, links.sources[min(link + _LOOK_AHEAD, last)])
+                value = values[links.sources[link]]
+                group += links.weights[link] * value if is_weighted else value
+            total, excess = _add(total, excess, group)
+            start += _GROUP
+        result[row] = total
+
+
+@kernel
+def _sum_columns(links: Inlinks, sums: Floats, span: tuple[int, int]) -> None:
+    """Add the weights of a span of links to their sources' compensated sums, which take two places each."""
+    last = np.uint64(len(links.sources) - 1)
+    for link in range(np.uint64(span[0]), np.uint64(span[1])):
+        prefetch(sums, np.uint64(2) * links.sources[min(link + _LOOK_AHEAD, last)])
+        total = np.uint64(2) * links.sources[link]
+        excess = total + np.uint64(1)
+        sums[total], sums[excess] = _add(sums[total], sums[excess], links.weights[link])
+
+
+@kernel
+def _scatter(links: Inlinks, values: Floats, result: Floats) -> None:
+    """Add the transposed weighted matrix times `values` to `result`."""
+    for row, value in enumerate(values):
+        for link in range(np.uint64(links.offsets[row]), np.uint64(links.offsets[row + 1])):
+            result[links.sources[link]] += links.weights[link] * value
+
+
+@kernel
+def _add(total: float, excess: float, term: float) -> tuple[float, float]:
+    """A step of Kahan's summation: the new total, and by how much rounding has made it too large."""
+    term -= excess
+    new_total = total + term
+    return new_total, new_total - total - term

@@ -99,8 +99,3 @@ def _for_blocks_of(places: Bools, work: Callable[[slice, slice], None]) -> None:
         pairs.append((block, slice(start, stop)))
         start = stop
     resources.run_all(lambda pair: work(*pair), pairs)
-
-
-def fixed_point_scale(norm: float) -> float:
-    """A power of two that brings this L1 norm just under 2**62, so that sums fit in 64-bit integers."""
-    return math.ldexp(1, min(62 - math.frexp(norm)[1], 1000))

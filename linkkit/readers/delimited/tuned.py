@@ -12,8 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, offsets_from, to_numpy
-from linkkit._runtime.swar import hash_salt
+from linkkit._runtime.arrays import Array, Bools, Ints, hash_salt, offsets_from, to_numpy
 from linkkit.readers.delimited.intern_kernel import rehash
 from linkkit.readers.delimited.layout import Layout
 from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
