@@ -167,12 +167,13 @@ def _with_page_ids(
     columns = {name: facts[name].combine_chunks() for name in facts.column_names}
     for name, column in columns.items():
         if Fetches.specs()[name].names_page:
-            texts = column.fill_null("")
+            texts, is_stated = column.drop_null(), to_numpy(column.is_valid())
             urls, verdicts = normalise_names(texts, kind)
             if (relative := verdicts == Verdict.RELATIVE).any():
-                absolute = resolve(names.take(sources[relative]), texts.filter(relative))
+                absolute = resolve(names.take(sources[is_stated][relative]), texts.filter(relative))
                 urls, verdicts = normalise_names(pc.replace_with_mask(texts, relative, absolute), kind)
-            columns[name] = pa.array(len(names) + np.arange(len(urls)), mask=verdicts != Verdict.VALID)
+            ids = pa.array(len(names) + np.arange(len(urls)), mask=verdicts != Verdict.VALID)
+            columns[name] = pc.replace_with_mask(pa.nulls(len(column), ids.type), is_stated, ids)
             names = pa.concat_arrays([names, urls])
     return names, columns
 

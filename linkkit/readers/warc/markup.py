@@ -14,7 +14,7 @@ from linkkit.readers.warc import charsets
 from linkkit.readers.warc.headers import Relation, relation
 from linkkit.readers.warc.packing import packed, unpacked
 from linkkit.readers.warc.page import Html, Links, Page
-from linkkit.readers.warc.scanning import scan
+from linkkit.readers.warc.scanning import Scanner, scanner
 from linkkit.readers.warc.vocabulary import Scan
 
 _MAX_TEXT_CHARACTERS = 8_000_000
@@ -30,6 +30,7 @@ _EMBEDDING_RELS = {"stylesheet", "icon", "apple-touch-icon", "preload", "modulep
 # A URL in a srcset runs to the next space, and may have commas in it. Its descriptors run to the next comma.
 _SRCSET_URL = re.compile(r"[\s,]*+(\S*[^\s,])(?:,|[^,]*+)")
 _CACHED_CHARACTERS = 500
+_OPTIONS = int(LexborDocumentOptions.WO_EVENTS)
 
 
 class _Statement(NamedTuple):
@@ -43,21 +44,23 @@ class _Statement(NamedTuple):
 
 def parse_pages(pages: list[Html]) -> list[Page | ValueError]:
     """An error stands for a page that is past a limit. Call it through `processes`, which enforces them."""
-    scans = [*map(_scanned, pages)]
+    scan = scanner([len(page.content) for page in pages])
+    stated = [charsets.stated_encoding(page.content, page.content_type) for page in pages]
+    scans = [*map(partial(_scanned, scan), pages, stated)]
     return [
         found if isinstance(found, ValueError) else _read(page, *found)
         for page, found in zip(pages, scans, strict=True)
     ]
 
 
-def _scanned(page: Html) -> tuple[Scan, Encoding] | ValueError:
+def _scanned(scan: Scanner, page: Html, stated: Encoding | None) -> tuple[Scan, Encoding] | ValueError:
     size = len(page.content)
     seconds = min(_SECONDS + _SECONDS_PER_BYTE * size, _MAX_SECONDS)
     memory = min(_MEMORY + _MEMORY_PER_BYTE * size, _MAX_MEMORY)
     try:
         with processes.bounded(seconds, memory) if size > _HARMLESS_BYTES else nullcontext():
-            tree, encoding = _parsed(page)
-        return scan(tree, size), encoding
+            tree, encoding = _parsed(page, stated)
+        return scan(tree), encoding
     except (processes.OverrunError, SelectolaxError):
         return ValueError(
             f"parsing the page takes more than {seconds:.1f} s or {memory >> 20} MB; "
@@ -67,20 +70,16 @@ def _scanned(page: Html) -> tuple[Scan, Encoding] | ValueError:
         return ValueError(str(error))  # without the traceback, which holds the tree
 
 
-def _parsed(page: Html) -> tuple[LexborHTMLParser, Encoding]:
-    if encoding := charsets.stated_encoding(page.content, page.content_type):
-        return _tree(page, encoding), encoding
-    # Like a browser, start again if a meta tag names another encoding.
-    tree = _tree(page, UTF8)
-    encoding = charsets.declared_encoding(page.content, [*map(_charset_label, tree.tags("meta"))])
-    return tree if encoding.name == UTF8.name else _tree(page, encoding), encoding
-
-
-def _tree(page: Html, encoding: Encoding) -> LexborHTMLParser:
-    markup = _SWELLING_ENTITY.sub(_unescaped, charsets.as_utf8(page.content, encoding))
+def _parsed(page: Html, stated: Encoding | None) -> tuple[LexborHTMLParser, Encoding]:
+    markup = _SWELLING_ENTITY.sub(_unescaped, charsets.as_utf8(page.content, stated or UTF8))
     if "xhtml" in page.content_type.lower():  # in XML, `<script/>` is closed; in HTML it takes in the page
         markup = _EMPTY_ELEMENT.sub(rb"<\1\2></\1>", markup)
-    return LexborHTMLParser(markup, options=LexborDocumentOptions.WO_EVENTS)
+    tree = LexborHTMLParser(markup, options=_OPTIONS)
+    if stated:
+        return tree, stated
+    # Like a browser, start again if a meta tag names another encoding.
+    encoding = charsets.declared_encoding(page.content, [*map(_charset_label, tree.tags("meta"))])
+    return (tree, encoding) if encoding.name == UTF8.name else _parsed(page, encoding)
 
 
 def _unescaped(entity: re.Match[bytes]) -> bytes:

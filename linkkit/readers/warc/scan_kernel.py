@@ -7,7 +7,7 @@ No parsed tree holds a NUL.
 
 import ctypes
 from functools import cache
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import selectolax.lexbor
@@ -19,24 +19,18 @@ from linkkit.readers.warc.byte_rows import SPACE, ByteRows, put_byte, put_bytes,
 from linkkit.readers.warc.vocabulary import PLACE_CLASSES, PLACE_ELEMENTS, PLACE_LETTERS, Scan
 from linkkit.urls.places import LANDMARKS
 
-
-class _Lexbor(NamedTuple):
-    """The addresses of functions. Each is named `lxb_dom_` and then as here."""
-
-    node_first_child_noi: int
-    node_next_noi: int
-    node_parent_noi: int
-    node_type_noi: int
-    node_text_content: int
-    element_qualified_name: int
-    element_first_attribute_noi: int
-    element_next_attribute_noi: int
-    element_id_attribute_noi: int
-    element_class_attribute_noi: int
-    attr_qualified_name: int
-    attr_value_noi: int
-
-
+# lexbor's functions, each named `lxb_dom_` and then as here.
+_FUNCTIONS = (
+    "node_first_child_noi", "node_next_noi", "node_parent_noi", "node_type_noi", "node_text_content",
+    "element_qualified_name", "element_first_attribute_noi", "element_next_attribute_noi",
+    "element_id_attribute_noi", "element_class_attribute_noi", "attr_qualified_name", "attr_value_noi",
+)  # fmt: skip
+(
+    _FIRST_CHILD, _NEXT, _PARENT, _NODE_TYPE, _TEXT_CONTENT, _TAG_NAME, _FIRST_ATTRIBUTE, _NEXT_ATTRIBUTE,
+    _ID_ATTRIBUTE, _CLASS_ATTRIBUTE, _ATTRIBUTE_NAME, _VALUE,
+) = range(len(_FUNCTIONS))  # fmt: skip
+# Each argument adds to the cost of a call. So one array has the functions, the rows' ends and the contexts.
+_ENDS, _CONTEXTS = len(_FUNCTIONS), len(_FUNCTIONS) + len(Scan._fields)
 _MAX_ROW_BYTES = 128 << 20
 _SECONDS_SAVED_PER_PAGE = 2e-4
 _HREFS, _RELS, _ANCHORS, _PLACES, _IDS, _ELEMENTS, _TITLE_TEXT, _HEADING_TEXT, _TEXT, _PROSE = range(10)
@@ -80,51 +74,67 @@ _IS_LETTER = np.array([chr(byte).isalpha() or chr(byte) in "_-" for byte in rang
 _LANDMARK_BITS, _NOT_PROSE, _IN_NOSCRIPT, _IN_TITLE, _IN_HEADING, _LINK_SHIFT = 0xFF, 256, 512, 1024, 2048, 12
 
 
-def seconds_saved(size: int) -> float:
-    return _SECONDS_SAVED_PER_PAGE + size * known.SECONDS_SAVED_PER_BYTE if _lexbor() else 0
+def seconds_saved(sizes: list[int]) -> float:
+    return (
+        len(sizes) * _SECONDS_SAVED_PER_PAGE + sum(sizes) * known.SECONDS_SAVED_PER_BYTE if _lexbor() else 0
+    )
 
 
-def scan(tree: selectolax.lexbor.LexborHTMLParser, size: int) -> Scan:
-    lexbor, root = _lexbor(), tree.root
-    assert lexbor and root
-    room, depth = size + 1024, 256
-    while True:
-        rows = ByteRows(np.empty((len(Scan._fields), room), np.uint8), np.zeros(len(Scan._fields), np.int64))
-        is_done = _walk(lexbor, root.mem_id, np.empty(depth, np.int64), rows)
-        ends = rows.ends.tolist()
+class Scanner:
+    """It keeps its memory from page to page, and enlarges it when a page needs more."""
+
+    def __init__(self, sizes: list[int]) -> None:
+        self._allocate(max(sizes) + 1024, 256)
+
+    def _allocate(self, room: int, depth: int) -> None:
+        self._numbers = np.pad(_lexbor(), (0, len(Scan._fields) + depth))
+        self._data, self._depth = np.empty((len(Scan._fields), room), np.uint8), depth
+        self._rows = [row.data for row in self._data]
+
+    def __call__(self, tree: Any) -> Scan:
+        is_done = _scan(tree.root.mem_id, self._numbers, self._data)
+        ends, room = self._numbers[_ENDS:_CONTEXTS].tolist(), len(self._rows[0])
         if is_done and max(ends) < room:
-            break
+            return Scan._make([row[:end].tobytes() for row, end in zip(self._rows, ends, strict=True)])
         if max(ends) > _MAX_ROW_BYTES:
             raise ValueError(f"the page's text or links take more than {_MAX_ROW_BYTES >> 20} MB")
-        room, depth = max(room, 2 * max(ends)), depth if is_done else 16 * depth
-    ends[_TITLE_TEXT:] = [max(end - 1, 0) for end in ends[_TITLE_TEXT:]]  # each text ends with a space
-    return Scan._make([rows.data[row, :end].tobytes() for row, end in enumerate(ends)])
+        self._allocate(max(room, 2 * max(ends)), self._depth * (1 if is_done else 16))
+        return self(tree)
 
 
 @cache
-def _lexbor() -> _Lexbor | None:
-    """None if this build of selectolax hides them."""
+def _lexbor() -> list[int]:
+    """The addresses of the functions. There are none if this build of selectolax hides them."""
     library = ctypes.CDLL(selectolax.lexbor.__file__)
     try:
-        functions = [getattr(library, f"lxb_dom_{name}") for name in _Lexbor._fields]
+        return [ctypes.cast(library[f"lxb_dom_{name}"], ctypes.c_void_p).value or 0 for name in _FUNCTIONS]
     except AttributeError:
-        return None
-    return _Lexbor(*(ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions))
+        return []
 
 
 @kernel
-def _walk(lexbor: _Lexbor, node: int, contexts: Ints, rows: ByteRows) -> bool:
+def _scan(root: int, numbers: Ints, data: Array) -> bool:
+    rows = ByteRows(data, numbers[_ENDS:_CONTEXTS])
+    rows.ends[:] = 0
+    is_done = _walk(numbers, root, numbers[_CONTEXTS:], rows)
+    for row in range(_TITLE_TEXT, len(data)):
+        rows.ends[row] -= 0 < rows.ends[row] < data.shape[1]  # each text ends with a space
+    return is_done
+
+
+@kernel
+def _walk(lexbor: Ints, node: int, contexts: Ints, rows: ByteRows) -> bool:
     """False if the tree is deeper than `contexts` is long."""
     attributes = stack_array(_ATTRIBUTE_COUNT)
     depth = links = headings_seen = anchor_start = alt = title = contexts[0] = 0
     while True:
         context, child = contexts[depth], 0
         is_in_open_link = links > 0 and context >> _LINK_SHIFT == links
-        node_type = call_for_pointer(lexbor.node_type_noi, node) & 0xFF
+        node_type = call_for_pointer(lexbor[_NODE_TYPE], node) & 0xFF
         if node_type == _TEXT_NODE:
-            _put_text(rows, call_for_bytes(lexbor.node_text_content, node), context, is_in_open_link)
+            _put_text(rows, call_for_bytes(lexbor[_TEXT_CONTENT], node), context, is_in_open_link)
         elif node_type == _ELEMENT_NODE:
-            tag = _code(call_for_bytes(lexbor.element_qualified_name, node))
+            tag = _code(call_for_bytes(lexbor[_TAG_NAME], node))
             _find_attributes(lexbor, node, attributes)
             context = context & ~_LANDMARK_BITS | _landmark(lexbor, tag, attributes, context & _LANDMARK_BITS)
             for name in (attributes[_ID], attributes[_NAME] if tag == _A else 0):
@@ -151,20 +161,20 @@ def _walk(lexbor: _Lexbor, node: int, contexts: Ints, rows: ByteRows) -> bool:
             heading = (_IN_TITLE * (tag == _TITLE) | _IN_HEADING * (tag == _H1)) & ~headings_seen
             headings_seen |= heading
             context |= heading | _NOT_PROSE * _IS_TAG_WITHOUT_PROSE[tag] | _IN_NOSCRIPT * (tag == _NOSCRIPT)
-            child = 0 if _IS_UNSEEN[tag] else call_for_pointer(lexbor.node_first_child_noi, node)
+            child = 0 if _IS_UNSEEN[tag] else call_for_pointer(lexbor[_FIRST_CHILD], node)
         if child:
             node, depth = child, depth + 1
             if depth == len(contexts):
                 return False
             contexts[depth] = context
             continue
-        while depth and not call_for_pointer(lexbor.node_next_noi, node):
-            node, depth = call_for_pointer(lexbor.node_parent_noi, node), depth - 1
+        while depth and not call_for_pointer(lexbor[_NEXT], node):
+            node, depth = call_for_pointer(lexbor[_PARENT], node), depth - 1
         if not depth:
             if links:
                 _end_anchor(lexbor, rows, anchor_start, alt, title)
             return True
-        node = call_for_pointer(lexbor.node_next_noi, node)
+        node = call_for_pointer(lexbor[_NEXT], node)
 
 
 @kernel
@@ -180,44 +190,44 @@ def _code(name: Array) -> int:
 
 
 @kernel
-def _has_value(lexbor: _Lexbor, attribute: int) -> bool:
-    return len(call_for_bytes(lexbor.attr_value_noi, attribute)) > 0
+def _has_value(lexbor: Ints, attribute: int) -> bool:
+    return len(call_for_bytes(lexbor[_VALUE], attribute)) > 0
 
 
 @kernel
-def _find_attributes(lexbor: _Lexbor, element: int, attributes: Ints) -> None:
+def _find_attributes(lexbor: Ints, element: int, attributes: Ints) -> None:
     """Note the address of each attribute under its code, and 0 for those that are absent."""
     for code in range(_ATTRIBUTE_COUNT):
         attributes[code] = 0
-    attribute = call_for_pointer(lexbor.element_first_attribute_noi, element)
+    attribute = call_for_pointer(lexbor[_FIRST_ATTRIBUTE], element)
     while attribute:
-        code = _code(call_for_bytes(lexbor.attr_qualified_name, attribute))
+        code = _code(call_for_bytes(lexbor[_ATTRIBUTE_NAME], attribute))
         if code < _ATTRIBUTE_COUNT:
             attributes[code] = attribute
-        attribute = call_for_pointer(lexbor.element_next_attribute_noi, attribute)
+        attribute = call_for_pointer(lexbor[_NEXT_ATTRIBUTE], attribute)
 
 
 @kernel
-def _href(lexbor: _Lexbor, tag: int, attributes: Ints) -> int:
+def _href(lexbor: Ints, tag: int, attributes: Ints) -> int:
     if tag in (_FRAME, _IFRAME) and not attributes[_SRCDOC] and _has_value(lexbor, attributes[_SRC]):
         return int(attributes[_SRC])
     return int(attributes[_HREF]) if tag in (_A, _AREA) else 0
 
 
 @kernel
-def _landmark(lexbor: _Lexbor, tag: int, attributes: Ints, outer: int) -> int:
+def _landmark(lexbor: Ints, tag: int, attributes: Ints, outer: int) -> int:
     own: int = tag * _IS_LANDMARK[tag]
     for name in (_CLASS, _ID, _ROLE):
         if attributes[name] and (tag == _DIV or name == _ROLE):
-            own = _LANDMARK_BY_NAME[_code(call_for_bytes(lexbor.attr_value_noi, attributes[name]))] or own
+            own = _LANDMARK_BY_NAME[_code(call_for_bytes(lexbor[_VALUE], attributes[name]))] or own
     if not own or (own == _HEADER and outer) or (own == _ARTICLE and _IS_LANDMARK_WITHOUT_PROSE[outer]):
         return outer
     return own
 
 
 @kernel
-def _put_value(lexbor: _Lexbor, rows: ByteRows, row: int, attribute: int) -> None:
-    put_bytes(rows, row, call_for_bytes(lexbor.attr_value_noi, attribute))
+def _put_value(lexbor: Ints, rows: ByteRows, row: int, attribute: int) -> None:
+    put_bytes(rows, row, call_for_bytes(lexbor[_VALUE], attribute))
     put_byte(rows, row, 0)
 
 
@@ -229,7 +239,7 @@ def _put_name(rows: ByteRows, row: int, code: int, mark: int) -> None:
 
 
 @kernel
-def _put_element(lexbor: _Lexbor, rows: ByteRows, tag: int, attributes: Ints) -> None:
+def _put_element(lexbor: Ints, rows: ByteRows, tag: int, attributes: Ints) -> None:
     _put_name(rows, _ELEMENTS, tag, 0)
     for code in range(1, _LAST_STATING + 1):
         if attributes[code]:
@@ -239,19 +249,19 @@ def _put_element(lexbor: _Lexbor, rows: ByteRows, tag: int, attributes: Ints) ->
 
 
 @kernel
-def _put_place(lexbor: _Lexbor, rows: ByteRows, link: int, depth: int, landmark: int) -> None:
+def _put_place(lexbor: Ints, rows: ByteRows, link: int, depth: int, landmark: int) -> None:
     if landmark:
         _put_name(rows, _PLACES, landmark, ord(":"))
         put_byte(rows, _PLACES, SPACE)
     for steps_up in range(min(depth, PLACE_ELEMENTS - 1), -1, -1):
         element = link
         for _ in range(steps_up):
-            element = call_for_pointer(lexbor.node_parent_noi, element)
-        _put_letters(rows, call_for_bytes(lexbor.element_qualified_name, element), 0)
-        own_id = call_for_pointer(lexbor.element_id_attribute_noi, element)
-        _put_letters(rows, call_for_bytes(lexbor.attr_value_noi, own_id), ord("#"))
-        own_class = call_for_pointer(lexbor.element_class_attribute_noi, element)
-        classes, end = call_for_bytes(lexbor.attr_value_noi, own_class), 0
+            element = call_for_pointer(lexbor[_PARENT], element)
+        _put_letters(rows, call_for_bytes(lexbor[_TAG_NAME], element), 0)
+        own_id = call_for_pointer(lexbor[_ID_ATTRIBUTE], element)
+        _put_letters(rows, call_for_bytes(lexbor[_VALUE], own_id), ord("#"))
+        own_class = call_for_pointer(lexbor[_CLASS_ATTRIBUTE], element)
+        classes, end = call_for_bytes(lexbor[_VALUE], own_class), 0
         for _ in range(PLACE_CLASSES):
             while end < len(classes) and classes[end] <= SPACE:
                 end += 1
@@ -298,10 +308,10 @@ def _put_text(rows: ByteRows, text: Array, context: int, is_in_open_link: bool) 
 
 
 @kernel
-def _end_anchor(lexbor: _Lexbor, rows: ByteRows, start: int, alt: int, title: int) -> None:
+def _end_anchor(lexbor: Ints, rows: ByteRows, start: int, alt: int, title: int) -> None:
     for fallback in (alt, title):
         if rows.ends[_ANCHORS] == start:
-            put_spaced(rows, _ANCHORS, call_for_bytes(lexbor.attr_value_noi, fallback))
+            put_spaced(rows, _ANCHORS, call_for_bytes(lexbor[_VALUE], fallback))
     end = rows.ends[_ANCHORS]
     if start < end < rows.data.shape[1] and rows.data[_ANCHORS, end - 1] == SPACE:
         rows.ends[_ANCHORS] -= 1

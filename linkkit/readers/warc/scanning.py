@@ -1,6 +1,7 @@
 """One walk over a parsed page, for its links, their places and its text. `scan_kernel` is its tuned twin."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser
@@ -11,6 +12,8 @@ from linkkit.readers.warc import vocabulary as known
 from linkkit.readers.warc.packing import packed
 from linkkit.readers.warc.vocabulary import Scan
 from linkkit.urls.places import LANDMARKS
+
+Scanner = Callable[[LexborHTMLParser], Scan]
 
 _NOT_A_LETTER = re.compile(r"[^A-Za-z_-]")
 _CLASS = re.compile(r"[^\x00-\x20]+")
@@ -41,9 +44,13 @@ class _Context(NamedTuple):
     in_noscript: bool = False
 
 
-@twin_of(scan_kernel.scan, lambda _tree, size: scan_kernel.seconds_saved(size))
-def scan(tree: LexborHTMLParser, size: int) -> Scan:
-    """`size` is that of the page's HTML."""
+@twin_of(scan_kernel.Scanner, scan_kernel.seconds_saved)
+def scanner(sizes: list[int]) -> Scanner:
+    """A function that does as `scan`, for pages whose HTML has these sizes."""
+    return scan
+
+
+def scan(tree: LexborHTMLParser) -> Scan:
     links: list[_Link] = []
     ids, elements = list[str](), list[str]()
     texts: dict[str, list[str]] = {"text": [], "prose": []}

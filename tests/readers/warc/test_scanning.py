@@ -57,20 +57,20 @@ def soup(chance):
     return "".join(part() for _ in range(chance.randrange(60))).encode().replace(b"\x01", b"\xe2\x80 ")
 
 
-def check(html):
+def check(html, scan):
     tree = LexborHTMLParser(html)
-    found = scan_kernel.scan(tree, len(html))
+    found = scan(tree)
     valid = found._make(part.decode(errors="replace").encode() for part in found)
-    assert valid == scanning.scan.__wrapped__(tree, len(html)), html
+    assert valid == scanning.scan(tree), html
     # Stored digests are of this text.
     tree.strip_tags(["script", "style", "iframe"])
     assert valid.text.decode() == " ".join(tree.root.text(separator=" ").split()), html
 
 
 def test_tag_soup():
-    chance = random.Random(1)
+    chance, scan = random.Random(1), scan_kernel.Scanner([0])
     for _ in range(1500):
-        check(soup(chance))
+        check(soup(chance), scan)
 
 
 @pytest.mark.parametrize(
@@ -84,7 +84,7 @@ def test_tag_soup():
     ids=["deep", "places", "cloned links", "text"],
 )
 def test_results_that_are_larger_than_the_page(html):
-    check(html)
+    check(html, scan_kernel.Scanner([len(html)]))
 
 
 def test_sketches():
