@@ -61,7 +61,6 @@ class Kernel:
 
 call_for_bytes = Intrinsic("call_for_bytes")
 call_for_pointer = Intrinsic("call_for_pointer")
-copy_block = Intrinsic("copy_block")
 copy_bytes = Intrinsic("copy_bytes")
 count_equal = Intrinsic("count_equal")
 count_ordinary = Intrinsic("count_ordinary")

@@ -53,17 +53,6 @@ def count_equal(_typing: Any, one: Any, place: Any, other: Any, other_place: Any
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def copy_block(_typing: Any, source: Any, place: Any, target: Any, target_place: Any) -> Any:
-    """Copy 16 bytes."""
-
-    def emit(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        block = _load(context, builder, source, arguments[:2])
-        builder.store(block, _address(context, builder, target, arguments[2:]), align=1)
-
-    return types.void(source, types.int64, target, types.int64), emit
-
-
-@intrinsic  # type: ignore[untyped-decorator]
 def copy_bytes(_typing: Any, source: Any, place: Any, target: Any, target_place: Any, count: Any) -> Any:
     """`memcpy`. It needs no spare bytes."""
 

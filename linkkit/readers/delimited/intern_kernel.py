@@ -6,7 +6,7 @@ A slot holds a string's tag, which is the top half of its hash, and its id from 
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import WIDTH, copy_block, count_equal, folded_product, kernel, load_word
+from linkkit._runtime.jit import WIDTH, copy_bytes, count_equal, folded_product, kernel, load_word
 
 StringArrays = tuple[Array, Array, Ints, Array]
 """The salt, the slots, and the strings as Arrow holds them: their offsets and their bytes."""
@@ -51,8 +51,7 @@ def intern(text: Array, start: int, length: int, half_hash: int, table: StringAr
         slot = (slot + np.uint64(1)) & mask
     slots[slot] = tag << _HALF | np.uint64(count + 1)
     begin = offsets[count]
-    for done in range(0, length, WIDTH):
-        copy_block(text, start + done, strings, begin + done)
+    copy_bytes(text, start, strings, begin, length)
     offsets[count + 1] = begin + length
     return count
 

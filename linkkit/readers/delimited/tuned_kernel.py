@@ -4,7 +4,7 @@ It accepts only the lines on which any reader must agree: a row on one line, wit
 cells. It marks every other record as set aside, for the general tokenizer.
 
 It is fast because it looks at sixteen bytes at a time, copies only the cells that it has not met, and does
-not hash a cell that repeats the one above it, or a target that repeats its source.
+not hash a cell that repeats the one above it.
 """
 
 import numpy as np
@@ -26,7 +26,7 @@ _HTTP, _HTTPS = (np.uint64(int.from_bytes(scheme, "little")) for scheme in (b"ht
 # What is known of a column's latest cell: where its text and its whole field are, and its tag.
 _START, _LENGTH, _TAG, _FIELD, _FIELD_LENGTH = range(5)
 # A tag is the top half of the cell's hash. Where there is no need to hash it, it is a negative code.
-_AS_ABOVE, _AS_SOURCE = -3, -4
+_AS_ABOVE = -3
 
 
 @kernel
@@ -91,22 +91,17 @@ def _tag_cells(
     text: Array, width: int, outputs: Ints, cells: Ints, salt: Array, slots: Array, row: Ints
 ) -> None:
     """Fill a row of the batch from a line of `width` cells. A record that is set aside has none."""
-    source_start, source_length = 0, -1
     for column in range(len(outputs)):
         output, start, length = outputs[column], cells[column, _START], cells[column, _LENGTH]
         if column >= width:
             tag, cells[column, _FIELD_LENGTH] = (MISSING if width else SET_ASIDE), 0
         elif output == UNUSED or cells[column, _TAG] == _AS_ABOVE:
             tag = _AS_ABOVE
-        elif length == source_length and are_equal(text, start, text, source_start, length):
-            tag = _AS_SOURCE
         else:
             tag = tag_of(text, start, length, salt)
             prefetch(slots, np.uint64(tag & (len(slots) - 1)))
         if output != UNUSED:
             row[output, _START], row[output, _LENGTH], row[output, _TAG] = start, length, tag
-        if output == 0:
-            source_start, source_length = start, length
 
 
 @kernel
@@ -121,8 +116,6 @@ def _look_up(text: Array, batch: Ints, table: StringArrays, count: int, found: I
                 count += own == count
             elif own == _AS_ABOVE:
                 own = found[output, record - 1]
-            elif own == _AS_SOURCE:
-                own = found[0, record]
             found[output, record] = own
     return count
 
