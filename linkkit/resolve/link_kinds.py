@@ -76,18 +76,21 @@ def _link_kinds(
     parts: list[pa.RecordBatch], pages: pa.Array, node_of: Ints, is_tried_alias: Bools
 ) -> pa.Table:
     """A link counts for its target's node, unless that very URL was tried and has an outcome of its own."""
-    aliases = np.where(is_tried_alias, np.arange(len(pages)), -1)
-    owners, owner_of = np.unique(packed(node_of, aliases + 1), return_inverse=True)
-    targets = np.concatenate([owner_of.astype(np.int32)[to_numpy(part["page"])] for part in parts])
+    aliases = np.flatnonzero(is_tried_alias)
+    # Those URLs are numbered first, and then the nodes, from -1.
+    owner_of = node_of + np.int32(len(aliases) + 1)
+    owner_of[aliases] = np.arange(len(aliases))
+    targets = np.concatenate([gather(owner_of, to_numpy(part["page"])) for part in parts])
     texts = [with_sorted_dictionary([part[name] for part in parts]) for name in _TEXTS]
     parts.clear()
     resources.release_freed_memory()
     links = _distinct(targets, *texts)
     del targets, texts
-    owners, aliases = (owners >> 32).astype(np.int32), (owners & 0xFFFF_FFFF) - 1
-    urls = pages.take(pa.array(aliases, mask=aliases < 0))
-    columns = [pa.array(owners).take(links["page"]), urls.take(links["page"]), *links.select(_TEXTS).columns]
-    return pa.table(columns, schema=SCHEMAS["link_kinds"])
+    owners = to_numpy(links["page"])
+    own = aliases[owners[: np.searchsorted(owners, len(aliases))]]
+    nodes = np.append(node_of[own], owners[len(own) :] - np.int32(len(aliases) + 1))
+    urls = pa.concat_arrays([pages.take(own), pa.nulls(len(links) - len(own), pages.type)])
+    return pa.table([nodes, urls, *links.select(_TEXTS).columns], schema=SCHEMAS["link_kinds"])
 
 
 def with_sorted_dictionary(columns: list[pa.DictionaryArray]) -> pa.DictionaryArray:

@@ -28,7 +28,7 @@ from linkkit.urls.domains import suffix_list_version
 log = logging.getLogger(__name__)
 
 # Raise this when any derived array would come out differently.
-ALGORITHM = 4
+ALGORITHM = 5
 _INDEX = "index.json"
 
 

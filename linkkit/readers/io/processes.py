@@ -185,7 +185,7 @@ def are_running() -> bool:
 
 @contextmanager
 def keeping_helpers() -> Iterator[None]:
-    """For a run of many small ingests, since a helper takes a third of a second to start."""
+    """Keep them between small ingests while memory allows, as one takes a third of a second to start."""
     global _are_kept
     _are_kept = True
     try:
@@ -198,8 +198,10 @@ def keeping_helpers() -> Iterator[None]:
 @atexit.register
 def stop_all() -> None:
     """End the idle helpers, and free their memory."""
+    if _are_kept and resources.has_room(resources.Share.BATCH.holds()):
+        return
     with suppress(IndexError):
-        while not _are_kept:
+        while True:
             _idle.pop().stop()
 
 
