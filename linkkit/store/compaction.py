@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import progress, resources
-from linkkit._runtime.arrays import Bools, Ints, run_starts, spans
+from linkkit._runtime.arrays import Bools, Ints, spans
+from linkkit._runtime.groups import group_ids
 from linkkit.crawl.answers import is_success
 from linkkit.graph.fetches import Fetches
 from linkkit.graph.state import NO_TIME, Event, Flag
@@ -126,15 +127,11 @@ def _still_needed(rows: Fetches, page_count: int) -> Bools:
 
 def _newest_announcements(rows: Fetches, named: Ints) -> Bools:
     """Of the rows in which one announcer says the same of a page, the last and the latest dated."""
-    keys = np.array([rows.page[named], rows.announcer[named], rows.event[named]])
-    order = np.lexsort(keys)
-    groups = np.empty(len(named), np.int64)
-    groups[order] = np.cumsum(run_starts(*keys[:, order])) - 1
+    groups = group_ids(rows.page[named], rows.announcer[named], rows.event[named])
     grouped = Fetches(page=groups, time=rows.time[named], modified_at=rows.modified_at[named])
     is_best = grouped.modified_at == grouped.merged_column("modified_at", groups, len(named))[groups]
-    return are_latest(grouped, np.ones(len(named), bool), len(named)) | are_latest(
-        grouped, is_best, len(named)
-    )
+    is_last = are_latest(grouped, np.ones(len(named), bool), len(named))
+    return is_last | are_latest(grouped, is_best, len(named))
 
 
 def _interleaved(old: Fetches, recent: Fetches, page_count: int) -> Bools:

@@ -33,6 +33,7 @@ from linkkit.store.manifest import (
     RowCounts,
     damaged,
     read_manifest,
+    segment_files,
     table_file,
 )
 from linkkit.store.parquet import decode_segment, decode_table
@@ -162,7 +163,7 @@ class _Rebuilder:
                 yield ingest
 
     def _are_gone(self, segments: list[str]) -> bool:
-        return self._on_disk.isdisjoint(table_file(name, table) for name in segments for table in TABLES)
+        return self._on_disk.isdisjoint(segment_files(*segments))
 
     def _is_replaced(self, segments: list[str], merged: list[str]) -> bool:
         """Whether each link of these segments is in the merged ones too, or superseded by a fetch there."""

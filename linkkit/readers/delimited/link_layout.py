@@ -134,23 +134,19 @@ def _by_position(file: str, head: bytes, dialect: Dialect, options: ReadOptions)
         raise InputError(file, f"has only one column, and a link needs a source and a target; {remedy}", line)
     is_weighted = _has_weights(dialect)
     width = max(usual_width(rows), 2 + is_weighted)
-    chosen = {"source": options.source_column, "target": options.target_column}
-    if not any(chosen.values()):
+    source, target = options.source_column, options.target_column
+    if not (source or target):
         has_arrows = 2 * sum(len(row) > 2 and row[1] in _ARROWS for row in rows) > len(rows)
         links = [row[:1] + row[1 + has_arrows :] for row in rows]
         shapes.check(file, head, links, line, may_have_header=options.input_header is None)
-        chosen["target"] = "3" if has_arrows else "2"
+        target = "3" if has_arrows else "2"
+    source, target = source or ("2" if target == "1" else "1"), target or ("1" if source == "2" else "2")
     positions = [str(position) for position in range(1, width + 1)]
     try:
-        found = {end: headers.position_of(choice, positions, end) for end, choice in chosen.items() if choice}
+        roles = headers.link_roles(positions, replace(options, source_column=source, target_column=target))
     except ColumnError as error:
         raise InputError(file, f"{error}; no header was found", line) from None
-    source = found.get("source", int(found.get("target") == 0))
-    target = found.get("target", int(source != 1))
-    if source == target:
-        raise InputError(file, "`source_column` and `target_column` name one column")
-    weight = {"weight": 2} if is_weighted and max(source, target) < 2 else {}
-    return {"source": source, "target": target} | weight, width
+    return roles | ({"weight": 2} if is_weighted and max(roles.values()) < 2 else {}), width
 
 
 def _has_weights(dialect: Dialect) -> bool:

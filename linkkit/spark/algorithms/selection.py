@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Array, Bools, Ints, places_in, to_numpy, with_columns
+from linkkit._runtime.groups import least_in_groups
 from linkkit.crawl.origins import origins_of, robots_urls
 from linkkit.crawl.summary import CrawlSummary
 from linkkit.crawl.waits import holds_page
@@ -231,9 +232,10 @@ def _merge(shortlists: dict[Turn, pa.Table], graph: PartitionedGraph, settings: 
 
 def _cap(level: str, names: pa.Array | pa.ChunkedArray, limit_of_row: pa.ChunkedArray) -> Cap:
     groups = pa.chunked_array([names]).combine_chunks().dictionary_encode()
-    limits = np.full(len(groups.dictionary), NO_CAP)
-    np.minimum.at(limits, to_numpy(groups.indices), to_numpy(limit_of_row))
-    return Cap(level, Groups(groups.dictionary, to_numpy(groups.indices)), limits)
+    ids, count = to_numpy(groups.indices), len(groups.dictionary)
+    return Cap(
+        level, Groups(groups.dictionary, ids), least_in_groups(ids, to_numpy(limit_of_row), count, NO_CAP)
+    )
 
 
 def _joined(schema: pa.Schema, _block: int, inbox: Inbox) -> pa.Table:

@@ -83,7 +83,7 @@ def send_to_blocks(router: Router, partitioner: Partitioner, block: int, inbox: 
     aliases = chosen.merged.take(chosen.node_of[chosen.merged.sources] >= 0)
     nodes = Nodes(
         kind,
-        pages.names.filter(chosen.is_node),
+        chosen.names(pages.names),
         options.private_suffixes,
         pages.names.take(aliases.sources),
         chosen.node_of[aliases.sources],
