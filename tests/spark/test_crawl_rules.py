@@ -110,6 +110,15 @@ def test_the_redirects_of_images_are_followed_from_block_to_block():
     assert_same_graph("s.lk", api.GraphOptions(), 6)
 
 
+def test_a_moved_feed_that_is_named_no_longer_is_no_feed_in_any_block():
+    home, feed, moved = "http://a.example/", "http://a.example/feed", "http://z.example/sitemap.xml"
+    others = [Visit(f"http://{host}.example/", 0, 200, (home,)) for host in "bmyz"]
+    named = Visit(feed, 0, None, event=Event.FEED, facts={"announcer": home})
+    visits = [Visit(home, 0, 200), named, Visit(feed, 1, 301, (moved,), facts={"is_page": False})]
+    ingest("s.lk", [*others, *visits, Visit(moved, 1, None, event=Event.SITEMAP), Visit(home, 2, 200)])
+    assert_same_graph("s.lk", api.GraphOptions(), 3)
+
+
 def select_command(seed):
     rng = random.Random(seed)
     now = datetime.fromtimestamp(START / 1000, UTC) + timedelta(days=rng.choice([3, 47, 200]))

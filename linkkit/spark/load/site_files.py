@@ -44,7 +44,9 @@ def _start(router: Router, block: int, inbox: Inbox) -> Iterator[Message]:
     links = _redirect_links(facts)
     sources = rows.page[to_numpy(links["fetch"])]
     owners, is_named = router.owners(names), rows.states("announcer")
-    is_named &= (rows.event == Event.SITEMAP) | (owners[rows.announcer] != block)
+    # Wherever a feed has moved to, it is a feed only while some page still names it.
+    leads_on = (rows.event == Event.SITEMAP) | (rows.event == Event.FEED) & np.isin(rows.page, sources)
+    is_named &= leads_on | (owners[rows.announcer] != block)
     starts = np.union1d(np.intersect1d(site_files_in(facts), sources), rows.page[is_named])
     targets = np.append(to_numpy(links["target"]), rows.announcer[is_named])
     ends = {"url": names.take(np.append(sources, rows.page[is_named])), "target": names.take(targets)}
