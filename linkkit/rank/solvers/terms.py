@@ -30,7 +30,7 @@ CHUNK = 1 << 10
 BLOCK_LINKS = 1 << 18
 """About how many links one task turns into terms."""
 _TILE, _LINE, _LOOK_AHEAD = 1 << 11, 8, 256
-_TOTALS = _TILE + 1
+_TOTALS, _SLOTS_AHEAD = _TILE + 1, np.uint64(1 << 16)
 PADDING = _LINE + _LOOK_AHEAD
 """The number of empty terms after the last, for the kernels to read ahead into."""
 ONE, HALF, LOW_HALF = np.uint64(1), np.uint64(32), np.uint64(2**32 - 1)
@@ -138,6 +138,7 @@ def sum_terms(terms: Terms, sums: Ints, unit: float, result: Floats, rows: RowRa
         while row < stop and ends[row] - first <= _TILE:
             total = totals[np.uint64(ends[row] - first)]
             result[row] = (total - before) * unit
+            preload(sums, row + _SLOTS_AHEAD)  # most terms read the slots near their row's own
             row, before = row + ONE, total
 
 
