@@ -1,7 +1,7 @@
 """Helper processes, for work that holds the GIL and for work that must be stopped at a limit.
 
-`multiprocessing` would either fork a process that has threads or run the caller's main script again.
-These helpers are plain interpreters that take pickled calls on standard input, and end when it closes.
+A helper takes pickled calls from a pipe, and ends when that closes. It is a new interpreter, unless it was
+forked ahead. `multiprocessing` would either fork a process that has threads or run the main script again.
 
 Python cannot interrupt a parser that is written in C. So a helper tallies each `bounded` step and asks
 the kernel to kill it if the step overruns. The call is then made again, and that step fails at once.
@@ -9,6 +9,7 @@ The tally is a byte in a pipe of its own, which is read only afterwards, so that
 """
 
 import atexit
+import ctypes
 import gc
 import os
 import pickle
@@ -17,11 +18,15 @@ import selectors
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from typing import IO, Any, TypeVar, cast
+
+import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit.errors import LinkkitError
@@ -31,19 +36,14 @@ T = TypeVar("T")
 
 _PROGRAM = """
 import sys
-sys.path[:] = sys.argv[2:]
+sys.path[:] = sys.argv[4:]
 from linkkit._runtime.no_pandas import hide_pandas_from_arrow
 hide_pandas_from_arrow()
 from linkkit.readers.io.processes import serve
-serve(int(sys.argv[1]))
+serve(*map(int, sys.argv[1:4]))
 """
-# glibc and Arrow would hand each page's memory back to the system, only to fault it in again for the next.
-_ENVIRONMENT = {
-    "OPENBLAS_NUM_THREADS": "1",
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MIMALLOC_PURGE_DELAY": "1000",
-}
+# glibc would hand each page's memory back to the system, only to fault it in again for the next.
+_MALLOC_OPTIONS = {-1: 64 << 20, -3: 32 << 20}  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD
 # The timer's signal, and the ways in which C code dies when it is refused memory.
 _OVERRUN_STATUSES = (-signal.SIGPROF, -signal.SIGSEGV, -signal.SIGABRT)
 _POLL_SECONDS = 0.1
@@ -71,25 +71,56 @@ _idle: list["_Helper"] = []
 _are_kept = False
 
 
+class _Fork:
+    """A helper that is a copy of this process, with the two methods of `Popen` that are needed."""
+
+    def __init__(self, ends: list[int]) -> None:
+        self._id = os.fork()
+        if not self._id:
+            try:
+                os.setpgid(0, 0)
+                gc.freeze()  # or the parent's garbage might close a descriptor that is in use again
+                for low, high in pairwise([-1, *sorted(ends), os.sysconf("SC_OPEN_MAX")]):
+                    os.closerange(low + 1, high)
+                for _standard in range(3):
+                    os.open(os.devnull, os.O_RDWR)
+                serve(*ends)
+            finally:
+                os._exit(0)
+
+    def kill(self) -> None:
+        os.kill(self._id, signal.SIGKILL)
+
+    def wait(self) -> int:
+        return os.waitstatus_to_exitcode(os.waitpid(self._id, 0)[1])
+
+
+def _spawn(ends: list[int]) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-c", _PROGRAM, *map(str, ends), *sys.path],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        pass_fds=ends,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        process_group=0,  # Ctrl-C is for the parent to handle
+    )
+
+
 class _Helper:
-    def __init__(self) -> None:
-        ours, theirs = os.pipe()
-        os.set_blocking(ours, False)
-        self._tally = os.fdopen(ours, "rb", buffering=0)
-        self._process = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, str(theirs), *sys.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            pass_fds=[theirs],
-            env=os.environ | _ENVIRONMENT,
-            process_group=0,  # Ctrl-C is for the parent to handle
-        )
-        os.close(theirs)
-        self._calls = cast(IO[bytes], self._process.stdin)
-        self._answers = cast(IO[bytes], self._process.stdout)
+    def __init__(self, start: Callable[[list[int]], _Fork | subprocess.Popen[bytes]]) -> None:
+        calls, answers, tally = os.pipe(), os.pipe(), os.pipe()
+        self._calls, self._answers = os.fdopen(calls[1], "wb"), os.fdopen(answers[0], "rb")
+        self._tally = os.fdopen(tally[0], "rb", buffering=0)
+        os.set_blocking(tally[0], False)
         widen_pipe(self._calls)
         widen_pipe(self._answers)
+        theirs = [calls[0], answers[1], tally[1]]
+        try:
+            self._process = start(theirs)
+        finally:
+            for end in theirs:
+                os.close(end)
 
     def ask(self, work: Callable[[], object], overruns: set[int]) -> tuple[Any, Exception | None] | None:
         """The result or the error. None if the helper died of a step, which then joins `overruns`."""
@@ -127,6 +158,14 @@ class _Helper:
         return self._process.wait()
 
 
+def fork_ahead(count: int) -> None:
+    """Have so many helpers ready if it is safe to fork now, since a fork need not import everything again."""
+    # A handler of SIGCHLD might reap the helper, which only `Popen` can cope with.
+    if sys.platform == "linux" and threading.active_count() == 1 and not signal.getsignal(signal.SIGCHLD):
+        with suppress(OSError):
+            _idle.extend(_Helper(_Fork) for _ in range(count - len(_idle)))
+
+
 def call(work: Callable[[], T]) -> T:
     """`work()`, in another process. Helpers stay for the next file, one for each thread that has called."""
     overruns: set[int] = set()
@@ -135,7 +174,7 @@ def call(work: Callable[[], T]) -> T:
         try:
             helper = _idle.pop()
         except IndexError:
-            helper = _Helper()
+            helper = _Helper(_spawn)
         answer = helper.ask(work, overruns)
     _idle.append(helper)
     result, error = answer
@@ -205,15 +244,18 @@ def stop_all() -> None:
             _idle.pop().stop()
 
 
-def serve(tally: int) -> None:
+def serve(call_end: int, answer_end: int, tally: int) -> None:
     global _serving
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        for option in _MALLOC_OPTIONS.items():
+            mallopt(*option)
+    pa.set_memory_pool(pa.system_memory_pool())
     gc.set_threshold(100_000)  # parsing makes many objects and hardly any cycles
     signal.signal(signal.SIGPROF, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # nothing that a library prints may get among the answers
-    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
-        work, overruns = pickle.load(sys.stdin.buffer)
+    calls, answers = os.fdopen(call_end, "rb"), os.fdopen(answer_end, "wb")
+    while calls.peek(1):
+        work, overruns = pickle.load(calls)
         _serving = _Call(tally, overruns)
         try:
             answer = work(), None

@@ -108,6 +108,7 @@ def _pieces(
     first = list(islice(later, _BATCHES_WORTH_PROCESSES))
     # Walking a page's links holds the GIL, so threads alone would not use every core.
     apart = resources.threads() > 1 and (len(first) == _BATCHES_WORTH_PROCESSES or processes.are_running())
+    processes.fork_ahead(min(resources.threads(), len(first)))
     for batch in chain(first, later):
         work = partial(parse_batch, batch, options.anchors, sparse)
         yield partial(processes.call if apart else processes.call_if_needed, work)

@@ -246,6 +246,27 @@ def test_helper_processes_give_the_same_rows_and_then_end(read, monkeypatch):
     assert (len(calls), processes.are_running()) == (7, False)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_a_forked_helper_holds_none_of_the_callers_files_and_can_be_stopped():
+    script = """
+import os
+from linkkit.readers.io import processes
+def survey():
+    try:
+        with processes.bounded(0.01, 1 << 30):
+            while True: pass
+    except processes.OverrunError:
+        pass
+def files():
+    return [os.path.realpath(entry.path) for entry in os.scandir("/proc/self/fd")]
+held = open(os.__file__)
+processes.fork_ahead(2)
+assert os.path.realpath(held.name) not in processes.call(files)
+assert processes.call(survey) is None
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
 def test_helper_processes_do_not_run_the_callers_script(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
