@@ -72,7 +72,7 @@ def _ingest(_small: Graph, folder: Path) -> None:
 
 
 def _read_a_page(_small: Graph, _folder: Path) -> None:
-    describe(["a few words"])
+    describe([b"a few words"])
     with suppress(ImportError):  # the warc extra may be missing
         from linkkit.readers.warc.markup import parse_pages
         from linkkit.readers.warc.page import Html

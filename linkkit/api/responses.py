@@ -21,7 +21,7 @@ def read_response(record: bytes) -> dict[str, Any]:
     """
     stream = ByteStream("the record", io.BytesIO(record).readinto)
     batch = next(batches(records(stream, salvage=False)), None)
-    rows = batch and processes.call_if_needed(partial(parse_batch, batch, False))
+    rows = batch and processes.call_if_needed(partial(parse_batch, batch, False)).dense()
     if not rows or not len(rows.table):
         raise InputError(
             stream.name, rows.rejects[0].reason if rows and rows.rejects else "holds no response"

@@ -37,7 +37,7 @@ class RobotsFile:
         exchange.body.seek(0)
         head = header_lines(shared_fields(exchange) | {"WARC-Truncated": exchange.truncated})
         record = WarcRecord("response", head, exchange.response_head + exchange.body.read())
-        rows = processes.call_if_needed(partial(parse_batch, WarcBatch(1, [(1, record)]), False))
+        rows = processes.call_if_needed(partial(parse_batch, WarcBatch(1, [(1, record)]), False)).dense()
         row: dict[str, Any] = rows.table[:1].to_pylist()[0] if len(rows.table) else {"status": NO_ANSWER}
         # A success that is no whole fetch, such as a 206 or a 304, shows neither rules nor their absence.
         is_unread = Answer.PAGE in meaning(row["status"]) and row.get("event") not in (None, Event.FETCH)

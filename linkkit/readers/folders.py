@@ -84,7 +84,7 @@ class _StaticServer:
 
     def with_answers(self, piece: Piece) -> Rows:
         """A piece with one URL for each file, and a row for each URL that it names and that is no page."""
-        rows, named = piece(), {self._home}
+        rows, named = piece().dense(), {self._home}
 
         def rewritten(urls: pa.Array) -> pa.Array:
             encoded = urls.dictionary_encode()

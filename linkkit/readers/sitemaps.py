@@ -75,10 +75,6 @@ class Sitemap:
     problem: str | None = None
     """Why some of its URLs are missing, if any may be."""
 
-    @classmethod
-    def undated(cls, urls: list[str], event: Event) -> "Sitemap":
-        return cls(urls, [None] * len(urls), event)
-
     @property
     def is_index(self) -> bool:
         return self.event == Event.SITEMAP

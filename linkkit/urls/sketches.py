@@ -89,19 +89,14 @@ class _Description(NamedTuple):
     shingles: Array
 
 
-def describe(texts: Sequence[str]) -> TextFacts:
-    """The facts of one or more texts. They do not depend on the spacing of a text, or on the other texts."""
-    return describe_spaced([" ".join(text.split()).encode() for text in texts])
-
-
-def describe_spaced(texts: Sequence[bytes]) -> TextFacts:
-    """`describe`, for valid UTF-8 that has single spaces between its words and none around them."""
+def describe(texts: Sequence[bytes]) -> TextFacts:
+    """Each text is valid UTF-8, with single spaces between its words and none around them."""
     found = _describe([*map(_opening, texts)], SKETCH_SIZE, False)
     return TextFacts(_digests(texts), _digests(found.stable_words), found.sketches, found.shingles)
 
 
 def describe_prose(texts: Sequence[bytes]) -> ProseFacts:
-    """The texts are as for `describe_spaced`."""
+    """The texts are as for `describe`."""
     found = _describe([*map(_opening, texts)], PROSE_SKETCH_SIZE, True)
     return ProseFacts(_digests(texts) * (found.word_counts >= MIN_SHINGLES), found.sketches, found.shingles)
 

@@ -4,9 +4,14 @@ import numpy as np
 import pytest
 import xxhash
 
-from linkkit.urls.sketches import NO_HASH, describe
+from linkkit.urls import sketches
+from linkkit.urls.sketches import NO_HASH
 
 STORY = "The harbour was quiet when the ferry came in, and nobody on the pier looked up from the nets."
+
+
+def describe(texts):
+    return sketches.describe([" ".join(text.split()).encode() for text in texts])
 
 
 def test_the_numbers_that_stores_keep_never_change():
@@ -25,15 +30,13 @@ def test_a_sketch_is_the_smallest_hashes_of_the_distinct_shingles():
         assert (list(sketch), count) == ([*hashes, *[NO_HASH] * 16][:16], len(shingles))
 
 
-def test_the_digest_is_of_the_text_with_single_spaces():
-    chance, spaces = random.Random(4), [space for space in map(chr, range(0x3001)) if space.isspace()]
-    texts = ["".join(chance.choices([*spaces, *"aé東\0" * 5], k=n % 20)) for n in range(500)]
-    expected = [xxhash.xxh3_64_intdigest(" ".join(text.split()).encode()) for text in texts]
-    assert describe(texts).digest.tolist() == expected
+def test_the_digest_is_of_the_whole_text():
+    texts = ["", STORY, "é" * sketches.MAX_CHARACTERS + " end"]
+    assert describe(texts).digest.tolist() == [xxhash.xxh3_64_intdigest(text.encode()) for text in texts]
 
 
-def test_facts_depend_on_neither_spacing_nor_the_batch():
-    alone, among = describe([STORY]), describe(["", "1", "\n " + STORY.replace(" ", " \xa0\t"), "2 x"])
+def test_facts_do_not_depend_on_the_batch():
+    alone, among = describe([STORY]), describe(["", "1", STORY, "2 x"])
     assert all(np.array_equal(one[0], many[2]) for one, many in zip(alone, among, strict=True))
 
 

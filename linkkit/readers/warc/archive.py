@@ -5,12 +5,11 @@ import zlib
 from collections.abc import Generator, Iterable, Iterator
 from datetime import UTC, datetime
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 
 from linkkit._runtime import resources, tuning
 from linkkit.errors import InputError, needs_extra
 from linkkit.options import ReadOptions
-from linkkit.readers.collector import RowBuilder
 from linkkit.readers.formats import Contents
 from linkkit.readers.io import processes
 from linkkit.readers.io.streams import ByteStream, decompressed, random_access
@@ -19,13 +18,11 @@ from linkkit.readers.warc import responses, wat
 from linkkit.readers.warc.batches import WarcBatch, batches, pairing_keys
 from linkkit.readers.warc.fetches import Fetch, ResponseRows
 from linkkit.readers.warc.hrefs import is_web
-from linkkit.readers.warc.page import Html, Page
+from linkkit.readers.warc.page import Html, Response
 from linkkit.readers.warc.records import WarcRecord, records
 from linkkit.readers.warc.statements import header_facts
 from linkkit.readers.warc.vocabulary import SECONDS_SAVED_PER_BYTE
 
-# Fewer batches than this are parsed before another process could start.
-_BATCHES_WORTH_PROCESSES = 4
 _HTML_AT_ONCE = 4 << 20
 _WARC_ENDINGS = (".warc", ".warc.gz", ".warc.zst")
 
@@ -40,25 +37,13 @@ def read(stream: ByteStream, options: ReadOptions) -> Contents:
 def read_pages(pages: Iterable[tuple[str, bytes]], options: ReadOptions) -> Generator[Piece, None, None]:
     """Files of HTML, each with its URL, read as if a server had just sent them."""
     head = f"\nWARC-Date: {datetime.now(UTC).isoformat()}\nContent-Type: text/html\nWARC-Target-URI: "
-    return _pieces(
-        (WarcRecord("resource", (head + url).encode(), html) for url, html in pages), options, sparse=False
-    )
+    return _pieces((WarcRecord("resource", (head + url).encode(), html) for url, html in pages), options)
 
 
-def parse_batch(batch: WarcBatch, anchors: bool, sparse: bool = False) -> Rows:
-    """With `sparse`, the facts of fetches are in `Rows.facts`, which is quicker."""
+def parse_batch(batch: WarcBatch, anchors: bool) -> Rows:
+    """Each stage takes many pages in a row, since the parser drives Python's code out of the cache."""
     tuning.foresee(batch.size * SECONDS_SAVED_PER_BYTE)
-    rows = ResponseRows(anchors)
-    # The parser drives Python's code out of the processor's cache. So each stage takes many pages in a row.
-    for group in _opened(_fetches(batch, rows.builder)):
-        parsed = iter(_parsed([page for _, page in group if isinstance(page, Html)]))
-        for fetch, page in group:
-            rows.add(fetch, next(parsed) if isinstance(page, Html) else page)
-    finished = rows.builder.finish(batch.count)
-    return finished if sparse else finished.dense()
-
-
-def _fetches(batch: WarcBatch, rows: RowBuilder) -> Iterator[Fetch]:
+    rows, waiting, size = ResponseRows(anchors), list[Fetch](), 0
     for line, record in batch.fetches:
         # The answer to a HEAD or a POST does not say what a browser would find at the URL.
         if batch.other_requests and pairing_keys(record) & batch.other_requests:
@@ -67,51 +52,50 @@ def _fetches(batch: WarcBatch, rows: RowBuilder) -> Iterator[Fetch]:
         try:
             response = (wat if record.kind == "wat" else responses).response_of(record)
             if response and is_web(response.url):
-                facts = header_facts(response) | {"warc": record.file, "offset": record.offset}
-                yield Fetch(line, response, facts, len(record.block))
+                waiting.append(fetch := _fetch(line, record, response))
+                size += len(fetch.page.content) if isinstance(fetch.page, Html) else 0
             elif response:
                 rows.skipped += 1
         except ValueError as error:
             rows.reject(line, str(error), record.url)
+        if size >= _HTML_AT_ONCE:
+            _add_parsed(rows, waiting)
+            waiting, size = [], 0
+    _add_parsed(rows, waiting)
+    return rows.finish(batch.count)
 
 
-def _opened(fetches: Iterator[Fetch]) -> Iterator[list[tuple[Fetch, Page | Html | ValueError | None]]]:
-    """Groups of fetches, each with its page. Any HTML is read, since a challenge may come with any status."""
-    group, size = [], 0
-    for fetch in fetches:
-        page: Page | Html | ValueError | None
+def _fetch(line: int, record: WarcRecord, response: Response) -> Fetch:
+    facts = {"line": line, "source": response.url, "warc": record.file, "offset": record.offset}
+    fetch = Fetch(response, facts | header_facts(response), len(record.block))
+    # Any HTML is read, since a challenge may come with any status.
+    if response.is_html and response.repeats is None:
         try:
-            page = (
-                fetch.response.page() if fetch.response.is_html and fetch.response.repeats is None else None
-            )
+            fetch.page = response.page()
         except ValueError as error:
-            page = ValueError(str(error))  # without the traceback, which holds the body
-        group.append((fetch, page))
-        if isinstance(page, Html) and (size := size + len(page.content)) >= _HTML_AT_ONCE:
-            yield group
-            group, size = [], 0
-    yield group
+            fetch.page = ValueError(str(error))  # without the traceback, which holds the body
+    return fetch
 
 
-def _parsed(pages: list[Html]) -> list[Page | ValueError]:
-    if not pages:  # a WAT file needs no parser
-        return []
-    with needs_extra("warc", "Reading WARC files"):
-        from linkkit.readers.warc.markup import parse_pages
-    return parse_pages(pages)
+def _add_parsed(rows: ResponseRows, fetches: list[Fetch]) -> None:
+    if unparsed := [fetch.page for fetch in fetches if isinstance(fetch.page, Html)]:
+        with needs_extra("warc", "Reading WARC files"):
+            from linkkit.readers.warc.markup import parse_pages
+        pages = iter(parse_pages(unparsed))
+    for fetch in fetches:
+        fetch.page = next(pages) if isinstance(fetch.page, Html) else fetch.page
+        rows.add_fetch(fetch)
 
 
-def _pieces(
-    found: Iterator[WarcRecord], options: ReadOptions, sparse: bool = True
-) -> Generator[Piece, None, None]:
-    later = batches(found)
-    first = list(islice(later, _BATCHES_WORTH_PROCESSES))
-    # Walking a page's links holds the GIL, so threads alone would not use every core.
-    apart = resources.threads() > 1 and (len(first) == _BATCHES_WORTH_PROCESSES or processes.are_running())
-    processes.fork_ahead(min(resources.threads(), len(first)))
-    for batch in chain(first, later):
-        work = partial(parse_batch, batch, options.anchors, sparse)
-        yield partial(processes.call if apart else processes.call_if_needed, work)
+def _pieces(found: Iterator[WarcRecord], options: ReadOptions) -> Generator[Piece, None, None]:
+    later, threads = batches(found), resources.threads()
+    first = list(islice(later, threads))
+    # Making a page's rows holds the GIL, so threads alone would not use every core.
+    apart = threads > 1 and (len(first) > 1 or processes.are_running())
+    call = processes.call if apart else processes.call_if_needed
+    processes.fork_ahead(len(first))
+    while batch := first.pop(0) if first else next(later, None):
+        yield partial(call, partial(parse_batch, batch, options.anchors))
 
 
 def _wacz_records(stream: ByteStream, salvage: bool, is_inner: bool = False) -> Iterator[WarcRecord]:

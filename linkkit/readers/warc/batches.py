@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from linkkit.readers.warc.records import MAX_HEADER_BYTES, MAX_RECORD_BYTES, WarcRecord
 
 _FETCHES = ("response", "revisit", "resource", "wat", "no-answer")
-_BATCH_BYTES = 4 << 20
+_BATCH_BYTES = 8 << 20
 _BATCH_RECORDS = 20_000
 _COMPRESSED = re.compile(rb"\n(?:(?i:content-encoding):|\x1f\x8b)")
 _COMPRESSION_RATIO = 16

@@ -82,12 +82,16 @@ def _reference(href: str) -> tuple[str, int]:
     return path, _FOLDER if first > " " and first != "?" and ":" not in path else _ADDRESS
 
 
+@lru_cache(32)
+def _above(folder: str, steps: str) -> str:
+    return folder.rsplit("/", min(1 + steps.count("../"), folder.count("/") - 2))[0] + "/"
+
+
 def _resolve(path: str, base: str) -> str:
     if not (path and base):
         return path or base
     if plain := _PLAIN_HREF.fullmatch(path):
-        steps, rest = plain.groups()
-        return f"{base.rsplit('/', min(1 + len(steps) // 3, base.count('/') - 2))[0]}/{rest}"
+        return _above(base, plain[1]) + plain[2]
     url, verdict = normalise_url(path, base)
     if verdict == Verdict.VALID:
         return url

@@ -6,9 +6,8 @@ from typing import Any
 
 from linkkit.readers.fields.times import parse_time
 from linkkit.readers.warc.directives import forbids_indexing
-from linkkit.readers.warc.headers import link_relations, media_type, retry_time
+from linkkit.readers.warc.headers import Relation, link_relations, media_type, retry_time
 from linkkit.readers.warc.hrefs import absolute, normal, web_urls
-from linkkit.readers.warc.packing import unpacked
 from linkkit.readers.warc.page import Page, Response
 
 Facts = dict[str, Any]
@@ -39,13 +38,27 @@ def header_facts(response: Response) -> Facts:
 def indexing_facts(response: Response, page: Page) -> Facts:
     # Canonicals that contradict each other count for nothing, as in Google's search.
     canonicals: set[str] = set()
-    for relations, base in ((page.relations, page.base), (link_relations(response.headers), None)):
+    for relations, base in _relations(response, page):
         hrefs = [found.href for found in relations if "canonical" in found.rels and found.href]
         canonicals.update(web_urls(hrefs[:10], response.url, base))
-    return {
-        "canonical": canonicals.pop() if len(canonicals) == 1 else None,
-        "noindex": forbids_indexing([*response.headers.get("x-robots-tag", ()), *page.directives]),
-    }
+    canonical = canonicals.pop() if len(canonicals) == 1 else None
+    return {"canonical": canonical, "noindex": forbids_indexing(directives(response, page))}
+
+
+def directives(response: Response, page: Page) -> list[str]:
+    return [*response.headers.get("x-robots-tag", ()), *page.directives]
+
+
+def announced(response: Response, page: Page) -> tuple[list[str], list[str]]:
+    """The translations and next and previous pages that a page names, and its feeds."""
+    pages, feeds = list[str](), list[str]()
+    for relations, base in _relations(response, page):
+        for found in relations:
+            if found.is_announcement:
+                (feeds if found.is_feed else pages).extend(web_urls([found.href], response.url, base))
+    # By convention the site's own feed comes first. Those after it are for this page's comments or tag.
+    is_home = not "".join(response.url.split("/", 3)[3:])
+    return pages, feeds if is_home else feeds[:1]
 
 
 def refresh(response: Response, page: Page) -> tuple[str | None, bool]:
@@ -59,15 +72,6 @@ def refresh(response: Response, page: Page) -> tuple[str | None, bool]:
     return None, False
 
 
-def audit_facts(page: Page, anchors: bool) -> Facts:
-    """The lists that need resolving are left empty."""
-    facts = {} if page.resources is None else {"resources": ""}
-    if anchors:
-        facts["fragments"] = ""
-        if page.ids is not None and page.is_whole:
-            facts["ids"] = as_lines(unpacked(page.ids))
-    return facts
-
-
-def as_lines(entries: Iterable[str]) -> str:
-    return "\n".join(dict.fromkeys(filter(None, entries)))
+def _relations(response: Response, page: Page) -> list[tuple[Iterable[Relation], str | None]]:
+    """Those of the tags and those of the headers, each with the base that applies to them."""
+    return [(page.relations, page.base), (link_relations(response.headers), None)]

@@ -119,7 +119,7 @@ def test_refreshes(read, html, header, status, targets):
 @pytest.mark.parametrize("style", ["wget", "heritrix", "no ids"])
 def test_only_a_get_tells_of_a_page(read, monkeypatch, method, style):
     monkeypatch.setattr(batches, "_BATCH_BYTES", 1)
-    monkeypatch.setattr("linkkit.readers.warc.archive._BATCHES_WORTH_PROCESSES", 99)
+    monkeypatch.setattr("linkkit.readers.io.processes.call", lambda work: work())
     later = "2024-05-02T00:00:00Z"
     asked = record("request", SITE, f"{method} / HTTP/1.1\r\n\r\n".encode(), later)
     answer = response(SITE, "", "Location: /thanks", status=302, date=later)

@@ -60,7 +60,7 @@ def test_the_text_is_what_a_reader_sees(read):
     html = """<title>The title</title><style>p {}</style><script>var id = 7</script><!-- 12:00 -->
         <template>unused</template><p class=x>One&nbsp;two<div>caf&eacute;</div><a href=/x?s=1>four</a>"""
     (row,) = read(response(SITE, html)).rows
-    facts = describe(["The title One two café four"])
+    facts = describe(["The title One two café four".encode()])
     assert (row["digest"], row["sketch"], row["shingles"]) == (facts.digest[0], facts.sketch.tobytes(), 4)
 
 

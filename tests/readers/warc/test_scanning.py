@@ -95,7 +95,7 @@ def test_sketches():
         for parts in (words, [*"1$€.,v  ", "22"])
         for size in [0, 1, 5, 12, 30, 90, 400] * 40
     ]
-    for describe in (sketches.describe_spaced, sketches.describe_prose):
+    for describe in (sketches.describe, sketches.describe_prose):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(tuning, "kernel_pays", lambda _seconds: False)
             plain = describe(texts)

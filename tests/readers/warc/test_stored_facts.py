@@ -105,6 +105,7 @@ def test_zstd_with_a_dictionary(read, pack):
 
 def test_sitemaps_that_swell_are_read_one_at_a_time(read, monkeypatch):
     monkeypatch.setattr("linkkit.readers.warc.fetches.MAX_LINK_BYTES", 1 << 20)
+    monkeypatch.setattr("linkkit.readers.io.processes.call", lambda work: work())
     entries = "".join(f"<url><loc>{SITE}{'a' * 1900}/{n}</loc></url>" for n in range(400))
     packed = gzip.compress(f"<urlset>{entries}</urlset>".encode())
     data = response(SITE + "sitemap.xml.gz", packed, media="application/gzip") * 3
