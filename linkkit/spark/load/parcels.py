@@ -1,7 +1,7 @@
 """Rows on their way between blocks. An id holds in one block only, so rows travel with their pages' names."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,12 +78,12 @@ class Parcel(NamedTuple):
         pages = columns.pop("page")
         return FetchState(**columns), pages
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Ids travel as the gaps between them, which Spark compresses far better."""
+        return _from_gaps, (self.names, _with_ids(self.tables, lambda ids: np.ediff1d(ids, to_begin=ids[:1])))
+
     def _renumbered(self, ids: Ints) -> dict[str, pa.Table]:
-        ids = np.append(ids, np.int32(-1))
-        return {
-            name: with_columns(table, **{column: ids[old] for column, old in _ids_in(table).items()})
-            for name, table in self.tables.items()
-        }
+        return _with_ids(self.tables, np.append(ids, np.int32(-1)).take)
 
 
 def state_table(state: FetchState, pages: Ints) -> pa.Table:
@@ -109,6 +109,17 @@ def split_like(values: Ints, parts: Iterable[Sized]) -> list[Ints]:
 
 def _ids_in(table: pa.Table) -> dict[str, Ints]:
     return {name: to_numpy(table[name]) for name in table.column_names if name in _ID_COLUMNS}
+
+
+def _with_ids(tables: dict[str, pa.Table], change: Callable[[Ints], Ints]) -> dict[str, pa.Table]:
+    return {
+        name: with_columns(table, **{column: change(ids) for column, ids in _ids_in(table).items()})
+        for name, table in tables.items()
+    }
+
+
+def _from_gaps(names: pa.Array, tables: dict[str, pa.Table]) -> Parcel:
+    return Parcel(names, _with_ids(tables, lambda gaps: np.cumsum(gaps, dtype=np.int32)))
 
 
 def _concatenated(tables: list[pa.Table]) -> pa.Table:
