@@ -36,7 +36,7 @@ from linkkit.resolve.reach import find_reach, nofollow_of
 from linkkit.resolve.spill import BLOCK_ROWS, ColumnsSpool, filtered, spilled, spilled_columns, with_rows
 from linkkit.resolve.steps import Steps
 from linkkit.urls.merge import SortedRun, merge_runs
-from linkkit.urls.names import sort_distinct, take_names
+from linkkit.urls.names import sort_distinct
 from linkkit.urls.spelling import Spelling
 
 _SPILLED_PER_LINK = {False: 12, True: 36}  # by whether links have weights
@@ -138,16 +138,7 @@ def page_graph(
     merges = merge_copies(crawl.pages, merges, None if spelling is None else content)
     chosen = choose_nodes(merges.steps, merges.state, merges.is_page, merges.hops.on_cycles(), reach)
 
-    aliases = chosen.merged.take(chosen.node_of[chosen.merged.sources] >= 0)
-    nodes = Nodes(
-        kind,
-        chosen.names(crawl.pages),
-        options.private_suffixes,
-        take_names(crawl.pages, aliases.sources),
-        chosen.node_of[aliases.sources],
-        alias_reasons=aliases.reasons,
-        spelling=spelling,
-    )
+    nodes = chosen.nodes(crawl.pages, kind, options.private_suffixes, spelling)
     by_page = tables_by_page(crawl.pages, crawl.link_blocks(), crawl.fetches, history, content, options)
     tables = {
         "robots": history.robots,

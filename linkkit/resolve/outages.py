@@ -117,10 +117,12 @@ def _own_links(names: pa.Array, rows: Fetches, history: History, pages: Ints, li
 
     `pages` must be all the texts of the hosts in question. The home page does not count.
     """
-    state = history.state
+    state, host = history.state, _host_ids(names)
     linked_at, finder = np.full(len(names), -NO_TIME), np.full(len(names), len(names), rows.page.dtype)
     for fetches, targets in links(history.current & np.isin(rows.page, pages, kind="table")):
         sources = rows.page[fetches]
+        is_inner = host[sources] == host[targets]
+        sources, targets = sources[is_inner], targets[is_inner]
         times, before = state.changed_at[sources], linked_at[targets]
         np.minimum.at(linked_at, targets, times)
         finder[targets[linked_at[targets] < before]] = len(names)
@@ -129,10 +131,8 @@ def _own_links(names: pa.Array, rows: Fetches, history: History, pages: Ints, li
     # What was fetched before the link was there has been found in some other way.
     was_unknown = (state.first_fetched > linked_at) | ~state.has(Flag.TRIED)
     targets = np.flatnonzero((finder < len(names)) & was_unknown)
-    sources, urls = finder[targets], names.take(targets)
-    own, theirs = np.split(_host_ids(pa.concat_arrays([names.take(sources), urls])), 2)
-    is_own = (own == theirs) & to_numpy(pc.not_equal(_paths(urls), ""))
-    return np.bincount(sources[is_own], minlength=len(names))
+    is_home = to_numpy(pc.equal(_paths(names.take(targets)), ""))
+    return np.bincount(finder[targets[~is_home]], minlength=len(names))
 
 
 def serve_nothing_since(names: pa.Array, history: History, urls: Ints, times: Ints) -> Bools:

@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy, zeros
 from linkkit._runtime.indexing import filter_strings
-from linkkit.graph import NO_TIME, FetchState, Flag, Merge
+from linkkit.graph import NO_TIME, FetchState, Flag, Merge, Nodes
 from linkkit.graph.tables import SCHEMAS, tried_table
+from linkkit.options import NodeKind
 from linkkit.resolve.duplicates.content import Content
 from linkkit.resolve.duplicates.probes import find_probes
 from linkkit.resolve.duplicates.spellings import MergedSpellings
@@ -37,8 +38,13 @@ class PageNodes:
     """From each merged page that the crawl still knows of to the end of its chain."""
     loops: Ints
 
-    def names(self, pages: pa.LargeStringArray) -> pa.LargeStringArray:
-        return pages if self.is_node.all() else filter_strings(pages, self.is_node)
+    def nodes(
+        self, pages: pa.Array, kind: NodeKind, private_suffixes: bool, spelling: Spelling | None = None
+    ) -> Nodes:
+        names = pages if self.is_node.all() else filter_strings(pages, self.is_node)
+        merged = self.merged.take(self.node_of[self.merged.sources] >= 0)
+        aliases = take_names(pages, merged.sources), self.node_of[merged.sources]
+        return Nodes(kind, names, private_suffixes, *aliases, alias_reasons=merged.reasons, spelling=spelling)
 
     def redirects_table(self, pages: pa.Array, redirects: Redirects, own: FetchState) -> pa.Table:
         sources = redirects.sources

@@ -79,7 +79,7 @@ def _in_an_empty_folder(linkkit):
     """That fixture changes to one."""
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", [*range(SEEDS), 125])  # there, another host links to a page first
 def test_the_graph_is_the_same(seed):
     ingest("s.lk", random_crawl(seed, texts=seed % 4 > 0))
     assert_same_graph("s.lk", random_options(seed), 2 + seed % 9)

@@ -80,14 +80,7 @@ def send_to_blocks(router: Router, partitioner: Partitioner, block: int, inbox: 
     kind, options = router.kind, router.options
     pages = Parcel.join(inbox["pages"] + inbox["followed"] + inbox["details"], kind)
     chosen, reach = _choose(pages)
-    aliases = chosen.merged.take(chosen.node_of[chosen.merged.sources] >= 0)
-    nodes = Nodes(
-        kind,
-        chosen.names(pages.names),
-        options.private_suffixes,
-        pages.names.take(aliases.sources),
-        chosen.node_of[aliases.sources],
-    )
+    nodes = chosen.nodes(pages.names, kind, options.private_suffixes)
     graph = PageGraph(nodes, chosen.state.take(chosen.is_node), [], _tables(pages, chosen, reach, router))
     links = pages.tables.get("links", NO_LINKS)
     links = links.filter(chosen.is_node[to_numpy(links["source"])])
