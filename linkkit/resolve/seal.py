@@ -14,7 +14,7 @@ from linkkit.resolve import link_keys
 from linkkit.resolve.facts import LINK_DEFAULTS, Facts, link_column
 from linkkit.urls.names import sort_distinct
 
-_LARGEST_SEGMENT, _SMALLEST_SPLIT = 32 << 20, 8 << 20
+_LARGEST_SEGMENT, _SMALLEST_SPLIT = 32 << 20, 4 << 20
 # Sealing holds several copies of its input, on every thread.
 _COPIES = 4
 
