@@ -10,6 +10,7 @@ The tally is a byte in a pipe of its own, which is read only afterwards, so that
 
 import atexit
 import ctypes
+import fcntl
 import gc
 import os
 import pickle
@@ -107,9 +108,19 @@ def _spawn(ends: list[int]) -> subprocess.Popen[bytes]:
     )
 
 
+def _pipe() -> list[int]:
+    """Its ends never take the numbers of closed standard streams, which a helper points at /dev/null."""
+    ends = os.pipe()
+    try:
+        return [fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 3) for end in ends]
+    finally:
+        for end in ends:
+            os.close(end)
+
+
 class _Helper:
     def __init__(self, start: Callable[[list[int]], _Fork | subprocess.Popen[bytes]]) -> None:
-        calls, answers, tally = os.pipe(), os.pipe(), os.pipe()
+        calls, answers, tally = _pipe(), _pipe(), _pipe()
         self._calls, self._answers = os.fdopen(calls[1], "wb"), os.fdopen(answers[0], "rb")
         self._tally = os.fdopen(tally[0], "rb", buffering=0)
         os.set_blocking(tally[0], False)
