@@ -140,7 +140,8 @@ def _by_position(file: str, head: bytes, dialect: Dialect, options: ReadOptions)
         links = [row[:1] + row[1 + has_arrows :] for row in rows]
         shapes.check(file, head, links, line, may_have_header=options.input_header is None)
         target = "3" if has_arrows else "2"
-    source, target = source or ("2" if target == "1" else "1"), target or ("1" if source == "2" else "2")
+    source = source or ("2" if target and target.lstrip("0") == "1" else "1")
+    target = target or ("1" if source.lstrip("0") == "2" else "2")
     positions = [str(position) for position in range(1, width + 1)]
     try:
         roles = headers.link_roles(positions, replace(options, source_column=source, target_column=target))

@@ -117,6 +117,8 @@ def test_what_cannot_be_read_says_why(read, text, message):
         ("p,q,r\na,b,c\n", {"source_column": "R", "target_column": "p"}, [("c", "a")]),
         ("a,b,c\n", {"source_column": "3", "target_column": "2"}, [("c", "b")]),
         ("a,b\n", {"source_column": "2"}, [("b", "a")]),
+        ("a,b\n", {"source_column": "02"}, [("b", "a")]),
+        ("a,b\n", {"target_column": "01"}, [("b", "a")]),
         ("source,target,to\na,b,c\n", {"target_column": "to"}, [("a", "c")]),
         ("source,other\na,b\n", {"target_column": "other"}, [("a", "b")]),
         ("a;1,b;2\n", {"delimiter": ","}, [("a;1", "b;2")]),
