@@ -42,7 +42,11 @@ class PlainFile:
 
     @contextmanager
     def leased(self) -> Iterator[bool]:
-        """Make writers wait, if Linux allows it: the file must be ours, and not open for writing."""
+        """Make writers wait, if Linux allows it: the file must be ours, and not open for writing.
+
+        A writer that will not wait, such as truncate(1), fails. Linux ends the wait after 45 s by default, so
+        a process that is suspended for longer while its file is cut short still dies of SIGBUS.
+        """
         with ExitStack() as stack:
             try:
                 own = stack.enter_context(
