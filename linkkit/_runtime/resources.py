@@ -12,7 +12,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -179,7 +179,7 @@ def imap(work: Callable[[T], R], items: Iterable[T], ahead: int = 2) -> Iterator
     try:
         for item in items:
             _release_if_short()
-            running.append(_pool(count).submit(run, item))
+            running.append(_submit(count, partial(run, item)))
             if len(running) >= ahead * count:
                 yield running.popleft().result()
         while running:
@@ -198,6 +198,17 @@ def is_abandoned() -> bool:
 def run_all(work: Callable[[T], object], items: Iterable[T]) -> None:
     """Do `work` on every item, on the pool, for its effects. One long task does not hold up the others."""
     deque(imap(work, items, ahead=16), maxlen=0)
+
+
+def _submit(count: int, task: Callable[[], R]) -> Future[R]:
+    pool = _pool(count)
+    try:
+        return pool.submit(task)
+    except BaseException:
+        # After a signal the pool may not know of a thread that it has started, and exit would wait for that.
+        _pool.cache_clear()
+        pool.shutdown(wait=False)
+        raise
 
 
 @cache

@@ -49,14 +49,14 @@ def test_the_worst_page_that_is_parsed_with_no_limit_is_small():
 
 
 def test_sigterm_is_heard(write, tmp_path):
-    # These would take twenty minutes. The signal comes while a helper is at work on them.
+    # These would take twenty minutes. The signal comes once a helper has been given them.
     path = write(response(SITE, gzip.compress(DEEP), "Content-Encoding: gzip") * 1000)
     script = """
-import os, signal, time
+import os, signal
 from linkkit.cli.main import main
 from linkkit.readers.io import processes
 send = processes._send
-processes._send = lambda *message: (send(*message), time.sleep(0.5), os.kill(os.getpid(), signal.SIGTERM))
+processes._send = lambda *message: (send(*message), os.kill(os.getpid(), signal.SIGTERM))
 main()
 """
     command = [sys.executable, "-c", script, "ingest", path, "--into", tmp_path / "store", "--threads", "2"]
