@@ -38,6 +38,13 @@ _FIELD = re.compile(
     r"|(?P<sitemap>site-?maps?))(?:\s*:|\s|$)\s*",
     re.IGNORECASE,
 )
+# An `Allow` of an index page also allows its folder, whose URL lacks the word.
+_PLAIN_RULE = re.compile(
+    r"^(?:Disallow|Allow): [/*?]*(?!index)(?P<word>\w+)[ -~]*\n", re.MULTILINE | re.ASCII
+)
+_EMPTY_RULE = "Allow:\n"
+"""It takes the place of rules that are left out, since they may part two groups."""
+_EMPTY_RULES = re.compile(f"^(?:{_EMPTY_RULE}){{2,}}", re.MULTILINE)
 _OPENING = re.compile(rb"(?i)(?:\s|#.*+|(?!user-agent)[a-z-]++ *+:.*+)*+user-agent *+:")
 _PRODUCT_TOKEN = re.compile(r"\*(?!\S)|\d*[a-z_-]*")
 _BROWSER_PREFIX = re.compile(r"^Mozilla/.*?\bcompatible;", re.IGNORECASE)
@@ -113,16 +120,21 @@ def crawl_delay(body: str, user_agent: str = "*") -> float:
 
 def forbidden(body: str, urls: pa.Array, user_agent: str = "*") -> Bools:
     """Which of these normal URLs the file forbids. Their schemes and hosts are not looked at."""
-    rules, verdicts = _rules(body, user_agent), np.zeros(len(urls), bool)
-    if not all(rule.allows for rule in rules):
-        for rule, matched in (_globbed if len(urls) <= _FEW_URLS else _first_matches)(rules, urls):
-            verdicts[matched] = not rule.allows
+    verdicts = np.zeros(len(urls), bool)
+    matches: Iterable[tuple[_Rule, Ints | int]] = ()
+    if len(urls) <= _FEW_URLS:
+        few = to_numpy(urls).tolist()
+        matches = _globbed(_rules(_bearing_on(few, body), user_agent), few)
+    elif not all(rule.allows for rule in _rules(body, user_agent)):
+        matches = _first_matches(_rules(body, user_agent), urls)
+    for rule, matched in matches:
+        verdicts[matched] = not rule.allows
     return verdicts
 
 
 def deciding_rule(body: str, url: str, user_agent: str = "*") -> str | None:
     """The rule that decides for one URL, such as `Disallow: /private/`. None if no rule matches it."""
-    rules, urls = _rules(body, user_agent), pa.array([url])
+    rules, urls = _rules(body, user_agent), [url]
     while len(rules) > 1:
         half = len(rules) // 2
         rules = rules[:half] if any(_globbed(rules[:half], urls)) else rules[half:]
@@ -131,20 +143,29 @@ def deciding_rule(body: str, url: str, user_agent: str = "*") -> str | None:
     return None
 
 
-def _globbed(rules: Sequence[_Rule], urls: pa.Array) -> Iterator[tuple[_Rule, Ints | int]]:
+def _bearing_on(urls: Sequence[str], body: str) -> str:
+    """The file without the rules whose first word is in none of these URLs. That spares most parsing."""
+    if body.count("*") > MAX_WILDCARDS:  # then each rule bears on how the others are read
+        return body
+    text = _unescaped(" ".join(urls))
+    body = _PLAIN_RULE.sub(lambda rule: rule[0] if rule["word"] in text else _EMPTY_RULE, body)
+    return _EMPTY_RULES.sub(_EMPTY_RULE, body)
+
+
+def _globbed(rules: Sequence[_Rule], urls: Sequence[str]) -> Iterator[tuple[_Rule, Ints | int]]:
     """Like `_first_matches`, for a few URLs. Only those with unusual escapes need regexes."""
-    paths = {place: "/" + url.split("/", 3)[-1] for place, url in enumerate(to_numpy(urls))}
-    text = _unescaped(" ".join(paths.values()))
+    left, text = dict(enumerate(urls)), _unescaped(" ".join(urls))
     rules = [rule for rule in rules if rule.word in text]
-    unusual = [place for place, path in paths.items() if "%" in path and _UNUSUAL_ESCAPE.search(path)]
-    if text := _unescaped(" ".join(map(paths.pop, unusual))):
-        for rule, matched in _first_matches([r for r in rules if r.word in text], urls.take(unusual)):
+    if unusual := [place for place, url in left.items() if "%" in url and _UNUSUAL_ESCAPE.search(url)]:
+        text = _unescaped(" ".join(odd := [left.pop(place) for place in unusual]))
+        for rule, matched in _first_matches([rule for rule in rules if rule.word in text], pa.array(odd)):
             yield rule, np.take(unusual, matched)
     for rule in rules:
         parts, word = _usually_spelled(rule.parts), rule.word
-        for place in [place for place, path in paths.items() if word in path and _is_match(parts, path)]:
-            del paths[place]
-            yield rule, place
+        for place in [place for place, url in left.items() if word in url]:
+            if _is_match(parts, "/" + left[place].split("/", 3)[-1]):
+                del left[place]
+                yield rule, place
 
 
 def _is_match(parts: Sequence[str], path: str) -> bool:

@@ -166,3 +166,28 @@ def test_globs_and_regexes_agree(monkeypatch):
         assert blocked(content, paths) == by_globs, content
         seen.add(len(by_globs))
     assert len(seen) > 10
+
+
+def test_leaving_out_the_rules_that_no_url_names_changes_no_verdict(monkeypatch):
+    chance, words = (
+        random.Random(0),
+        ["a", "ab", "%61b", "b_c", "index.html", "a/index.html", "?q=", "*", "é"],
+    )
+    for _ in range(300):
+        lines = []
+        for _ in range(chance.randrange(12)):
+            path = "".join(chance.sample(words, chance.randrange(3)))
+            rule = f"{chance.choice(['Allow', 'Disallow'])}: /{path}"
+            agent = f"User-agent: {chance.choice(['*', 'bot', 'other'])}"
+            lines.append(chance.choice([rule, rule, agent]) + chance.choice(["\n", "\n", "\n", "\r", "\r\n"]))
+        body, paths = "".join(lines), ["", "a/", *words[:-2]]
+        urls = pa.array([f"http://x.y/{path}" for path in chance.sample(paths, 2)])
+        verdicts = []
+        for few_urls in (2, 0):
+            monkeypatch.setattr(robots, "_FEW_URLS", few_urls)
+            verdicts.append(forbidden(body, urls, "bot").tolist())
+        assert verdicts[0] == verdicts[1], body
+
+
+def test_an_allowed_index_page_allows_its_folder():
+    assert blocked("User-agent: *\nDisallow: /\nAllow: /index.html\n", ["/", "/a"]) == ["/a"]
