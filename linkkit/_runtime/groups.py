@@ -107,6 +107,13 @@ def first_rows(ids: Ints) -> Ints:
     return least_in_groups(ids, np.arange(len(ids)), int(ids.max(initial=-1)) + 1, len(ids))
 
 
+def rows_by_group(ids: Ints) -> dict[int, Ints]:
+    """The rows that have each id. Both the ids and their rows ascend."""
+    order = np.argsort(ids, kind="stable")
+    starts = np.flatnonzero(run_starts(ids[order]))
+    return dict(zip(ids[order[starts]].tolist(), np.split(order, starts)[1:], strict=True))
+
+
 def without_repeats(ids: Ints) -> Ints:
     """The rows whose id no earlier row has."""
     return first_rows(group_ids(ids))

@@ -36,23 +36,26 @@ class RoundGraphs:
         """The URLs for which this run has met a bot challenge."""
         self._options, self._started_at = options, started_at
         self._pages = self._pages_before = 0
-        self._domains: pa.Array | None = None
+        self._domain_count = 0
         self._facts: dict[str, Facts | None] = {}
-        """What each segment says of `_domains`, by its name."""
+        """What each segment says of the newest graph's domains, by its name."""
 
     @property
     def new_pages(self) -> int:
         return max(self._pages - self._pages_before, 0)
 
     def of_store(self, segments: Sequence[Segment]) -> Graph:
-        is_first, self._domains, self._facts = self.newest is None, None, {}
+        is_first, self._facts = self.newest is None, {}
         graph = self._build(segments, pages_left_out=0)
         if is_first:
             self.failing, self._pages_before = _failing(graph), self._pages
         return graph
 
     def of_domains(self, snapshot: Snapshot, hosts: Set[str]) -> Graph | None:
-        """The newest graph must have these hosts. None if little is left out, or too much is left."""
+        """The graph of these hosts' domains, which the newest graph must have.
+
+        It is None if that would leave out few pages, or if their facts would not fit in memory.
+        """
         assert self.newest is not None
         domains = domains_of(pa.array(sorted(hosts), pa.large_string())).unique()
         left_out = self._pages - int(
@@ -61,9 +64,9 @@ class RoundGraphs:
         if left_out <= _LEAST_LEFT_OUT * self._pages:
             return None
         known, room = self._facts, resources.Share.CACHE.holds()
-        if self._domains is None or len(domains) < len(self._domains):
+        if len(domains) < self._domain_count:
             known = {name: facts and _facts_on(domains, Segment.of(facts)) for name, facts in known.items()}
-        self._domains, self._facts = domains, {}
+        self._domain_count, self._facts = len(domains), {}
         for name in snapshot.manifest.segments:
             facts = known[name] if name in known else _facts_on(domains, *snapshot.segments([name]))
             self._facts[name], room = facts, room - (facts.size if facts else 0)

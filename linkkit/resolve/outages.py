@@ -91,10 +91,8 @@ def possible_notices(names: pa.Array, rows: Fetches, history: History, links: Li
     wordings = group_ids(numbered(np.where(stable != 0, stable, digests)), host)
     copies = group_ids(numbered(np.where(digests != 0, digests, stable)), host)
     # A few pages that differ only in a figure are variants. Many are a notice that prints a time or an id.
-    is_restamped = (distinct_in_groups(wordings, copies) > MOST_COPIES) & content.states("prose_digest")[
-        texts
-    ]
-    is_restamped &= state.intervals == state.changes
+    is_restamped = distinct_in_groups(wordings, copies) > MOST_COPIES
+    is_restamped &= content.states("prose_digest")[texts] & (state.intervals == state.changes)
     groups = np.where(is_restamped, wordings + len(pages), copies)
     is_shared = group_sizes(groups) > 1
 

@@ -10,8 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Ints, places_in, run_starts, to_numpy
-from linkkit._runtime.groups import first_rows, group_ids, group_sizes, least_in_groups, stable_order
+from linkkit._runtime.arrays import Bools, Ints, places_in, to_numpy
+from linkkit._runtime.groups import (
+    first_rows,
+    group_ids,
+    group_sizes,
+    least_in_groups,
+    rows_by_group,
+    stable_order,
+)
 from linkkit.crawl.answers import Answer, means
 from linkkit.crawl.learner.patterns import Patterns
 from linkkit.graph import NO_TIME, FetchState, Flag, Graph, Nodes
@@ -166,10 +173,10 @@ def pieces_of(graph: Graph) -> Iterator[Evidence]:
     piece_ids = _piece_ids(domains, np.where(nodes >= 0, graph.inlinks.degrees()[nodes], 0), sites.count)
     of_kinds = piece_ids[sites.of_nodes][to_numpy(link_kinds["node"])]
     of_kinds[to_numpy(link_kinds["url"].is_valid())] = piece_ids[sites.of_urls(link_kinds["url"].drop_null())]
-    kind_rows, prose_rows = _rows_by_value(of_kinds), _rows_by_value(piece_ids[sites.of_urls(prose["url"])])
+    kind_rows, prose_rows = rows_by_group(of_kinds), rows_by_group(piece_ids[sites.of_urls(prose["url"])])
     positions, padded_domains = np.full(count + 1, -1, np.int32), np.append(domains, -1)
     resources.release_freed_memory()
-    for piece, ids in _rows_by_value(piece_ids[domains]).items():
+    for piece, ids in rows_by_group(piece_ids[domains]).items():
         positions[ids] = np.arange(len(ids))
         tried, untried = fetches[ids[ids < len(fetches)]], waiting[ids[ids >= len(fetches)] - len(fetches)]
         answered, is_node = fetched.names.take(tried), untried < graph.node_count
@@ -235,12 +242,6 @@ def _piece_ids(domains: Ints, in_degrees: Ints, count: int) -> Ints:
 
 def _first_answered(state: FetchState) -> Ints:
     return np.where(state.first_fetched == NO_TIME, state.last_tried, state.first_fetched)
-
-
-def _rows_by_value(values: Ints) -> dict[int, Ints]:
-    order = np.argsort(values, kind="stable").astype(np.int32)
-    starts = np.flatnonzero(run_starts(values[order]))
-    return dict(zip(values[order[starts]].tolist(), np.split(order, starts)[1:], strict=True))
 
 
 def _texts(ids: Ints, like: pa.DictionaryArray) -> pa.DictionaryArray:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Floats, places_in, to_numpy
+from linkkit._runtime.groups import rows_by_group
 from linkkit.options import SideFile
 from linkkit.rank.linking_domains import one_per_domain
 from linkkit.rank.scoring import teleport_weights
@@ -16,7 +17,7 @@ from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.spark.algorithms.pagerank import Teleport
 from linkkit.spark.load.blocks import Block
 from linkkit.spark.load.graph import Finisher, PartitionedGraph, PendingScore
-from linkkit.spark.load.parcels import NO_LINKS, Parcel, group_by_block
+from linkkit.spark.load.parcels import NO_LINKS, Parcel
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.runtime.shuffle import Inbox, Message, report
 
@@ -77,7 +78,7 @@ def _cap(block: int, inbox: Inbox) -> Iterator[Message]:
     links = _distinct(parcel.tables.get("links", NO_LINKS))
     kept = kept_shares(totals, np.bincount(to_numpy(links["target"]), minlength=len(parcel.names))[domains])
     table = pa.table({"domain": parcel.names.take(domains), "share": kept})
-    yield from (Message(sender, "kept", table.take(rows)) for sender, rows in group_by_block(senders))
+    yield from (Message(sender, "kept", table.take(rows)) for sender, rows in rows_by_group(senders).items())
     yield from (Message(block, "weights", own) for own in inbox["weights"])
     yield Message(block, "kept", table[:0])
     yield report((math.fsum(weights * kept), len(links)))

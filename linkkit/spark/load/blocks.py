@@ -8,13 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
+from linkkit._runtime.groups import rows_by_group
 from linkkit.graph import Adjacency, FetchState, Graph, Links, Nodes
 from linkkit.graph.assemble import assemble
 from linkkit.graph.nodes import locate
 from linkkit.graph.tables import Tables, renumbered
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.facts import link_column
-from linkkit.spark.load.parcels import NO_LINKS, NO_NAMES, Parcel, group_by_block
+from linkkit.spark.load.parcels import NO_LINKS, NO_NAMES, Parcel
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.shuffle import Inbox, Message
@@ -131,7 +132,7 @@ def assemble_block(number: int, inbox: Inbox, partitioner: Partitioner, router: 
     names, (ghosted, holders) = parcel.names, parcel.columns("ghosts", "page", "block")
     ghosts, (state, nodes) = dict(partitioner.spans(names)), parcel.states("states")
     own = ghosts.pop(number, slice(0, 0))
-    mirrored = {other: np.unique(ghosted[rows]) - own.start for other, rows in group_by_block(holders)}
+    mirrored = {other: np.unique(ghosted[rows]) - own.start for other, rows in rows_by_group(holders).items()}
     exchange = GhostExchange(number, len(names), own, ghosts, mirrored)
     tables = {name: parcel.tables[name] for name in parcel.tables.keys() - {"ghosts", "states", "links"}}
     return Block(

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, places_in, to_numpy
-from linkkit.spark.load.parcels import group_by_block, split_like
+from linkkit._runtime.groups import rows_by_group
+from linkkit.spark.load.parcels import split_like
 from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.urls.names import sort_distinct
@@ -62,7 +63,7 @@ def complete(started: Messages, router: Router) -> Messages:
 
 def _questions(block: int, names: pa.Array, router: Router, answered_by: int) -> Iterator[Message]:
     names, _ = sort_distinct(names, router.kind)
-    for owner, places in group_by_block(router.owners(names)):
+    for owner, places in rows_by_group(router.owners(names)).items():
         if owner not in (block, answered_by):
             yield Message(owner, "question", (block, names.take(places)))
 
@@ -90,7 +91,7 @@ def _learn(router: Router, block: int, inbox: Inbox) -> Iterator[Message]:
         new = new.filter(pc.invert(pc.is_in(new["url"], table["url"])))
         table = pa.concat_tables([table, new.group_by(table.column_names).aggregate([])])
         leading_on = new.filter(pc.invert(pc.is_in(new["target"], table["url"])))
-        for sender, rows in group_by_block(to_numpy(leading_on["sender"])):
+        for sender, rows in rows_by_group(to_numpy(leading_on["sender"])).items():
             questions += _questions(block, leading_on["target"].take(rows).combine_chunks(), router, sender)
     yield Message(block, "edges", table)
     yield from questions

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Bools, Ints, to_numpy, with_columns
+from linkkit._runtime.groups import rows_by_group
 from linkkit.graph import FetchState, Flag, Merge, Nodes
 from linkkit.graph.tables import Tables, table_of
 from linkkit.options import GraphOptions, NodeKind
@@ -18,7 +19,7 @@ from linkkit.resolve.page_nodes import PageNodes, choose_nodes
 from linkkit.resolve.reach import Reach, Redirects
 from linkkit.resolve.sites import are_on_sites, within_sites
 from linkkit.resolve.steps import Steps
-from linkkit.spark.load.parcels import NO_LINKS, Parcel, ends_of, group_by_block, state_table
+from linkkit.spark.load.parcels import NO_LINKS, Parcel, ends_of, state_table
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
@@ -44,7 +45,7 @@ def _follow(kind: NodeKind, block: int, inbox: Inbox) -> Iterator[Message]:
     is_followed = _choose(pages)[1].followed[targets]
     waiting = Parcel(pages.names, {"deferred": pages.tables["deferred"].filter(~is_followed)})
     yield from waiting.send("deferred", np.full(len(pages.names), block))
-    for receiver, rows in group_by_block(receivers[is_followed]):
+    for receiver, rows in rows_by_group(receivers[is_followed]).items():
         followed = pa.table({"page": targets[is_followed][rows]})
         yield Message(receiver, "followed", Parcel(pages.names, {"followed": followed}).trimmed())
         yield report(receiver != block)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, to_numpy, with_columns
+from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy, with_columns
+from linkkit._runtime.groups import rows_by_group
 from linkkit.graph import FetchState, Links
 from linkkit.graph.nodes import new_ids
 from linkkit.options import NodeKind
@@ -48,7 +49,7 @@ class Parcel(NamedTuple):
         blocks, shares = np.append(blocks, spare), defaultdict[int, dict[str, Ints]](dict)
         for name, table in self.tables.items():
             firsts = next(iter(_ids_in(table).values()), np.full(len(table), -1))
-            for block, rows in group_by_block(blocks[firsts]):
+            for block, rows in rows_by_group(blocks[firsts]).items():
                 shares[block][name] = rows
         for block, share in shares.items():
             tables = {name: self.tables[name].take(rows) for name, rows in share.items()}
@@ -93,13 +94,6 @@ def state_table(state: FetchState, pages: Ints) -> pa.Table:
 
 def ends_of(links: pa.Table) -> Links:
     return Links(to_numpy(links["source"]), to_numpy(links["target"]))
-
-
-def group_by_block(blocks: Ints) -> Iterator[tuple[int, Ints]]:
-    """Each block that occurs in an array, and its places there in ascending order."""
-    order = np.argsort(blocks, kind="stable")
-    starts = np.flatnonzero(run_starts(blocks[order]))
-    return zip(blocks[order[starts]].tolist(), np.split(order, starts)[1:], strict=True)
 
 
 def split_like(values: Ints, parts: Iterable[Sized]) -> list[Ints]:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Ints
+from linkkit._runtime.groups import rows_by_group
 from linkkit.graph.fetches import Fetches
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.facts import NO_LINKS, Facts
 from linkkit.resolve.seal import in_segment_sizes, seal
 from linkkit.spark.load.batches import link_offsets, take_fetches
-from linkkit.spark.load.parcels import group_by_block
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.runtime.shuffle import Message
 from linkkit.urls.spelling import Spelling
@@ -65,9 +65,9 @@ def route(batches: Iterable[Facts], router: Router, columns: list[str]) -> Itera
         ]
         sealed = lean[0] if len(lean) == 1 else seal(lean, router.kind)
         owners, offsets = router.owners(sealed.pages), link_offsets(sealed)
-        for block, rows in group_by_block(owners[sealed.fetches.page]):
+        for block, rows in rows_by_group(owners[sealed.fetches.page]).items():
             yield Message(block, "facts", take_fetches(sealed, offsets, rows))
         if router.merges_duplicates and len(router) > 1:
             # Only its owner can respell a URL, so the owner must know of it even if it was never fetched.
-            for block, pages in group_by_block(owners):
+            for block, pages in rows_by_group(owners).items():
                 yield Message(block, "facts", replace(NO_FACTS, pages=sealed.pages.take(pages)))

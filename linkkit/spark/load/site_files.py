@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import concatenated_ranges, to_numpy, with_columns
+from linkkit._runtime.groups import rows_by_group
 from linkkit.crawl.answers import is_redirect
 from linkkit.graph import Event
 from linkkit.graph.nodes import locate
@@ -22,7 +23,6 @@ from linkkit.resolve.seal import seal
 from linkkit.resolve.site_files import MAX_REDIRECTS
 from linkkit.spark.load import chains
 from linkkit.spark.load.batches import link_offsets, site_files_in, take_fetches
-from linkkit.spark.load.parcels import group_by_block
 from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages
 from linkkit.urls.names import sort_distinct
@@ -70,7 +70,7 @@ def _request(router: Router, _block: int, inbox: Inbox) -> Iterator[Message]:
     members = pa.table({"chain": members["chain"], "page": pages, "owner": router.owners(urls)[pages]})
     receivers = members.group_by(["chain", "owner"]).aggregate([]).rename_columns(["chain", "receiver"])
     pairs = members.join(receivers, "chain").filter(pc.field("owner") != pc.field("receiver"))
-    for owner, rows in group_by_block(to_numpy(pairs["owner"])):
+    for owner, rows in rows_by_group(to_numpy(pairs["owner"])).items():
         wanted = with_columns(pairs.take(rows), url=urls.take(to_numpy(pairs["page"])[rows]))
         yield Message(owner, "request", wanted.select(["url", "receiver"]))
 
@@ -81,7 +81,7 @@ def _send_copies(_block: int, inbox: Inbox) -> Iterator[Message]:
     (facts,), requests = inbox["facts"], pa.concat_tables(inbox["request"])
     facts = replace(facts, links=_redirect_links(facts))
     pages, offsets = locate(requests["url"].combine_chunks(), facts.pages, "url"), link_offsets(facts)
-    for receiver, places in group_by_block(to_numpy(requests["receiver"])):
+    for receiver, places in rows_by_group(to_numpy(requests["receiver"])).items():
         wanted = np.unique(pages[places])
         starts, stops = (np.searchsorted(facts.fetches.page, wanted, side) for side in ("left", "right"))
         rows = concatenated_ranges(starts, stops - starts)
