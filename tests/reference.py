@@ -6,8 +6,9 @@ from itertools import chain
 
 import click
 
+from linkkit.cli.base import records_by_heading
 from linkkit.cli.main import cli
-from linkkit.cli.sections import OWN, RUNNING, records_by_heading, write_options
+from linkkit.cli.options import OWN, RUNNING
 
 INTRODUCTION = """# Commands
 
@@ -71,7 +72,9 @@ def command_section(context, shared):
     formatter = context.make_formatter()
     context.command.format_usage(context, formatter)
     context.command.format_help_text(context, formatter)
-    write_options(own, formatter)
+    for heading, records in own.items():
+        with formatter.section(heading):
+            formatter.write_dl(records)
     also = f"\nShared options: {', '.join(others)}.\n" if others else ""
     text = re.sub(r"\n  Examples?:\n(?:    .*\n)+", "", fenced(formatter))
     return f"## {context.command_path.removeprefix('linkkit ')}\n\n{text}{also}"

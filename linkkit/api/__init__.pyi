@@ -5,7 +5,7 @@ from linkkit._runtime.resources import limits
 from linkkit.api.auditing import audit, pages
 from linkkit.api.comparing import compare
 from linkkit.api.compiling import compile_kernels
-from linkkit.api.compression import compress
+from linkkit.api.compression import check_compressed_path, compress
 from linkkit.api.crawling import crawl
 from linkkit.api.forgetting import forget
 from linkkit.api.graphs import build, info, load
@@ -16,7 +16,7 @@ from linkkit.api.private import private_demo, private_hits, private_keygen, priv
 from linkkit.api.queries import LinkIndex, links, related
 from linkkit.api.responses import read_response
 from linkkit.api.scores import score
-from linkkit.api.selection import frontier, select, with_files_read
+from linkkit.api.selection import as_crawled, frontier, select, with_files_read
 from linkkit.api.sources import Source, open_source
 from linkkit.api.stores import compact, ingest, repair, undo, verify
 from linkkit.audit.findings import Finding
@@ -69,13 +69,13 @@ __all__ = [
     "InputError", "JudgeOptions", "LearnOptions", "LinkIndex", "LinkkitError", "Merge", "NoRowsError",
     "Nodes", "NotConvergedError", "Pages", "Plan", "PowerLaw", "ReadOptions", "RunTraining", "ScoreOptions",
     "Scores", "SelectOptions", "Selection", "Source", "Stability", "Status", "StoreBusyError",
-    "StoreDamagedError", "Stream", "Study", "Tally", "Training", "TriedUrls", "UsageError", "audit",
-    "bow_tie", "build", "check_plot_path", "compact", "compare", "compile_kernels", "components", "compress",
-    "crawl", "degrees", "domain_table", "evaluate", "explain", "export", "fit_degrees", "forget", "frontier",
-    "generate", "info", "ingest", "learn", "learn_to_rerank", "limits", "links", "load", "open_source",
-    "pages", "plot_degrees", "private_demo", "private_hits", "private_keygen", "private_pagerank",
-    "read_response", "related", "repair", "report", "require_plots", "rerank", "robots_to_fetch",
-    "save_graphml", "save_matrix", "save_model", "save_rounds", "save_table", "score", "select", "simulate",
-    "stability", "status", "study_page", "total_triangles", "transaction", "triangles", "undo", "verify",
-    "with_files_read", "write_graphml", "write_run",
+    "StoreDamagedError", "Stream", "Study", "Tally", "Training", "TriedUrls", "UsageError", "as_crawled",
+    "audit", "bow_tie", "build", "check_compressed_path", "check_plot_path", "compact", "compare",
+    "compile_kernels", "components", "compress", "crawl", "degrees", "domain_table", "evaluate", "explain",
+    "export", "fit_degrees", "forget", "frontier", "generate", "info", "ingest", "learn", "learn_to_rerank",
+    "limits", "links", "load", "open_source", "pages", "plot_degrees", "private_demo", "private_hits",
+    "private_keygen", "private_pagerank", "read_response", "related", "repair", "report", "require_plots",
+    "rerank", "robots_to_fetch", "save_graphml", "save_matrix", "save_model", "save_rounds", "save_table",
+    "score", "select", "simulate", "stability", "status", "study_page", "total_triangles", "transaction",
+    "triangles", "undo", "verify", "with_files_read", "write_graphml", "write_run",
 ]  # fmt: skip

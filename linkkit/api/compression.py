@@ -18,7 +18,7 @@ def compress(
     Returns the bits per link, which count only the links of one direction, and the size of each part.
     """
     options = options or CompressOptions()
-    stem, best = check_destination(basename, options, best, graph.options.weighted)
+    stem, best = check_compressed_path(basename, options, best, graph.options.weighted)
     if best:
         from linkkit.compress.archive import write_archive
 
@@ -36,7 +36,7 @@ def compress(
     return {"nodes": graph.node_count, "links": links, **rates, **sizes}
 
 
-def check_destination(
+def check_compressed_path(
     basename: StrPath, options: CompressOptions, best: bool, weighted: bool
 ) -> tuple[str, bool]:
     """Refuse what cannot be written. Returns the bare basename, and whether to write an archive."""

@@ -1,6 +1,5 @@
 """How a crawl is going: its recent nights, its frontier, and what has been learned."""
 
-import os
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.files.guard import store_or_path
-from linkkit.api.selection import frontier
+from linkkit.api.selection import as_crawled, frontier
 from linkkit.api.sources import StoreSource
 from linkkit.errors import UsageError
 from linkkit.graph import Graph
@@ -129,15 +128,6 @@ def status(
         choice.now or datetime.now(UTC),
         max(progress, default=None),
     )
-
-
-def as_crawled(path: StrPath, choice: SelectOptions, graph: Graph) -> SelectOptions:
-    """If the path is a crawl's folder, these options with the scope and the user agent that `crawl` adds."""
-    if not os.path.isdir(os.path.join(path, ".crawl")):  # so that a plain store does not load the crawler
-        return choice
-    from linkkit.fetch.folder import CrawlFolder
-
-    return CrawlFolder(path).as_last_run(choice, graph)
 
 
 def _nights(snapshot: Snapshot, graph: Graph) -> list[dict[str, Any]]:

@@ -1,9 +1,10 @@
 """Choosing what to crawl next."""
 
+import os
 from dataclasses import replace
 
 from linkkit.graph import Graph
-from linkkit.options import ReadOptions, SideFile
+from linkkit.options import ReadOptions, SideFile, StrPath
 from linkkit.rank import scoring
 from linkkit.readers.sidefiles.entries import Entries, Role, read_entries
 from linkkit.selection import SelectOptions, selection
@@ -29,6 +30,15 @@ def frontier(
 ) -> Frontier:
     """How much a crawl has left to fetch under these options, and what is being held back."""
     return frontiers.frontier(graph, with_files_read(options or SelectOptions(), reading))
+
+
+def as_crawled(path: StrPath, choice: SelectOptions, graph: Graph) -> SelectOptions:
+    """If the path is a crawl's folder, these options with the scope and the user agent that `crawl` adds."""
+    if not os.path.isdir(os.path.join(path, ".crawl")):  # so that a plain store does not load the crawler
+        return choice
+    from linkkit.fetch.folder import CrawlFolder
+
+    return CrawlFolder(path).as_last_run(choice, graph)
 
 
 def with_files_read(options: SelectOptions, reading: ReadOptions | None = None) -> SelectOptions:

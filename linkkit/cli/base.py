@@ -1,4 +1,4 @@
-"""What every command shares: the run options, and the guarding of its inputs and outputs."""
+"""What every command shares: the run options, the layout of its help, and the guarding of its files."""
 
 import functools
 import inspect
@@ -9,13 +9,15 @@ import click
 
 from linkkit._runtime import files, resources
 from linkkit._runtime.no_pandas import hide_pandas_from_arrow
-from linkkit.cli import config, messages, sections
-from linkkit.cli.options import Bundle, Single, option
+from linkkit.cli import config, messages
+from linkkit.cli.options import OUTPUT, OWN, RUNNING, Bundle, Single, option, section_of
 from linkkit.cli.values import BASENAME, POSITIVE
 from linkkit.options import STDIN
 
 COMMAND_CONTEXT = "linkkit.context"
 """The key in `Context.meta` of the context of the command that is running."""
+# Many commands share these headings, so they come after a command's own.
+_SHARED = (OUTPUT, "Choosing links", "Reading input files", "Running on Spark", RUNNING)
 
 
 class _WithRunOptions(click.Command):
@@ -26,7 +28,24 @@ class _WithRunOptions(click.Command):
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         if isinstance(self, click.Group):
             self.format_commands(ctx, formatter)
-        sections.write_options(sections.records_by_heading(ctx), formatter)
+        for heading, records in records_by_heading(ctx).items():
+            with formatter.section(heading):
+                formatter.write_dl(records)
+
+
+def records_by_heading(context: click.Context) -> dict[str, list[tuple[str, str]]]:
+    """The flags and the help of a command's options, under the headings that have any."""
+    sections: dict[str, list[tuple[str, str]]] = {OWN: []}
+    for one in context.command.get_params(context):
+        if isinstance(one, click.Option):
+            # click's own text adds a range, such as [0<=x<=4611686018427387904].
+            flags, _ = one.get_help_record(context) or ("", "")
+            if one.default is not None:  # the --no- form of a plain flag matters only beside a config file
+                flags = flags.partition(" / --no-")[0]
+            text = f"{one.help or ''}{'  [required]' if one.required else ''}"
+            sections.setdefault(section_of(one), []).append((flags, text))
+    headings = (*(heading for heading in sections if heading not in _SHARED), *_SHARED)
+    return {heading: sections[heading] for heading in headings if sections.get(heading)}
 
 
 class Group(_WithRunOptions, click.Group):
@@ -60,7 +79,7 @@ class Command(_WithRunOptions):
             if isinstance(parameter.type, click.Path) and parameter.type is not BASENAME:
                 is_standard = not {"-o", "graph"}.isdisjoint(parameter.opts)  # these are `-` if left out
                 value = ctx.params.get(str(parameter.name)) or ("-" if is_standard else ())
-                paths = outputs if sections.is_output(parameter) else inputs
+                paths = outputs if section_of(parameter) == OUTPUT else inputs
                 paths.extend([value] if isinstance(value, str) else value)
         return inputs, outputs
 
@@ -74,7 +93,7 @@ def _run_options() -> list[click.Parameter]:
         if is_typed or (value and name not in ctx.meta):
             ctx.meta[name] = value
 
-    run = functools.partial(option, section=sections.RUNNING, expose_value=False, callback=remember)
+    run = functools.partial(option, section=RUNNING, expose_value=False, callback=remember)
     from_files = f"Read defaults from this TOML file, after any in ${config.VARIABLE}."
     options = [
         run("--config PATH", from_files, multiple=True, is_eager=True, callback=config.read_files),
@@ -95,7 +114,14 @@ def command(function: Callable[..., None]) -> Command:
         function(**{one.name: one.default.value(one.name, given) for one in declared})
 
     parameters = [found for one in declared for found in one.default.parameters(one.name, one.annotation)]
-    return Command(function.__name__, callback=call, params=parameters, help=function.__doc__)
+    return Command(function.__name__, callback=call, params=parameters, help=_help(function.__doc__ or ""))
+
+
+def _help(docstring: str) -> str:
+    """The docstring as click takes it. It ends with the examples, each after a `$`."""
+    text, *examples = inspect.cleandoc(docstring).split("\n$ ")
+    heading = "\n\b\nExamples:" if len(examples) > 1 else "\n\b\nExample:"
+    return text + "\n  ".join([heading, *examples]) if examples else text
 
 
 wait_option = option("--wait", "Wait for another writer, rather than exit with 75.")

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from linkkit._runtime.files.guard import CRAWL_CONFIG
-from linkkit.cli.sections import is_output
+from linkkit.cli.options import OUTPUT, section_of
 from linkkit.errors import UsageError
 
 VARIABLE = "LINKKIT_CONFIG"
@@ -56,9 +56,9 @@ def defaults_for(context: click.Context) -> dict[str, object]:
         for table, (option, value) in _settings(path, _parse(path), root.command, "", root):
             if table == running:
                 own[str(option.name)] = value
-            elif table == "select" and running in _SELECTING and not is_output(option):
+            elif table == "select" and running in _SELECTING and section_of(option) != OUTPUT:
                 same = _keys(context.command).get(option.opts[0].lstrip("-"))
-                if same and not is_output(same):
+                if same and section_of(same) != OUTPUT:
                     inherited[str(same.name)] = value
     return inherited | own
 

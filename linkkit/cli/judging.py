@@ -7,7 +7,6 @@ from linkkit.cli.inputs import GraphSource
 from linkkit.cli.options import bundle, section
 from linkkit.cli.values import POSITIVE, Parsed
 from linkkit.evaluate import GAINS, JudgeOptions
-from linkkit.options import GraphOptions
 
 
 def _parse_gains(text: str) -> tuple[float, ...]:
@@ -35,6 +34,6 @@ judge_options = bundle(
 
 
 def optional_graph(source: GraphSource) -> "api.Graph | None":
-    if source.graph is None and source.options != GraphOptions():
+    if source.graph is None and source.options != api.GraphOptions():
         raise click.UsageError("The options that choose links need --graph.")
     return None if source.graph is None else source.load()

@@ -11,9 +11,9 @@ from importlib import import_module
 import click
 
 from linkkit import __version__, errors
-from linkkit.cli import commands, messages, sections, signals
+from linkkit.cli import commands, messages, signals
 from linkkit.cli.base import COMMAND_CONTEXT, Group
-from linkkit.cli.flags import with_flags
+from linkkit.cli.options import RUNNING, SectionOption
 from linkkit.rank import SCORES
 
 _STATUS_OF: dict[type[errors.LinkkitError], int] = {
@@ -62,9 +62,7 @@ class _Commands(Group):
     cls=_Commands,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(
-    __version__, message="%(prog)s %(version)s", cls=sections.SectionOption, section=sections.RUNNING
-)
+@click.version_option(__version__, message="%(prog)s %(version)s", cls=SectionOption, section=RUNNING)
 def cli() -> None:
     """Rank the pages of a crawl by their links, and choose what to fetch next.
 
@@ -100,7 +98,7 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(f"{' '.join(error.format_message().split())} See '{command} --help'.", 2)
     except errors.LinkkitError as error:
         status = next((status for kind, status in _STATUS_OF.items() if isinstance(error, kind)), 1)
-        return _fail(with_flags(str(error), context.meta.get(COMMAND_CONTEXT, context)), status)
+        return _fail(messages.with_flags(str(error), context.meta.get(COMMAND_CONTEXT, context)), status)
     except BrokenPipeError:
         return signals.SIGNALLED + signal.SIGPIPE
     except KeyboardInterrupt:

@@ -1,23 +1,27 @@
-"""Standard error: the library's log and, on a terminal, its progress."""
+"""Standard error: the library's messages, in the command line's words, and on a terminal its progress."""
 
+import ast
 import logging
+import re
+import shlex
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import click
 
 from linkkit._runtime import progress
 from linkkit._runtime.text import printable
-from linkkit.cli.flags import with_flags
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
 # Work that ends sooner than this never shows a bar.
 _BAR_DELAY_SECONDS = 0.4
+_PARAMETER = re.compile(r"`([a-z][a-z0-9_]*)(?:=([^`]+))?`")
 
 
 def say(message: str) -> None:
@@ -30,6 +34,42 @@ def confirm(message: str) -> None:
     level = logging.getLogger("linkkit").level
     if level <= logging.INFO or (level <= logging.WARNING and sys.stderr.isatty()):
         say(message)
+
+
+def with_flags(message: str, context: click.Context) -> str:
+    """Write each backticked parameter as its flag, so that `policy='bfs'` reads --policy bfs."""
+
+    def reword(match: re.Match[str]) -> str:
+        # The running command comes first, since two commands may spell one parameter differently.
+        root = context.find_root()
+        for option in chain(_options(context.command, root), _options(root.command, root)):
+            if match[1] == option.name or f"--{match[1].replace('_', '-')}" in option.opts:
+                return _as_typed(option, match[2])
+        return match[0]  # no parameter, but perhaps a user's text
+
+    return _PARAMETER.sub(reword, message)
+
+
+def _options(command: click.Command | None, root: click.Context) -> Iterator[click.Option]:
+    """The options of a command and, if it is a group, of its members."""
+    yield from (one for one in getattr(command, "params", ()) if isinstance(one, click.Option))
+    if isinstance(command, click.Group):
+        for name in command.list_commands(root):
+            yield from _options(command.get_command(root, name), root)
+
+
+def _as_typed(option: click.Option, literal: str | None) -> str:
+    flag = option.opts[0]
+    if literal is None or literal == "True":
+        return flag
+    if literal == "False":
+        return option.secondary_opts[0] if option.secondary_opts else f"no {flag}"
+    try:
+        value = ast.literal_eval(literal)
+    except (ValueError, SyntaxError):  # a placeholder, as in `encoding=NAME`
+        return f"{flag} {literal}"
+    values = value if isinstance(value, list | tuple) else [value]
+    return " ".join(f"{flag} {shlex.quote(str(one))}" for one in values)
 
 
 @contextmanager

@@ -16,14 +16,29 @@ from typing import Any, Literal, get_args, get_origin
 import click
 
 from linkkit.cli import values
-from linkkit.cli.sections import OWN, SectionOption
 
+OWN, OUTPUT, RUNNING = "Options", "Output", "Running"
 _TYPES = {
     **dict.fromkeys(("PATH", "FILE", "GRAPH", "STORE", "SELECTION"), values.FILE),
     **dict.fromkeys(("N", "K"), values.COUNT),
     **{kind.name.upper(): kind for kind in (values.SIZE, values.DURATION, values.SHARE, values.TIME)},
     "NODE": values.NODE,
 }
+
+
+class SectionOption(click.Option):
+    """An option that `--help` lists under a heading."""
+
+    def __init__(self, *args: Any, section: str, **settings: Any) -> None:
+        super().__init__(*args, **settings)
+        self.section = section
+        if self.is_bool_flag and not self.secondary_opts and not self.is_eager:
+            # A flag's `--no-` form turns off what a config file has turned on.
+            self.secondary_opts = [f"--no-{flag[2:]}" for flag in self.opts if flag.startswith("--")]
+
+
+def section_of(parameter: click.Parameter) -> str:
+    return getattr(parameter, "section", RUNNING if "--help" in parameter.opts else OWN)
 
 
 @dataclass(frozen=True)

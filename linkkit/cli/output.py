@@ -13,8 +13,7 @@ from linkkit import api
 from linkkit._runtime import files
 from linkkit._runtime.files.formats import TABLE_FORMATS as TABLE_FORMATS
 from linkkit._runtime.files.formats import extension_of, format_of
-from linkkit.cli import sections
-from linkkit.cli.options import bundle, section
+from linkkit.cli.options import OUTPUT, bundle, section
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -76,7 +75,7 @@ class Output:
 
             show_table(rows, self.limit)
             return
-        format = self.chosen_format or "tsv"
+        format = "json" if self.as_json else self.chosen_format or "tsv"
         if format in _BINARY_FORMATS and self.file is None and sys.stdout.isatty():
             raise click.UsageError(f"A terminal cannot show {format}; give -o FILE.")
         with self.open() as sink:
@@ -89,12 +88,12 @@ class Output:
         else:
             self.table(table)
 
-    def whole(self, table: "pa.Table") -> None:
+    def whole(self, table: "pa.Table | dict[str, Any]") -> None:
         """A table of measures. A terminal shows all its rows, but leaves out the empty columns."""
         if self.is_terminal:
             from linkkit.cli.terminal import show_whole
 
-            show_whole(table)
+            show_whole(api.Stream.of(table).to_table())
         else:
             self.rows(table)
 
@@ -136,7 +135,7 @@ def keep_outputs() -> None:
     files.commit()
 
 
-output_option = section(sections.OUTPUT)
+output_option = section(OUTPUT)
 file_option = output_option("-o --output PATH", "Write to this file, if the command succeeds.")
 header_option = output_option("--header", "Name the columns in TSV and CSV.")
 limit_option = output_option("-n N", "Keep the first N rows.", "limit")
@@ -148,7 +147,7 @@ def format_option(*formats: str, default: str = "tsv") -> Any:
     return output_option("--format FORMAT", text, type=click.Choice(formats))
 
 
-def table_output(limit: bool = True, json: bool = False) -> Any:
+def table_output(limit: bool = True, json: bool = False, cls: type[Output] = _TableOutput) -> Any:
     """The `Output` of a command that prints a table. In some, `-n` is no limit, but means something else."""
     always = file_option, format_option(*TABLE_FORMATS), header_option
-    return bundle(_TableOutput, *([limit_option] if limit else []), *always, *([json_option] if json else []))
+    return bundle(cls, *([limit_option] if limit else []), *always, *([json_option] if json else []))

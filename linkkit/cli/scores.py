@@ -65,8 +65,6 @@ def score_command(score: Score) -> click.Command:
 
 Prints {", ".join(("node", *score.columns))}, best first.
 
-\b
-Example:
-  linkkit {score.name} crawl.lk{"" if score.is_policy else " --seeds good.txt"} -n 10
+$ linkkit {score.name} crawl.lk{"" if score.is_policy else " --seeds good.txt"} -n 10
 """
     return command(rank)

@@ -67,9 +67,7 @@ def crawl_argument(usage: str) -> Any:
 
 
 def selection_of(source: GraphSource, choice: SelectOptions) -> "api.Selection":
-    from linkkit.api.monitoring import as_crawled
-
     choice.check()
     choice = api.with_files_read(choice, source.reading)  # before the graph, which may take long
     graph = source.load()
-    return api.select(graph, as_crawled(source.path, choice, graph))
+    return api.select(graph, api.as_crawled(source.path, choice, graph))

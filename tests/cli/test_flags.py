@@ -5,8 +5,8 @@ import logging
 import click
 import pytest
 
-from linkkit.cli.flags import with_flags
 from linkkit.cli.main import cli
+from linkkit.cli.messages import with_flags
 from linkkit.errors import UsageError
 
 

@@ -1,7 +1,4 @@
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.options import argument, option
-from linkkit.cli.output import Output, table_output
+from linkkit.cli import GraphSource, Output, argument, command, graph_argument, option, table_output
 from linkkit.cli.spark import Spark, spark_options, write_result
 
 
@@ -18,10 +15,8 @@ def anchors(
     Prints node, text, count for these nodes, or for all, highest count first. A linking page counts once
     for each text that it uses; with --weighted, every row counts. A store needs 'ingest --anchors'.
 
-    \b
-    Examples:
-      linkkit anchors crawl.lk https://example.com/
-      linkkit anchors crawl.lk --words --cross-domain-only -n 20
+    $ linkkit anchors crawl.lk https://example.com/
+    $ linkkit anchors crawl.lk --words --cross-domain-only -n 20
     """
     from linkkit.api.anchors import anchors as count
 

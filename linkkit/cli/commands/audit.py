@@ -1,33 +1,18 @@
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Literal
 
 import click
 
 from linkkit import api
-from linkkit._runtime.files.formats import TABLE_FORMATS
 from linkkit._runtime.text import printable
 from linkkit.audit import EXAMPLES, LISTS
-from linkkit.cli.base import command
+from linkkit.cli import GraphSource, Output, command, graph_argument, option, output_option, table_output
 from linkkit.cli.commands.pages import sitemap_option
-from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.options import bundle, option
-from linkkit.cli.output import (
-    Output,
-    file_option,
-    format_option,
-    header_option,
-    json_option,
-    keep_outputs,
-    limit_option,
-    output_option,
-)
-from linkkit.errors import LinkkitError
+from linkkit.cli.output import TABLE_FORMATS, keep_outputs
 
 log = logging.getLogger(__name__)
 
-_Gate = Literal["error", "warning"]
 _LISTS = click.Choice([name.replace("_", "-") for name in LISTS])
 _INDENT = " " * 11
 _COLOURS = {"error": "red", "warning": "yellow", "notice": "blue", "mended": "green"}
@@ -38,13 +23,11 @@ def audit(
     source: GraphSource = graph_argument,
     home: str | None = option("--home URL", "The site's home page. Default: the crawl's one seed."),
     sitemap: tuple[str, ...] = sitemap_option,
-    fail_on: _Gate | None = option("--fail-on", "Exit with 1 on a finding this grave."),
+    fail_on: Literal["error", "warning"] | None = option("--fail-on", "Exit with 1 on a finding this grave."),
     baseline: str | None = option(
         "--baseline PATH", "The JSON of an earlier audit. Only new findings can fail."
     ),
-    out: Output = bundle(
-        Output, limit_option, file_option, format_option(*TABLE_FORMATS), header_option, json_option
-    ),
+    out: Output = table_output(json=True, cls=Output),
     list_name: str | None = output_option(
         "--list NAME", "Print one list in full, as a table: $choices.", type=_LISTS
     ),
@@ -55,11 +38,9 @@ def audit(
     first. With -o FILE.html it writes a report that needs no other file. The site is the home page's
     host and its subdomains; --site adds more hosts.
 
-    \b
-    Examples:
-      linkkit audit all_inlinks.csv --home https://example.com/ -o report.html
-      linkkit audit public/ --home https://example.com/ --fail-on error --baseline audit.json
-      linkkit audit crawl.lk --home https://example.com/ --list broken --header -o broken.csv
+    $ linkkit audit all_inlinks.csv --home https://example.com/ -o report.html
+    $ linkkit audit public/ --home https://example.com/ --fail-on error --baseline audit.json
+    $ linkkit audit crawl.lk --home https://example.com/ --list broken --header -o broken.csv
     """
     named_format = out.named_format(*TABLE_FORMATS, *([] if list_name else ["html"]))
     if out.is_json and list_name:
@@ -72,8 +53,7 @@ def audit(
 
     audit = api.audit(source.path, home, sitemap, source.options, source.reading, baseline)
     if list_name:
-        table = audit.to_table(list_name.replace("-", "_"))
-        (replace(out, format="json") if out.is_json else out).table(table)
+        out.table(audit.to_table(list_name.replace("-", "_")))
     elif named_format == "html":
         out.html(audit.to_html())
         if out.is_json:
@@ -84,17 +64,12 @@ def audit(
         out.json(audit.to_dict())
     else:
         _summarise(audit, out)
-    if fail_on:
-        _apply_gate(audit, fail_on)
-
-
-def _apply_gate(audit: "api.Audit", severity: _Gate) -> None:
-    if unmade := [name for name in audit.not_checked if name.startswith("broken")]:
+    if fail_on and (unmade := [name for name in audit.not_checked if name.startswith("broken")]):
         log.warning("this input cannot be checked for: %s", ", ".join(unmade).replace("_", "-"))
-    if failures := audit.failures(severity):
+    if fail_on and (failures := audit.failures(fail_on)):
         keep_outputs()
         headlines = "; ".join(finding.headline for finding in failures)
-        raise LinkkitError(f"{'new since the baseline' if audit.new else 'the audit found'}: {headlines}")
+        raise api.LinkkitError(f"{'new since the baseline' if audit.new else 'the audit found'}: {headlines}")
 
 
 def _summarise(audit: "api.Audit", out: Output) -> None:

@@ -3,9 +3,7 @@ import logging
 import click
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.output import Output, output_option
+from linkkit.cli import GraphSource, Output, command, graph_argument, output_option
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +20,8 @@ def build(
     Other commands build what they need by themselves. In a saved matrix, entry (i, j) is the link
     from node i to node j; scipy.sparse.load_npz reads it.
 
-    \b
-    Examples:
-      linkkit build crawl.lk
-      linkkit build crawl.lk --weighted -o crawl.npz
+    $ linkkit build crawl.lk
+    $ linkkit build crawl.lk --weighted -o crawl.npz
     """
     if output == "-":
         raise click.UsageError("-o needs a file's name, since two files are written.")

@@ -1,7 +1,5 @@
 from linkkit import api
-from linkkit.cli import messages
-from linkkit.cli.base import command, wait_option
-from linkkit.cli.options import argument
+from linkkit.cli import argument, command, confirm, wait_option
 
 
 @command
@@ -10,11 +8,7 @@ def compact(store: str = argument("STORE"), wait: bool = wait_option) -> None:
 
     No result changes. The last 7 ingests are left apart and can still be undone; older ones cannot.
 
-    \b
-    Example:
-      linkkit compact crawl.lk
+    $ linkkit compact crawl.lk
     """
     merged = api.compact(store, wait=wait)
-    messages.confirm(
-        f"{store}: merged {merged:,} ingests" if merged else f"{store}: no ingest is old enough to merge"
-    )
+    confirm(f"{store}: merged {merged:,} ingests" if merged else f"{store}: no ingest is old enough to merge")

@@ -4,13 +4,10 @@ from typing import Any, Literal
 import click
 
 from linkkit import api
-from linkkit.cli.base import command
+from linkkit.cli import Output, argument, command, option, output_option, table_output
 from linkkit.cli.inputs import graph_options, read_options
-from linkkit.cli.options import argument, option
-from linkkit.cli.output import Output, output_option, table_output
 from linkkit.cli.scores import score_options
 from linkkit.cli.values import FILE, POSITIVE
-from linkkit.options import GraphOptions, ReadOptions
 from linkkit.rank import SCORES, ScoreOptions
 
 _List = Literal["movers", "added", "removed", "worse", "better"]
@@ -32,8 +29,8 @@ def compare(
         "--home URL", "The page that others need a path from. Default: each site's root."
     ),
     scoring: ScoreOptions = score_options("damping", "tol", "seeds"),
-    options: GraphOptions = graph_options,
-    reading: ReadOptions = read_options,
+    options: api.GraphOptions = graph_options,
+    reading: api.ReadOptions = read_options,
     out: Output = table_output(json=True),
     list_name: _List | None = output_option("--list", "Print these nodes instead of the summary."),
 ) -> None:
@@ -43,10 +40,8 @@ def compare(
     added and removed, and the 20 (or -n) nodes whose scores moved most. For two crawls with statuses,
     it also names the pages that got worse or better: in status, redirect, noindex or being orphaned.
 
-    \b
-    Examples:
-      linkkit compare march.csv april.csv
-      linkkit compare before.tsv after.tsv --list movers --header -o movers.csv
+    $ linkkit compare march.csv april.csv
+    $ linkkit compare before.tsv after.tsv --list movers --header -o movers.csv
     """
     found = api.compare(
         a, b, score, top=top, read_as=read_as, home=home, scoring=scoring, options=options, reading=reading

@@ -1,6 +1,5 @@
 from linkkit import api
-from linkkit.cli import messages
-from linkkit.cli.base import command
+from linkkit.cli import command, confirm
 
 
 @command
@@ -11,8 +10,6 @@ def compile() -> None:
     image is built, or each new container compiles them again. They are kept inside the install,
     where users who cannot write to it find them too.
 
-    \b
-    Example:
-      linkkit compile
+    $ linkkit compile
     """
-    messages.confirm(f"the kernels are in {api.compile_kernels()}")
+    confirm(f"the kernels are in {api.compile_kernels()}")

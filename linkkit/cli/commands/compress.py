@@ -1,10 +1,8 @@
 from functools import partial
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.options import bundle, option
-from linkkit.cli.output import Output, json_option
+from linkkit.cli import GraphSource, Output, bundle, command, graph_argument, option
+from linkkit.cli.output import json_option
 from linkkit.cli.values import BASENAME
 
 _setting = partial(option, section="BVGraph settings", type=int)
@@ -32,12 +30,8 @@ def compress(
     Writes BASENAME.graph, .offsets and .properties, the transpose as BASENAME-t, and the node names,
     and prints the bits per link. BASENAME.graph is then a GRAPH for every command.
 
-    \b
-    Examples:
-      linkkit compress crawl.lk -o crawl
-      linkkit compress crawl.lk -o crawl --best
+    $ linkkit compress crawl.lk -o crawl
+    $ linkkit compress crawl.lk -o crawl --best
     """
-    from linkkit.api.compression import check_destination
-
-    check_destination(output, options, best, source.options.weighted)  # before the graph is read
+    api.check_compressed_path(output, options, best, source.options.weighted)  # before the graph is read
     out.summary(api.compress(source.load(), output, options, best=best))

@@ -12,23 +12,18 @@ import click
 
 from linkkit import api
 from linkkit._runtime.text import counted
-from linkkit.cli import config, messages
-from linkkit.cli.base import command
+from linkkit.cli import argument, bundle, command, config, confirm, option
 from linkkit.cli.inputs import graph_options
-from linkkit.cli.options import argument, bundle, option
 from linkkit.cli.selecting import select_options
 from linkkit.cli.values import BASENAME, POSITIVE
-from linkkit.fetch import CrawlOptions, Tally
-from linkkit.options import GraphOptions
-from linkkit.selection import SelectOptions
 
 
 @command
 def crawl(
     folder: str = argument("FOLDER", type=BASENAME, is_eager=True, callback=config.read_folder_config),
     starts: tuple[str, ...] = argument("[SEED]...", type=BASENAME),
-    crawling: CrawlOptions = bundle(
-        CrawlOptions,
+    crawling: api.CrawlOptions = bundle(
+        api.CrawlOptions,
         option("--anywhere", "Go to any public site, with -n 50000 --domain-cap 100."),
         option("--for DURATION", "Start no request after this. Default: 20h.", "duration"),
         option("--delay DURATION", "The least wait between requests to a host. Default: 1s."),
@@ -38,8 +33,8 @@ def crawl(
         option("--insecure", "Accept any TLS certificate."),
         option("--audit", "Also check embedded resources and links to other sites."),
     ),
-    choice: SelectOptions = select_options,
-    options: GraphOptions = graph_options,
+    choice: api.SelectOptions = select_options,
+    options: api.GraphOptions = graph_options,
 ) -> None:
     """Crawl politely from some seeds, into a folder.
 
@@ -49,27 +44,25 @@ def crawl(
 
     -n and the caps count over the whole run. The default user agent is linkkit/VERSION.
 
-    \b
-    Examples:
-      linkkit crawl site https://example.org/
-      linkkit crawl ~/crawl seeds.txt --anywhere --refresh 20% --for 6h
+    $ linkkit crawl site https://example.org/
+    $ linkkit crawl ~/crawl seeds.txt --anywhere --refresh 20% --for 6h
     """
     # Unlike a selection, a crawl has its own rule for when this option is left out.
     crawling = replace(crawling, retry_after=click.get_current_context().params["retry_after"])
-    tally = Tally()
+    tally = api.Tally()
     with _showing(tally):
         api.crawl(folder, starts, crawling, _kept_current(choice), options, tally)
-    messages.confirm(f"{folder}: {counted(tally.requests, 'request')}; the crawl stopped, as {tally.ending}")
+    confirm(f"{folder}: {counted(tally.requests, 'request')}; the crawl stopped, as {tally.ending}")
 
 
-def _kept_current(choice: SelectOptions) -> Callable[[], SelectOptions]:
+def _kept_current(choice: api.SelectOptions) -> Callable[[], api.SelectOptions]:
     """The options, with the exclusions that the config files name at each call, unless any were typed."""
     context = click.get_current_context()
     if context.get_parameter_source("exclude") == click.core.ParameterSource.COMMANDLINE:
         return lambda: choice
 
     @functools.lru_cache(1)
-    def read(_times: object) -> SelectOptions:
+    def read(_times: object) -> api.SelectOptions:
         exclude = cast(list[str], config.defaults_for(context).get("exclude", ()))
         return replace(choice, exclude=tuple(exclude))
 
@@ -77,7 +70,7 @@ def _kept_current(choice: SelectOptions) -> Callable[[], SelectOptions]:
 
 
 @contextmanager
-def _showing(tally: Tally) -> Iterator[None]:
+def _showing(tally: api.Tally) -> Iterator[None]:
     """Keep one line of progress up to date, on a terminal."""
     if not sys.stderr.isatty() or logging.getLogger("linkkit").level > logging.WARNING:
         yield

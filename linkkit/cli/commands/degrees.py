@@ -2,10 +2,7 @@ from dataclasses import asdict
 from typing import Literal
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.options import option
-from linkkit.cli.output import Output, output_option, table_output
+from linkkit.cli import GraphSource, Output, command, graph_argument, option, output_option, table_output
 
 
 @command
@@ -21,10 +18,8 @@ def degrees(
     Prints degree, count, from the lowest degree. --fit prints the exponent and x_min of a power law,
     chosen by maximum likelihood and Kolmogorov-Smirnov distance.
 
-    \b
-    Examples:
-      linkkit degrees crawl.lk --out
-      linkkit degrees crawl.lk --fit --plot indegree.png
+    $ linkkit degrees crawl.lk --out
+    $ linkkit degrees crawl.lk --fit --plot indegree.png
     """
     if plot:
         api.check_plot_path(plot)  # a missing extra or a wrong name shows before the graph is read

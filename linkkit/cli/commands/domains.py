@@ -1,9 +1,7 @@
 from typing import Literal
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.output import Output, output_option, table_output
+from linkkit.cli import GraphSource, Output, command, graph_argument, output_option, table_output
 
 _Column = Literal[
     "domain", "pages", "hosts", "fetched", "linking-domains", "pagerank", "pages-per-supporter",
@@ -24,8 +22,6 @@ def domains(
     Its pages, hosts, pages fetched, linking domains and summed PageRank; then its pages and its hosts
     divided by one more than its linking domains. Traps and link farms stand out in those two.
 
-    \b
-    Example:
-      linkkit domains crawl.lk --by pages-per-supporter -n 20
+    $ linkkit domains crawl.lk --by pages-per-supporter -n 20
     """
     out.table(api.domain_table(source.load(), by))

@@ -1,16 +1,13 @@
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_source
+from linkkit.cli import GraphSource, Output, argument, command, table_output
+from linkkit.cli.inputs import graph_source
 from linkkit.cli.judging import judge_options, judging_option, optional_graph
-from linkkit.cli.options import argument
-from linkkit.cli.output import Output, table_output
-from linkkit.evaluate import JudgeOptions
 
 
 @command
 def evaluate(
     selections: tuple[str, ...] = argument("SELECTION..."),
-    labels: JudgeOptions = judge_options,
+    labels: api.JudgeOptions = judge_options,
     random_seed: int = judging_option(
         "--random-seed N", "Seeds the bootstrap. Default: 0.", type=int, default=0
     ),
@@ -23,9 +20,7 @@ def evaluate(
     difference in maxNDCG from the first, with a 95% bootstrap interval; and how many selected, judged and
     clicked pages the graph lacks.
 
-    \b
-    Example:
-      linkkit evaluate old.txt new.txt --judgments qrels.txt --clicks clicks.tsv --graph crawl.lk --json
+    $ linkkit evaluate old.txt new.txt --judgments qrels.txt --clicks clicks.tsv --graph crawl.lk --json
     """
     labels.check()
     out.whole(api.evaluate(selections, labels, optional_graph(source), source.reading, random_seed))

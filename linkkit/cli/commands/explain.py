@@ -4,20 +4,16 @@ import click
 
 from linkkit import api
 from linkkit._runtime.files.guard import store_or_path
-from linkkit.cli.base import command
-from linkkit.cli.flags import with_flags
-from linkkit.cli.inputs import GraphSource
-from linkkit.cli.options import argument
-from linkkit.cli.output import Output, table_output
+from linkkit.cli import GraphSource, Output, argument, command, table_output
+from linkkit.cli.messages import with_flags
 from linkkit.cli.selecting import crawl_argument, select_options, selection_of
-from linkkit.selection import SelectOptions
 
 
 @command
 def explain(
     source: GraphSource = crawl_argument("GRAPH"),
     urls: tuple[str, ...] = argument("URL..."),
-    choice: SelectOptions = select_options,
+    choice: api.SelectOptions = select_options,
     out: Output = table_output(limit=False, json=True),
 ) -> None:
     """Say why URLs are in a selection, or out of it.
@@ -25,9 +21,7 @@ def explain(
     Takes select's options. For each URL it prints the rule that decided, its score, its rank overall
     and in its domain, its strongest inlinks and, in a fetch list, its rate of change and when it is due.
 
-    \b
-    Example:
-      linkkit explain crawl.lk https://example.com/about --policy hybrid --domain-cap 100 -n 50000
+    $ linkkit explain crawl.lk https://example.com/about --policy hybrid --domain-cap 100 -n 50000
     """
     import pyarrow as pa
 

@@ -1,8 +1,6 @@
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.options import bundle
-from linkkit.cli.output import TABLE_FORMATS, Output, file_option, format_option, header_option, limit_option
+from linkkit.cli import GraphSource, Output, bundle, command, graph_argument
+from linkkit.cli.output import TABLE_FORMATS, file_option, format_option, header_option, limit_option
 
 _FORMATS = (*TABLE_FORMATS, "graphml")
 
@@ -17,10 +15,8 @@ def export(
     Prints source, target in node order, and weight under --weighted. GraphML, for Gephi and other graph
     tools, also has the nodes that have no links.
 
-    \b
-    Examples:
-      linkkit export crawl.lk --level domain --weighted -o domains.parquet
-      linkkit export crawl.lk --level host -o hosts.graphml
+    $ linkkit export crawl.lk --level domain --weighted -o domains.parquet
+    $ linkkit export crawl.lk --level host -o hosts.graphml
     """
     if (out.format or out.named_format(*_FORMATS)) == "graphml":
         with out.open() as sink:

@@ -2,9 +2,8 @@ import logging
 from dataclasses import asdict
 
 from linkkit import api
-from linkkit.cli.base import command, wait_option
-from linkkit.cli.options import argument, bundle, option
-from linkkit.cli.output import Output, json_option
+from linkkit.cli import Output, argument, bundle, command, option, wait_option
+from linkkit.cli.output import json_option
 
 
 @command
@@ -22,10 +21,8 @@ def forget(
     fetches, links and other mentions go. Without --yes it only counts them. Later ingests leave them out.
     Given a crawl's folder, it also erases their records from the WARC files.
 
-    \b
-    Examples:
-      linkkit forget crawl.lk example.com
-      linkkit forget crawl.lk 'https://example.org/people/*' --yes
+    $ linkkit forget crawl.lk example.com
+    $ linkkit forget crawl.lk 'https://example.org/people/*' --yes
     """
     counts = asdict(api.forget(store, rules, yes=yes, lift=lift, wait=wait))
     if not lift:

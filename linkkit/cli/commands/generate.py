@@ -1,9 +1,7 @@
 from typing import Any
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.options import bundle, option
-from linkkit.cli.output import Output, table_output
+from linkkit.cli import Output, bundle, command, option, table_output
 
 
 @command
@@ -23,9 +21,7 @@ def generate(
     Links follow the copying model, so indegree has a power law of exponent (2 - A) / (1 - A).
     Most links stay on their host, and half of the pages are never fetched.
 
-    \b
-    Example:
-      linkkit generate --pages 100000 --links 2000000 | linkkit ingest - --into made-up.lk
+    $ linkkit generate --pages 100000 --links 2000000 | linkkit ingest - --into made-up.lk
     """
     crawl = api.generate(**settings)
     if out.is_terminal or out.chosen_format not in (None, "tsv"):

@@ -3,10 +3,7 @@ from typing import Any
 import click
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.options import option
-from linkkit.cli.output import Output, table_output
+from linkkit.cli import GraphSource, Output, command, graph_argument, option, table_output
 
 
 @command
@@ -20,10 +17,8 @@ def info(
 ) -> None:
     """Describe a graph, and list a store's ingests.
 
-    \b
-    Examples:
-      linkkit info crawl.lk --json
-      linkkit info crawl.lk --rejects
+    $ linkkit info crawl.lk --json
+    $ linkkit info crawl.lk --rejects
     """
     if (components or bow_tie) + ingests + rejects > 1:
         raise click.UsageError("Choose one of --components or --bow-tie, --ingests and --rejects.")

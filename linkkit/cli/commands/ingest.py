@@ -4,10 +4,8 @@ from dataclasses import replace
 import click
 
 from linkkit import api
-from linkkit.cli import messages
-from linkkit.cli.base import command, wait_option
+from linkkit.cli import argument, command, confirm, option, wait_option
 from linkkit.cli.inputs import read_options
-from linkkit.cli.options import argument, option
 from linkkit.options import STDIN, ReadOptions
 
 
@@ -26,11 +24,9 @@ def ingest(
     FILE is a file, a folder, a quoted glob, or - for standard input, which is also the default.
     All of them go in or none does, and one that the store holds already is skipped.
 
-    \b
-    Examples:
-      linkkit ingest links.tsv.gz --into crawl.lk
-      linkkit ingest --seeds seeds.txt --into crawl.lk
-      linkkit ingest tonight/*.warc.gz --attempted fetch.txt --into crawl.lk
+    $ linkkit ingest links.tsv.gz --into crawl.lk
+    $ linkkit ingest --seeds seeds.txt --into crawl.lk
+    $ linkkit ingest tonight/*.warc.gz --attempted fetch.txt --into crawl.lk
     """
     if not inputs and not attempted and not seeds:
         if sys.stdin.isatty():
@@ -38,6 +34,6 @@ def ingest(
         inputs = (STDIN,)
     reading = replace(reading, anchors=anchors)
     if done := api.ingest(inputs, into, reading, attempted=attempted, seeds=seeds, wait=wait):
-        messages.confirm(f"{into}: ingest {done.id} kept {done.rows.kept:,} of {done.rows.read:,} rows")
+        confirm(f"{into}: ingest {done.id} kept {done.rows.kept:,} of {done.rows.read:,} rows")
     else:
-        messages.confirm(f"{into}: nothing new to ingest")
+        confirm(f"{into}: nothing new to ingest")

@@ -1,12 +1,10 @@
 import click
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
+from linkkit.cli import GraphSource, Output, bundle, command, graph_argument, output_option
 from linkkit.cli.judging import judge_options
-from linkkit.cli.options import bundle, section
-from linkkit.cli.output import TABLE_FORMATS, Output, header_option, json_option, output_option
-from linkkit.evaluate import JudgeOptions
+from linkkit.cli.options import section
+from linkkit.cli.output import TABLE_FORMATS, header_option, json_option
 from linkkit.evaluate.learn import BUILT_IN, BY_QUERY, HOLDOUT, LearnOptions
 
 _learning = section("Learning")
@@ -31,7 +29,7 @@ _format_option = output_option("--format", "Of the table.", type=click.Choice(TA
 def learn(
     source: GraphSource = graph_argument,
     run: str | None = _learning("--run PATH", "A search engine's results, to learn a model for rerank."),
-    labels: JudgeOptions = judge_options,
+    labels: api.JudgeOptions = judge_options,
     learning: LearnOptions = _learn_options,
     model: str = output_option("-o --output PATH", "Where the model goes, as JSON.", required=True),
     out: Output = bundle(Output, _format_option, header_option, json_option),
@@ -45,11 +43,9 @@ def learn(
     weight, and NDCG and MAP on held-out queries, each with its difference from the text score's and a 95%
     interval for that: of the text score alone, each signal with it, and the blend.
 
-    \b
-    Examples:
-      linkkit learn crawl.lk --clicks clicks.tsv -o model.json
-      linkkit select crawl.lk --policy learned --model model.json -n 50000
-      linkkit learn crawl.lk --run bm25.run --judgments qrels.txt -o blend.json
+    $ linkkit learn crawl.lk --clicks clicks.tsv -o model.json
+    $ linkkit select crawl.lk --policy learned --model model.json -n 50000
+    $ linkkit learn crawl.lk --run bm25.run --judgments qrels.txt -o blend.json
     """
     learning.check(run is not None)
     Output(model).named_format("json")

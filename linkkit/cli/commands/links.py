@@ -1,10 +1,8 @@
 from functools import partial
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, required_graph_argument
-from linkkit.cli.options import argument, option
-from linkkit.cli.output import Output, table_output
+from linkkit.cli import GraphSource, Output, argument, command, option, table_output
+from linkkit.cli.inputs import required_graph_argument
 from linkkit.cli.queries import answer_queries, check_queries, mark_ends_option
 
 
@@ -21,10 +19,8 @@ def links(
     Prints node, neighbour. With - as NODE, it answers each line of standard input as it arrives, so
     that another program can keep it open. A BVGraph is queried without being decompressed.
 
-    \b
-    Examples:
-      linkkit links crawl.lk https://example.com/ --in
-      linkkit links crawl.graph - --mark-ends < pages.txt
+    $ linkkit links crawl.lk https://example.com/ --in
+    $ linkkit links crawl.graph - --mark-ends < pages.txt
     """
     check_queries(source, queries)
     index = api.LinkIndex(source.path, "in" if inward else "out", source.options, source.reading)

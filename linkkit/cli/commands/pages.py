@@ -4,10 +4,7 @@ from datetime import datetime
 import click
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.options import option
-from linkkit.cli.output import Output, output_option, table_output
+from linkkit.cli import GraphSource, Output, command, graph_argument, option, output_option, table_output
 
 sitemap_option = option("--sitemap PATH", "A sitemap, whose URLs are pages too. It may be repeated.")
 
@@ -28,17 +25,13 @@ def pages(
     first. Depth is clicks from --home, and a redirect is no click. The last two columns are the file and
     the byte at which the page's newest whole response starts.
 
-    \b
-    Examples:
-      linkkit pages all_inlinks.csv --home https://example.com/ --site example.com
-      linkkit pages crawl.lk --home https://example.com/ --header -o pages.csv
-      linkkit pages crawl.lk --since 2026-03-01 --format jsonl
+    $ linkkit pages all_inlinks.csv --home https://example.com/ --site example.com
+    $ linkkit pages crawl.lk --home https://example.com/ --header -o pages.csv
+    $ linkkit pages crawl.lk --since 2026-03-01 --format jsonl
     """
     if out.is_json and out.chosen_format not in (None, "json"):
-        raise click.UsageError(f"--json does not go with {out.chosen_format}.", click.get_current_context())
+        raise click.UsageError(f"--json does not go with {out.chosen_format}.")
     table = api.pages(source.path, home, sitemap, source.options, source.reading, since).to_table()
-    if out.is_json:
-        out = replace(out, format="json")
     if gephi:
         table, out = table.rename_columns({"url": "Id"}), replace(out, header=True)
     if out.is_terminal:

@@ -1,10 +1,8 @@
 from functools import partial
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, required_graph_argument
-from linkkit.cli.options import argument, option
-from linkkit.cli.output import Output, table_output
+from linkkit.cli import GraphSource, Output, argument, command, option, table_output
+from linkkit.cli.inputs import required_graph_argument
 from linkkit.cli.queries import answer_queries, check_queries, mark_ends_option
 from linkkit.options import STDIN
 from linkkit.rank import Relatedness
@@ -29,10 +27,8 @@ def related(
     Prints page, related, score, best first. With no NODE, or with -, it answers each line of standard input
     as it arrives.
 
-    \b
-    Examples:
-      linkkit related crawl.lk https://example.com/guide
-      linkkit related crawl.lk --by cocitation -n 3 < pages.txt
+    $ linkkit related crawl.lk https://example.com/guide
+    $ linkkit related crawl.lk --by cocitation -n 3 < pages.txt
     """
     check_queries(source, pages := pages or (STDIN,))
     answer_queries(partial(api.related, source.load(), by=by, n=n, mark_ends=mark_ends), pages, out)

@@ -1,7 +1,5 @@
 from linkkit import api
-from linkkit.cli import messages
-from linkkit.cli.base import command, wait_option
-from linkkit.cli.options import argument
+from linkkit.cli import argument, command, confirm, wait_option
 
 
 @command
@@ -10,8 +8,6 @@ def repair(store: str = argument("STORE"), wait: bool = wait_option) -> None:
 
     It works from the files in the store, deletes no facts, and then verifies the store.
 
-    \b
-    Example:
-      linkkit repair crawl.lk
+    $ linkkit repair crawl.lk
     """
-    messages.confirm(f"{store}: sound, with {len(api.repair(store, wait=wait)):,} ingests")
+    confirm(f"{store}: sound, with {len(api.repair(store, wait=wait)):,} ingests")

@@ -1,10 +1,8 @@
 import click
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.options import bundle, option
-from linkkit.cli.output import TABLE_FORMATS, Output, file_option, header_option, output_option
+from linkkit.cli import GraphSource, Output, bundle, command, graph_argument, option, output_option
+from linkkit.cli.output import TABLE_FORMATS, file_option, header_option
 
 _format_option = output_option(
     "--format",
@@ -25,9 +23,7 @@ def rerank(
 
     Prints the run in TREC's format. No page is added or dropped.
 
-    \b
-    Example:
-      linkkit rerank crawl.lk --run bm25.run --model blend.json -o better.run
+    $ linkkit rerank crawl.lk --run bm25.run --model blend.json -o better.run
     """
     is_table = out.chosen_format or out.header
     table = api.rerank(source.load(), run, model, features, source.reading)

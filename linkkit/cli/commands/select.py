@@ -5,15 +5,11 @@ from typing import get_args
 import click
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource
-from linkkit.cli.options import bundle
-from linkkit.cli.output import TABLE_FORMATS, Output, file_option, format_option, header_option, output_option
+from linkkit.cli import GraphSource, Output, bundle, command, output_option
+from linkkit.cli.output import TABLE_FORMATS, file_option, format_option, header_option
 from linkkit.cli.selecting import crawl_argument, select_options, selection_of
 from linkkit.cli.spark import Spark, parquet_folder, spark_options
-from linkkit.errors import UsageError
 from linkkit.options import FetchListFormat
-from linkkit.selection import SelectOptions
 
 _FORMATS = (*get_args(FetchListFormat), *TABLE_FORMATS)
 
@@ -21,7 +17,7 @@ _FORMATS = (*get_args(FetchListFormat), *TABLE_FORMATS)
 @command
 def select(
     source: GraphSource = crawl_argument("[GRAPH]"),
-    choice: SelectOptions = select_options,
+    choice: api.SelectOptions = select_options,
     out: Output = bundle(Output, file_option, format_option(*_FORMATS, default="urls"), header_option),
     report: str | None = output_option(
         "--report PATH", "Write JSON: counts by reason, caps that bound, the tie at the cut."
@@ -39,10 +35,8 @@ def select(
     Walks the candidates in the policy's order, and takes each unless a cap on it is full.
     The table formats print url, score, domain.
 
-    \b
-    Examples:
-      zcat links.tsv.gz | linkkit select --policy td-indegree --domain-cap 100 -n 50000
-      linkkit select crawl.lk --policy hybrid --unfetched --domain-cap 100 -n 50000 -o fetch.txt
+    $ zcat links.tsv.gz | linkkit select --policy td-indegree --domain-cap 100 -n 50000
+    $ linkkit select crawl.lk --policy hybrid --unfetched --domain-cap 100 -n 50000 -o fetch.txt
     """
     if shards and "{}" not in (out.file or ""):
         raise click.UsageError("--shards needs -o with {} for each list's number, as in -o 'fetch-{}.txt'.")
@@ -50,7 +44,7 @@ def select(
         raise click.UsageError("--report, --robots-list and the selection need a place each.")
     Output(robots_list).named_format()  # it is plain lines, so refuse the extension of any other format
     if spark and report:
-        raise UsageError("`report` is not supported with `spark`; leave out one or the other")
+        raise api.UsageError("`report` is not supported with `spark`; leave out one or the other")
     if spark:
         from linkkit.api import spark as engine
 

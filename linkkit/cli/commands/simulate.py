@@ -1,29 +1,20 @@
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
+from linkkit.cli import GraphSource, Output, bundle, command, graph_argument, output_option, table_output
 from linkkit.cli.judging import judge_options
-from linkkit.cli.options import bundle, section
-from linkkit.cli.output import Output, output_option, table_output
+from linkkit.cli.options import section
 from linkkit.cli.scores import score_options
 from linkkit.cli.selecting import POLICY, cap_details, cap_option, exclusions, policy_details, policy_option
 from linkkit.cli.values import COUNT, FILE, Parsed
-from linkkit.evaluate import JudgeOptions
-from linkkit.evaluate.simulate import Plan
 from linkkit.options import STDIN
-from linkkit.selection import SelectOptions
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 _CAP = Parsed("cap", lambda text: None if text.lower() == "none" else COUNT.convert(text, None, None))
 _crawl = section("The crawl")
 _plan_options = bundle(
-    Plan,
+    api.Plan,
     _crawl("--seeds PATH", "Where round 0 starts, breadth first.", required=True),
     _crawl("-n N", "Pages a round. Repeats.", "budgets", required=True),
     _crawl("--rounds R", "After round 0. Default: $default.", type=click.IntRange(0, 1000)),
@@ -40,14 +31,15 @@ _plan_options = bundle(
     ),
 )
 _scoring = score_options("damping", "tol", "iterations", "max_iterations")
+_shared_options = bundle(api.SelectOptions, *policy_details, *cap_details, *exclusions, _scoring)
 
 
 @command
 def simulate(
     source: GraphSource = graph_argument,
-    plan: Plan = _plan_options,
-    labels: JudgeOptions = judge_options,
-    choice: SelectOptions = bundle(SelectOptions, *policy_details, *cap_details, *exclusions, _scoring),
+    plan: api.Plan = _plan_options,
+    labels: api.JudgeOptions = judge_options,
+    choice: api.SelectOptions = _shared_options,
     out: Output = table_output(limit=False, json=True),
     report: str | None = output_option("--report PATH", "Write one HTML page of plots and tables."),
     save: str | None = output_option("--save FOLDER", "Write each round's URLs to a file there.", type=FILE),
@@ -59,9 +51,7 @@ def simulate(
     max_ndcg, click_utility, rank_mass, top_coverage, jaccard with the round before, unfetched_share,
     n, domain_cap.
 
-    \b
-    Example:
-      linkkit simulate crawl.lk --seeds seeds.txt -n 10000 --rounds 4 --policy pagerank --policy hybrid \\
+    $ linkkit simulate crawl.lk --seeds seeds.txt -n 10000 --rounds 4 --policy pagerank --policy hybrid \\
         --domain-cap none --domain-cap 500 --clicks clicks.tsv --report study.html
     """
     plan.check()
@@ -74,16 +64,13 @@ def simulate(
         Output(report).html(api.study_page(study, title))
     if save:
         api.save_rounds(study, save)
-    out.whole(_for_terminal(study) if out.is_terminal else study.table)
-
-
-def _for_terminal(study: "api.Study") -> "pa.Table":
-    """A narrower table, in which the budget and the cap join the policy's name if they vary."""
-    plan = study.plan
-    labels = [
-        row["policy"]
-        + (f" n={row['n']}" if len(plan.budgets) > 1 else "")
-        + (f" cap={row['domain_cap']}".lower() if len(plan.domain_caps) > 1 else "")
-        for row in study.table.to_pylist()
-    ]
-    return study.table.drop_columns(["n", "domain_cap"]).set_column(0, "policy", [labels])
+    table = study.table
+    if out.is_terminal:  # a narrower table, in which the budget and the cap join the policy if they vary
+        names = [
+            row["policy"]
+            + (f" n={row['n']}" if len(study.plan.budgets) > 1 else "")
+            + (f" cap={row['domain_cap']}".lower() if len(study.plan.domain_caps) > 1 else "")
+            for row in table.to_pylist()
+        ]
+        table = table.drop_columns(["n", "domain_cap"]).set_column(0, "policy", [names])
+    out.whole(table)

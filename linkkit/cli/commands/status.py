@@ -4,14 +4,10 @@ import click
 
 from linkkit import api
 from linkkit._runtime.text import counted
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource
-from linkkit.cli.options import bundle, option
-from linkkit.cli.output import Output, file_option, json_option, keep_outputs, output_option
+from linkkit.cli import GraphSource, Output, bundle, command, option, output_option
+from linkkit.cli.output import file_option, json_option, keep_outputs
 from linkkit.cli.selecting import crawl_argument, select_options
 from linkkit.cli.values import POSITIVE
-from linkkit.errors import LinkkitError
-from linkkit.selection import SelectOptions
 
 _SHOWN_INGESTS, _SHOWN_ROWS, _SHOWN_DAYS = 15, 10, 5
 
@@ -29,7 +25,7 @@ def status(
     max_stall: timedelta | None = option(
         "--max-stall DURATION", "Exit 1 if URLs wait but no new page has come for this long."
     ),
-    choice: SelectOptions = select_options,
+    choice: api.SelectOptions = select_options,
     report: str | None = output_option("--report PATH", "Write one HTML page, with plots of the nights."),
     out: Output = bundle(Output, file_option, json_option),
 ) -> None:
@@ -39,10 +35,8 @@ def status(
     the size of the frontier, the hosts that are being slowed, and the URL patterns and parameters that
     have been learned. It takes select's options, which decide what is in the frontier. -o writes JSON.
 
-    \b
-    Examples:
-      linkkit status crawl.lk
-      linkkit status crawl.lk --max-failed 50% --max-age 2d --report status.html
+    $ linkkit status crawl.lk
+    $ linkkit status crawl.lk --max-failed 50% --max-age 2d --report status.html
     """
     status = api.status(source.path, choice, source.options, source.reading, last or 100)
     if report:
@@ -68,7 +62,7 @@ def status(
         )
     if problems:
         keep_outputs()
-        raise LinkkitError(f"{status.store}: {'; '.join(problems)}")
+        raise api.LinkkitError(f"{status.store}: {'; '.join(problems)}")
 
 
 def _in_words(period: timedelta) -> str:

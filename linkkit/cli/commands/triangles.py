@@ -1,10 +1,7 @@
 import click
 
 from linkkit import api
-from linkkit.cli.base import command
-from linkkit.cli.inputs import GraphSource, graph_argument
-from linkkit.cli.options import option
-from linkkit.cli.output import Output, table_output
+from linkkit.cli import GraphSource, Output, command, graph_argument, option, table_output
 from linkkit.cli.spark import Spark, spark_options, write_result
 
 
@@ -20,10 +17,8 @@ def triangles(
     Prints node, triangles, clustering, most triangles first. Directions, weights and self links are
     ignored. Clustering is the share of the pairs of a node's neighbours that are linked.
 
-    \b
-    Examples:
-      linkkit triangles crawl.lk --level host | head
-      linkkit triangles crawl.lk --total
+    $ linkkit triangles crawl.lk --level host | head
+    $ linkkit triangles crawl.lk --total
     """
     if out.is_json and not total:
         raise click.UsageError("--json goes with --total; for the rows, use --format jsonl.")

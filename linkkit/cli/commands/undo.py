@@ -1,7 +1,5 @@
 from linkkit import api
-from linkkit.cli import messages
-from linkkit.cli.base import command, wait_option
-from linkkit.cli.options import argument
+from linkkit.cli import argument, command, confirm, wait_option
 
 
 @command
@@ -12,9 +10,7 @@ def undo(
 
     The store is then as if that ingest had never been made. 'linkkit info' lists the ids.
 
-    \b
-    Example:
-      linkkit undo crawl.lk 42
+    $ linkkit undo crawl.lk 42
     """
     api.undo(store, ingest_id, wait=wait)
-    messages.confirm(f"{store}: ingest {ingest_id} is undone")
+    confirm(f"{store}: ingest {ingest_id} is undone")
