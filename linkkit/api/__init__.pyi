@@ -9,14 +9,13 @@ from linkkit.api.compression import check_compressed_path, compress
 from linkkit.api.crawling import crawl
 from linkkit.api.forgetting import forget
 from linkkit.api.graphs import build, info, load
-from linkkit.api.judging import evaluate, require_plots, save_rounds, simulate, stability, study_page
-from linkkit.api.learning import learn, learn_to_rerank, rerank, save_model
 from linkkit.api.monitoring import Status, status
 from linkkit.api.private import private_demo, private_hits, private_keygen, private_pagerank
 from linkkit.api.queries import LinkIndex, links, related
 from linkkit.api.responses import read_response
 from linkkit.api.scores import score
 from linkkit.api.selection import as_crawled, frontier, select, with_files_read
+from linkkit.api.simulating import require_plots, save_rounds, simulate, study_page
 from linkkit.api.sources import Source, open_source
 from linkkit.api.stores import compact, ingest, repair, undo, verify
 from linkkit.audit.findings import Finding
@@ -33,13 +32,14 @@ from linkkit.errors import (
     UsageError,
 )
 from linkkit.evaluate import JudgeOptions
+from linkkit.evaluate.compare import evaluate
 from linkkit.evaluate.learn import LearnOptions
-from linkkit.evaluate.learn.reranking import RunTraining
-from linkkit.evaluate.learn.training import Training
+from linkkit.evaluate.learn.reranking import RunTraining, learn_to_rerank, rerank
+from linkkit.evaluate.learn.training import Training, learn, save_model
 from linkkit.evaluate.runs import write_run
 from linkkit.evaluate.simulate import Plan
 from linkkit.evaluate.simulate.study import Study
-from linkkit.evaluate.stability import Stability
+from linkkit.evaluate.stability import Stability, stability
 from linkkit.fetch import CrawlOptions, Tally
 from linkkit.generate import GeneratedCrawl, generate
 from linkkit.graph import Adjacency, FetchState, Flag, Graph, Groups, Merge, Nodes, TriedUrls

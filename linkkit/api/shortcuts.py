@@ -154,7 +154,7 @@ def simulate(
     A policy is a name, or a function. That is given the graph as the crawl has seen it, and returns a score
     for each of its nodes. The other options are `select`'s, and the fields of `api.JudgeOptions`.
     """
-    from linkkit.api import judging
+    from linkkit.api import simulating
 
     labels, chosen, scoring = _split_options((JudgeOptions, SelectOptions, ScoreOptions), options, "simulate")
     if "policy" in chosen:
@@ -162,7 +162,7 @@ def simulate(
     chosen.pop("clicks", None)  # the simulation passes them on, if a cap needs them
     named = policies if isinstance(policies, Mapping) else _one_or_many(policies)
     plan = Plan(seeds, _one_or_many(n), rounds, named, _one_or_many(domain_cap), keep_unfetched)
-    return judging.simulate(_as_graph(web), plan, _select_options(chosen, scoring), JudgeOptions(**labels))
+    return simulating.simulate(_as_graph(web), plan, _select_options(chosen, scoring), JudgeOptions(**labels))
 
 
 def _select_options(chosen: dict[str, Any], scoring: dict[str, Any]) -> SelectOptions:

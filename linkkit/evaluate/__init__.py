@@ -32,3 +32,7 @@ class JudgeOptions:
             raise UsageError("`gains` must be finite and not negative, and one must be above 0")
         if self.judgments is None and (self.gains is not None or (self.k != DEPTH and not has_run)):
             raise UsageError("`k` and `gains` are used only with `judgments=FILE`")
+
+    def check_for_learning(self) -> None:
+        if (self.clicks is None) == (self.judgments is None):
+            raise UsageError("learning needs either `clicks=FILE` or `judgments=FILE`, and not both")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Floats, Ints, to_numpy
+from linkkit._runtime.arrays import Ints, to_numpy
 from linkkit.errors import InputError
 from linkkit.evaluate import GAINS, JudgeOptions
 from linkkit.evaluate.judgments import Relevance, read_judgments
@@ -21,16 +21,23 @@ log = logging.getLogger(__name__)
 
 
 def read_evidence(
-    options: JudgeOptions, graph: Graph | None, reading: ReadOptions, selections: Sequence[SideFile] = ()
+    options: JudgeOptions | None,
+    graph: Graph | None,
+    reading: ReadOptions | None,
+    selections: Sequence[SideFile] = (),
 ) -> tuple[Evaluator, list[Ints]]:
     """An evaluator, and the distinct pages of each selection in its numbering."""
+    options, reading = options or JudgeOptions(), reading or ReadOptions()
     options.check()
     lists = [read_entries(selection, "selection", reading) for selection in selections]
     labels: dict[str, Entries] = {}
     if options.judgments is not None:
         queries, labels["judged"] = read_judgments(options.judgments, options.gains or GAINS, reading)
     if options.clicks is not None:
-        clicked = _read_clicks(options.clicks, reading)
+        clicked = read_entries(options.clicks, "clicks", reading)
+        if not clicked.values.any():
+            raise InputError(clicked.file, "it holds no clicks; give a page and its clicks on each line")
+        clicked.refuse(clicked.values > 2**63, "has more clicks than can be counted; check the column")
         labels["clicked"] = clicked if graph is None else clicked.named(graph.nodes)
 
     rows, page_count = number_pages([*lists, *labels.values()], graph.nodes if graph else None, reading.nodes)
@@ -41,9 +48,8 @@ def read_evidence(
     if graph is not None:
         for entries, pages in zip(lists, chosen, strict=True):
             count_outside(entries, pages, graph.nodes, "pages")
-        unmatched = {
-            noun: count_outside(labels[noun], ids[noun], graph.nodes, f"{noun} pages") for noun in ids
-        }
+        for noun, entries in labels.items():
+            unmatched[f"unmatched_{noun}"] = count_outside(entries, ids[noun], graph.nodes, f"{noun} pages")
 
     relevance = clicks = None
     if "judged" in ids:
@@ -51,7 +57,8 @@ def read_evidence(
         numbers = to_numpy(pc.rank(queries, tiebreaker="dense")).astype(np.int64)
         relevance = Relevance.of(numbers, ids["judged"], labels["judged"].values, options.k)
     if "clicked" in ids:
-        clicks = _totals(ids["clicked"], labels["clicked"].values, page_count)
+        order = np.argsort(clicked.values)  # so that a page's rows add up alike in any order
+        clicks = np.bincount(ids["clicked"][order], clicked.values[order], page_count).astype(np.float64)
     evaluator = Evaluator(page_count, relevance, clicks, graph, unmatched)
     return evaluator, [np.flatnonzero(as_mask(pages, page_count)) for pages in chosen]
 
@@ -64,14 +71,6 @@ def selection_names(selections: Sequence[SideFile]) -> list[str]:
         else f"selection {place}"
         for place, selection in enumerate(selections, 1)
     ]
-
-
-def _read_clicks(side_file: SideFile, reading: ReadOptions) -> Entries:
-    clicks = read_entries(side_file, "clicks", reading)
-    if not clicks.values.any():
-        raise InputError(clicks.file, "it holds no clicks; give a page and its clicks on each line")
-    clicks.refuse(clicks.values > 2**63, "has more clicks than can be counted; check the column")
-    return clicks
 
 
 def _check_overlap(
@@ -88,8 +87,3 @@ def _check_overlap(
         example = f", such as '{graph.nodes.names[0].as_py()}'" if graph.node_count else ""
         raise InputError(entries.file, f"{problem} the graph{example}; name pages as the graph does")
     log.warning("%s: %s any selection; check that they name pages alike", entries.file, problem)
-
-
-def _totals(ids: Ints, values: Floats, count: int) -> Floats:
-    order = np.argsort(values)  # so that a page's rows add up alike in any order
-    return np.bincount(ids[order], values[order], count).astype(np.float64)

@@ -1,9 +1,8 @@
 """The quality of a set of pages: maxNDCG, click utility, RankMass and top coverage."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +15,7 @@ from linkkit.rank import ScoreOptions
 from linkkit.rank.scoring import round_digits, score_columns
 
 MEASURES = ("max_ndcg", "click_utility", "rank_mass", "top_coverage")
-FIELDS = (pa.field("size", pa.int64()), *(pa.field(name, pa.float64()) for name in MEASURES))
+FIELDS = {"size": pa.int64(), **dict.fromkeys(MEASURES, pa.float64())}
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Evaluator:
     """Each page's clicks."""
     graph: Graph | None = None
     unmatched: Mapping[str, int] = field(default_factory=dict)
-    """How many of the pages that are `judged` and `clicked` the graph lacks."""
+    """How many pages the graph lacks: `unmatched_judged` and `unmatched_clicked`."""
 
     def measure(self, pages: Ints) -> dict[str, float | None]:
         """The `FIELDS` of some distinct pages; None for what there is nothing to measure by."""
@@ -46,10 +45,19 @@ class Evaluator:
         rounded = (None if value is None else round_measure(value) for value in values)
         return {"size": len(pages), **dict(zip(MEASURES, rounded, strict=True))}
 
-    def among(self, held: Bools) -> Self:
-        """An evaluator that has the judgments and clicks of these pages alone."""
+    def among(self, pages: Ints) -> "Evaluator":
+        """An evaluator that has only the judgments and clicks of these pages, and no graph."""
+        held = as_mask(pages, self.page_count)
         relevance = None if self.relevance is None else self.relevance.among(held)
-        return replace(self, relevance=relevance, clicks=None if self.clicks is None else self.clicks * held)
+        return Evaluator(self.page_count, relevance, None if self.clicks is None else self.clicks * held)
+
+    @cached_property
+    def worth(self) -> Floats:
+        """What each page is worth when it is selected alone: by the judgments, or else by its clicks."""
+        if self.relevance is not None:
+            return self.relevance.worth(self.page_count)
+        assert self.clicks is not None
+        return self.clicks
 
     @cached_property
     def _pagerank(self) -> Floats:

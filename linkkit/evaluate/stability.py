@@ -9,8 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Floats, Ints, offsets_from
-from linkkit.evaluate.measures import Evaluator, round_measure
+from linkkit.errors import UsageError
+from linkkit.evaluate import JudgeOptions
+from linkkit.evaluate.evidence import read_evidence, selection_names
+from linkkit.evaluate.measures import round_measure
 from linkkit.evaluate.pages import as_mask
+from linkkit.graph import Graph
+from linkkit.options import ReadOptions, SideFile
 from linkkit.rank.scoring import round_digits
 
 
@@ -48,15 +53,6 @@ class Stability:
     relevant: Fates | None
     """The fates of the pages that are relevant to some query, if there are judgments."""
 
-    @classmethod
-    def of(cls, evaluator: Evaluator, names: Sequence[str], series: Sequence[Ints]) -> Self:
-        count, relevant = evaluator.page_count, None
-        if evaluator.relevance is not None:
-            is_relevant = as_mask(evaluator.relevance.pages, count)
-            relevant = Fates.of([pages[is_relevant[pages]] for pages in series], count)
-        sizes = [len(pages) for pages in series]
-        return cls(list(names), sizes, jaccard_matrix(series, count), Fates.of(series, count), relevant)
-
     @property
     def change(self) -> float | None:
         """Of the pages in either of the last two selections, the share that is in only one."""
@@ -88,6 +84,24 @@ class Stability:
             rows.append({"measure": "jaccard", "value": value, "first": first, "second": second})
         fields = {"measure": pa.string(), "value": pa.float64(), "first": pa.string(), "second": pa.string()}
         return pa.Table.from_pylist(rows, pa.schema(fields))
+
+
+def stability(
+    selections: Sequence[SideFile],
+    options: JudgeOptions | None = None,
+    graph: Graph | None = None,
+    reading: ReadOptions | None = None,
+) -> Stability:
+    """How a series of selections, oldest first, overlap. With a graph, a redirect counts as its target."""
+    if not selections:
+        raise UsageError("stability needs at least one selection")
+    evaluator, series = read_evidence(options, graph, reading, selections)
+    count, relevant = evaluator.page_count, None
+    if evaluator.relevance is not None:
+        is_relevant = as_mask(evaluator.relevance.pages, count)
+        relevant = Fates.of([pages[is_relevant[pages]] for pages in series], count)
+    names, sizes = selection_names(selections), [len(pages) for pages in series]
+    return Stability(names, sizes, jaccard_matrix(series, count), Fates.of(series, count), relevant)
 
 
 def jaccard_matrix(selections: Sequence[Ints], page_count: int) -> Floats:

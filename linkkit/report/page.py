@@ -1,21 +1,12 @@
 """A simulation's report as one HTML page, with tables and with plots as inline SVG."""
 
-import io
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from markupsafe import Markup
-
 from linkkit._runtime import html
-from linkkit.errors import needs_extra
 from linkkit.evaluate.simulate.study import Study
 from linkkit.report import plots
-
-with needs_extra("plot", "`report`"):
-    import matplotlib
-    from matplotlib.figure import Figure
 
 _HEADINGS = {
     **plots.TITLES,
@@ -25,6 +16,10 @@ _HEADINGS = {
     "domain_cap": "Domain cap",
 }
 _SETTING = ("policy", "n", "domain_cap")
+_FATES = "in all (stable), came and stayed (increase), left for good (decrease), or other (churn)"
+_NOT_SMALLER_CRAWLS = (
+    "These are not smaller crawls, which would have seen fewer links. To plot those, give several budgets."
+)
 
 
 def render(study: Study, title: str) -> str:
@@ -32,29 +27,22 @@ def render(study: Study, title: str) -> str:
     last, budget = f"Round {plan.rounds}", f"a budget of {focal.n:,}"
     cap = "no domain cap" if focal.domain_cap is None else f"a domain cap of {focal.domain_cap:,}"
     setting = f"{budget} and {cap}"
-    by_size = "Quality against crawl size", f"{last} of each budget, with {cap}."
-    if len(plan.budgets) == 1:
-        by_size = (
-            "Quality of the first pages of one crawl",
-            f"{last}, with {setting}, in the order of its picks. These are not smaller crawls, "
-            "which would have seen fewer links. To plot those, give several budgets.",
-        )
     series = f"Over rounds 1 to {plan.rounds}" if plan.rounds else "In round 0"
-    fates = "in all (stable), came and stayed (increase), left for good (decrease), or other (churn)"
-    sizes = len(plan.budgets) if len(plan.budgets) > 1 else len(focal.rounds[-1])
-    # Each plot, how many points it would have, its title and its caption.
-    candidates = (
-        (plots.by_size, sizes, *by_size),
-        (plots.by_cap, len(plan.domain_caps), "The effect of caps", f"{last}, with {budget}."),
-        (plots.by_round, plan.rounds + 1, "Quality and Jaccard by round", f"With {setting}."),
-        (plots.overlap, len(plan.policies), "Jaccard between policies", f"{last}, with {setting}."),
-        (
-            plots.fates,
-            plan.rounds,
-            "Stable, increase, decrease and churn",
-            f"{series}, with {setting}: {fates}.",
-        ),
-    )
+    drawn = []  # each plot that would have more than one point, with its title and its caption
+    if len(plan.budgets) > 1:
+        drawn.append((plots.by_size, "Quality against crawl size", f"{last} of each budget, with {cap}."))
+    elif len(focal.rounds[-1]) > 1:
+        caption = f"{last}, with {setting}, in the order of its picks. {_NOT_SMALLER_CRAWLS}"
+        drawn.append((plots.by_size, "Quality of the first pages of one crawl", caption))
+    if len(plan.domain_caps) > 1:
+        drawn.append((plots.by_cap, "The effect of caps", f"{last}, with {budget}."))
+    if plan.rounds:
+        drawn.append((plots.by_round, "Quality and Jaccard by round", f"With {setting}."))
+    if len(plan.policies) > 1:
+        drawn.append((plots.overlap, "Jaccard between policies", f"{last}, with {setting}."))
+    if plan.rounds > 1:
+        caption = f"{series}, with {setting}: {_FATES}."
+        drawn.append((plots.fates, "Stable, increase, decrease and churn", caption))
     runs = _columns([{**vars(run), **asdict(study.fates(run)), "rounds": None} for run in study.runs])
     rounds = _columns(study.table.to_pylist())
     return html.render(
@@ -64,24 +52,12 @@ def render(study: Study, title: str) -> str:
         caution=study.caution,
         setting=f"{last}, with {setting}.",
         series=series,
-        ends=_columns([study.rows(run)[-1] for run in plots.focus(study)]),
-        plots=[
-            (name, text, _svg(plot(study), name)) for plot, points, name, text in candidates if points > 1
-        ],
+        ends=_columns([study.rows[run.setting][-1] for run in plots.focus(study)]),
+        plots=[(name, caption, plots.as_svg(plot(study), name)) for plot, name, caption in drawn],
         runs=runs,
         rounds=rounds,
         headings={name: name.capitalize() for name in (*runs[0], *rounds[0])} | _HEADINGS,
     )
-
-
-def _svg(figure: Figure, salt: str) -> Markup:
-    """The drawing from just after `<svg`. Without a date or random ids, one study gives the same bytes."""
-    text = io.StringIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": salt}):
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    drawing = text.getvalue().partition("<svg")[2]
-    # HTML needs no namespaces, and the ids of groups would repeat from one plot to the next.
-    return Markup(re.sub(r' xmlns(?::\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", drawing))
 
 
 def _columns(rows: Sequence[Mapping[str, Any]]) -> list[dict[str, object]]:

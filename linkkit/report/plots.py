@@ -1,11 +1,13 @@
 """The plots of a study. Each varies one thing, and holds the others where `focus` puts them."""
 
+import io
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
 from itertools import cycle
 
 import numpy as np
+from markupsafe import Markup
 
 from linkkit.errors import needs_extra
 from linkkit.evaluate.simulate.study import Run, Study
@@ -13,6 +15,7 @@ from linkkit.evaluate.stability import jaccard_matrix
 from linkkit.selection import POLICIES
 
 with needs_extra("plot", "`report`"):
+    from matplotlib import rc_context
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator, StrMethodFormatter
@@ -38,28 +41,23 @@ def focus(study: Study) -> list[Run]:
 
 def by_size(study: Study) -> Figure:
     """Quality against size: the last round of each budget or, with one budget, that round's first pages."""
+    budgets = sorted(study.plan.budgets)
 
-    def points(focal: Run) -> Iterable[Point]:
-        pages = focal.rounds[-1]
-        if len(study.plan.budgets) == 1:
-            sizes = np.unique(np.linspace(0, len(pages), _PREFIXES + 1).round().astype(int))
-            return [(size, study.evaluator.measure(pages[:size])) for size in sizes if size]
-        runs = (run for run in study.runs if (run.policy, run.domain_cap) == (focal.policy, focal.domain_cap))
-        return [
-            (run.n, study.evaluator.measure(run.rounds[-1])) for run in sorted(runs, key=lambda run: run.n)
-        ]
+    def points(run: Run) -> Iterable[Point]:
+        if len(budgets) > 1:
+            return [(n, study.rows[run.policy, n, run.domain_cap][-1]) for n in budgets]
+        pages = run.rounds[-1]
+        sizes = np.unique(np.linspace(0, len(pages), _PREFIXES + 1).round().astype(int))
+        return [(size, study.evaluator.measure(pages[:size])) for size in sizes if size]
 
-    return _lines(
-        study, points, _qualities(study), "budget" if len(study.plan.budgets) > 1 else "first pages"
-    )
+    return _lines(study, points, _qualities(study), "budget" if len(budgets) > 1 else "first pages")
 
 
 def by_cap(study: Study) -> Figure:
     caps = sorted(study.plan.domain_caps, key=lambda cap: np.inf if cap is None else cap)
 
-    def points(focal: Run) -> Iterable[Point]:
-        runs = {run.domain_cap: run for run in study.runs if (run.policy, run.n) == (focal.policy, focal.n)}
-        return [(place, study.evaluator.measure(runs[cap].rounds[-1])) for place, cap in enumerate(caps)]
+    def points(run: Run) -> Iterable[Point]:
+        return enumerate(study.rows[run.policy, run.n, cap][-1] for cap in caps)
 
     figure = _lines(study, points, _qualities(study), "domain cap")
     for axes in figure.axes:
@@ -71,7 +69,7 @@ def by_round(study: Study) -> Figure:
     panels = _qualities(study)
     if study.plan.rounds > 1:  # round 0 has no round before it
         panels["jaccard"] = "Jaccard with the round before"
-    return _lines(study, lambda run: enumerate(study.rows(run)), panels, "round")
+    return _lines(study, lambda run: enumerate(study.rows[run.setting]), panels, "round")
 
 
 def overlap(study: Study) -> Figure:
@@ -107,6 +105,16 @@ def fates(study: Study) -> Figure:
     return figure
 
 
+def as_svg(figure: Figure, salt: str) -> Markup:
+    """The drawing from just after `<svg`. Without a date or random ids, one study gives the same bytes."""
+    text = io.StringIO()
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": salt}):
+        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    drawing = text.getvalue().partition("<svg")[2]
+    # HTML needs no namespaces, and the ids of groups would repeat from one plot to the next.
+    return Markup(re.sub(r' xmlns(?::\w+)?="[^"]*"|(?<=<g) id="[^"]*"', "", drawing))
+
+
 def _qualities(study: Study) -> dict[str, str]:
     return {name: title for name, title in TITLES.items() if study.table[name].null_count < len(study.table)}
 
@@ -121,9 +129,11 @@ def _lines(
     colours = cycle(_COLOURS)
     for run in focus(study):
         colour = _BASELINE_COLOUR if run.policy == "bfs" else next(colours)
-        points = list(points_of(run))
+        points, marker = list(points_of(run)), _MARKERS.get(run.policy, "X")
+        places = [place for place, _ in points]
         for axes, name in zip(grid, panels, strict=True):
-            _draw(axes, points, name, _label(run), colour)
+            heights = np.array([measures[name] for _, measures in points], float)  # None leaves a gap
+            axes.plot(places, heights, label=_label(run), color=colour, marker=marker, markerfacecolor="none")
     for axes, title in zip(grid, panels.values(), strict=True):
         axes.set_title(title, loc="left")
         axes.yaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
@@ -131,14 +141,6 @@ def _lines(
         _style_x_axis(axes, x_label)
     _legend(figure, grid[0])
     return figure
-
-
-def _draw(axes: Axes, points: Sequence[Point], measure: str, policy: str, colour: str) -> None:
-    heights = np.array([measures[measure] for _, measures in points], float)  # None leaves a gap
-    places = [place for place, _ in points]
-    axes.plot(
-        places, heights, label=policy, color=colour, marker=_MARKERS.get(policy, "X"), markerfacecolor="none"
-    )
 
 
 def _label(run: Run) -> str:

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from linkkit.api.judging import JudgeOptions, evaluate
+from linkkit.api import JudgeOptions, evaluate
 from linkkit.evaluate.compare import bootstrap_interval
 from tests.graphs import SAMPLES, edges, url, url_edges
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linkkit.api.judging import stability
+from linkkit.api import stability
 from tests.graphs import url
 
 

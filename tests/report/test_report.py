@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from linkkit import api
-from linkkit.api.judging import JudgeOptions, Plan, simulate, study_page
+from linkkit.api import JudgeOptions, Plan, simulate, study_page
 from tests.graphs import SAMPLES, url, url_edges
 
 pytest.importorskip("matplotlib")

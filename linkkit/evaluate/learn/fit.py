@@ -25,8 +25,7 @@ _DECIMALS = 4
 def fit(signals: Mapping[str, Floats], worth: Floats, pages: Ints) -> Model:
     """Learn from these pages alone. A signal that does not vary among them is left out."""
     labels, unvalued = pages[worth[pages] > 0], pages[worth[pages] == 0]
-    scales = {name: scale for name, values in signals.items() if (scale := _scale(values[pages]))}
-    if not scales:
+    if not (scales := _scales(signals, pages)):
         return {}
     sample = np.random.default_rng(0).choice(unvalued, min(len(unvalued), MAX_UNVALUED), replace=False)
     rows = np.concatenate([labels, sample])
@@ -40,8 +39,7 @@ def fit_by_query(signals: Mapping[str, Floats], gains: Floats, queries: Ints) ->
     """Learn from the queries that have a relevant result. Each query counts alike, as in mean NDCG."""
     totals = np.bincount(queries, gains)[queries]
     rows = np.flatnonzero(totals)
-    scales = {name: scale for name, values in signals.items() if (scale := _scale(values[rows]))}
-    if not scales:
+    if not (scales := _scales(signals, rows)):
         return {}
     matrix = np.array([scale.of(signals[name][rows]) for name, scale in scales.items()])
     starts = np.flatnonzero(run_starts(queries[rows]))
@@ -60,12 +58,14 @@ def _model(scales: Model, weights: Floats) -> Model:
     }
 
 
-def _scale(values: Floats) -> Term | None:
-    """Standardise a signal: the term that gives these values a mean of 0 and a standard deviation of 1."""
-    known = values[np.isfinite(values)]
-    if not len(known) or known.min() == known.max() or not known.std():
-        return None
-    return Term(1, float(f"{known.mean():.10g}"), float(f"{known.std():.6g}"))
+def _scales(signals: Mapping[str, Floats], rows: Ints) -> Model:
+    """For each signal that varies in these rows, the term that gives it a mean of 0 and a deviation of 1."""
+    scales = {}
+    for name, values in signals.items():
+        known = values[rows][np.isfinite(values[rows])]
+        if len(known) and known.min() < known.max() and known.std():
+            scales[name] = Term(1, float(f"{known.mean():.10g}"), float(f"{known.std():.6g}"))
+    return scales
 
 
 def _minimise(

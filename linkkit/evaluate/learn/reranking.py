@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from linkkit._runtime.arrays import Array, Floats, Ints
 from linkkit.errors import InputError
+from linkkit.evaluate import JudgeOptions, QueryFile
 from linkkit.evaluate.compare import bootstrap_interval
 from linkkit.evaluate.learn import BUILT_IN, BY_QUERY, TEXT, LearnOptions
 from linkkit.evaluate.learn.fit import fit_by_query
@@ -20,10 +21,12 @@ from linkkit.evaluate.learn.signals import Features, built_in_signal, chosen_sig
 from linkkit.evaluate.measures import round_measure
 from linkkit.evaluate.runs import JudgedRun, Run
 from linkkit.graph import Graph
+from linkkit.options import ReadOptions, StrPath
 from linkkit.urls.names import hash_names
 
 log = logging.getLogger(__name__)
 
+_KNOWN = BUILT_IN + BY_QUERY
 # The columns of a measure: its mean, its difference from the text score's, and the interval for that.
 _PARTS = ("", "_difference", "_low", "_high")
 
@@ -50,32 +53,44 @@ class RunTraining:
         return pa.Table.from_pylist(self.rows, pa.schema(fields))
 
 
-def learn(graph: Graph, judged: JudgedRun, features: Features | None, options: LearnOptions) -> RunTraining:
-    """Cross-validate: each query is measured once, by a model that was fitted without it."""
-    run = judged.run
-    signals = _signals(graph, run, chosen_signals(graph, options.signals, BY_QUERY), features)
-    model = fit_by_query(signals, judged.gains, run.queries)
+def learn_to_rerank(
+    graph: Graph,
+    run: QueryFile,
+    labels: JudgeOptions,
+    options: LearnOptions | None = None,
+    reading: ReadOptions | None = None,
+) -> RunTraining:
+    """Fit a blend of a run's text scores and link signals, and measure it on queries that it never saw.
+
+    That is by cross-validation: each query is measured once, by a model that was fitted without it.
+    """
+    options, reading = options or LearnOptions(), reading or ReadOptions()
+    options.check(has_run=True)
+    labels.check(has_run=True)
+    labels.check_for_learning()
+    judged = JudgedRun.of(Run.read(run, reading), labels, reading)
+    features = None if options.features is None else Features.read(options.features, reading, None, _KNOWN)
+    results, pages = judged.run, judged.run.pages
+    signals = _signals(graph, results, chosen_signals(graph, options.signals, BY_QUERY), features)
+    model = fit_by_query(signals, judged.gains, results.queries)
     if TEXT not in model:
-        raise InputError(run.pages.file, "its scores tell no query's results apart; give the engine's scores")
-    folds = _folds(run, options)
-    baseline = judged.measure(run.pages.values)
+        raise InputError(pages.file, "its scores tell no query's results apart; give the engine's scores")
+    folds = _folds(results, options)
+    baseline = judged.measure(pages.values)
 
     def quality(names: Collection[str]) -> dict[str, float]:
         if not folds.any():
             return {}
-        scores = np.zeros(len(folds))
+        some, scores = {name: signals[name] for name in names}, np.zeros(len(folds))
         for fold in range(folds.max() + 1):
-            fitted = fit_by_query(
-                {name: signals[name] for name in names}, judged.gains * (folds != fold), run.queries
-            )
+            fitted = fit_by_query(some, judged.gains * (folds != fold), results.queries)
             scores[folds == fold] = _scores(fitted or {TEXT: model[TEXT]}, signals)[folds == fold]
         figures: dict[str, float] = {}
         for measure, values in judged.measure(scores).items():
             differences = values - baseline[measure]
             parts = values.mean(), differences.mean(), *bootstrap_interval(differences, options.random_seed)
-            figures |= {
-                measure + part: round_measure(value) for part, value in zip(_PARTS, parts, strict=True)
-            }
+            for part, value in zip(_PARTS, parts, strict=True):
+                figures[measure + part] = round_measure(value)
         return figures
 
     alone = {measure: round_measure(values.mean()) for measure, values in baseline.items()}
@@ -86,15 +101,25 @@ def learn(graph: Graph, judged: JudgedRun, features: Features | None, options: L
     rows.append({"signal": "learned", "weight": None, **(blended := quality(model))})
     if blended.get("map_difference", 0) < 0 and blended["ndcg_difference"] < 0:
         log.warning("on held-out queries the blend is worse than the text score alone")
-    return RunTraining(model, len(run.query_names), rows, graph.inputs)
+    return RunTraining(model, len(results.query_names), rows, graph.inputs)
 
 
-def rerank(graph: Graph, run: Run, policy: SavedPolicy) -> pa.Table:
+def rerank(
+    graph: Graph,
+    run: QueryFile,
+    model: StrPath,
+    features: StrPath | None = None,
+    reading: ReadOptions | None = None,
+) -> pa.Table:
+    """`query, page, rank, score`: the run's results, in the order that a saved model gives them."""
+    reading = reading or ReadOptions()
+    policy = SavedPolicy.load(model, features, reading, _KNOWN)
+    results = Run.read(run, reading)
     policy.check(graph)
     if TEXT not in policy.model:
         log.warning("%s: the model ignores the text score; learn one with `run=FILE`", policy.file)
     wanted = [name for name, term in policy.model.items() if term.weight]
-    return run.reordered(_scores(policy.model, _signals(graph, run, wanted, policy.features)))
+    return results.reordered(_scores(policy.model, _signals(graph, results, wanted, policy.features)))
 
 
 def _scores(model: Model, signals: Mapping[str, Floats]) -> Array:

@@ -1,5 +1,6 @@
 """Learning a model on some pages, and trying it on the rest beside each of its signals alone."""
 
+import json
 import logging
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -8,16 +9,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Floats, Ints
+from linkkit._runtime import files, resources
+from linkkit._runtime.arrays import Bools, Floats
 from linkkit.errors import LinkkitError
+from linkkit.evaluate import JudgeOptions
+from linkkit.evaluate.evidence import read_evidence
 from linkkit.evaluate.learn import LearnOptions
 from linkkit.evaluate.learn.fit import fit
 from linkkit.evaluate.learn.model import Model, blend, model_as_json
+from linkkit.evaluate.learn.reranking import RunTraining
 from linkkit.evaluate.learn.signals import Features, built_in_signal, chosen_signals
-from linkkit.evaluate.measures import Evaluator
-from linkkit.evaluate.pages import as_mask
 from linkkit.graph import Graph, Nodes
+from linkkit.options import ReadOptions, StrPath
 from linkkit.rank import SCORES
 from linkkit.selection import SelectOptions
 from linkkit.selection.order import hash_nodes
@@ -52,14 +55,9 @@ class Training:
     def to_table(self) -> pa.Table:
         """The blend, then each signal alone: its weight, and its held-out quality."""
         names = list(dict.fromkeys(["learned", *self.model, *self.quality]))
-        weights = [self.model[name].weight if name in self.model else None for name in names]
-        return pa.table(
-            {
-                "signal": names,
-                "weight": pa.array(weights, pa.float64()),
-                f"held_out_{self.measure}": pa.array(map(self.quality.get, names), pa.float64()),
-            }
-        )
+        weights = pa.array(map(model_as_json(self.model)["weights"].get, names), pa.float64())
+        quality = pa.array(map(self.quality.get, names), pa.float64())
+        return pa.table({"signal": names, "weight": weights, f"held_out_{self.measure}": quality})
 
 
 def held_out(nodes: Nodes, share: float, random_seed: int) -> Bools:
@@ -67,27 +65,39 @@ def held_out(nodes: Nodes, share: float, random_seed: int) -> Bools:
     return np.asarray(hash_nodes(nodes.names, np.arange(len(nodes)), ~random_seed) / 2.0**64 < share)
 
 
-def learn(graph: Graph, evaluator: Evaluator, features: Features | None, options: LearnOptions) -> Training:
+def learn(
+    graph: Graph,
+    labels: JudgeOptions,
+    options: LearnOptions | None = None,
+    reading: ReadOptions | None = None,
+) -> Training:
+    """Fit a blend of signals to the clicks or the judgments, and measure it on pages that it never saw."""
+    options, reading = options or LearnOptions(), reading or ReadOptions()
+    options.check()
+    labels.check_for_learning()
+    evaluator, _ = read_evidence(labels, graph, reading)
+    features = None if options.features is None else Features.read(options.features, reading)
     is_test = held_out(graph.nodes, options.holdout, options.random_seed)
     training, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
-    values = _page_values(_among(evaluator, training))
+    values, on_test = evaluator.among(training).worth, evaluator.among(test)
     if not values.any():
-        remedy = (
-            "lower `holdout`, or change `random_seed`"
-            if _page_values(_among(evaluator, test)).any()
-            else "check the file"
-        )
+        remedy = "lower `holdout`, or change `random_seed`" if on_test.worth.any() else "check the file"
         raise LinkkitError(f"none of the pages left to learn from was clicked or judged relevant; {remedy}")
-    signals = _signals(graph, features, options)
+
+    names = chosen_signals(graph, options.signals)
+    count = len(names) + (2 * len(features.columns) if features else 0)
+    resources.require_memory(8 * (count + 8) * graph.node_count, f"learning from {count} signals")
+    own = features.signals(graph.nodes) if features else {}
+    signals = {name: built_in_signal(graph, name) for name in names} | own
     model = fit(signals, values, training)
     if not model:
         raise LinkkitError("no signal tells the pages apart, so there is nothing to learn; add `features`")
 
-    measure, on_test = "click_utility" if evaluator.relevance is None else "max_ndcg", _among(evaluator, test)
+    measure = "click_utility" if evaluator.relevance is None else "max_ndcg"
     share = _DEFAULT_BUDGET_SHARE if options.n is None else min(1, options.n / graph.node_count)
     budget = min(len(test), max(1, round(share * len(test))))
     quality = {}
-    if _page_values(on_test).any():
+    if on_test.worth.any():
         for name, policy in _orderings(model, signals, values[: graph.node_count]):
             ranking = rank_by_policy(graph, replace(policy, random_seed=options.random_seed))
             quality[name] = on_test.measure(ranking.sort(test)[:budget])[measure] or 0.0
@@ -96,23 +106,11 @@ def learn(graph: Graph, evaluator: Evaluator, features: Features | None, options
     return Training(model, measure, len(test), budget, quality, graph.inputs)
 
 
-def _among(evaluator: Evaluator, pages: Ints) -> Evaluator:
-    return replace(evaluator.among(as_mask(pages, evaluator.page_count)), graph=None)
-
-
-def _page_values(evaluator: Evaluator) -> Floats:
-    if evaluator.relevance is not None:
-        return evaluator.relevance.worth(evaluator.page_count)
-    assert evaluator.clicks is not None
-    return evaluator.clicks
-
-
-def _signals(graph: Graph, features: Features | None, options: LearnOptions) -> dict[str, Floats]:
-    names = chosen_signals(graph, options.signals)
-    count = len(names) + (2 * len(features.columns) if features else 0)
-    resources.require_memory(8 * (count + 8) * graph.node_count, f"learning from {count} signals")
-    own = features.signals(graph.nodes) if features else {}
-    return {name: built_in_signal(graph, name) for name in names} | own
+def save_model(learned: Training | RunTraining, path: StrPath) -> None:
+    """Write the file that `SelectOptions(policy="learned", model=path)` or `rerank` reads."""
+    files.format_of(path, ["json"])
+    with files.transaction(learned.inputs), files.replacing(path) as sink:
+        sink.write(json.dumps(learned.as_json(), indent=2).encode() + b"\n")
 
 
 def _orderings(

@@ -7,7 +7,7 @@ import numpy as np
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Floats, Ints, Spool, offsets_from, spans, spooled
 from linkkit.evaluate.pages import as_mask
-from linkkit.graph import Adjacency, FetchState, Graph, Groups, Nodes
+from linkkit.graph import Adjacency, Graph, Groups, Nodes
 from linkkit.graph.adjacency import BLOCK_LINKS
 
 
@@ -27,7 +27,8 @@ def observe(web: Graph, pages: Ints) -> ObservedGraph:
     members, new_ids = np.flatnonzero(known), np.cumsum(known, dtype=np.int32) - np.int32(1)
     renumbered = resources.imap(lambda span: new_ids.take(sources[span]), spans(len(sources), BLOCK_LINKS))
     inlinks = Adjacency(offsets_from(degrees[members]), spooled(renumbered, np.int32), weights)
-    state = _known_state(web.state.take(members), fetched[members])
+    # The crawler learns a page's state, such as that it is gone, only by fetching it.
+    state = web.state.take(np.flatnonzero(fetched)).scatter(np.flatnonzero(fetched[members]), len(members))
     # Even where the web's links run both ways, the way back is unseen until the far page is fetched.
     options = replace(web.options, undirected=False)
     graph = Graph(_known_nodes(web.nodes, members), lambda: inlinks, lambda: state, options)
@@ -51,12 +52,6 @@ def _links_from(inlinks: Adjacency, fetched: Bools) -> tuple[Ints, Ints, Floats 
         if inlinks.weights is not None:
             weights.append(inlinks.weights[places])
     return degrees.finish(), sources.finish(), None if inlinks.weights is None else weights.finish()
-
-
-def _known_state(state: FetchState, fetched: Bools) -> FetchState:
-    """The fetch state that the crawler can know. It learns that a page is gone only by fetching it."""
-    ids = np.flatnonzero(fetched)
-    return state.take(ids).scatter(ids, len(state))
 
 
 def _known_nodes(web: Nodes, members: Ints) -> Nodes:

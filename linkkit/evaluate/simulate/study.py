@@ -32,17 +32,14 @@ _FIXED_FILE = (
     "A fixed file of scores or features may know the future. If it was made from the whole graph, its policy "
     "gains from links that the crawl has not seen, and the comparison is unfair."
 )
-SCHEMA = pa.schema(
-    [
-        ("policy", pa.string()),
-        ("round", pa.int64()),
-        *FIELDS,
-        ("jaccard", pa.float64()),
-        ("unfetched_share", pa.float64()),
-        ("n", pa.int64()),
-        ("domain_cap", pa.int64()),
-    ]
-)
+_COLUMNS = {
+    "policy": pa.string(),
+    "round": pa.int64(),
+    **FIELDS,
+    **dict.fromkeys(("jaccard", "unfetched_share"), pa.float64()),
+    **dict.fromkeys(("n", "domain_cap"), pa.int64()),
+}
+Setting = tuple[str, int, int | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +51,10 @@ class Run:
     domain_cap: int | None
     rounds: list[Ints]
     """Each round's pages, best first, from round 0."""
+
+    @property
+    def setting(self) -> Setting:
+        return self.policy, self.n, self.domain_cap
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,7 +69,12 @@ class Study(Tabular):
     @cached_property
     def table(self) -> pa.Table:
         """A row for each run and round."""
-        return pa.Table.from_pylist([row for run in self.runs for row in self._measure(run)], SCHEMA)
+        return pa.Table.from_pylist([row for rows in self.rows.values() for row in rows], pa.schema(_COLUMNS))
+
+    @cached_property
+    def rows(self) -> dict[Setting, list[dict[str, Any]]]:
+        """The rows of the table, by the setting of their run."""
+        return {run.setting: list(self._measure(run)) for run in self.runs}
 
     def to_table(self) -> pa.Table:
         return self.table
@@ -80,12 +86,6 @@ class Study(Tabular):
     def fates(self, run: Run) -> Fates:
         """What became of a run's pages from round 1 on. Moving away from round 0 does not count as churn."""
         return Fates.of(run.rounds[1:] or run.rounds, self.web.node_count)
-
-    def rows(self, run: Run) -> list[dict[str, Any]]:
-        """The rows of the table for one run."""
-        count = len(run.rounds)
-        rows: list[dict[str, Any]] = self.table.slice(self.runs.index(run) * count, count).to_pylist()
-        return rows
 
     def _measure(self, run: Run) -> Iterator[dict[str, Any]]:
         unfetched = ~self.web.state.has(Flag.FETCHED)
@@ -104,7 +104,13 @@ class Study(Tabular):
 
 def run_study(web: Graph, plan: Plan, shared: SelectOptions, evaluator: Evaluator) -> Study:
     """`shared` holds what is the same in every run, with its side files read."""
-    plan = _completed(plan, web, shared)
+    usual = _POLICIES if web.nodes.kind == "name" else _POLICIES + _DOMAIN_POLICIES
+    plan = replace(
+        plan,
+        budgets=tuple(dict.fromkeys(plan.budgets)),
+        policies=plan.named_policies or usual,
+        domain_caps=tuple(dict.fromkeys(plan.domain_caps)) or (shared.domain_cap,),
+    )
     settings = list(product(plan.domain_caps, plan.named_policies.items()))
     size = sum(min(n, web.node_count) for n in plan.budgets)
     resources.require_memory(4 * size * len(settings) * plan.rounds, "keeping the pages of every round")
@@ -126,17 +132,6 @@ def run_study(web: Graph, plan: Plan, shared: SelectOptions, evaluator: Evaluato
     if has_fixed_file:
         log.warning("%s", _FIXED_FILE)
     return Study(web, plan, evaluator, runs, _FIXED_FILE if has_fixed_file else None)
-
-
-def _completed(plan: Plan, web: Graph, shared: SelectOptions) -> Plan:
-    """The plan with its defaults filled in and its repeated values removed."""
-    usual = _POLICIES if web.nodes.kind == "name" else _POLICIES + _DOMAIN_POLICIES
-    return replace(
-        plan,
-        budgets=tuple(dict.fromkeys(plan.budgets)),
-        policies=plan.named_policies or usual,
-        domain_caps=tuple(dict.fromkeys(plan.domain_caps)) or (shared.domain_cap,),
-    )
 
 
 @contextmanager

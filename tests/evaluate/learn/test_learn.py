@@ -8,8 +8,7 @@ import pytest
 from pytest import approx
 
 from linkkit import api
-from linkkit.api.judging import JudgeOptions
-from linkkit.api.learning import LearnOptions, learn
+from linkkit.api import JudgeOptions, LearnOptions, learn
 from linkkit.errors import NotConvergedError
 from linkkit.evaluate.learn import HOLDOUT, fit
 from linkkit.evaluate.learn.training import held_out

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from linkkit import api
-from linkkit.api.judging import Plan, simulate
+from linkkit.api import Plan, simulate
 from linkkit.evaluate.learn import BUILT_IN
 from linkkit.rank import SCORES
 from tests.graphs import SAMPLES, url, url_edges

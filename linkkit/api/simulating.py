@@ -1,6 +1,5 @@
-"""Judging selections, and the policies that make them."""
+"""Trying policies on a graph that stands for the web, and keeping the results."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -10,49 +9,17 @@ import pyarrow as pa
 
 from linkkit._runtime import files
 from linkkit.api.selection import with_files_read
-from linkkit.errors import UsageError
 from linkkit.evaluate import JudgeOptions
-from linkkit.evaluate.compare import compare
-from linkkit.evaluate.evidence import read_evidence, selection_names
+from linkkit.evaluate.evidence import read_evidence
 from linkkit.evaluate.learn.model import SavedPolicy
 from linkkit.evaluate.simulate import Plan
 from linkkit.evaluate.simulate.crawler import check_shared
 from linkkit.evaluate.simulate.study import Study, run_study
-from linkkit.evaluate.stability import Stability
 from linkkit.graph import Graph
-from linkkit.options import ReadOptions, SideFile, StrPath
+from linkkit.options import ReadOptions, StrPath
 from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.selection import SelectOptions
 from linkkit.writers import save_table
-
-
-def evaluate(
-    selections: Sequence[SideFile],
-    options: JudgeOptions | None = None,
-    graph: Graph | None = None,
-    reading: ReadOptions | None = None,
-    random_seed: int = 0,
-) -> pa.Table:
-    """A row of measures for each selection, which is a file or a list of URLs.
-
-    With judgments, each row after the first has its difference from the first, and a bootstrap interval.
-    """
-    selections = [selections] if isinstance(selections, str) else selections
-    evaluator, pages = read_evidence(options or JudgeOptions(), graph, reading or ReadOptions(), selections)
-    return compare(evaluator, selection_names(selections), pages, random_seed)
-
-
-def stability(
-    selections: Sequence[SideFile],
-    options: JudgeOptions | None = None,
-    graph: Graph | None = None,
-    reading: ReadOptions | None = None,
-) -> Stability:
-    """How a series of selections, oldest first, overlap. With a graph, a redirect counts as its target."""
-    if not selections:
-        raise UsageError("stability needs at least one selection")
-    evaluator, pages = read_evidence(options or JudgeOptions(), graph, reading or ReadOptions(), selections)
-    return Stability.of(evaluator, selection_names(selections), pages)
 
 
 def simulate(
