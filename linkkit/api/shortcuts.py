@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from datetime import datetime, timedelta
 from numbers import Real
@@ -24,14 +24,6 @@ from linkkit.selection.result import Selection
 if TYPE_CHECKING:
     from linkkit.evaluate.simulate.study import Study
 
-# These options take a value of this type, or text as on the command line.
-_QUANTITIES: dict[str, tuple[type, Callable[[str], object]]] = {
-    "retry_after": (timedelta, parse_duration),
-    "refetch_after": (timedelta, parse_duration),
-    "now": (datetime, parse_time),
-    "refresh": (Real, parse_share),
-    "max_bad": (Real, parse_share),
-}
 # The command line repeats these flags, so their fields are plural. Either name may be used.
 _PLURALS = {"site": "sites", "strip_param": "strip_params", "allow_host": "allow_hosts"}
 
@@ -44,8 +36,6 @@ def load(data: Loadable, **options: Any) -> Graph:
     The weights of a matrix or a networkx graph count unless `weighted=False`.
     """
     chosen, reading = _split_options((GraphOptions, ReadOptions), options, "load")
-    if "vertices" in reading:
-        reading["vertices"] = tuple(map(os.fspath, _one_or_many(reading["vertices"])))
     source = open_source(data, ReadOptions(**reading), once=True)
     return source.graph(replace(source.defaults, **chosen))
 
@@ -89,9 +79,7 @@ def spam_mass(
     max_iterations: int | None = None,
 ) -> Scores:
     """The share of each node's PageRank that does not come from good pages, for which `seeds` stand."""
-    options = ScoreOptions(
-        seeds=seeds, good_share=good_share, damping=damping, tol=tol, max_iterations=max_iterations
-    )
+    options = ScoreOptions(damping, tol, max_iterations=max_iterations, seeds=seeds, good_share=good_share)
     return _score(graph, "spam-mass", options)
 
 
@@ -166,10 +154,6 @@ def simulate(
 
 
 def _select_options(chosen: dict[str, Any], scoring: dict[str, Any]) -> SelectOptions:
-    for name in chosen.keys() & {"include", "exclude"}:
-        chosen[name] = _side_files(chosen[name])
-    if "allow_hosts" in chosen:
-        chosen["allow_hosts"] = _one_or_many(chosen["allow_hosts"])
     chosen["scoring"] = replace(chosen.get("scoring", ScoreOptions()), **scoring)
     return SelectOptions(**chosen)
 
@@ -194,19 +178,29 @@ def _split_options(
             close = difflib.get_close_matches(name, known, 1)
             hint = f"did you mean `{close[0]}`?" if close else f"it takes {', '.join(known)}"
             raise UsageError(f"{function} has no option `{name}`; {hint}")
-    return [
-        {name: _parsed(name, given[name]) for name in own if given.get(name) is not None} for own in names
-    ]
+    values = {name: _converted(name, value) for name, value in given.items() if value is not None}
+    return [{name: values[name] for name in own if name in values} for own in names]
 
 
-def _parsed(name: str, value: object) -> object:
-    if name not in _QUANTITIES:
-        return value
-    kind, parse = _QUANTITIES[name]
+def _converted(name: str, value: Any) -> object:
+    """A keyword's value as its field holds it. A quantity may be text, as on the command line."""
     try:
-        return value if isinstance(value, kind) else parse(str(value))
+        match name:
+            case "retry_after" | "refetch_after" if not isinstance(value, timedelta):
+                return parse_duration(str(value))
+            case "now" if not isinstance(value, datetime):
+                return parse_time(str(value))
+            case "refresh" | "max_bad" if not isinstance(value, Real):
+                return parse_share(str(value))
+            case "include" | "exclude":
+                return _side_files(value)
+            case "allow_hosts":
+                return _one_or_many(value)
+            case "vertices":
+                return tuple(map(os.fspath, _one_or_many(value)))
     except ValueError as error:
         raise UsageError(f"`{name}`: {error}") from None
+    return value
 
 
 def _one_or_many(value: Any) -> tuple[Any, ...]:

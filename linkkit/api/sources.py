@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -43,11 +43,17 @@ _FILE_OPTIONS = ("input_format", "delimiter", "input_header", "vertices")
 _reopeners: WeakKeyDictionary[Graph, Callable[[], "Source"]] = WeakKeyDictionary()
 
 
+@dataclass(eq=False, repr=False)
 class Source:
     """Links before any graph option is applied. One source can give many graphs."""
 
+    name: str
     kind: NodeKind | None
     rows: RowCounts
+    facts: list[Segment] = field(default_factory=list)
+    """The rows of a file or a table, held in memory as a store would hold them."""
+    bad_rows: Callable[[], Sequence[pa.Table]] = tuple
+    once: bool = False
     ingests: Sequence[Ingest] = ()
     inputs: tuple[str, ...] = ()
     """The paths or globs that it was read from."""
@@ -55,9 +61,6 @@ class Source:
     """The options that the data itself implies, such as a matrix's weights."""
     reopen: Callable[[], "Source"] | None = None
     """Reads a crawl's data again, with its anchor text. A pipe cannot be."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
 
     def graph(self, options: GraphOptions | None = None) -> Graph:
         if self.kind is None:
@@ -76,15 +79,18 @@ class Source:
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
         """The nodes, and each link of their newest fetches, with repeats."""
         assert self.kind is not None
-        return page_graph(self.segments(), self.kind, options, anchors)
+        pages = page_graph(self.segments(), self.kind, options, anchors)
+        if self.once and not options.cross_domain_only:  # `Graph.with_inner_links` needs the rows again
+            self.facts.clear()
+        return pages
 
     def segments(self) -> Sequence[Segment]:
         """The stored facts, for the details that a graph leaves out. Some sources have none."""
-        return ()
+        return self.facts
 
     def rejects(self) -> pa.Table:
         """The bad rows: `file`, `line`, `reason` and `text`."""
-        return pa.concat_tables([rejects.SCHEMA.empty_table(), *self._rejects()])
+        return pa.concat_tables([rejects.SCHEMA.empty_table(), *self.bad_rows()])
 
     def ingest_table(self) -> pa.Table:
         """A store's ingests, oldest first."""
@@ -100,26 +106,20 @@ class Source:
         ]
         return pa.Table.from_pylist(rows) if rows else pa.table({"id": pa.array([], pa.int64())})
 
-    def _rejects(self) -> list[pa.Table]:
-        return []
-
     def _build(self, kind: NodeKind, options: GraphOptions) -> Graph:
         return build_graph(lambda: self.pages(options), kind, options, Cache())
 
 
 class StoreSource(Source):
     def __init__(self, name: str, reading: ReadOptions) -> None:
-        super().__init__(name)
-        self.snapshot = Snapshot.open(Path(name))
-        self.kind, self.ingests = self.snapshot.manifest.kind, self.snapshot.manifest.ingests
-        self.rows = sum((ingest.rows for ingest in self.ingests), RowCounts())
+        self.snapshot = snapshot = Snapshot.open(Path(name))
+        kind, ingests = snapshot.manifest.kind, snapshot.manifest.ingests
+        rows = sum((ingest.rows for ingest in ingests), RowCounts())
+        super().__init__(name, kind, rows, bad_rows=snapshot.rejects, ingests=ingests)
         refuse_reading_options(name, self.kind, reading)
 
     def segments(self) -> Sequence[Segment]:
         return self.snapshot.segments()
-
-    def _rejects(self) -> list[pa.Table]:
-        return self.snapshot.rejects()
 
     def _build(self, kind: NodeKind, options: GraphOptions) -> Graph:
         def pages() -> PageGraph:
@@ -133,34 +133,12 @@ class StoreSource(Source):
         return graph
 
 
-class RowSource(Source):
-    """The rows of a file or a table, held in memory as a store would hold them."""
-
-    def __init__(self, name: str, ingested: Ingested, once: bool) -> None:
-        super().__init__(name)
-        self._ingested, self._once = ingested, once
-        self.kind, self.rows = ingested.kind, ingested.rows
-
-    def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
-        pages = super().pages(options, anchors)
-        if self._once and not options.cross_domain_only:  # `Graph.with_inner_links` needs the rows again
-            self._ingested.segments.clear()
-        return pages
-
-    def segments(self) -> Sequence[Segment]:
-        return self._ingested.segments
-
-    def _rejects(self) -> list[pa.Table]:
-        return self._ingested.rejects
-
-
 class NumberedSource(Source):
     """A table that holds nothing but integer ids and sound weights, so that no row needs checking."""
 
     def __init__(self, name: str, links: pa.Table, nodes: pa.Array | None) -> None:
-        super().__init__(name)
+        super().__init__(name, "name", RowCounts(kept=len(links)))
         self._links, self._nodes = links, np.zeros(0, np.int64) if nodes is None else to_numpy(nodes)
-        self.kind, self.rows = "name", RowCounts(kept=len(links))
 
     def pages(self, options: GraphOptions, anchors: bool = False) -> PageGraph:
         links, weights = self._links, None
@@ -173,9 +151,8 @@ class CompressedSource(Source):
     def __init__(self, name: str, reading: ReadOptions) -> None:
         from linkkit.compress.fileset import read_compressed
 
-        super().__init__(name)
         self._decoded, self._links = read_compressed(name)
-        self.kind, self.rows = self._decoded.nodes.kind, RowCounts(kept=self._links.link_count)
+        super().__init__(name, self._decoded.nodes.kind, RowCounts(kept=self._links.link_count))
         self._names = None
         if reading.vertices:
             self.kind, self._names = names_for(self._decoded.nodes, reading)
@@ -206,7 +183,7 @@ def open_source(path: Loadable, reading: ReadOptions | None = None, *, once: boo
         source = CompressedSource(name, reading)
         paths = [*files_of(name), *reading.vertices]
     else:
-        source = RowSource(name, ingest_in_memory([name], reading), once)
+        source = _of_rows(name, ingest_in_memory([name], reading), once)
     source.inputs = tuple(os.path.abspath(given) for given in paths if given != STDIN)
     if not is_pipe(name):
         source.reopen = partial(open_source, os.path.abspath(name), replace(reading, anchors=True))
@@ -227,10 +204,13 @@ def is_pipe(path: str) -> bool:
 
 
 def refuse_reading_options(name: str, kind: NodeKind | None, reading: ReadOptions) -> None:
-    for field in fields(reading):
-        value = getattr(reading, field.name)
-        if value != field.default and field.name not in _HARMLESS_OPTIONS and value != kind:
-            raise UsageError(f"`{field.name}` is for input files, and {name} has been read already")
+    for option, value in vars(reading).items():
+        if value not in (getattr(ReadOptions, option), kind) and option not in _HARMLESS_OPTIONS:
+            raise UsageError(f"`{option}` is for input files, and {name} has been read already")
+
+
+def _of_rows(name: str, ingested: Ingested, once: bool) -> Source:
+    return Source(name, ingested.kind, ingested.rows, ingested.segments, lambda: ingested.rejects, once)
 
 
 def _in_memory(data: InMemoryLinks, reading: ReadOptions, once: bool) -> Source:
@@ -242,7 +222,7 @@ def _in_memory(data: InMemoryLinks, reading: ReadOptions, once: bool) -> Source:
         source = NumberedSource(data.name, links, data.nodes)
     else:
         rows = table_input(_with_isolated_nodes(data), reading, data.name)
-        source = RowSource(data.name, ingest_in_memory(rows, reading), once)
+        source = _of_rows(data.name, ingest_in_memory(rows, reading), once)
     source.defaults = GraphOptions(weighted=data.weighted, undirected=data.undirected)
     source.reopen = partial(_in_memory, data, replace(reading, anchors=True), once=False)
     return source
