@@ -1,22 +1,23 @@
 """Auditing a site: its table of pages, and what is wrong with its links."""
 
+import logging
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import to_numpy
+from linkkit._runtime.arrays import to_numpy, with_columns
 from linkkit._runtime.files.guard import CRAWL_STORE, CRAWL_WARCS, store_or_path
 from linkkit._runtime.text import counted
 from linkkit.api import scores
 from linkkit.api.sources import CompressedSource, Loadable, Source, StoreSource, open_source, reopen_source
 from linkkit.audit.baseline import read_baseline
 from linkkit.audit.checks import audit_site
-from linkkit.audit.pages import Pages, changed_since, click_depths, find_home, page_table, with_bow_tie
+from linkkit.audit.pages import Pages, click_depths, find_home, page_table
 from linkkit.audit.result import Audit
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph, Merge
@@ -27,6 +28,9 @@ from linkkit.readers.io.paths import is_site
 from linkkit.readers.sitemaps import read_sitemap
 from linkkit.resolve.details import records_of
 from linkkit.store.manifest import is_store
+from linkkit.structure.components import bow_tie
+
+log = logging.getLogger(__name__)
 
 Sitemaps = StrPath | Sequence[StrPath]
 # Each of these would change what a link or a page is, and so make the findings untrue of the site.
@@ -61,27 +65,30 @@ def pages(
     if listed and graph.nodes.kind != "url":
         raise UsageError("`sitemap` lists URLs, and this graph's nodes are not URLs")
     depths = None if home is None else click_depths(unfolded, find_home(unfolded, str(home)))
-    table = with_bow_tie(page_table(graph, unfolded, scores.score(graph).values, depths, listed), graph)
+    table = page_table(graph, unfolded, scores.score(graph).values, depths, listed)
+    regions = [bow_tie(graph).cast(pa.string()), pa.nulls(len(table) - graph.node_count, pa.string())]
+    table = table.add_column(table.column_names.index("fetched_at"), "bow_tie", pa.concat_arrays(regions))
     if since is not None:
-        table = changed_since(table, since)
+        if table["changed_at"].null_count == len(table):
+            log.warning("`since` keeps nothing, as no page of this crawl has the time of a successful fetch")
+        since = since.replace(tzinfo=since.tzinfo or UTC).astimezone(UTC)
+        table = table.filter(pc.field("changed_at") >= since)
     segments = source.segments() if source and graph.has_texts else ()
     records = records_of(table["url"].combine_chunks(), graph.nodes, segments)
     if isinstance(source, StoreSource) and Path(source.name).name == CRAWL_STORE:
         records["warc"] = _as_now_in(Path(source.name).absolute().with_name(CRAWL_WARCS), records["warc"])
-    for name, column in records.items():
-        table = table.append_column(name, column)
-    return Pages(table.take(best_first(to_numpy(table["pagerank"]))))
+    return Pages(with_columns(table, **records).take(best_first(to_numpy(table["pagerank"]))))
 
 
 def _as_now_in(folder: Path, warcs: pa.ChunkedArray) -> pa.ChunkedArray:
     """The paths of a crawl's own WARC files as they are today, since its folder may have been moved."""
 
-    def current(path: Path) -> Path | None:
-        is_own = path.parent.name == CRAWL_WARCS and (folder / path.name).is_file()
-        return folder / path.name if is_own else None
+    def current(path: str) -> str:
+        moved = folder / Path(path).name
+        return str(moved) if Path(path).parent.name == CRAWL_WARCS and moved.is_file() else path
 
     stored = warcs.unique().drop_null()
-    paths = [str(current(Path(path)) or path) for path in stored.to_pylist()]
+    paths = [current(path) for path in stored.to_pylist()]
     return pa.chunked_array([pa.array(paths, warcs.type)]).take(pc.index_in(warcs, stored))
 
 

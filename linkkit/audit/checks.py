@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, to_numpy
 from linkkit._runtime.text import counted
-from linkkit.audit.coverage import BLOCKED, sitemap_notes, unfetched_notes, why_unfetched
+from linkkit.audit.coverage import BLOCKED, url_notes, why_unfetched
 from linkkit.audit.findings import MOST_CLICKS
 from linkkit.audit.flow import rank_flow, site_pagerank
 from linkkit.audit.links import SiteLinks
@@ -60,7 +60,7 @@ def audit_site(
     scores = site_pagerank(graph, on_site(graph.nodes.names, sites))
     table = page_table(graph, unfolded, scores, click_depths(unfolded, home_id), sitemap)
     rows, nodes = _PageRows(table, graph, sites, places), slice(graph.node_count)
-    flow = rank_flow(graph, scores, rows.is_on_site[nodes], rows.is_page[nodes], home)
+    sections, leaks = rank_flow(graph, scores, rows.is_on_site[nodes], rows.is_page[nodes], home)
 
     is_soft_404 = state.has(Flag.SOFT_404)
     is_refused = means(state.status, Answer.REFUSED) & ~is_on_site
@@ -79,16 +79,13 @@ def audit_site(
         "not in the folder" if is_folder else "not reached",
     )
     linked = np.unique(redirects.end[links.is_linked])
-    unchecked_elsewhere = (
-        int((~is_on_site & (state.status == NO_STATUS))[linked].sum()) + len(untried) - len(own)
-    )
+    elsewhere = int((~is_on_site & (state.status == NO_STATUS))[linked].sum()) + len(untried) - len(own)
 
     has_statuses = bool((state.status != NO_STATUS).any())
     unmade = _unmade_checks(has_statuses, graph, rows, references)
     notes = [
         *dict.fromkeys(unmade.values()),
-        *unfetched_notes(unfetched, unchecked_elsewhere if has_statuses else 0),
-        *sitemap_notes(graph.nodes.normalise(sitemap).drop_null(), sites),
+        *url_notes(unfetched, elsewhere if has_statuses else 0, graph.nodes.normalise(sitemap), sites),
         *_other_notes(rows, links, references, graph.has_texts),
     ]
     is_known = {"other_sites": True, "errors": has_statuses, "noindex": "noindex" not in unmade}
@@ -116,8 +113,8 @@ def audit_site(
         sitemap_faults=rows.where(rows.is_on_site & rows.in_sitemap & (rows.is_fault | rows.is_noindex)),
         blocked=unfetched.filter(pc.field("reason") == BLOCKED).select(["url"]),
         unfetched=unfetched,
-        flow=flow,
-        leaks={name: share if is_known[name] else None for name, share in flow.leaks().items()},
+        sections=sections,
+        leaks={name: share if is_known[name] else None for name, share in leaks.items()},
         not_checked=tuple(unmade),
         notes=tuple(notes),
     )

@@ -53,7 +53,8 @@ def _are_in_traps(urls: pa.Array, graph: Graph) -> Bools:
     return np.asarray(np.append(reasons == REASONS.index("trap"), False)[graph.nodes.find(urls)])
 
 
-def unfetched_notes(unfetched: pa.Table, elsewhere: int) -> Iterator[str]:
+def url_notes(unfetched: pa.Table, elsewhere: int, sitemap: pa.Array, sites: Sequence[str]) -> Iterator[str]:
+    """`elsewhere` counts the untried URLs of other sites, and `sitemap` has the URLs that the user gave."""
     if len(unfetched):
         reasons = Counter(unfetched["reason"].to_pylist()).most_common()
         yield (
@@ -63,10 +64,7 @@ def unfetched_notes(unfetched: pa.Table, elsewhere: int) -> Iterator[str]:
         )
     if elsewhere:
         yield f"The crawl did not check {counted(elsewhere, 'URL')} on other sites."
-
-
-def sitemap_notes(listed: pa.Array, sites: Sequence[str]) -> Iterator[str]:
-    """`listed` are the URLs of the sitemaps that the user gave."""
+    listed = sitemap.drop_null()
     if len(foreign := listed.filter(~on_site(listed, sites))):
         host = Counter(hosts_of(foreign, "url").to_pylist()).most_common(1)[0][0]
         are_all = len(foreign) == len(listed)

@@ -5,7 +5,7 @@ flow is its part, and it counts for the URL at the end of any redirects.
 """
 
 import re
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -27,42 +27,20 @@ _DOMINANT_SHARE = 0.8
 _DEEPEST_FOLDER = 3
 
 
-@dataclass(frozen=True)
-class RankFlow:
-    sections: list[str]
-    """The folders and subdomains with the most PageRank, and then one for all the rest."""
-    pages: Ints
-    pagerank: Floats
-    """Each section's share of the PageRank that the site's pages hold."""
-    flows: Floats
-    """A row for each section, with a column for each section and then for each of LEAKS. They sum to 1."""
-
-    def leaks(self) -> dict[str, float]:
-        shares = self.flows[:, len(self.sections) :].sum(axis=0)
-        return dict(zip(LEAKS, shares.round(9).tolist(), strict=True))
-
-    def as_records(self) -> list[dict[str, object]]:
-        """For JSON. `flows` are shares of what the whole site passes on."""
-        ends = [*self.sections, *LEAKS]
-        return [
-            {
-                "section": section,
-                "pages": int(self.pages[row]),
-                "pagerank": round(float(self.pagerank[row]), 9),
-                "flows": dict(zip(ends, self.flows[row].round(9).tolist(), strict=True)),
-            }
-            for row, section in enumerate(self.sections)
-        ]
-
-
 def site_pagerank(graph: Graph, is_on_site: Bools) -> Floats:
     """PageRank with the teleport on the site, scaled so that the site's URLs sum to 1."""
     scores = pagerank(graph, seeds=is_on_site.astype(np.float64))
     return np.asarray(scores / scores[is_on_site].sum())
 
 
-def rank_flow(graph: Graph, scores: Floats, is_on_site: Bools, is_page: Bools, home: str) -> RankFlow:
-    """The flow between sections. `is_page` marks the site's URLs that are not errors, redirects or files."""
+def rank_flow(
+    graph: Graph, scores: Floats, is_on_site: Bools, is_page: Bools, home: str
+) -> tuple[list[dict[str, Any]], dict[str, float]]:
+    """The site's main sections, and each of its LEAKS. `is_page` marks what is no error, redirect or file.
+
+    A section has `pages`, a share of the `pagerank` that pages hold, and `flows` to each section and leak.
+    Flows and leaks are shares of all that the site passes on.
+    """
     targets, sources, weights, _ = graph.inlinks.links_in(slice(0, graph.node_count))
     totals = np.bincount(sources, weights, graph.node_count)
     per_weight = np.divide(scores, totals, out=np.zeros(len(scores)), where=totals > 0)
@@ -86,7 +64,17 @@ def rank_flow(graph: Graph, scores: Floats, is_on_site: Bools, is_page: Bools, h
     flows = np.bincount(cells, flow, len(names) * width).reshape(len(names), width)
     held = np.bincount(section[is_page], scores[is_page], len(names))
     pages = np.bincount(section[is_page], minlength=len(names))
-    return RankFlow(names, pages, held / (held.sum() or 1), flows / (flows.sum() or 1))
+    flows, held = flows / (flows.sum() or 1), held / (held.sum() or 1)
+    sections = [
+        {
+            "section": name,
+            "pages": int(pages[row]),
+            "pagerank": round(float(held[row]), 9),
+            "flows": dict(zip([*names, *LEAKS], flows[row].round(9).tolist(), strict=True)),
+        }
+        for row, name in enumerate(names)
+    ]
+    return sections, dict(zip(LEAKS, flows[:, len(names) :].sum(axis=0).round(9).tolist(), strict=True))
 
 
 def _sections(urls: pa.Array, scores: Floats, is_page: Bools, home: str) -> tuple[list[str], Ints]:

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, Ints, offsets_from, run_starts, to_numpy
+from linkkit._runtime.arrays import Bools, offsets_from, run_starts, to_numpy
 from linkkit.audit.places import LinkPlaces, with_navigation_once
 from linkkit.audit.redirects import RedirectMap
 from linkkit.crawl.answers import is_redirect, is_success
@@ -83,13 +83,13 @@ class SiteLinks:
     def redirect_chains(self) -> pa.Table:
         """Loops come first, then long chains. A redirect that names no destination is a chain of one URL."""
         lead_nowhere = self._is_on_site & is_redirect(self._status) & (self._redirects.location < 0)
-        starts = np.union1d(
-            self._redirects.starts(self._is_on_site, self.is_linked), np.flatnonzero(lead_nowhere)
-        )
+        starts = self._redirects.starts(self._is_on_site, self.is_linked)
+        starts = np.union1d(starts, np.flatnonzero(lead_nowhere))
         steps, lengths = self._redirects.chains(starts)
-        loops = self._redirects.lead_to_loops(starts)
-        final = self._status[self._redirects.end[starts]]
-        first_link, inlinks = _runs_of(starts, self._targets)
+        ends = self._redirects.end[starts]
+        loops, final = self._redirects.location[ends] >= 0, self._status[ends]
+        first_link = np.searchsorted(self._targets, starts)
+        inlinks = np.searchsorted(self._targets, starts, "right") - first_link
         first_source = pa.array(self._sources).take(pa.array(first_link, mask=inlinks == 0))
         columns = {
             "chain": pa.LargeListArray.from_arrays(offsets_from(lengths), self._names.take(steps)),
@@ -100,9 +100,3 @@ class SiteLinks:
             "linked_from": self._names.take(first_source),
         }
         return pa.table(columns).take(np.lexsort((-inlinks, -lengths, ~loops)))
-
-
-def _runs_of(wanted: Ints, ascending: Ints) -> tuple[Ints, Ints]:
-    """Where each wanted value first stands, and how often."""
-    firsts = np.searchsorted(ascending, wanted)
-    return firsts, np.searchsorted(ascending, wanted, "right") - firsts

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import to_numpy
-from linkkit.audit.flow import RankFlow
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +52,8 @@ class AuditLists:
     """The `url` of each of the site's URLs that robots.txt kept from the crawler."""
     unfetched: pa.Table
     """`url` and `reason`, for all the site's URLs that the crawl did not fetch."""
-    flow: RankFlow
+    sections: list[dict[str, Any]]
+    """Where PageRank goes: see `flow.rank_flow`."""
     leaks: dict[str, float | None]
     """The shares of the PageRank that the site's pages pass on; None where the input cannot tell."""
     not_checked: tuple[str, ...]

@@ -1,9 +1,7 @@
 """The table of pages: a row for each URL, with its status, its depth, its links and its PageRank."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import numpy as np
 import pyarrow as pa
@@ -17,10 +15,8 @@ from linkkit.graph import Flag, Graph
 from linkkit.graph.nodes import locate
 from linkkit.graph.state import NO_STATUS, NO_TIME
 from linkkit.rank.scoring import round_digits
-from linkkit.structure.components import bow_tie, component_numbers
+from linkkit.structure.components import component_numbers
 from linkkit.urls.mirrors import without_scheme_and_www
-
-log = logging.getLogger(__name__)
 
 NO_PATH = -1
 
@@ -97,18 +93,6 @@ def page_table(
             "changed_at": _times(of_unfolded(unfolded.state.changed_at, NO_TIME)),
         }
     )
-
-
-def with_bow_tie(table: pa.Table, graph: Graph) -> pa.Table:
-    """Add the column `bow_tie`. It takes several searches of the graph, so an audit goes without it."""
-    regions = [bow_tie(graph).cast(pa.string()), pa.nulls(len(table) - graph.node_count, pa.string())]
-    return table.add_column(table.column_names.index("fetched_at"), "bow_tie", pa.concat_arrays(regions))
-
-
-def changed_since(table: pa.Table, time: datetime) -> pa.Table:
-    if table["changed_at"].null_count == len(table):
-        log.warning("`since` keeps nothing, as no page of this crawl has the time of a successful fetch")
-    return table.filter(pc.field("changed_at") >= time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC))
 
 
 def _times(milliseconds: Ints) -> pa.Array:

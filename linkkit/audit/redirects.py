@@ -31,9 +31,6 @@ class RedirectMap:
         """Where each URL leads in the end. A chain that runs into a loop ends where it meets it."""
         self.end[sources] = chain_ends(sources, self.location[sources])
 
-    def lead_to_loops(self, urls: Ints) -> Bools:
-        return np.asarray(self.location[self.end[urls]] >= 0)
-
     def chains(self, starts: Ints) -> tuple[Ints, Ints]:
         """The chains from these URLs, concatenated, and their lengths. A loop ends with its repeated URL."""
         steps = [starts]

@@ -8,7 +8,7 @@ import base64
 import hashlib
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from linkkit._runtime import html
 from linkkit._runtime.text import counted
@@ -26,23 +26,18 @@ class _Bar(NamedTuple):
     tone: str = ""
 
 
-def render(audit: AuditLists, **findings: object) -> str:
-    """The report's HTML. `findings` are further values for its template."""
+def render(audit: AuditLists) -> str:
     origin = "/".join(audit.home.split("/")[:3])
-    leaks = [
-        _Bar(LEAKS[name].capitalize(), share, "warning")
-        for name, share in audit.leaks.items()
-        if share is not None
-    ]
+    known = {name: LEAKS[name].capitalize() for name, share in audit.leaks.items() if share is not None}
+    leaks = [_Bar(label, audit.leaks[name] or 0, "warning") for name, label in known.items()]
     leaked = sum(bar.value for bar in leaks)
     return html.render(
         "audit.html",
         audit=audit,
-        **findings,
         totals=[*_totals(audit), ("of PageRank leaks", percent(leaked))],
         depths=list(_depths(audit)),
         leaks=[_Bar("This site", 1 - leaked), *leaks],
-        flows=list(_flows(audit)),
+        flows=_flows(audit.sections, known),
         data=report_data(audit, origin),
         titles=TITLES,
         script_digest=base64.b64encode(hashlib.sha256(html.render("audit.js").encode()).digest()).decode(),
@@ -77,12 +72,11 @@ def _depths(audit: AuditLists) -> Iterator[_Bar]:
         yield _Bar("No path", len(audit.orphans), "warning")
 
 
-def _flows(audit: AuditLists) -> Iterator[dict[str, object]]:
-    """A row for each section, with the shares of what it passes on."""
-    flow = audit.flow
-    sections = list(map(readable_url, flow.sections))
-    ends = [*sections, *(audit.leaks[name] is not None and LEAKS[name].capitalize() for name in LEAKS)]
-    for row, section in enumerate(sections):
-        shares = (flow.flows[row] / (flow.flows[row].sum() or 1)).tolist()
-        held = {"From": section, "Pages": int(flow.pages[row]), "PageRank held": float(flow.pagerank[row])}
-        yield held | {end: share for end, share in zip(ends, shares, strict=True) if end}
+def _flows(sections: list[dict[str, Any]], leaks: dict[str, str]) -> list[dict[str, object]]:
+    """A row for each section, with the shares of what it passes on. There are none if nothing flows."""
+    headings, rows = {one["section"]: readable_url(one["section"]) for one in sections} | leaks, []
+    for one in sections:
+        passed = sum(one["flows"].values()) or 1
+        held = {"From": headings[one["section"]], "Pages": one["pages"], "PageRank held": one["pagerank"]}
+        rows.append(held | {heading: one["flows"][end] / passed for end, heading in headings.items()})
+    return rows if any(any(one["flows"].values()) for one in sections) else []

@@ -76,11 +76,7 @@ class Audit(AuditLists, Tabular):
 
     def to_dict(self) -> dict[str, Any]:
         """The audit as `linkkit audit --json` prints it."""
-        changes = self.new and {
-            "new": {name: self.new._rows(name) for name in FAULT_LISTS},
-            "mended": self.mended,
-        }
-        return {
+        facts: dict[str, Any] = {
             "home": self.home,
             "home_status": self.home_status,
             "sites": list(self.sites),
@@ -89,11 +85,13 @@ class Audit(AuditLists, Tabular):
             **{name: self._rows(name) for name in (*LINK_LISTS, "redirects", *PAGE_LISTS, "unfetched")},
             "pages_by_depth": self.pages_by_depth,
             "leaks": self.leaks,
-            "sections": self.flow.as_records(),
+            "sections": self.sections,
             "not_checked": list(self.not_checked),
             "notes": list(self.notes),
-            **(changes or {}),
         }
+        if self.new:
+            facts |= {"new": {name: self.new._rows(name) for name in FAULT_LISTS}, "mended": self.mended}
+        return facts
 
     def leak_summary(self) -> str:
         """The leaks that are known, as a sentence."""
@@ -106,9 +104,7 @@ class Audit(AuditLists, Tabular):
         """The report: one page that loads nothing else."""
         from linkkit.audit.report import render
 
-        return render(
-            self, findings=self.findings, all_clear=self.all_clear, new=self.new, mended=self.mended_urls()
-        )
+        return render(self)
 
     def _rows(self, name: str) -> list[Any]:
         table = getattr(self, name)

@@ -118,4 +118,5 @@ def test_leaks_and_flows_are_those_of_pagerank_on_the_site(seed):
         kind: pytest.approx(flows[kind] / flows.total(), abs=1e-7) for kind in ("other_sites", "errors")
     }
     assert audit.leaks == {**shares, "noindex": None}
-    assert audit.flow.flows.sum() == pytest.approx(1) and audit.flow.pages.sum() == len(audit.pages)
+    assert sum(sum(one["flows"].values()) for one in audit.sections) == pytest.approx(1)
+    assert sum(one["pages"] for one in audit.sections) == len(audit.pages)
