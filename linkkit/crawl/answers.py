@@ -1,6 +1,7 @@
 """What each answer to a request means for a crawl. No other module lists HTTP statuses."""
 
 from enum import IntFlag, auto
+from functools import cache
 
 import numpy as np
 
@@ -65,6 +66,7 @@ def means(status: Ints | int, answer: Answer) -> Bools:
     return looked_up(_MEANINGS & answer != 0, np.asarray(status), _HIGHEST_STATUS)
 
 
+@cache
 def meaning(status: int) -> Answer:
     return Answer(int(_MEANINGS[min(status, _HIGHEST_STATUS)]))
 

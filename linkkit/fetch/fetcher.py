@@ -4,26 +4,27 @@ import asyncio
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import AsyncExitStack, nullcontext
+from contextlib import nullcontext
+from datetime import UTC, datetime
 from io import BytesIO
 from pathlib import Path
 
 from linkkit.crawl.answers import NO_ANSWER, Answer, meaning
 from linkkit.fetch import CrawlOptions, Tally
-from linkkit.fetch.client import Client, Exchange, PrivateAddressError
+from linkkit.fetch.client import Client
+from linkkit.fetch.exchange import Exchange
 from linkkit.fetch.folder import CrawlFolder
 from linkkit.fetch.hosts import Address, Host, Purpose, Request, asks_to_slow_down, sleep_until
 from linkkit.fetch.lists import FetchList, host_of
 from linkkit.fetch.records import WarcWriter
 from linkkit.fetch.robots import RobotsFile, robots_url
+from linkkit.fetch.routes import PrivateAddressError, Router
 from linkkit.resolve.site_files import MAX_REDIRECTS
 
 _TRIES = 3
 """How often one URL is sent in a run, if its host answers 429 or 503 or drops the connection."""
 _NEW_HOSTS_PER_SLOT = 4
 """Few hosts are started at once, so that a first page follows its robots.txt even among a million seeds."""
-_MOST_KEPT_CONNECTIONS = 256
-"""Many systems let a process have only 1,024 files and sockets open."""
 _SILENT_HOSTS_OF_AN_OUTAGE = 50
 """When this many hosts that used to answer fall silent in a row, the fault is likely at our end."""
 
@@ -61,7 +62,7 @@ class Fetcher:
         self._tally, self._on_idle = tally, on_idle
         self._list = FetchList()
         self._allowed_hosts: set[str] = set()
-        self._client = Client(options, user_agent, self._allowed_hosts, folder.warcs)
+        self._router, self._client = Router(self._allowed_hosts), Client(options, user_agent, folder.warcs)
         self._writer: WarcWriter | None = None
         self._slots = asyncio.Semaphore(options.concurrency)
         self._new_hosts = asyncio.Semaphore(_NEW_HOSTS_PER_SLOT * options.concurrency)
@@ -168,7 +169,7 @@ class Fetcher:
             if not was_just_fetched and rules.allows(request.url, upcoming):
                 (await self._send(host, request)).body.close()
             elif request.purpose == Purpose.CHECK and rules.no_answer:  # a link to a host that is gone
-                self._write(Exchange(request.url, BytesIO(), error=rules.no_answer))
+                self._write(Exchange(request.url, datetime.now(UTC), BytesIO(), error=rules.no_answer))
             self.served.setdefault(host.name, []).append(request.url)
         except _NotSentError:
             self.served.setdefault(host.name, [])
@@ -218,11 +219,9 @@ class Fetcher:
         # `select` has not judged the hosts of an audit's checks, nor those to which a robots.txt redirects.
         is_selected = host is owner and owner.current.purpose != Purpose.CHECK
         await sleep_until(host.ready_at)
-        address = await self._client.address_of(request.url, is_selected)
-        async with AsyncExitStack() as stack:
-            if address:
-                await stack.enter_async_context(self._addresses[address].turn())
-            await stack.enter_async_context(self._slots)
+        route = await self._router.route(request.url, is_selected)
+        turn = self._addresses[route.addresses[0]].turn() if route.addresses else nullcontext()
+        async with turn, self._slots:
             is_page = request.purpose == Purpose.PAGE
             is_over = time.monotonic() >= self.deadline or self.is_offline
             if is_over or (is_page and self._tally.pages == self._budget):
@@ -230,12 +229,11 @@ class Fetcher:
                 raise _NotSentError
             self._tally.pages += is_page
             self._sending.add(task := asyncio.current_task())
-            stack.callback(self._sending.remove, task)
-            headers = request.headers
-            if len(self._tasks) > _MOST_KEPT_CONNECTIONS:
-                headers = {**headers, "Connection": "close"}
-            started = time.monotonic()
-            exchange = await self._client.get(request.url, headers, request.purpose != Purpose.CHECK)
+            started, wants_body = time.monotonic(), request.purpose != Purpose.CHECK
+            try:
+                exchange = await self._client.get(request.url, route, request.headers, wants_body)
+            finally:
+                self._sending.remove(task)
         host.note_answer(exchange.status, time.monotonic() - started, exchange.retry_after, exchange.cause)
         return exchange
 

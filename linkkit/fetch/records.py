@@ -3,12 +3,11 @@
 import hashlib
 import os
 from base64 import b32encode
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
 from uuid import uuid4
 
 from zlib_ng import zlib_ng
@@ -16,12 +15,13 @@ from zlib_ng import zlib_ng
 from linkkit._runtime.files import durable
 from linkkit.crawl.answers import NO_ANSWER, NOT_MODIFIED
 from linkkit.fetch import USER_AGENT
-
-if TYPE_CHECKING:
-    from linkkit.fetch.client import Exchange
+from linkkit.fetch.exchange import Exchange, parts_of
 
 _GZIP = 16 + zlib_ng.MAX_WBITS
-_STEP_BYTES = 1 << 16
+_FIELDS = "Content-Type: application/warc-fields\r\n"
+_REQUEST, _RESPONSE = (
+    f"Content-Type: application/http; msgtype={kind}\r\n" for kind in ("request", "response")
+)
 _NOT_MODIFIED_PROFILE = "http://netpreserve.org/warc/1.1/revisit/server-not-modified"
 
 
@@ -33,18 +33,16 @@ class WarcWriter:
         self._descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         self._file = durable.stream_to(self._descriptor, path)
         about = f"software: {USER_AGENT}\r\nformat: WARC File Format 1.1\r\nrobots: obey\r\n"
-        self._add_fields(
-            "warcinfo", {"WARC-Date": _date(datetime.now(UTC)), "WARC-Filename": path.name}, about
-        )
+        fields = f"WARC-Date: {_date(datetime.now(UTC))}\r\nWARC-Filename: {path.name}\r\n{_FIELDS}"
+        self._add("warcinfo", fields, about.encode())
 
-    def add(self, exchange: "Exchange") -> None:
-        fields = shared_fields(exchange)
+    def add(self, exchange: Exchange) -> None:
+        shared = shared_fields(exchange)
         if exchange.status == NO_ANSWER:
-            self._add_fields("metadata", fields, f"no-answer: {exchange.error}\r\n")
+            self._add("metadata", shared + _FIELDS, f"no-answer: {exchange.error}\r\n".encode())
         else:
-            request = {**fields, "WARC-Concurrent-To": self._add_response(fields, exchange)}
-            request["Content-Type"] = "application/http; msgtype=request"
-            self._add("request", request, len(exchange.request_head), [exchange.request_head])
+            partner = f"WARC-Concurrent-To: {self._add_response(shared, exchange)}\r\n"
+            self._add("request", shared + partner + _REQUEST, exchange.request_head)
         self._file.flush()
 
     def close(self) -> None:
@@ -56,48 +54,37 @@ class WarcWriter:
         finally:
             os.close(self._descriptor)
 
-    def _add_response(self, shared: Mapping[str, str], exchange: "Exchange") -> str:
-        fields, head = (
-            {**shared, "Content-Type": "application/http; msgtype=response"},
-            exchange.response_head,
-        )
+    def _add_response(self, shared: str, exchange: Exchange) -> str:
         if exchange.status == NOT_MODIFIED:
-            fields |= {"WARC-Profile": _NOT_MODIFIED_PROFILE, "WARC-Refers-To-Target-URI": exchange.url}
-            return self._add("revisit", fields, len(head), [head])
+            fields = f"WARC-Profile: {_NOT_MODIFIED_PROFILE}\r\nWARC-Refers-To-Target-URI: {exchange.url}\r\n"
+            return self._add("revisit", shared + _RESPONSE + fields, exchange.response_head)
         digest = hashlib.sha1(usedforsecurity=False)
-        for part in _parts(exchange.body):
+        for part in parts_of(exchange.body):
             digest.update(part)
-        fields["WARC-Payload-Digest"] = f"sha1:{b32encode(digest.digest()).decode()}"
-        fields["WARC-Truncated"] = exchange.truncated
-        size, block = len(head) + exchange.body.tell(), chain([head], _parts(exchange.body))
-        return self._add("response", fields, size, block, "Content-Encoding" in exchange.headers)
-
-    def _add_fields(self, kind: str, fields: Mapping[str, str], text: str) -> None:
-        block = text.encode(errors="replace")
-        self._add(kind, {**fields, "Content-Type": "application/warc-fields"}, len(block), [block])
+        fields = f"WARC-Payload-Digest: sha1:{b32encode(digest.digest()).decode()}\r\n{truncation(exchange)}"
+        size, parts = exchange.body.tell(), parts_of(exchange.body)
+        level = zlib_ng.Z_NO_COMPRESSION if exchange.is_compressed else zlib_ng.Z_BEST_SPEED
+        return self._add("response", shared + _RESPONSE + fields, exchange.response_head, parts, size, level)
 
     def _add(
-        self, kind: str, fields: Mapping[str, str], size: int, block: Iterable[bytes], is_packed: bool = False
+        self, kind: str, fields: str, head: bytes, body: Iterable[bytes] = (), size: int = 0, level: int = 1
     ) -> str:
-        """Write one record, and return its id."""
+        """Write one record, whose block is a head and then a body of this size. Returns its id."""
         name = f"<urn:uuid:{uuid4()}>"
-        fields = {"WARC-Type": kind, "WARC-Record-ID": name, **fields, "Content-Length": str(size)}
-        packer = zlib_ng.compressobj(
-            zlib_ng.Z_NO_COMPRESSION if is_packed else zlib_ng.Z_BEST_SPEED, wbits=_GZIP
-        )
-        self._file.writelines(map(packer.compress, chain([header_lines(fields)], block, [b"\r\n\r\n"])))
+        header = f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {name}\r\n{fields}"
+        header += f"Content-Length: {len(head) + size}\r\n\r\n"
+        packer = zlib_ng.compressobj(level, wbits=_GZIP)
+        self._file.writelines(map(packer.compress, chain([header.encode() + head], body, [b"\r\n\r\n"])))
         self._file.write(packer.flush())
         return name
 
 
-def shared_fields(exchange: "Exchange") -> dict[str, str]:
-    return {"WARC-Date": _date(exchange.date), "WARC-Target-URI": exchange.url}
+def shared_fields(exchange: Exchange) -> str:
+    return f"WARC-Date: {_date(exchange.date)}\r\nWARC-Target-URI: {exchange.url}\r\n"
 
 
-def header_lines(fields: Mapping[str, str]) -> bytes:
-    """A record's header, without the fields that are empty."""
-    lines = "".join(f"{name}: {value}\r\n" for name, value in fields.items() if value)
-    return f"WARC/1.1\r\n{lines}\r\n".encode()
+def truncation(exchange: Exchange) -> str:
+    return f"WARC-Truncated: {exchange.truncated}\r\n" if exchange.truncated else ""
 
 
 def drop_torn_end(path: Path) -> int:
@@ -106,7 +93,7 @@ def drop_torn_end(path: Path) -> int:
     inflater = zlib_ng.decompressobj(_GZIP)
     with open(path, "r+b") as file:
         with suppress(zlib_ng.error):  # type: ignore[arg-type]
-            for part in _parts(file):
+            for part in parts_of(file):
                 read += len(part)
                 inflater.decompress(part)
                 while inflater.eof:
@@ -118,11 +105,5 @@ def drop_torn_end(path: Path) -> int:
     return count
 
 
-def _parts(file: IO[bytes]) -> Iterator[bytes]:
-    file.seek(0)
-    while part := file.read(_STEP_BYTES):
-        yield part
-
-
 def _date(moment: datetime) -> str:
-    return f"{moment:%Y-%m-%dT%H:%M:%S.%f}"[:-3] + "Z"
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -9,8 +9,8 @@ from typing import Any, Self
 import pyarrow as pa
 
 from linkkit.crawl.answers import NO_ANSWER, Answer, meaning
-from linkkit.fetch.client import Exchange
-from linkkit.fetch.records import header_lines, shared_fields
+from linkkit.fetch.exchange import Exchange
+from linkkit.fetch.records import shared_fields, truncation
 from linkkit.graph.state import NIGHTLY_MS, Event
 from linkkit.readers.io import processes
 from linkkit.readers.warc.archive import parse_batch
@@ -35,7 +35,7 @@ class RobotsFile:
         if exchange.status == NO_ANSWER:
             return cls(None, user_agent, no_answer=exchange.error)
         exchange.body.seek(0)
-        head = header_lines(shared_fields(exchange) | {"WARC-Truncated": exchange.truncated})
+        head = f"\n{shared_fields(exchange)}{truncation(exchange)}".encode()
         record = WarcRecord("response", head, exchange.response_head + exchange.body.read())
         rows = processes.call_if_needed(partial(parse_batch, WarcBatch(1, [(1, record)]), False)).dense()
         row: dict[str, Any] = rows.table[:1].to_pylist()[0] if len(rows.table) else {"status": NO_ANSWER}

@@ -44,7 +44,7 @@ def response_of(record: WarcRecord) -> Response:
     elif record.kind == "no-answer":
         status, headers, start = NO_ANSWER, {}, len(record.block)
     else:
-        status, headers, start = _head(record.block)
+        status, headers, start = read_head(record.block)
     if is_web(url) and record.kind == "response" and not status:
         raise ValueError("the response has no HTTP status line")
     if status == _NO_CONTENT:  # it has no body, whatever its headers say
@@ -79,7 +79,7 @@ def response_of(record: WarcRecord) -> Response:
     )
 
 
-def _head(block: bytes) -> tuple[int | None, Headers, int]:
+def read_head(block: bytes) -> tuple[int | None, Headers, int]:
     """The status and headers of the final response, and where its body starts."""
     start = 0
     while line := _STATUS_LINE.match(block, start):
