@@ -78,10 +78,8 @@ class Crawler:
         )
         pages = select(self._web, options, among=self._can_pick).ids
         if not len(pages):
-            raise InputError(
-                self._seeds_file,
-                "all that its seeds reach is gone, private or excluded, or was never fetched; add a seed",
-            )
+            problem = "all that its seeds reach is gone, private or excluded, or was never fetched"
+            raise InputError(self._seeds_file, f"{problem}; add a seed")
         return pages
 
     def crawl(
@@ -135,6 +133,5 @@ def _as_scores(result: Scores | ArrayLike) -> NodeValues:
     values = np.asarray(result.values if isinstance(result, Scores) else result)
     if values.ndim != 1 or values.dtype.kind not in "biuf" or not (values < np.inf).all():
         raise UsageError("a policy must return a number for each node, in node order, and no NaN or infinity")
-    return NodeValues(
-        "the policy's result", pa.nulls(len(values)), values.astype(float), np.arange(len(values))
-    )
+    count = len(values)
+    return NodeValues("the policy's result", pa.nulls(count), values.astype(float), np.arange(count))

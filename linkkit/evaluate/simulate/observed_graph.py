@@ -7,7 +7,7 @@ import numpy as np
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Floats, Ints, Spool, offsets_from, spans, spooled
 from linkkit.evaluate.pages import as_mask
-from linkkit.graph import Adjacency, Graph, Groups, Nodes
+from linkkit.graph import Adjacency, Graph
 from linkkit.graph.adjacency import BLOCK_LINKS
 
 
@@ -31,7 +31,8 @@ def observe(web: Graph, pages: Ints) -> ObservedGraph:
     state = web.state.take(np.flatnonzero(fetched)).scatter(np.flatnonzero(fetched[members]), len(members))
     # Even where the web's links run both ways, the way back is unseen until the far page is fetched.
     options = replace(web.options, undirected=False)
-    graph = Graph(_known_nodes(web.nodes, members), lambda: inlinks, lambda: state, options)
+    # The nodes keep their aliases, so that side files name the same pages as in the web.
+    graph = Graph(web.nodes.take(members), lambda: inlinks, lambda: state, options)
     graph.out_degrees = (web.out_degrees * fetched)[members]
     graph.out_degrees.flags.writeable = False  # several policies may be given this graph
     return ObservedGraph(graph, members)
@@ -52,15 +53,3 @@ def _links_from(inlinks: Adjacency, fetched: Bools) -> tuple[Ints, Ints, Floats 
         if inlinks.weights is not None:
             weights.append(inlinks.weights[places])
     return degrees.finish(), sources.finish(), None if inlinks.weights is None else weights.finish()
-
-
-def _known_nodes(web: Nodes, members: Ints) -> Nodes:
-    """The observed nodes. They keep their aliases, so that side files name the same pages as in the web."""
-    nodes = web.take(members)
-    if web.kind != "name":
-        # Narrowing the web's domains is quicker than parsing the names again in every round.
-        ids = web.domains.ids[members]
-        present = as_mask(ids, len(web.domains))
-        places = np.cumsum(present, dtype=np.int32)[ids] - np.int32(1)
-        vars(nodes)["domains"] = Groups(web.domains.names.filter(present), places)
-    return nodes
