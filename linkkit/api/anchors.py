@@ -56,7 +56,14 @@ def anchors(
         if not found:
             raise no_anchors(source.name)
 
-    return _ranked(count_anchors(batches(), options.weighted, words), table.names, limit)
+    counts = count_anchors(batches(), options.weighted, words)
+    rounded = round_digits(to_numpy(counts["count"]))
+
+    def batch(rows: Ints) -> pa.RecordBatch:
+        ids, texts, _ = (column.combine_chunks() for column in counts.take(rows).columns)
+        return pa.record_batch({"node": table.names.take(ids), "text": texts, "count": rounded[rows]})
+
+    return Stream.in_order(best_first(rounded, limit), batch)
 
 
 def require_anchors(store: str, ingests: Sequence[Ingest]) -> None:
@@ -68,14 +75,3 @@ def require_anchors(store: str, ingests: Sequence[Ingest]) -> None:
     if lacking:
         problem = f"{lacking} of its ingests were made without `anchors=True`, so their links have no text"
         log.warning("%s: %s", store, problem)
-
-
-def _ranked(counts: pa.Table, names: pa.Array, limit: int | None) -> Stream:
-    rounded = round_digits(to_numpy(counts["count"]))
-    order, counts = best_first(rounded, limit), counts.set_column(2, "count", [rounded])
-
-    def batch(rows: Ints) -> pa.RecordBatch:
-        nodes, texts, numbers = (column.combine_chunks() for column in counts.take(rows).columns)
-        return pa.record_batch({"node": names.take(nodes), "text": texts, "count": numbers})
-
-    return Stream.in_order(order, batch)

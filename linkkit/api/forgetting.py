@@ -41,7 +41,9 @@ def forget(
     nothing, and lets later ingests bring in again what these same rules kept out.
     """
     require_store(path := Path(store_or_path(store)))
-    lines = _lines(rules)
+    lines = [line.strip() for line in ([rules] if isinstance(rules, str) else rules)]
+    if not lines or not all(lines):
+        raise UsageError("a rule is missing or empty; give a URL, a host, a domain or a pattern")
     if lift:
         forgetting.lift(path, lines, wait)
         return Forgotten()
@@ -63,13 +65,6 @@ def forget(
     if yes and (patterns := [line for line, each in covered.items() if each is None]):
         log.warning("only the URLs that %s matched today stay out; put it in --exclude too", patterns[0])
     return replace(done, records=sum(map(len, records.values())))
-
-
-def _lines(rules: str | Sequence[str]) -> list[str]:
-    lines = [line.strip() for line in ([rules] if isinstance(rules, str) else rules)]
-    if not lines or not all(lines):
-        raise UsageError("a rule is missing or empty; give a URL, a host, a domain or a pattern")
-    return lines
 
 
 def _url_of(rule: str) -> str | None:

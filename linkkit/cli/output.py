@@ -109,8 +109,6 @@ class Output:
 
     def summary(self, facts: Mapping[str, object]) -> None:
         """A few named values: a JSON object, or a `name, value` row for each."""
-        import pyarrow as pa
-
         if self.is_json:
             self.json(facts)
         elif self.is_terminal:
@@ -119,7 +117,7 @@ class Output:
             show_summary(facts)
         else:
             values = [None if value is None else str(value) for value in facts.values()]
-            self.table(pa.table({"name": list(facts), "value": pa.array(values, pa.string())}))
+            self.table({"name": list(facts), "value": values})
 
 
 class _TableOutput(Output):

@@ -42,15 +42,11 @@ def answer_queries(answer: Callable[..., Any], queries: Sequence[str], out: Outp
     nothing = next(answers)
     if out.file or out.chosen_format not in (None, "tsv", "csv", "jsonl"):
         out.table(api.Stream(nothing.schema, chain.from_iterable(one.batches for one in answers)))
-    else:
-        _print_each(chain([nothing] if out.header else [], answers), out)
-
-
-def _print_each(answers: Iterable["api.Stream"], out: Output) -> None:
-    """Each answer is a table of its own, and so is flushed before the next question is read."""
-    for answer in answers:
-        out.table(answer)
-        left = None if out.limit is None else out.limit - (answer.row_count or 0)
+        return
+    # Each answer is a table of its own, and so is flushed before the next question is read.
+    for rows in chain([nothing] if out.header else [], answers):
+        out.table(rows)
+        left = None if out.limit is None else out.limit - (rows.row_count or 0)
         if left is not None and left <= 0:
             return
         out = replace(out, header=False, limit=left)
