@@ -10,20 +10,22 @@ A graph is built once, when it is first used, and serves any number of calls ins
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
+from linkkit._runtime import progress
 from linkkit._runtime.files.guard import store_or_path
 from linkkit.api.anchors import require_anchors
 from linkkit.api.selection import with_files_read
-from linkkit.api.sources import StoreSource, refuse_reading_options
+from linkkit.api.sources import refuse_reading_options
 from linkkit.compress import is_compressed
 from linkkit.errors import InputError, UsageError
 from linkkit.options import STDIN, GraphOptions, ReadOptions, StrPath
 from linkkit.rank import ScoreOptions, score_named, scoring
 from linkkit.rank.pagerank import check_parameters
 from linkkit.rank.solvers.stopping import Stopping
+from linkkit.readers import expand_paths
 from linkkit.selection import SelectOptions
 from linkkit.selection.result import shards_of
 from linkkit.spark import SPARK_SCORES
@@ -31,14 +33,17 @@ from linkkit.spark.algorithms import scores
 from linkkit.spark.algorithms import triangles as counting
 from linkkit.spark.algorithms.anchors import ranked_anchors
 from linkkit.spark.algorithms.selection import Selector
-from linkkit.spark.load import inputs, stores
+from linkkit.spark.load import stores
 from linkkit.spark.load.batches import FactBatches
-from linkkit.spark.load.building import SparkGraph
+from linkkit.spark.load.building import build
+from linkkit.spark.load.graph import PartitionedGraph
+from linkkit.spark.load.inputs import read_files
 from linkkit.spark.runtime import adapter, paths
 from linkkit.spark.runtime.cluster import Cluster
 from linkkit.spark.runtime.results import Result, check_replaceable
 from linkkit.spark.supported import refuse_unsupported, unsupported
 from linkkit.store.manifest import MANIFEST, Manifest, is_store
+from linkkit.store.snapshot import Snapshot
 from linkkit.structure.anchors import check_options, no_anchors
 from linkkit.writers import Stream
 
@@ -46,6 +51,35 @@ __all__ = [
     "Cluster", "Result", "SparkGraph", "anchors", "check_replaceable", "connect", "load", "score", "select",
     "selector", "shards", "total_triangles", "triangles",
 ]  # fmt: skip
+
+
+@dataclass
+class SparkGraph:
+    """The graph of a store or of input files. It is built when first used, so options are refused sooner."""
+
+    cluster: Cluster
+    name: str
+    options: GraphOptions
+    reading: ReadOptions
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.name, *self.reading.vertices
+
+    @cached_property
+    def partitioned(self) -> PartitionedGraph:
+        return self._build(anchors=False)
+
+    @cached_property
+    def with_anchors(self) -> PartitionedGraph:
+        return self._build(anchors=True)
+
+    def _build(self, anchors: bool) -> PartitionedGraph:
+        with progress.task("Reading on Spark"):
+            facts = _read(self.cluster, self.name, replace(self.reading, anchors=anchors))
+        if anchors and not facts.summary.has_anchors:
+            raise no_anchors(self.name)
+        return build(self.cluster, facts, self.options, anchors)
 
 
 @contextmanager
@@ -69,7 +103,7 @@ def load(
             f"`spark` does not apply a crawl's scope; name {store}, and give `include` if need be"
         )
     refuse_unsupported(options, reading)
-    return SparkGraph(cluster, partial(_read, cluster, name, reading), options, (name, *reading.vertices))
+    return SparkGraph(cluster, name, options, reading)
 
 
 def score(
@@ -151,40 +185,30 @@ def _check_scoring(options: ScoreOptions) -> None:
     check_parameters(options.damping, options.iterations)
 
 
-def _read(cluster: Cluster, name: str, reading: ReadOptions, anchors: bool) -> FactBatches:
-    reading = replace(reading, anchors=anchors)
-    local = paths.as_local(name)
-    if local is not None and not (local == name and cluster.is_elsewhere(name)):
-        batches = _read_local(cluster, local, reading)
-    else:
-        batches = _read_remote(cluster, name, reading)
-    if anchors and not batches.summary.has_anchors:
-        raise no_anchors(name)
-    return batches
-
-
-def _read_local(cluster: Cluster, name: str, reading: ReadOptions) -> FactBatches:
-    if is_store(Path(name)):
-        manifest = StoreSource(name, reading).snapshot.manifest
-        return stores.read_local_store(cluster, name, _usable(name, manifest, reading))
-    if reading.input_format is None and is_compressed(name):
-        raise UsageError(
-            f"`spark` cannot read the compressed graph {name}; 'linkkit export' makes an edge list of it"
+def _read(cluster: Cluster, name: str, reading: ReadOptions) -> FactBatches:
+    if (local := cluster.local_path(name)) is None:
+        sizes = paths.remote_files(cluster.session, name)
+        store = adapter.hadoop_path(cluster.session, name)[1].toString()
+        if f"{store}/{MANIFEST}" not in sizes:
+            return read_files(cluster, sizes, reading)
+        manifest = _usable(name, stores.remote_manifest(cluster, store), reading)
+        return stores.read_remote_store(cluster, store, manifest, sizes)
+    if is_store(Path(local)):
+        return stores.read_local_store(
+            cluster, local, _usable(local, Snapshot.open(Path(local)).manifest, reading)
         )
-    return inputs.read_local(cluster, name, reading)
-
-
-def _read_remote(cluster: Cluster, name: str, reading: ReadOptions) -> FactBatches:
-    sizes = paths.remote_files(cluster.session, name)
-    store = adapter.hadoop_path(cluster.session, name)[1].toString()
-    if f"{store}/{MANIFEST}" not in sizes:
-        return inputs.read_remote(cluster, sizes, reading)
-    manifest = stores.remote_manifest(cluster, store)
-    refuse_reading_options(name, manifest.kind, reading)
-    return stores.read_remote_store(cluster, store, _usable(name, manifest, reading), sizes)
+    if reading.input_format is None and is_compressed(local):
+        raise UsageError(
+            f"`spark` cannot read the compressed graph {local}; 'linkkit export' makes an edge list of it"
+        )
+    names = expand_paths([local])
+    if stream := next((path for path in names if not os.path.isfile(path)), None):
+        raise UsageError(f"`spark` cannot read {stream}, which only this process could; save it to a file")
+    return read_files(cluster, {path: os.path.getsize(path) for path in names}, reading)
 
 
 def _usable(store: str, manifest: Manifest, reading: ReadOptions) -> Manifest:
+    refuse_reading_options(store, manifest.kind, reading)
     if not manifest.segments:
         raise InputError(store, "the store is empty; add links with 'linkkit ingest'")
     if reading.anchors:

@@ -8,12 +8,14 @@ import random
 import tempfile
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit.spark.runtime.shared import Shared
+from linkkit.spark.runtime.cluster import dump_mapped
+from linkkit.spark.runtime.paths import as_local
 from linkkit.spark.runtime.shuffle import DRIVER, Messages, pickled
 from linkkit.writers import Stream
 
@@ -28,10 +30,10 @@ class InProcessCluster:
 
     def share(self, value):
         path = Path(tempfile.mkdtemp(dir="."), "shared").absolute()
-        return Shared.write(value, path, path.__fspath__)
+        return partial(dump_mapped(value, path), path)
 
-    def is_elsewhere(self, path):
-        return False
+    def local_path(self, path):
+        return as_local(path)
 
     def sort_into(self, partitions):
         pass
@@ -40,38 +42,42 @@ class InProcessCluster:
 class InProcessMessages:
     total = Messages.total
 
-    def __init__(self, messages):
-        self.messages = messages
+    def __init__(self, messages, blocks=1):
+        self.messages, self.blocks = messages, blocks
 
     @classmethod
-    def of(cls, messages):
+    def of(cls, messages, blocks=1):
         packed = [(block, topic, pickled(value)) for block, topic, value in messages]
         random.Random(len(packed)).shuffle(packed)
-        return cls(packed)
+        return cls(packed, blocks)
 
     def __add__(self, other):
-        return InProcessMessages(self.messages + other.messages)
+        return InProcessMessages(self.messages + other.messages, self.blocks)
+
+    def among(self, blocks):
+        return InProcessMessages(self.messages, blocks)
 
     def on_topics(self, *topics):
-        return InProcessMessages([message for message in self.messages if message[1] in topics])
+        return InProcessMessages([message for message in self.messages if message[1] in topics], self.blocks)
 
     def map(self, work):
-        return self.of(message for *_, body in self.messages for message in work(iter([pickle.loads(body)])))
+        made = (message for *_, body in self.messages for message in work(iter([pickle.loads(body)])))
+        return self.of(made, self.blocks)
 
-    def reduce(self, blocks, work, beside=None):
-        return self.of(message for task in self._inboxes(blocks, beside) for message in work(*task))
+    def reduce(self, work, beside=None):
+        return self.of((message for task in self._inboxes(beside) for message in work(*task)), self.blocks)
 
-    def tabulate(self, blocks, work, schema, beside=None):
-        tables = [work(*task).select(schema.names).cast(schema) for task in self._inboxes(blocks, beside)]
+    def tabulate(self, work, schema, beside=None):
+        tables = [work(inbox).select(schema.names).cast(schema) for _, inbox in self._inboxes(beside)]
         return InProcessRows(pa.concat_tables([schema.empty_table(), *tables]))
 
     def reports(self):
         return [pickle.loads(body) for block, _, body in self.messages if block == DRIVER]
 
-    def _inboxes(self, blocks, beside):
+    def _inboxes(self, beside):
         inboxes = defaultdict(lambda: defaultdict(list))
         for block, topic, body in self.messages + (beside.messages if beside else []):
-            assert 0 <= block < blocks
+            assert 0 <= block < self.blocks
             inboxes[block][topic].append(pickle.loads(body))
         return inboxes.items()
 

@@ -51,7 +51,7 @@ def assert_same_graph(path, options, blocks):
     expected |= named("alias", nodes.aliases, nodes.names.take(nodes.alias_targets))
     graph = spark.load(InProcessCluster(blocks), path, options).partitioned
     for block in graph.each(lambda block: [report(block)]).reports():
-        found |= contents(block.own_graph()) | named("alias", block.aliases, block.alias_ends)
+        found |= contents(block.own_graph()) | named("alias", *block.aliases.columns)
         found |= {("link", *row.values()) for row in block.graph().to_table().to_pylist()}
     assert (found - expected, expected - found) == (set(), set())
 
@@ -117,6 +117,17 @@ def test_a_moved_feed_that_is_named_no_longer_is_no_feed_in_any_block():
     visits = [Visit(home, 0, 200), named, Visit(feed, 1, 301, (moved,), facts={"is_page": False})]
     ingest("s.lk", [*others, *visits, Visit(moved, 1, None, event=Event.SITEMAP), Visit(home, 2, 200)])
     assert_same_graph("s.lk", api.GraphOptions(), 3)
+
+
+@pytest.mark.parametrize("blocks", [4, 9])
+def test_a_robots_txt_is_followed_back_through_its_own_block(blocks):
+    chain = [f"http://{place}" for place in ("a.example/robots.txt", "h.example/1", "a.example/2")]
+    chain += [f"http://{place}" for place in ("p.example/3", "z.example/4")]
+    visits = [Visit(a, 0, 302, (b,), facts={"is_page": False}) for a, b in pairwise(chain)]
+    visits.append(Visit(chain[-1], 0, 200, facts={"is_page": False, "robots": "User-agent: *\nDisallow: /"}))
+    ingest("s.lk", [*visits, *(Visit(f"http://{host}.example/", 0, 200) for host in "ahpz")])
+    assert api.load("s.lk").robots["url"].to_pylist() == chain[-1:]
+    assert_same_graph("s.lk", api.GraphOptions(), blocks)
 
 
 def select_command(seed):

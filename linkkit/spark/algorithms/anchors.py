@@ -16,31 +16,24 @@ from linkkit.urls.names import hosts_of, reverse_labels
 
 
 def ranked_anchors(graph: PartitionedGraph, nodes: Sequence[str], words: bool, limit: int | None) -> Result:
-    kind, weighted, wanted = graph.partitioner.kind, graph.options.weighted, None
+    kind, weighted, wanted = graph.kind, graph.options.weighted, None
     if nodes:
-        excerpt, _ = graph.excerpt(pa.array(nodes, pa.string()))
+        excerpt = graph.excerpt(pa.array(nodes, pa.string()))
         wanted = excerpt.names.take(find_pages(nodes, excerpt))
 
-    def rows(_: int, inbox: Inbox) -> pa.Table:
+    def rows(inbox: Inbox) -> pa.Table:
         (block,) = inbox["block"]
         links, texts = block.link_arrays(), link_column(block.links, "anchor")
         if wanted is not None:
-            keep = to_numpy(pc.is_in(block.names, wanted))[links.columns]
+            keep = to_numpy(pc.is_in(block.nodes.names, wanted))[links.columns]
             links, texts = links.take(keep), texts.filter(keep)
         counts = count_anchors([(links, texts)], weighted, words)
-        names = block.names.take(counts["node"]).combine_chunks()
+        names = block.nodes.names.take(counts["node"]).combine_chunks()
         return counts.set_column(0, "node", names).append_column("order", _first_key(names, kind))
 
-    schema = pa.schema(
-        {
-            "node": pa.string(),
-            "text": pa.string(),
-            "count": pa.float64() if weighted else pa.int64(),
-            "order": pa.int64() if kind == "name" else pa.string(),
-        }
-    )
-    partial_counts = graph.blocks.tabulate(len(graph), rows, schema)
-    totals = partial_counts.summed("count")
+    count, order = pa.float64() if weighted else pa.int64(), pa.int64() if kind == "name" else pa.string()
+    schema = pa.schema({"node": pa.string(), "text": pa.string(), "count": count, "order": order})
+    totals = graph.blocks.tabulate(rows, schema).summed("count")
     return totals.ranked(["node", "text", "count"], ["count"], ["order", "node", "text"], limit)
 
 

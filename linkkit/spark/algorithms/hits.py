@@ -20,8 +20,7 @@ from linkkit._runtime.arrays import Floats
 from linkkit.errors import NotConvergedError
 from linkkit.rank import ScoreOptions
 from linkkit.rank.hits import MAX_ITERATIONS
-from linkkit.spark.load.blocks import Block
-from linkkit.spark.load.graph import PartitionedGraph, PendingScore
+from linkkit.spark.load.graph import Block, PartitionedGraph, PendingScore
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 
 log = logging.getLogger(__name__)
@@ -60,24 +59,22 @@ def hits(graph: PartitionedGraph, options: ScoreOptions) -> PendingScore:
     largest = min(graph.counts.links, 1)
     if graph.options.weighted:
         largest = max(graph.each(_largest_weight).reports())
-    first = graph.each(partial(_start, largest=largest or 1)).shuffled(len(graph)).checkpoint()
+    first = graph.each(partial(_start, largest=largest or 1)).shuffled().checkpoint()
     with first.on_topics("links").cached() as links, first.on_topics("exchange").cached() as exchanges:
-        last = _converge(first, links, exchanges, len(graph), options) if largest else first
-        final = last.on_topics("state").reduce(len(graph), _finish, links).checkpoint()
+        last = _converge(first, links, exchanges, options) if largest else first
+        final = last.on_topics("state").reduce(_finish, links).checkpoint()
     totals = np.maximum(final.total(), np.finfo(float).tiny)
-    return PendingScore(final.on_topics("hits"), lambda _, inbox: tuple(inbox["hits"][0] / totals[:, None]))
+    return PendingScore(final.on_topics("hits"), lambda _, inbox: inbox["hits"][0] / totals[:, None])
 
 
-def _converge(
-    first: Messages, links: Messages, exchanges: Messages, blocks: int, options: ScoreOptions
-) -> Messages:
+def _converge(first: Messages, links: Messages, exchanges: Messages, options: ScoreOptions) -> Messages:
     last, mixture, eigenvalue = first, np.array([0.0, 1.0, 0.0]), 0.0
     least, stalled, limit = math.inf, 0, options.max_iterations or MAX_ITERATIONS
     with progress.task("HITS on Spark") as advance:
         for count in itertools.count():
-            images = last.on_topics("products").reduce(blocks, _sum_products, exchanges)
+            images = last.on_topics("products").reduce(_sum_products, exchanges)
             messages = images + last.on_topics("state")
-            following = messages.reduce(blocks, partial(_round, mixture, eigenvalue), links).checkpoint()
+            following = messages.reduce(partial(_round, mixture, eigenvalue), links).checkpoint()
             if last is not first:
                 last.discard()
             last, products = following, _Products(*following.total())

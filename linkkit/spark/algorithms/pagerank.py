@@ -26,8 +26,7 @@ from linkkit.errors import NotConvergedError
 from linkkit.graph import Adjacency
 from linkkit.rank import ScoreOptions
 from linkkit.rank.solvers.transition import rounding_error
-from linkkit.spark.load.blocks import Block, GhostExchange
-from linkkit.spark.load.graph import PartitionedGraph, PendingScore
+from linkkit.spark.load.graph import Block, GhostExchange, PartitionedGraph, PendingScore
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.urls.names import hash_names
 
@@ -41,8 +40,7 @@ _SKETCH = 256
 _SETTLED = 1e-2
 
 
-@dataclass(frozen=True)
-class Teleport:
+class Teleport(NamedTuple):
     """A vector that sums to 1, of which each block works out its own part."""
 
     weights: Callable[[Block, Inbox], Floats]
@@ -74,7 +72,7 @@ class _Walk:
         totals = np.bincount(links.indices, links.weights, exchange.size)[exchange.own]
         shares = np.divide(damping, totals, out=np.zeros(len(totals)), where=totals > 0)
         border = np.unique(np.concatenate([np.zeros(0, np.int32), *exchange.mirrored.values()]))
-        codes = (hash_names(block.names) % (2 * _SKETCH)).astype(np.uint16)
+        codes = (hash_names(block.nodes.names) % (2 * _SKETCH)).astype(np.uint16)
         return cls(exchange, links, shares, teleport, border, codes)
 
     def follower(self, rows: slice | None = None) -> Callable[[Floats], Floats]:
@@ -95,57 +93,58 @@ class _Iterate(NamedTuple):
 
 
 class _Progress(NamedTuple):
-    """One block's figures, or their sums. The first three describe the scores that the round began with."""
+    """One block's figures, or their sums. The last three describe the scores that the round began with."""
 
-    total: float
-    residual: float
-    signed_residual: float
     sketch: Floats
     """A sketch of the flow that the new scores send, less the flow that they assumed."""
+    total: float = 0
+    residual: float = 0
+    signed_residual: float = 0
+
+
+_Round = Callable[[_Walk, Inbox], Iterator[Message]]
 
 
 def pagerank(graph: PartitionedGraph, options: ScoreOptions, teleport: Teleport) -> PendingScore:
-    damping, exact = options.damping, options.iterations is not None
-    floor, nodes, weights = options.tol * (1 - damping) / 8, graph.counts.nodes, teleport.weights
+    damping, steps, nodes, weights = options.damping, options.iterations, graph.counts.nodes, teleport.weights
+    floor = options.tol * (1 - damping) / 8
 
     def start(block: Block, inbox: Inbox) -> Iterator[Message]:
         walk = _Walk.of(block, damping, weights(block, inbox))
         yield Message(block.exchange.block, "walk", walk)
-        if exact:
+        if steps is None:
+            yield from _swept(walk, _Iterate(walk.teleport, []), np.zeros(len(walk.border)), floor)
+        else:
             yield from _stepped(walk, np.full(block.exchange.own_count, 1 / nodes))
-        else:
-            yield from _swept(walk, walk.teleport, [], np.zeros(len(walk.border)), floor, (0, 0, 0))
 
-    first = graph.each_with(teleport.messages, start).shuffled(len(graph)).checkpoint()
-    with first.on_topics("walk").cached() as walks, progress.task("PageRank on Spark") as advance:
+    rounds = [graph.each_with(teleport.messages, start).shuffled().checkpoint()]
+    with rounds[0].on_topics("walk").cached() as walks, progress.task("PageRank on Spark") as advance:
 
-        def advanced(last: Messages, work: Callable[[_Walk, Inbox], Iterator[Message]]) -> Messages:
-            messages = last.on_topics("state", "flow")
-            following = messages.reduce(
-                len(graph), lambda _, inbox: work(inbox["walk"][0], inbox), walks
-            ).checkpoint()
+        def run(work: _Round) -> Messages:
+            if len(rounds) > 2:  # the first has the walks, and the last but one may be the answer
+                rounds.pop(1).discard()
+            last = rounds[-1].on_topics("state", "flow")
+            rounds.append(last.reduce(lambda _, inbox: work(inbox["walk"][0], inbox), walks).checkpoint())
             advance(1)
-            return following
+            return rounds[-1]
 
-        if options.iterations is None:
-            last, total = _converge(first, advanced, options, floor, rounding_error(nodes, damping))
-        else:
-            last, total = _power_steps(first, advanced, options.iterations), 1.0
-    return PendingScore(last.on_topics("state"), lambda _, inbox: (inbox["state"][0].scores / total,))
-
-
-_Advance = Callable[[Messages, Callable[[_Walk, Inbox], Iterator[Message]]], Messages]
+        for _ in range(steps or 0):
+            run(partial(_step, followed=math.fsum(rounds[-1].reports())))
+        total = _converge(rounds[0], run, options, floor, nodes) if steps is None else 1.0
+    answer = rounds[-2 if steps is None else -1].on_topics("state")
+    return PendingScore(answer, lambda _, inbox: (inbox["state"][0].scores / total,))
 
 
 def _converge(
-    first: Messages, advanced: _Advance, options: ScoreOptions, floor: float, rounding: float
-) -> tuple[Messages, float]:
-    last, sketches = first, [_Progress(*first.total()).sketch]
+    first: Messages, run: Callable[[_Round], Messages], options: ScoreOptions, floor: float, nodes: int
+) -> float:
+    """Run rounds until one finds that the scores it began with are good enough, and return their sum."""
+    sketches, rounding = [_Progress(*first.total()).sketch], rounding_error(nodes, options.damping)
     least, stalled, depth = math.inf, 0, _DEPTH
     for count in itertools.count(1):
-        sketches = sketches[-depth:]
-        following = advanced(last, partial(_round, mixture=_mixture(sketches), floor=floor))
-        total, residual, signed, sketch = following.total()
+        sketch, total, residual, signed = run(
+            partial(_round, mixture=_mixture(sketches), floor=floor)
+        ).total()
         error = (residual + abs(signed)) / total / (1 - options.damping) + rounding
         log.info("PageRank is within %.1e after %d rounds", error, count)
         if error <= options.tol:
@@ -158,10 +157,8 @@ def _converge(
         # Mixing can stall. Without it, only rounding can stop the residual from falling.
         if stalled == _DEPTH:
             least, stalled, depth = math.inf, 0, 1
-        if last is not first:
-            last.discard()
-        last, sketches = following, [*sketches, sketch]
-    return last, total
+        sketches = [*sketches, sketch][-depth:]
+    return float(total)
 
 
 def _mixture(sketches: list[Floats]) -> Floats:
@@ -180,19 +177,12 @@ def _round(walk: _Walk, inbox: Inbox, mixture: Floats, floor: float) -> Iterator
     inflows = [*inflows, inflow[walk.border]][-len(mixture) :]
     assumed = np.maximum(mixture @ np.array(inflows), 0)
     figures = scores.sum(), np.abs(residual).sum(), residual.sum()
-    return _swept(walk, scores, inflows, assumed, floor, figures)
+    return _swept(walk, _Iterate(scores, inflows), assumed, floor, *figures)
 
 
-def _swept(
-    walk: _Walk,
-    scores: Floats,
-    inflows: list[Floats],
-    assumed: Floats,
-    floor: float,
-    figures: tuple[float, float, float],
-) -> Iterator[Message]:
+def _swept(walk: _Walk, last: _Iterate, assumed: Floats, floor: float, *figures: float) -> Iterator[Message]:
     """Sweep the block's links, given the `assumed` inflow at its border, and send on the flow."""
-    exchange, given = walk.exchange, walk.teleport.copy()
+    exchange, given, scores = walk.exchange, walk.teleport.copy(), last.scores
     given[walk.border] += assumed
     follow, changes = walk.follower(exchange.own), [math.inf]
     while True:
@@ -201,23 +191,13 @@ def _swept(
         if changes[-1] <= max(_SETTLED * changes[1], floor * scores.sum()) or changes[-1] >= changes[-2]:
             break
     flows = walk.follower()(scores)
-    yield Message(exchange.block, "state", _Iterate(scores, inflows))
+    yield Message(exchange.block, "state", last._replace(scores=scores))
     flows[exchange.own] = 0
     yield from exchange.to_owners("flow", flows)
     errors = flows.copy()
     errors[exchange.own][walk.border] = -assumed
     cells: Array = np.bincount(walk.codes, errors, 2 * _SKETCH)
-    yield report(_Progress(*figures, cells[:_SKETCH] - cells[_SKETCH:]))
-
-
-def _power_steps(first: Messages, advanced: _Advance, steps: int) -> Messages:
-    last = first
-    for _ in range(steps):
-        following = advanced(last, partial(_step, followed=math.fsum(last.reports())))
-        if last is not first:
-            last.discard()
-        last = following
-    return last
+    yield report(_Progress(cells[:_SKETCH] - cells[_SKETCH:], *figures))
 
 
 def _step(walk: _Walk, inbox: Inbox, followed: float) -> Iterator[Message]:

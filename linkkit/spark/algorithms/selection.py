@@ -18,7 +18,7 @@ from linkkit.crawl.origins import origins_of, robots_urls
 from linkkit.crawl.summary import CrawlSummary
 from linkkit.crawl.waits import holds_page
 from linkkit.graph import Graph, Groups
-from linkkit.options import GraphOptions
+from linkkit.options import NodeKind
 from linkkit.rank import SCORES
 from linkkit.rank.scoring import warn_if_flat
 from linkkit.selection import SelectOptions
@@ -31,11 +31,10 @@ from linkkit.selection.rules import REASONS, Rulings
 from linkkit.selection.selection import choose, robots_needed, warn_empty
 from linkkit.selection.turns import Turn, count_rechecks, in_list_order, take_in_turns
 from linkkit.spark.algorithms.scores import compute, score_type
-from linkkit.spark.load.blocks import Block
 from linkkit.spark.load.domains import domains_received, send_by_domain, send_inner_links
-from linkkit.spark.load.graph import PartitionedGraph
-from linkkit.spark.load.parcels import NO_NAMES, split_like
-from linkkit.spark.load.partitioner import Partitioner
+from linkkit.spark.load.graph import Block, PartitionedGraph
+from linkkit.spark.load.parcels import NO_NAMES
+from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.results import Result
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.store.tombstones import Tombstones
@@ -53,15 +52,14 @@ class Selector:
         if not graph.counts.links and not options.is_fetch_list:  # a crawl's first night has only seeds
             warn_if_flat(score, False, True, weighted)
         summaries = graph.each(lambda block: [report(CrawlSummary.of(block.own_graph()))]).reports()
-        kind, summary = graph.partitioner.kind, CrawlSummary.combine(summaries)
-        settings = Settings.of(options, kind, summary, lambda names: graph.excerpt(names)[0])
+        settings = Settings.of(options, graph.kind, CrawlSummary.combine(summaries), graph.excerpt)
         if options.caps is not None:
             domain_limits(without_links(graph.no_nodes()), options)  # this refuses a faulty file
         # In a plain edge list no rule needs a whole domain, which may then be too large for one task.
-        has_history = graph.tombstones or graph.has_fetch_facts
+        has_history = graph.tombstones or graph.router.by_domain
         prefilters = not (has_history or options.is_fetch_list or options.domain_quota is not None)
         with_links = graph.counts.texts > 0 and options.is_fetch_list
-        tasks = _Tasks(graph.partitioner, graph.options, settings, prefilters, with_links, graph.tombstones)
+        tasks = _Tasks(graph.router, settings, prefilters, with_links, graph.tombstones)
         pending = [compute(graph, name, options.scoring) for name in _scores_needed(options)]
         finishers = [score.columns for score in pending]
         sent = graph.each_with(
@@ -83,45 +81,44 @@ class Selector:
 
     def robots_to_fetch(self) -> pa.Array:
         """As `selection.robots_to_fetch`."""
-        if self._graph.partitioner.kind != "url":
+        if self._graph.kind != "url":
             return NO_NAMES
         tasks = replace(self._tasks, settings=replace(self._tasks.settings, awaits_robots=False))
         origins = origins_of(self._select(tasks)[0].to_table()["url"].combine_chunks()).unique()
-        found = self._domains.reduce(len(self._graph), partial(tasks.find_robots, origins)).reports()
+        found = self._domains.reduce(partial(tasks.find_robots, origins)).reports()
         return sort_distinct(pa.concat_arrays([NO_NAMES, *found]), "url")[0]
 
     def _select(self, tasks: "_Tasks") -> tuple[Result, Ints]:
         options = tasks.settings.options
-        shortlists = self._domains.reduce(len(self._graph), tasks.shortlist).checkpoint()
+        shortlists = self._domains.reduce(tasks.shortlist).checkpoint()
         reasons, counts = shortlists.total() or (0, np.zeros(len(Turn)))
         reasons = reasons + self._filtered_out
         turns = [turn for turn in Turn if counts[turn] or turn == Turn.PAGES]
         if len(turns) == 1 and not options.interleave:  # such a list never has to fit on the driver
-            return self._ranked(shortlists.on_topics(Turn.PAGES.name), _SHOWN, options.n), reasons
-        columns, tables = (*_SHOWN, "sort_key", *_LIMITS), {}
-        for turn in turns:
-            best = self._ranked(shortlists.on_topics(turn.name), columns, turn.budget(tasks.settings))
-            tables[turn] = best.to_table()
-        rows = _merge(tables, self._graph, tasks.settings)
-        messages = self._graph.cluster.spread([rows], lambda table: [Message(0, Turn.PAGES.name, table)])
-        return self._ranked(messages, _SHOWN, None), reasons
+            return self._ranked(shortlists, Turn.PAGES, _SHOWN, options.n), reasons
+        columns = (*_SHOWN, "sort_key", *_LIMITS)
+        best = {turn: self._ranked(shortlists, turn, columns, turn.budget(tasks.settings)) for turn in turns}
+        rows = _merge(
+            {turn: rows.to_table() for turn, rows in best.items()}, self._graph.kind, tasks.settings
+        )
+        merged = self._graph.cluster.spread([rows], lambda table: [Message(0, Turn.PAGES.name, table)])
+        return self._ranked(merged, Turn.PAGES, _SHOWN, None), reasons
 
-    def _ranked(self, rows: Messages, shown: tuple[str, ...], limit: int | None) -> Result:
+    def _ranked(self, lists: Messages, turn: Turn, shown: tuple[str, ...], limit: int | None) -> Result:
         score = score_type(self._graph, _scores_needed(self._tasks.settings.options)[0])
         numbers = dict.fromkeys(("tie", "hash", *_LIMITS), pa.int64())
         schema = pa.schema(
             {"url": pa.string(), "score": score, "domain": pa.string(), "sort_key": pa.float64(), **numbers}
         )
-        table = rows.tabulate(len(self._graph), partial(_joined, schema), schema)
-        return table.ranked(shown, _ORDER, ["url"], limit)
+        rows = lists.on_topics(turn.name).tabulate(lambda inbox: inbox[turn.name][0], schema)
+        return rows.ranked(shown, _ORDER, ["url"], limit)
 
 
 @dataclass(frozen=True)
 class _Tasks:
     """The work of the executors."""
 
-    partitioner: Partitioner
-    options: GraphOptions
+    router: Router
     settings: Settings
     prefilters: bool
     """Whether each block sends on only the nodes that it would select by itself."""
@@ -135,8 +132,8 @@ class _Tasks:
             selection = choose(self._candidates(block.own_graph(), keys))
             wanted = selection.rulings.candidates.marks(selection.ids)
             filtered_out = _reason_counts(selection, ~wanted)
-        yield from send_by_domain(block, self.partitioner, keys, wanted)
-        yield from send_inner_links(block, self.partitioner) if self.needs_links else ()
+        yield from send_by_domain(block, self.router.nodes, keys, wanted)
+        yield from send_inner_links(block, self.router.nodes) if self.needs_links else ()
         yield report((filtered_out, bool(scores[0].any()), float(scores[0][held].sum()), int(held.sum())))
 
     def shortlist(self, task: int, inbox: Inbox) -> Iterator[Message]:
@@ -150,15 +147,15 @@ class _Tasks:
 
     def find_robots(self, origins: pa.Array, task: int, inbox: Inbox) -> Iterator[Message]:
         candidates = Rulings.of(self._own_candidates(task, inbox)[0]).candidates
-        is_own = self.partitioner.blocks_by_domain(robots_urls(origins), "url") == task
+        is_own = self.router.nodes.blocks_by_domain(robots_urls(origins), "url") == task
         yield report(robots_needed(candidates, origins.filter(is_own)))
 
     def _own_candidates(self, task: int, inbox: Inbox) -> tuple[Candidates, pa.Table]:
-        graph, keys = domains_received(inbox, self.partitioner.kind, self.options)
+        graph, keys = domains_received(inbox, self.router.nodes.kind, self.router.options)
         candidates = self._candidates(graph, keys)
         if graph.nodes.kind != "name":
             domains = candidates.urls.domains
-            owners = self.partitioner.of_hosts().blocks_of(domains.names)
+            owners = self.router.nodes.of_hosts().blocks_of(domains.names)
             candidates.remain = (owners == task)[domains.ids]
         if tombstones := self.tombstones:  # the rule `forgotten` goes by aliases, which a task lacks
             candidates.remain &= ~candidates.urls.where(lambda nodes: tombstones.matches(nodes.names))
@@ -213,14 +210,14 @@ def _described(selection: Selection, turn: Turn, keys: pa.Table) -> pa.Table:
     return with_columns(table, **columns)
 
 
-def _merge(shortlists: dict[Turn, pa.Table], graph: PartitionedGraph, settings: Settings) -> pa.Table:
+def _merge(shortlists: dict[Turn, pa.Table], kind: NodeKind, settings: Settings) -> pa.Table:
     """The list, with keys that keep its order."""
     table = pa.concat_tables(shortlists.values()).combine_chunks()
     urls = table["url"].combine_chunks()
     # A URL may be on two shortlists, and is known by its first place.
-    rows = places_in(urls, urls)
-    lists = dict(zip(shortlists, split_like(rows, shortlists.values()), strict=True))
-    groups = {"host": hosts_of(urls, graph.partitioner.kind).dictionary_decode(), "domain": table["domain"]}
+    rows, turns = places_in(urls, urls), np.repeat(list(shortlists), list(map(len, shortlists.values())))
+    lists = {turn: rows[turns == turn] for turn in shortlists}
+    groups = {"host": hosts_of(urls, kind).dictionary_decode(), "domain": table["domain"]}
     caps = [_cap(level, groups[level], table[f"{level}_limit"]) for level in _LEVELS]
     rechecks = count_rechecks(to_numpy(table["sort_key"])[lists.get(Turn.RESERVED_OTHERS, rows[:0])])
     chosen = in_list_order(take_in_turns(lists, caps, settings, rechecks))
@@ -235,10 +232,4 @@ def _cap(level: str, names: pa.Array | pa.ChunkedArray, limit_of_row: pa.Chunked
     ids, count = to_numpy(groups.indices), len(groups.dictionary)
     return Cap(
         level, Groups(groups.dictionary, ids), least_in_groups(ids, to_numpy(limit_of_row), count, NO_CAP)
-    )
-
-
-def _joined(schema: pa.Schema, _block: int, inbox: Inbox) -> pa.Table:
-    return pa.concat_tables(
-        [table.select(schema.names).cast(schema) for tables in inbox.values() for table in tables]
     )

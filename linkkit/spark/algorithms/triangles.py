@@ -2,31 +2,31 @@
 
 Each edge goes to the owner of its lower end by (degree, id), and triangles are found from there.
 No node then has more than about sqrt(4m) edges, so a hub's links are spread over its neighbours' blocks. A
-block fetches the edges of each higher neighbour once, however many of its own nodes need them.
+block gets the edges of each higher neighbour once, however many of its own nodes need them.
+
+Nodes go by their global ids, whose top half is their block. A message is an array with a row for each field.
 """
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, run_starts, to_numpy
-from linkkit.spark.load.blocks import Block
-from linkkit.spark.load.graph import PartitionedGraph
+from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, run_starts
+from linkkit._runtime.groups import packed, rows_by_group
+from linkkit.spark.load.graph import Block, PartitionedGraph, PendingScore
 from linkkit.spark.runtime.results import Result
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.structure.triangle_kernels import close_wedges
 from linkkit.structure.triangles import triangle_table
 
-_SCHEMA = pa.schema(
-    {"node": pa.string(), "triangles": pa.int64(), "clustering": pa.float64(), "id": pa.int64()}
-)
+_TYPES = {"triangles": pa.int64(), "clustering": pa.float64()}
+_NO_PAIRS = np.zeros((2, 0), np.int64)
 
 
 def ranked_triangles(graph: PartitionedGraph, limit: int | None) -> Result:
-    rows = _partial_counts(graph).on_topics("counts").tabulate(len(graph), _rows, _SCHEMA, graph.blocks)
-    return rows.ranked(_SCHEMA.names[:-1], ["triangles"], ["id"], limit)
+    counts = PendingScore(_partial_counts(graph).on_topics("counts"), _columns)
+    return graph.ranked(counts, _TYPES, "triangles", limit)
 
 
 def total_triangles(graph: PartitionedGraph) -> int:
@@ -34,18 +34,15 @@ def total_triangles(graph: PartitionedGraph) -> int:
 
 
 def _partial_counts(graph: PartitionedGraph) -> Messages:
-    count = len(graph)
-    degrees = graph.each(_count_ends).reduce(count, _share_degrees)
-    edges = degrees.reduce(count, _orient, graph.blocks)
-    return edges.reduce(count, _ask).reduce(count, _answer).reduce(count, _count_triangles)
+    ranks = graph.each(_count_ends).reduce(_share_degrees)
+    return graph.each_with(ranks, _orient).reduce(_share_edges).reduce(_count_triangles)
 
 
 def _count_ends(block: Block) -> Iterator[Message]:
     """A pair that links both ways counts twice here. Any order near that of the true degrees will do."""
     graph, exchange = block.graph(), block.exchange
-    ends = graph.inlinks.degrees() + graph.out_degrees
     yield Message(exchange.block, "exchange", exchange)
-    yield from exchange.partial_sums("ends", ends)
+    yield from exchange.partial_sums("ends", graph.inlinks.degrees() + graph.out_degrees)
 
 
 def _share_degrees(_: int, inbox: Inbox) -> Iterator[Message]:
@@ -54,40 +51,30 @@ def _share_degrees(_: int, inbox: Inbox) -> Iterator[Message]:
     yield from exchange.to_ghosts("ranks", ranks)
 
 
-def _orient(_: int, inbox: Inbox) -> Iterator[Message]:
-    (block,) = inbox["block"]
-    degrees, ids = block.exchange.from_owners("ranks", inbox).T
-    links = block.link_arrays()
+def _orient(block: Block, inbox: Inbox) -> Iterator[Message]:
+    """Send the edges, and tell the owner of each higher end which other blocks will need its edges."""
+    (degrees, ids), links = block.exchange.from_owners("ranks", inbox).T, block.link_arrays()
     first, second = np.sort(np.array(links[:2])[:, links.rows != links.columns], axis=0)
     lower, higher = np.where(degrees[first] <= degrees[second], [first, second], [second, first])
-    pairs = np.unique(lower.astype(np.int64) << 32 | higher)
-    return _to_owners("edges", ids[pairs >> 32], ids[pairs.astype(np.int32)])
+    pairs, owners = np.unique(packed(lower, higher)), ids >> 32
+    yield from _to_owners("edges", ids[pairs >> 32], ids[pairs.astype(np.int32)])
+    needs = np.unique(packed(higher, owners[lower])[owners[lower] != owners[higher]])
+    yield from _to_owners("needs", ids[needs >> 32], needs.astype(np.int32))
 
 
-def _ask(block: int, inbox: Inbox) -> Iterator[Message]:
-    """Ask other blocks for the edges of the higher ends that they own. An id's top half is its block."""
-    lower, higher = _joined(inbox["edges"])
-    order = np.lexsort((higher, lower))
-    order = order[run_starts(lower[order], higher[order])]
-    yield Message(block, "edges", (lower[order], higher[order]))
-    needed = np.unique(higher[higher >> 32 != block])
-    for owner, _, (nodes,) in _to_owners("", needed):
-        yield Message(owner, "needed", (block, nodes))
-
-
-def _answer(block: int, inbox: Inbox) -> Iterator[Message]:
-    for lower, higher in inbox["edges"]:
-        yield Message(block, "edges", (lower, higher))
-        for asker, nodes in inbox["needed"]:
-            starts = np.searchsorted(lower, nodes)
-            rows = concatenated_ranges(starts, np.searchsorted(lower, nodes, "right") - starts)
-            yield Message(asker, "edges", (lower[rows], higher[rows]))
+def _share_edges(block: int, inbox: Inbox) -> Iterator[Message]:
+    edges, (nodes, askers) = (np.hstack([_NO_PAIRS, *inbox[topic]]) for topic in ("edges", "needs"))
+    order = np.lexsort(edges[::-1])
+    edges = edges.take(order[run_starts(*edges[:, order])], axis=1)
+    yield Message(block, "edges", edges)
+    for asker, rows in rows_by_group(askers).items():
+        starts, stops = np.searchsorted(edges[0], np.unique(nodes[rows]) + np.array([[0], [1]]))
+        yield Message(asker, "edges", edges.take(concatenated_ranges(starts, stops - starts), axis=1))
 
 
 def _count_triangles(block: int, inbox: Inbox) -> Iterator[Message]:
-    parts = [part for part in inbox["edges"] if len(part[0])]
-    lower, higher = _joined(sorted(parts, key=lambda part: part[0][0]))
-    nodes, ends = np.unique(np.concatenate([lower, higher]), return_inverse=True)
+    edges = np.hstack(sorted(inbox["edges"], key=lambda part: part[0, :1].tolist()))
+    nodes, ends = np.unique(edges.ravel(), return_inverse=True)
     lower, higher = np.split(ends.astype(np.int32), 2)
     offsets = offsets_from(np.bincount(lower, minlength=len(nodes)))
     first, stop = np.searchsorted(nodes, [block << 32, block + 1 << 32]).tolist()
@@ -102,24 +89,14 @@ def _count_triangles(block: int, inbox: Inbox) -> Iterator[Message]:
     yield report(int(by_node.sum()))
 
 
-def _rows(_: int, inbox: Inbox) -> pa.Table:
-    (block,) = inbox["block"]
-    triangles, degrees = np.zeros((2, block.exchange.own_count), np.int64)
-    for nodes, more_triangles, more_edges in inbox["counts"]:
-        triangles[nodes.astype(np.int32)] += more_triangles
-        degrees[nodes.astype(np.int32)] += more_edges
-    ids = block.exchange.global_ids()
-    # The table is sorted, so let it carry the ids in the place of the names.
-    table = triangle_table(pa.array(ids), triangles, degrees).rename_columns({"node": "id"})
-    return table.append_column("node", block.own_nodes().names.take(to_numpy(table["id"]).astype(np.int32)))
+def _columns(block: Block, inbox: Inbox) -> list[pa.ChunkedArray]:
+    counts = np.zeros((2, block.exchange.own_count), np.int64)
+    for found in inbox["counts"]:
+        counts[:, found[0].astype(np.int32)] += found[1:]
+    table = triangle_table(pa.array(block.exchange.global_ids()), *counts).sort_by("node")
+    return [table[name] for name in _TYPES]
 
 
 def _to_owners(topic: str, nodes: Ints, *columns: Ints) -> Iterator[Message]:
-    """Rows, by ascending global id, to the blocks that own them."""
-    for start, stop in pairwise([*np.flatnonzero(run_starts(nodes >> 32)), len(nodes)]):
-        yield Message(int(nodes[start] >> 32), topic, [column[start:stop] for column in (nodes, *columns)])
-
-
-def _joined(edges: list[tuple[Ints, Ints]]) -> tuple[Ints, Ints]:
-    lower, higher = map(np.concatenate, zip(*edges, strict=True))
-    return lower, higher
+    fields = np.array([nodes, *columns])
+    return (Message(at, topic, fields.take(rows, axis=1)) for at, rows in rows_by_group(nodes >> 32).items())

@@ -6,10 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from linkkit._runtime.arrays import Ints, concatenated_ranges, offsets_from, to_numpy
+from linkkit._runtime.arrays import Ints
 from linkkit.crawl.answers import is_redirect
 from linkkit.graph import NO_TIME, Event
-from linkkit.graph.fetches import Fetches
 from linkkit.options import NodeKind
 from linkkit.resolve.facts import Facts
 from linkkit.resolve.site_files import are_robots_urls
@@ -74,22 +73,3 @@ def site_files_in(facts: Facts) -> Ints:
     return np.asarray(
         rows.page[are_robots_urls(facts.pages)[rows.page] | np.isin(rows.event, (Event.SITEMAP, Event.FEED))]
     )
-
-
-def link_offsets(sealed: Facts) -> Ints:
-    """Where the links of each fetch row start."""
-    return offsets_from(np.bincount(to_numpy(sealed.links["fetch"]), minlength=len(sealed.fetches)))
-
-
-def take_fetches(sealed: Facts, offsets: Ints, rows: Ints) -> Facts:
-    """Some ascending fetch rows with their links and pages. The cost is that of the result alone."""
-    counts = offsets[rows + 1] - offsets[rows]
-    links = sealed.links.take(concatenated_ranges(offsets[rows], counts))
-    fetches: Fetches = sealed.fetches.take(rows)
-    targets = to_numpy(links["target"])
-    pages = np.unique(np.concatenate([fetches.page_ids(), targets]))
-    new_ids = np.empty(len(sealed.pages), np.int32)
-    new_ids[pages] = np.arange(len(pages))
-    links = links.set_column(0, "fetch", [np.repeat(np.arange(len(rows), dtype=np.int32), counts)])
-    links = links.set_column(1, "target", [new_ids[targets]])
-    return Facts(sealed.pages.take(pages), fetches.renumbered(new_ids), links)

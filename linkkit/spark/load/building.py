@@ -1,98 +1,53 @@
-"""From batches of facts to blocks. A graph is built when first used, so that options are refused sooner."""
+"""From batches of facts to blocks."""
 
 import logging
-from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from collections.abc import Iterator
+from functools import partial
 
+import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import progress
+from linkkit._runtime.groups import rows_by_group
 from linkkit.graph import Nodes
+from linkkit.graph.nodes import locate
+from linkkit.graph.tables import renumbered
 from linkkit.options import GraphOptions
-from linkkit.resolve.facts import Facts
 from linkkit.resolve.graphs import LinkRules, require_spelling
 from linkkit.resolve.sites import require_sites, site_host
-from linkkit.spark.load import nodes
 from linkkit.spark.load.batches import FactBatches
-from linkkit.spark.load.blocks import assemble_block
-from linkkit.spark.load.graph import GraphCounts, PartitionedGraph
-from linkkit.spark.load.parcels import NO_NAMES
+from linkkit.spark.load.graph import Block, GhostExchange, GraphCounts, PartitionedGraph
+from linkkit.spark.load.nodes import follow_deferred, send_to_blocks
+from linkkit.spark.load.parcels import NO_LINKS, NO_NAMES, Parcel
 from linkkit.spark.load.partitioner import Partitioner, block_count
 from linkkit.spark.load.resolving import resolve
-from linkkit.spark.load.routing import NO_FACTS, Router, route
-from linkkit.spark.load.site_files import with_copied_chains
+from linkkit.spark.load.routing import Router, route
 from linkkit.spark.runtime.cluster import Cluster
-from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
+from linkkit.spark.runtime.shuffle import Inbox, Message, report
+from linkkit.urls.names import node_order, sort_distinct
 
 log = logging.getLogger(__name__)
 
 
-class SparkGraph:
-    """The graph of a store or of input files, on a cluster."""
-
-    def __init__(
-        self,
-        cluster: Cluster,
-        read: Callable[[bool], FactBatches],
-        options: GraphOptions,
-        inputs: tuple[str, ...],
-    ) -> None:
-        """`read` is told whether anchor text is wanted, and `inputs` are the paths that it reads."""
-        self.cluster, self.options, self.inputs, self._read = cluster, options, inputs, read
-
-    @cached_property
-    def partitioned(self) -> PartitionedGraph:
-        return self._build(anchors=False)
-
-    @cached_property
-    def with_anchors(self) -> PartitionedGraph:
-        return self._build(anchors=True)
-
-    def _build(self, anchors: bool) -> PartitionedGraph:
-        with progress.task("Reading on Spark"):
-            facts = self._read(anchors)
-        options, cluster, summary = self.options, self.cluster, facts.summary
-        count = cluster.blocks or block_count(summary.samples, cluster.cores)
-        pages = Partitioner.choose(summary.samples, facts.kind, options.private_suffixes, count)
-        router = Router(pages, options, facts.kind == "url" and not summary.fetch_columns <= {"page", "time"})
-        _check_options(router)
-        partitioner = pages if options.level == "page" else pages.of_hosts()
-        with progress.task("Building on Spark"):
-            routed = self._routed(
-                facts, router, ["anchor"] * anchors + ["weight", "repeats"] * options.weighted
-            )
-            resolved = resolve(routed, router, summary)
-            if summary.has_redirects:
-                resolved = nodes.follow_deferred(resolved, router)
-            resolved = resolved.on_topics("pages", "followed", "details")
-            parts = resolved.reduce(len(router), partial(nodes.send_to_blocks, router, partitioner))
-            blocks = parts.reduce(len(partitioner), partial(_counted_block, router, partitioner))
-            blocks = blocks.shuffled(len(partitioner)).checkpoint()
-        cluster.sort_into(len(partitioner))
-        counts = GraphCounts(*blocks.total())
-        found = (site for site, count in zip(options.sites, counts.on_sites, strict=True) if count)
-        require_sites(pa.array(map(site_host, found), pa.large_string()), options.sites)
-        log.info("%d nodes in %d blocks, with %d ghosts", counts.nodes, len(partitioner), counts.ghosts)
-        blocks = blocks.on_topics("block")
-        return PartitionedGraph(
-            cluster, partitioner, options, blocks, counts, router.by_domain, facts.tombstones
-        )
-
-    def _routed(self, facts: FactBatches, router: Router, columns: list[str]) -> Messages:
-        repeats, summary = facts.repeats, facts.summary
-
-        def routed(found: Iterator[tuple[int, Facts]]) -> Iterator[Message]:
-            return route((batch for number, batch in found if number not in repeats), router, columns)
-
-        # A block that has no facts must run too, since others may ask about its pages.
-        empty = self.cluster.spread(
-            [range(len(router))], lambda blocks: (Message(block, "facts", NO_FACTS) for block in blocks)
-        )
-        messages = facts.messages.on_topics("facts").map(routed) + empty
-        redirects_site_files = summary.has_redirects and summary.has_site_files
-        has_chains = redirects_site_files or "announcer" in summary.fetch_columns
-        may_cross = router.by_domain and len(router) > 1 and has_chains
-        return with_copied_chains(messages, router) if may_cross else messages
+def build(cluster: Cluster, facts: FactBatches, options: GraphOptions, anchors: bool) -> PartitionedGraph:
+    samples, summary = facts.summary.samples, facts.summary._replace(samples=[])
+    count = cluster.blocks or block_count(samples, cluster.cores)
+    pages = Partitioner.choose(samples, facts.kind, options.private_suffixes, count)
+    router = Router(pages, options, summary)
+    _check_options(router)
+    with progress.task("Building on Spark"):
+        columns = ["anchor"] * anchors + ["weight", "repeats"] * options.weighted
+        resolved = resolve(route(cluster, facts, router, columns), router)
+        if summary.has_redirects:
+            resolved = follow_deferred(resolved, router.kind)
+        parts = resolved.on_topics("pages", "details").reduce(partial(send_to_blocks, router))
+        blocks = parts.among(len(router.nodes)).reduce(partial(_assemble, router)).shuffled().checkpoint()
+    cluster.sort_into(blocks.blocks)
+    counts = GraphCounts(*blocks.total())
+    found = (site for site, count in zip(options.sites, counts.on_sites, strict=True) if count)
+    require_sites(pa.array(map(site_host, found), pa.large_string()), options.sites)
+    log.info("%d nodes in %d blocks, with %d ghosts", counts.nodes, blocks.blocks, counts.ghosts)
+    return PartitionedGraph(cluster, router, blocks.on_topics("block"), counts, facts.tombstones)
 
 
 def _check_options(router: Router) -> None:
@@ -104,16 +59,37 @@ def _check_options(router: Router) -> None:
     LinkRules(empty, options)
 
 
-def _counted_block(router: Router, partitioner: Partitioner, number: int, inbox: Inbox) -> Iterator[Message]:
-    block = assemble_block(number, inbox, partitioner, router)
+def _assemble(router: Router, number: int, inbox: Inbox) -> Iterator[Message]:
+    parcel = Parcel.join(inbox["parcels"], router.nodes.kind)
+    nodes = Nodes(router.nodes.kind, parcel.names, router.options.private_suffixes)
+    ghosts = dict(router.nodes.spans(nodes.names))
+    ghosted, holders = parcel.columns("ghosts", "page", "block")
+    own = ghosts.pop(number, slice(0, 0))
+    mirrored = {other: np.unique(ghosted[rows]) - own.start for other, rows in rows_by_group(holders).items()}
+    exchange = GhostExchange(number, len(nodes), own, ghosts, mirrored)
+
+    state, ids = parcel.states("states")
+    state = state.merged(ids - own.start, exchange.own_count)  # a host or a domain may come in several parts
+    tables = {name: parcel.tables[name] for name in parcel.tables.keys() - {"ghosts", "states", "links"}}
+    tables = renumbered(tables, np.arange(len(nodes)) - own.start)
+    links = parcel.tables.get("links", NO_LINKS)
+    aliases = _join_aliases(inbox["aliases"], nodes, router)
+    yield Message(number, "block", Block(router.options, exchange, nodes, links, state, aliases, tables))
     counts = GraphCounts(
-        nodes=block.exchange.own_count,
-        links=len(block.links),
-        ghosts=len(block.names) - block.exchange.own_count,
-        aliases=len(block.aliases),
-        learned_parameters=len(block.tables.get("parameters", ())),
-        texts=len(block.tables.get("texts", ())),
+        nodes=exchange.own_count,
+        links=len(links),
+        ghosts=len(nodes) - exchange.own_count,
+        learned_parameters=len(tables.get("parameters", ())),
+        texts=len(tables.get("texts", ())),
         on_sites=sum(inbox["sites"]),
     )
-    yield Message(number, "block", block)
     yield report(counts)
+
+
+def _join_aliases(parts: list[pa.Table], nodes: Nodes, router: Router) -> pa.Table:
+    """As in `merge_nodes`, a host that is not a node leads to where the first of its pages went."""
+    table = pa.concat_tables([pa.table(dict.fromkeys(("alias", "first_page", "end"), NO_NAMES)), *parts])
+    table = table.take(node_order(table["first_page"].combine_chunks(), router.kind))
+    aliases, places = sort_distinct(table["alias"].combine_chunks(), nodes.kind)
+    table = table.select(["alias", "end"]).take(np.unique(places, return_index=True)[1])
+    return table.filter(locate(aliases, nodes.names, nodes.kind) < 0)

@@ -12,7 +12,7 @@ from linkkit.graph.assemble import assemble
 from linkkit.graph.tables import Tables, table_of
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.link_kinds import with_sorted_dictionary
-from linkkit.spark.load.blocks import Block
+from linkkit.spark.load.graph import Block
 from linkkit.spark.load.parcels import NO_LINKS, Parcel, ends_of, state_table
 from linkkit.spark.load.partitioner import Partitioner
 from linkkit.spark.runtime.shuffle import Inbox, Message
@@ -24,7 +24,7 @@ def send_by_domain(
 ) -> Iterator[Message]:
     """Send the wanted nodes, with their rows of `values`, and all that the tables say of each domain."""
     names, states = block.own_nodes().names, state_table(block.state, np.arange(len(wanted)))
-    owners = np.where(wanted, partitioner.blocks_by_domain(names, block.kind), -1)
+    owners = np.where(wanted, partitioner.blocks_by_domain(names, partitioner.kind), -1)
     routes = {name: _routes(table, owners, partitioner) for name, table in block.tables.items()}
     receivers = np.unique(np.concatenate([owners, *(route.ravel() for route in routes.values())]))
     for receiver in receivers[receivers >= 0].tolist():
@@ -38,10 +38,10 @@ def send_by_domain(
 
 def send_inner_links(block: Block, partitioner: Partitioner) -> Iterator[Message]:
     """Send the links within each domain."""
-    links, domains = ends_of(block.links), block.nodes().domains.ids
+    links, domains = ends_of(block.links), block.nodes.domains.ids
     inner = block.links.select(["source", "target"]).filter(domains[links.rows] == domains[links.columns])
-    owners = partitioner.blocks_by_domain(block.names, block.kind)
-    return Parcel(block.names, {"links": inner}).send("domains", owners)
+    owners = partitioner.blocks_by_domain(block.nodes.names, partitioner.kind)
+    return Parcel.of(block.nodes.names, links=inner).send("domains", owners)
 
 
 def domains_received(inbox: Inbox, kind: NodeKind, options: GraphOptions) -> tuple[Graph, pa.Table]:

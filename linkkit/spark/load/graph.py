@@ -1,6 +1,6 @@
-"""A graph on the cluster, and how names are found in it."""
+"""A graph in blocks. Each has its own nodes, their outlinks, and ghosts of the others that those reach."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import itemgetter
@@ -11,22 +11,112 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Ints, to_numpy
-from linkkit.graph import Nodes
+from linkkit.graph import Adjacency, FetchState, Graph, Links, Nodes
+from linkkit.graph.assemble import assemble
 from linkkit.graph.nodes import locate
-from linkkit.options import GraphOptions
+from linkkit.graph.tables import Tables, table_of
+from linkkit.options import GraphOptions, NodeKind
 from linkkit.readers.sidefiles.entries import SEPARATED
-from linkkit.spark.load.blocks import Block
+from linkkit.resolve.facts import link_column
 from linkkit.spark.load.parcels import NO_NAMES
-from linkkit.spark.load.partitioner import Partitioner
+from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.cluster import Cluster
+from linkkit.spark.runtime.results import Result
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.store.tombstones import Tombstones
 from linkkit.urls.domains import domains_of
-from linkkit.urls.names import hosts_of, normalise_names
+from linkkit.urls.names import hosts_of, node_order, normalise_names, sort_distinct
 from linkkit.urls.normalise import Verdict
 from linkkit.urls.spelling import Spelling
 
-Finisher = Callable[[Block, Inbox], tuple[Array, ...]]
+
+@dataclass(frozen=True)
+class GhostExchange:
+    """How values pass between a block's ghosts and the nodes that they stand for.
+
+    Both ends know the order of the nodes that they have in common, so no ids travel with the values.
+    """
+
+    block: int
+    size: int
+    """How many nodes and ghosts the block has. In node order, each block's are one range of them."""
+    own: slice
+    ghosts: dict[int, slice]
+    """The range of the ghosts of each other block."""
+    mirrored: dict[int, Ints]
+    """For each other block, the places among the own nodes of those that it has ghosts of."""
+
+    @property
+    def own_count(self) -> int:
+        return int(self.own.stop - self.own.start)
+
+    def to_owners(self, topic: str, values: Array) -> Iterator[Message]:
+        """Send the ghosts' values, from an array over nodes and ghosts."""
+        return (Message(owner, topic, (self.block, values[span])) for owner, span in self.ghosts.items())
+
+    def partial_sums(self, topic: str, values: Array) -> Iterator[Message]:
+        """Send the ghosts' values to their owners, and the own nodes' values to this block's next task."""
+        yield Message(self.block, topic, (self.block, values[self.own]))
+        yield from self.to_owners(topic, values)
+
+    def sums(self, topic: str, inbox: Inbox) -> Array:
+        """For each own node, the sum of what was sent for it."""
+        sums = np.zeros(self.own_count, inbox[topic][0][1].dtype if inbox[topic] else float)
+        # A fixed order gives a task that is retried the same sum.
+        for sender, values in sorted(inbox[topic], key=itemgetter(0)):
+            sums[slice(None) if sender == self.block else self.mirrored[sender]] += values
+        return sums
+
+    def to_ghosts(self, topic: str, values: Array) -> Iterator[Message]:
+        """Send the own nodes' values to their ghosts, and to this block's next task."""
+        yield Message(self.block, topic, (self.block, values))
+        for other, places in self.mirrored.items():
+            yield Message(other, topic, (self.block, values[places]))
+
+    def from_owners(self, topic: str, inbox: Inbox) -> Array:
+        """The values that `to_ghosts` sent, as an array over nodes and ghosts."""
+        return np.concatenate([values for _, values in sorted(inbox[topic], key=itemgetter(0))])
+
+    def global_ids(self) -> Ints:
+        """An id for each own node. Across blocks, these ids rise in node order."""
+        return np.arange(self.own_count) + (self.block << 32)
+
+
+@dataclass(frozen=True)
+class Block:
+    options: GraphOptions
+    exchange: GhostExchange
+    nodes: Nodes
+    """Its own nodes and its ghosts."""
+    links: pa.Table
+    """The links that count, with repeats. Every source is an own node."""
+    state: FetchState
+    """The state of the own nodes."""
+    aliases: pa.Table
+    """Each `alias` in the block's range, in node order, and its `end`: a node, which may be in any block."""
+    tables: Tables
+    """The rows of the own nodes, and some of the rows that belong to no node."""
+
+    def own_nodes(self) -> Nodes:
+        return Nodes(self.nodes.kind, self.nodes.names[self.exchange.own], self.nodes.private_suffixes)
+
+    def link_arrays(self) -> Links:
+        columns = ("source", "target", *(("weight", "repeats") if self.options.weighted else ()))
+        return Links(*(to_numpy(link_column(self.links, name)) for name in columns))
+
+    def graph(self) -> Graph:
+        """Nodes and ghosts as a graph, for the local engine to work on."""
+        inlinks = assemble([self.link_arrays().reversed()], len(self.nodes), self.options.weighted)
+        return Graph(self.nodes, lambda: inlinks, options=replace(self.options, undirected=False))
+
+    def own_graph(self) -> Graph:
+        """The own nodes as a graph with no links, for the candidate rules to test."""
+        nodes = replace(self.own_nodes(), aliases=self.aliases["alias"].combine_chunks())
+        no_links = Adjacency(np.zeros(len(nodes) + 1, np.int64), np.zeros(0, np.int32))
+        return Graph(nodes, lambda: no_links, lambda: self.state, self.options, self.tables)
+
+
+Finisher = Callable[[Block, Inbox], Sequence[Array]]
 """Gives a score's columns for a block's own nodes, from the messages that the score left for the block."""
 
 
@@ -44,7 +134,6 @@ class GraphCounts(NamedTuple):
     links: int
     """Repeated links are counted too."""
     ghosts: int
-    aliases: int
     learned_parameters: int
     texts: int
     on_sites: Any
@@ -53,20 +142,24 @@ class GraphCounts(NamedTuple):
 
 @dataclass(frozen=True)
 class PartitionedGraph:
-    """A graph in blocks."""
-
     cluster: Cluster
-    partitioner: Partitioner
-    options: GraphOptions
+    router: Router
     blocks: Messages
     """Shuffled and checkpointed."""
     counts: GraphCounts
-    has_fetch_facts: bool
-    """Whether the input says more of its fetches than their links and times."""
     tombstones: Tombstones | None
 
-    def __len__(self) -> int:
-        return len(self.partitioner)
+    @property
+    def options(self) -> GraphOptions:
+        return self.router.options
+
+    @property
+    def kind(self) -> NodeKind:
+        return self.router.nodes.kind
+
+    def no_nodes(self) -> Nodes:
+        """An empty table of this kind, against which side files and options can be checked."""
+        return Nodes(self.kind, NO_NAMES, self.options.private_suffixes)
 
     def each(self, work: Callable[[Block], Iterable[Message]]) -> Messages:
         return self.blocks.map(lambda blocks: (message for block in blocks for message in work(block)))
@@ -77,55 +170,53 @@ class PartitionedGraph:
         """Work on each block, together with those of the messages that are addressed to it."""
         if messages is None:
             return self.each(lambda block: work(block, Inbox(list)))
-        return messages.reduce(len(self), lambda _, inbox: work(inbox["block"][0], inbox), self.blocks)
+        return messages.reduce(lambda _, inbox: work(inbox["block"][0], inbox), self.blocks)
 
-    @cached_property
-    def spelling(self) -> Spelling | None:
-        """The rules by which names in side files are respelled."""
-        options = self.options
-        if self.partitioner.kind != "url" or options.keep_duplicates:
-            return None
-        spelling = Spelling(options.strip_params)
-        if self.counts.learned_parameters:
-            learned = self.each(lambda block: [report(block.own_graph().parameters)]).reports()
-            return replace(spelling, learned=pa.concat_tables(learned).combine_chunks())
-        return spelling
+    def ranked(
+        self, score: PendingScore, types: dict[str, pa.DataType], by: str, limit: int | None
+    ) -> Result:
+        """`node` and the score's columns, which have these names and types. Ties come in node order."""
+        schema, columns = pa.schema({"node": pa.string(), **types, "id": pa.int64()}), score.columns
 
-    def no_nodes(self) -> Nodes:
-        """An empty table of this kind, against which side files and options can be checked."""
-        return Nodes(self.partitioner.kind, NO_NAMES, self.options.private_suffixes)
+        def rows(inbox: Inbox) -> pa.Table:
+            (block,) = inbox["block"]
+            names, ids = block.own_nodes().names, block.exchange.global_ids()
+            return pa.table([names, *columns(block, inbox), ids], schema.names)
 
-    def excerpt(self, texts: pa.Array) -> tuple[Nodes, Ints]:
-        """A node table in which these names are found as they would be in the whole, and its global ids."""
-        kind, empty = self.partitioner.kind, self.no_nodes()
+        table = score.messages.tabulate(rows, schema, self.blocks)
+        return table.ranked(["node", *types], [by], ["id"], limit)
+
+    def excerpt(self, texts: pa.Array) -> Nodes:
+        """A node table in which these names are found as they would be in the whole."""
+        empty = self.no_nodes()
         texts = pa.concat_arrays([texts, pc.replace_substring_regex(texts, SEPARATED, "")]).unique()
         wanted = pa.concat_arrays([empty.normalise(texts).drop_null(), *_hosts_and_domains(texts, empty)])
-        if self.spelling is not None:
-            wanted = pa.concat_arrays([wanted, self.spelling.apply(wanted)]).unique()
-        aliases = ends = empty.names
-        if self.counts.aliases:
-            aliases, ends = self._look_up(wanted, lambda block: (block.aliases, block.alias_ends))
-        names, ids = self._look_up(
-            pa.concat_arrays([wanted, ends]),
-            lambda block: (block.own_nodes().names, block.exchange.global_ids()),
+        if self._spelling is not None:
+            wanted = pa.concat_arrays([wanted, self._spelling.apply(wanted)]).unique()
+
+        def search(block: Block) -> Iterator[Message]:
+            is_own = locate(wanted, block.own_nodes().names, empty.kind) >= 0
+            yield report(
+                (wanted.filter(is_own), block.aliases.filter(pc.is_in(block.aliases["alias"], wanted)))
+            )
+
+        found, merged = zip(*self.each(search).reports(), strict=True)
+        aliases, ends = (column.combine_chunks() for column in pa.concat_tables(merged).columns)
+        names, ids = sort_distinct(pa.concat_arrays([ends, *found]), empty.kind)
+        order = node_order(aliases, empty.kind)
+        return replace(
+            empty, names=names, aliases=aliases.take(order), alias_targets=ids[order], spelling=self._spelling
         )
-        targets = locate(ends, names, kind)
-        found = {"aliases": aliases.filter(targets >= 0), "alias_targets": targets[targets >= 0]}
-        return Nodes(kind, names, empty.private_suffixes, spelling=self.spelling, **found), to_numpy(ids)
 
-    def _look_up(
-        self, wanted: pa.Array, table: Callable[[Block], tuple[pa.Array, Any]]
-    ) -> tuple[pa.Array, pa.Array]:
-        """Those of the wanted names that a table of the blocks holds, in node order, and their values."""
-
-        def search(block: Block) -> list[Message]:
-            names, values = table(block)
-            places = locate(wanted, names, block.kind)
-            found = np.unique(places[places >= 0])
-            return [report((block.exchange.block, names.take(found), pa.array(values).take(found)))]
-
-        _, names, values = zip(*sorted(self.each(search).reports(), key=itemgetter(0)), strict=True)
-        return pa.concat_arrays(names), pa.concat_arrays(values)
+    @cached_property
+    def _spelling(self) -> Spelling | None:
+        """The rules by which names in side files are respelled."""
+        if self.options.level != "page" or not self.router.merges_duplicates:
+            return None
+        if not self.counts.learned_parameters:
+            return Spelling(self.options.strip_params)
+        learned = self.each(lambda block: [report(table_of(block.tables, "parameters"))]).reports()
+        return Spelling(self.options.strip_params, pa.concat_tables(learned).combine_chunks())
 
 
 def _hosts_and_domains(texts: pa.Array, nodes: Nodes) -> list[pa.Array]:

@@ -1,7 +1,6 @@
 """Input files to batches of facts. Executors read; the driver applies the rules on the inputs as a whole."""
 
 import logging
-import os
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -12,18 +11,19 @@ from itertools import chain, groupby
 from operator import add
 from pathlib import Path
 
+import numpy as np
+
+from linkkit._runtime.groups import rows_by_group
 from linkkit.errors import UsageError
 from linkkit.ingest.collect import FactCollector
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import Input, expand_paths
 from linkkit.readers.sidefiles.vertices import Vertices
-from linkkit.resolve.facts import Facts
 from linkkit.resolve.seal import in_segment_sizes, seal
 from linkkit.spark.load.batches import BatchSummary, FactBatches, as_messages
-from linkkit.spark.load.splits import Split, SplitSummary, digest_of, file_splits, read_split, vertex_splits
+from linkkit.spark.load.splits import Split, SplitReader, SplitSummary
 from linkkit.spark.runtime.cluster import Cluster
 from linkkit.spark.runtime.paths import as_local
-from linkkit.spark.runtime.shared import Shared
 from linkkit.spark.runtime.shuffle import Message, Messages, report
 from linkkit.store.manifest import Manifest
 
@@ -33,40 +33,33 @@ SPLIT_BYTES = (8 << 20, 128 << 20)
 """The least and the most that a task reads, of text that can be split."""
 
 
-def read_local(cluster: Cluster, pattern: str, options: ReadOptions) -> FactBatches:
-    """Read files that the executors can open as the driver can."""
-    names = expand_paths([pattern])
-    if stream := next((name for name in names if not os.path.isfile(name)), None):
-        raise UsageError(f"`spark` cannot read {stream}, which only this process could; save it to a file")
-    files = [
-        Split(at, name, os.path.abspath(name), os.path.getsize(name)) for at, name in enumerate(names, 1)
-    ]
-    return _read_files(cluster, files, options)
+def read_files(cluster: Cluster, sizes: dict[str, int], options: ReadOptions) -> FactBatches:
+    """Read the files that have these names and sizes."""
+    most = int(np.clip(sum(sizes.values()) // cluster.cores + 1, *SPLIT_BYTES))
+    reader = SplitReader(options, _shared_vertices(cluster, options))
+    splits = list(reader.splits(sizes, most))
+    kind = options.nodes or _kind(cluster, splits, reader)
+    work, parts = partial(_read, reader, kind, len(splits)), []
+    if remote := [split for split in splits if not split.path]:
+        parts.append(_downloaded(cluster, remote, work))
+    if local := [split for split in splits if split.path]:
+        # A task reads the splits whose middles lie in one stretch of `most` bytes.
+        lengths = np.array([split.size for split in local])
+        tasks = [
+            [local[at] for at in task]
+            for task in rows_by_group((lengths.cumsum() - lengths // 2) // most).values()
+        ]
+        parts.append(cluster.spread(tasks, lambda task: chain.from_iterable(map(work, task))))
+    messages = reduce(add, parts).checkpoint()
+    reports = messages.reports()
+    repeats = _judge(
+        cluster, reader, kind, splits, [told for told in reports if isinstance(told, SplitSummary)]
+    )
+    summary = BatchSummary.combine(told for told in reports if isinstance(told, BatchSummary))
+    return FactBatches(kind, messages, summary, repeats)
 
 
-def read_remote(cluster: Cluster, sizes: dict[str, int], options: ReadOptions) -> FactBatches:
-    """Read files that only Spark can open."""
-    files = [Split(at, url, None, size) for at, (url, size) in enumerate(sizes.items(), 1)]
-    return _read_files(cluster, files, options)
-
-
-def _read_files(cluster: Cluster, files: list[Split], options: ReadOptions) -> FactBatches:
-    least, most = SPLIT_BYTES
-    size = min(max(least, sum(file.size for file in files) // cluster.cores + 1), most)
-    vertices = _shared_vertices(cluster, options)
-    splits = vertex_splits(vertices, size) if vertices else []
-    for file in files:
-        splits += file_splits(replace(file, vertices=vertices), size, options)
-    kind = _kind(cluster, splits, options)
-    tasks = _grouped([split for split in splits if split.path], size)
-    remote = [split for split in splits if not split.path]
-    work = partial(_read, kind=kind, options=options, tasks=len(tasks) + len(remote))
-    parts = [_downloaded(cluster, remote, work)] if remote else []
-    parts += [cluster.spread(tasks, lambda task: chain.from_iterable(map(work, task)))] if tasks else []
-    return _checked(cluster, reduce(add, parts).checkpoint(), splits, kind, options)
-
-
-def _shared_vertices(cluster: Cluster, options: ReadOptions) -> Shared[Vertices] | None:
+def _shared_vertices(cluster: Cluster, options: ReadOptions) -> Callable[[], Vertices] | None:
     if not options.vertices:
         return None
     if remote := next((path for path in options.vertices if as_local(path) is None), None):
@@ -92,16 +85,14 @@ def _downloaded(
     return cluster.download([split.name for split in splits], on_copy)
 
 
-def _kind(cluster: Cluster, splits: list[Split], options: ReadOptions) -> NodeKind:
+def _kind(cluster: Cluster, splits: list[Split], reader: SplitReader) -> NodeKind:
     """The kind of node, from the first facts."""
 
     def read_head(split: Split) -> SplitSummary:
-        with closing(read_split(summary := SplitSummary(split), options)) as facts:
+        with closing(reader.read(summary := SplitSummary(split))) as facts:
             next(facts, None)
         return summary
 
-    if options.nodes:
-        return options.nodes
     for split in (split for split in splits if split.size):
         if split.path:
             head = read_head(split)
@@ -114,76 +105,50 @@ def _kind(cluster: Cluster, splits: list[Split], options: ReadOptions) -> NodeKi
     return "name"
 
 
-def _grouped(splits: list[Split], size: int) -> list[list[Split]]:
-    """Group the splits into tasks of about `size` bytes."""
-    tasks: list[list[Split]] = []
-    room = -1
-    for split in splits:
-        if split.size > room:
-            tasks.append([])
-            room = size
-        tasks[-1].append(split)
-        room -= split.size
-    return tasks
-
-
-def _read(split: Split, kind: NodeKind, options: ReadOptions, tasks: int) -> Iterator[Message]:
+def _read(reader: SplitReader, kind: NodeKind, split_count: int, split: Split) -> Iterator[Message]:
     summary = SplitSummary(split, kind)
-    for parts in in_segment_sizes(read_split(summary, options)):
-        yield from as_messages(split.number, seal(parts, kind), tasks)
+    for parts in in_segment_sizes(reader.read(summary)):
+        yield from as_messages(split.number, seal(parts, kind), split_count)
     yield report(summary)
 
 
-def _checked(
-    cluster: Cluster, messages: Messages, splits: list[Split], kind: NodeKind, options: ReadOptions
-) -> FactBatches:
-    """Apply the rules on bad rows and repeated inputs to what the tasks have reported."""
-    reports = messages.reports()
-    found = {
-        (told.split.number, told.split.start): told for told in reports if isinstance(told, SplitSummary)
-    }
+def _judge(
+    cluster: Cluster, reader: SplitReader, kind: NodeKind, splits: list[Split], told: list[SplitSummary]
+) -> frozenset[int]:
+    """Apply the rules on bad rows, as if the driver had read the files. Return the repeated inputs."""
+    found = {(summary.split.number, summary.split.start): summary for summary in told}
     summaries = [found.get((split.number, split.start)) or SplitSummary(split) for split in splits]
-    files = [list(group) for _, group in groupby(summaries, lambda summary: summary.split.number)]
-    digests = _digests(cluster, files, options)
-    collector = FactCollector(options, Manifest(kind), lambda sealed: sealed)
-    repeats = frozenset(
-        number
-        for file, (number, digest) in zip(files, digests.items(), strict=True)
-        if _is_repeat(collector, file, digest)
-    )
+    files = {number: list(parts) for number, parts in groupby(summaries, lambda part: part.split.number)}
+    collector, repeats = FactCollector(reader.options, Manifest(kind), lambda sealed: sealed), set()
+    for number, digest in _digests(cluster, reader, files).items():
+        first = files[number][0]
+        source = Input(first.split.name, first.format, iter(()), digest.__str__, unit=first.unit)
+        reading = collector.begin(source)
+        for part in files[number]:
+            if part.error:
+                raise part.error
+            for warning in part.warnings:
+                log.warning("%s", warning)
+            reading.counts += part.counts
+            reading.rejects.add(part.first_reject, part.line_count)
+            vars(reading).update(dict.fromkeys(part.flags, True))
+        collector.close(source, reading)
+        if reading.is_repeat:
+            repeats.add(number)
     collector.check_rows()
-    summary = BatchSummary.combine(told for told in reports if isinstance(told, BatchSummary))
-    return FactBatches(kind, messages, summary, repeats)
+    return frozenset(repeats)
 
 
-def _is_repeat(collector: FactCollector[Facts], summaries: list[SplitSummary], digest: str) -> bool:
-    """Tell the collector of one file as if it had read it."""
-    first = summaries[0]
-    source = Input(first.split.name, first.format, iter(()), lambda: digest, unit=first.unit)
-    reading = collector.begin(source)
-    for summary in summaries:
-        if summary.error:
-            raise summary.error
-        for warning in summary.warnings:
-            log.warning("%s", warning)
-        reading.counts += summary.counts
-        reading.rejects.add(summary.first_reject, summary.line_count)
-        vars(reading).update(dict.fromkeys(summary.flags, True))
-    collector.close(source, reading)
-    return reading.is_repeat
-
-
-def _digests(cluster: Cluster, files: list[list[SplitSummary]], options: ReadOptions) -> dict[int, str]:
+def _digests(cluster: Cluster, reader: SplitReader, files: dict[int, list[SplitSummary]]) -> dict[int, str]:
     """Each input's digest. A file that was read in ranges needs one only if another has as many lines."""
-    lines = [sum(summary.line_count for summary in file) for file in files]
-    inputs_with = Counter(lines)
-    digests, doubtful = {}, []
-    for (first, *rest), count in zip(files, lines, strict=True):
-        number = first.split.number
+    lines = {number: sum(part.line_count for part in parts) for number, parts in files.items()}
+    inputs_with, digests, doubtful = Counter(lines.values()), {}, []
+    for number, (first, *rest) in files.items():
         digests[number] = f"input {number}" if rest or not first.digest else first.digest
-        if first.split.table and inputs_with[count] > 1:
+        if first.split.table and inputs_with[lines[number]] > 1:
             doubtful.append(first.split)
     if doubtful:
-        hashed = cluster.spread(doubtful, lambda split: [report((split.number, digest_of(split, options)))])
-        digests.update(hashed.reports())
+        digests.update(
+            cluster.spread(doubtful, lambda split: [report((split.number, reader.digest(split)))]).reports()
+        )
     return digests

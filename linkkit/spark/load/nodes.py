@@ -7,10 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime.arrays import Bools, Ints, to_numpy, with_columns
-from linkkit._runtime.groups import rows_by_group
 from linkkit.graph import FetchState, Flag, Merge, Nodes
 from linkkit.graph.tables import Tables, table_of
-from linkkit.options import GraphOptions, NodeKind
+from linkkit.options import NodeKind
 from linkkit.resolve.crawl import PageGraph
 from linkkit.resolve.facts import link_column
 from linkkit.resolve.graphs import PAGE_TABLES, LinkRules
@@ -19,36 +18,32 @@ from linkkit.resolve.page_nodes import PageNodes, choose_nodes
 from linkkit.resolve.reach import Reach, Redirects
 from linkkit.resolve.sites import are_on_sites, within_sites
 from linkkit.resolve.steps import Steps
-from linkkit.spark.load.parcels import NO_LINKS, Parcel, ends_of, state_table
-from linkkit.spark.load.partitioner import Partitioner
+from linkkit.spark.load.parcels import NO_LINKS, Parcel, distinct, ends_of, state_table
 from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
 from linkkit.urls.names import hosts_of, sort_distinct
 from linkkit.urls.spelling import Spelling
 
 
-def follow_deferred(resolved: Messages, router: Router) -> Messages:
-    """Add parcels on the topic `followed`, with the locations of the redirects that turn out to be nodes."""
-    resolved = state = resolved.checkpoint()
-    while any(state.reports()):
-        known = state.on_topics("deferred", "followed") + resolved.on_topics("pages")
-        state = known.reduce(len(router), partial(_follow, router.kind)).checkpoint()
-    return resolved if state is resolved else resolved + state.on_topics("followed")
+def follow_deferred(resolved: Messages, kind: NodeKind) -> Messages:
+    """Add parcels of `pages` that mark the locations of the redirects that turn out to be nodes."""
+    known = resolved = resolved.checkpoint()
+    crossed, is_growing = 0, any(resolved.reports())
+    while is_growing:
+        followed = known.on_topics("pages", "deferred").reduce(partial(_follow, kind)).checkpoint()
+        known, count = resolved + followed, sum(followed.reports())
+        crossed, is_growing = count, count > crossed
+    return known
 
 
 def _follow(kind: NodeKind, block: int, inbox: Inbox) -> Iterator[Message]:
-    yield from (Message(block, "followed", parcel) for parcel in inbox["followed"])
-    if not inbox["deferred"]:
-        return
-    pages = Parcel.join(inbox["pages"] + inbox["followed"] + inbox["deferred"], kind)
-    targets, receivers = pages.columns("deferred", "target", "block")
-    is_followed = _choose(pages)[1].followed[targets]
-    waiting = Parcel(pages.names, {"deferred": pages.tables["deferred"].filter(~is_followed)})
-    yield from waiting.send("deferred", np.full(len(pages.names), block))
-    for receiver, rows in rows_by_group(receivers[is_followed]).items():
-        followed = pa.table({"page": targets[is_followed][rows]})
-        yield Message(receiver, "followed", Parcel(pages.names, {"followed": followed}).trimmed())
-        yield report(receiver != block)
+    if inbox["deferred"]:
+        pages = Parcel.join(inbox["pages"] + inbox["deferred"], kind)
+        targets, receivers = pages.columns("deferred", "target", "block")
+        is_followed = _choose(pages)[1].followed[targets]
+        followed = Parcel.of(pages.names, followed={"page": targets})
+        yield from followed.deal("pages", followed=np.where(is_followed, receivers, -1))
+        yield report(np.count_nonzero(receivers[is_followed] != block))
 
 
 def _choose(pages: Parcel) -> tuple[PageNodes, Reach]:
@@ -76,16 +71,16 @@ def _with_unlinked(state: FetchState, steps: Steps, pages: Ints, times: Ints) ->
     return FetchState.lean(**state.arrays | {"unlinked_at": unlinked_at})
 
 
-def send_to_blocks(router: Router, partitioner: Partitioner, block: int, inbox: Inbox) -> Iterator[Message]:
-    """Send what `blocks.assemble_block` needs. `partitioner` cuts the nodes of the graph's level."""
+def send_to_blocks(router: Router, block: int, inbox: Inbox) -> Iterator[Message]:
+    """Send what the final blocks are assembled from."""
     kind, options = router.kind, router.options
-    pages = Parcel.join(inbox["pages"] + inbox["followed"] + inbox["details"], kind)
+    pages = Parcel.join(inbox["pages"] + inbox["details"], kind)
     chosen, reach = _choose(pages)
     nodes = chosen.nodes(pages.names, kind, options.private_suffixes)
     graph = PageGraph(nodes, chosen.state.take(chosen.is_node), [], _tables(pages, chosen, reach, router))
     links = pages.tables.get("links", NO_LINKS)
     links = links.filter(chosen.is_node[to_numpy(links["source"])])
-    names, tables = Parcel(pages.names, {"links": links}).trimmed()
+    names, tables = Parcel.of(pages.names, links=links).trimmed()
     link_ends, links = Nodes(kind, names, options.private_suffixes), tables["links"]
 
     found = [are_on_sites(nodes.hosts.names, [site]).any() for site in options.sites]
@@ -94,8 +89,8 @@ def send_to_blocks(router: Router, partitioner: Partitioner, block: int, inbox: 
         graph = within_sites(graph, options.sites)
         is_kept: Bools = are_on_sites(link_ends.hosts.names, options.sites)[link_ends.hosts.ids]
         links = links.filter(is_kept[to_numpy(links["source"])] & is_kept[to_numpy(links["target"])])
-    yield from _send_nodes(graph, options, partitioner, block % len(partitioner))
-    yield from _send_links(link_ends, links, options, partitioner)
+    yield from _send_nodes(graph, router, block % len(router.nodes))
+    yield from _send_links(link_ends, links, router)
 
 
 def _tables(pages: Parcel, chosen: PageNodes, reach: Reach, router: Router) -> Tables:
@@ -116,13 +111,11 @@ def _tables(pages: Parcel, chosen: PageNodes, reach: Reach, router: Router) -> T
     return tables
 
 
-def _send_nodes(
-    graph: PageGraph, options: GraphOptions, partitioner: Partitioner, spare: int
-) -> Iterator[Message]:
+def _send_nodes(graph: PageGraph, router: Router, spare: int) -> Iterator[Message]:
     """The rows of tables go with their nodes, and those that have no node to the block `spare`."""
     nodes, state, tables = graph.nodes, graph.state, graph.tables
     names, aliases, firsts, ends = nodes.names, nodes.aliases, nodes.aliases, nodes.alias_targets
-    if (groups := LinkRules(nodes, options).groups) is not None:
+    if (groups := LinkRules(nodes, router.options).groups) is not None:
         names, state = groups.names, state.merged(groups.ids, len(groups))
         tables = {name: table for name, table in tables.items() if name not in PAGE_TABLES}
         aliases, places = sort_distinct(hosts_of(aliases, nodes.kind).dictionary_decode(), "host")
@@ -130,38 +123,30 @@ def _send_nodes(
         firsts, ends = firsts.take(rows), groups.ids[ends[rows]]
 
     parcel = Parcel(names, {"states": state_table(state, np.arange(len(names))), **tables})
-    yield from parcel.send("parcels", partitioner.blocks_of_sorted(names), spare)
-    for block, span in partitioner.spans(aliases):
+    yield from parcel.send("parcels", router.nodes.blocks_of_sorted(names), spare)
+    for block, span in router.nodes.spans(aliases):
         table = pa.table({"alias": aliases[span], "first_page": firsts[span], "end": names.take(ends[span])})
         yield Message(block, "aliases", table)
 
 
-def _send_links(
-    nodes: Nodes, links: pa.Table, options: GraphOptions, partitioner: Partitioner
-) -> Iterator[Message]:
+def _send_links(nodes: Nodes, links: pa.Table, router: Router) -> Iterator[Message]:
     """Send each link to its source's block, and tell its target's block about the ghost."""
-    rules = LinkRules(nodes, options)
+    rules = LinkRules(nodes, options := router.options)
     ends, keep = rules.apply(ends_of(links))
     names, links = nodes.names, with_columns(links, source=ends.rows, target=ends.columns).filter(keep)
-    if rules.groups is not None:
-        names, links = rules.groups.names, _distinct(links, options.weighted)
+    if rules.groups is not None:  # equal links go as one, so that few are sent between hosts or domains
+        names, links = rules.groups.names, _counted(links) if options.weighted else distinct(links)
     if options.undirected:
         back = with_columns(links, source=links["target"], target=links["source"])
         links = pa.concat_tables([links, back.filter(np.not_equal(*ends_of(links)[:2]))])
-    for message in Parcel(names, {"links": links}).send("parcels", partitioner.blocks_of_sorted(names)):
-        yield message
-        for owner, span in partitioner.spans(named := message.value.names):
-            if owner != message.block:
-                count = span.stop - span.start
-                ghosts = pa.table({"page": np.arange(count), "block": np.full(count, message.block)})
-                yield Message(owner, "parcels", Parcel(named[span], {"ghosts": ghosts}))
+    blocks, ends = router.nodes.blocks_of_sorted(names), ends_of(links)
+    crossing = ends.take(blocks[ends.rows] != blocks[ends.columns])
+    ghosts = distinct(pa.table({"page": crossing.columns, "block": blocks[crossing.rows]}))
+    return Parcel.of(names, links=links, ghosts=ghosts).send("parcels", blocks)
 
 
-def _distinct(links: pa.Table, weighted: bool) -> pa.Table:
-    """Equal links as one, so that few are sent between hosts or domains."""
+def _counted(links: pa.Table) -> pa.Table:
     keys = [name for name in links.column_names if name != "repeats"]
-    if not weighted:
-        return links.group_by(keys, use_threads=False).aggregate([])
-    counted = links.select(keys).append_column("repeats", link_column(links, "repeats"))
+    counted = with_columns(links, repeats=link_column(links, "repeats"))
     sums = counted.group_by(keys, use_threads=False).aggregate([("repeats", "sum")])
     return sums.rename_columns([*keys, "repeats"])

@@ -1,7 +1,7 @@
 """Rows on their way between blocks. An id holds in one block only, so rows travel with their pages' names."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,26 +34,42 @@ class Parcel(NamedTuple):
     tables: dict[str, pa.Table]
 
     @classmethod
+    def of(cls, names: pa.Array, **tables: pa.Table | dict[str, Any]) -> "Parcel":
+        return cls(names, {name: pa.table(columns) for name, columns in tables.items()})
+
+    @classmethod
     def join(cls, parts: Sequence["Parcel"], kind: NodeKind) -> "Parcel":
         """The rows of all the parts, with the distinct names in node order."""
-        named = [part.names for part in parts]
-        names, ids = sort_distinct(pa.concat_arrays([NO_NAMES, *named]), kind)
+        names, ids = sort_distinct(pa.concat_arrays([NO_NAMES, *(part.names for part in parts)]), kind)
         pieces = defaultdict(list)
-        for part, own in zip(parts, split_like(ids, named), strict=True):
+        for part in parts:
+            own, ids = np.split(ids, [len(part.names)])
             for name, table in part._renumbered(own).items():
                 pieces[name].append(table)
         return cls(names, {name: _concatenated(tables) for name, tables in pieces.items()})
 
     def send(self, topic: str, blocks: Ints, spare: int = 0) -> Iterator[Message]:
         """Send each row to the block of the first name in it, or to `spare` if it has none."""
-        blocks, shares = np.append(blocks, spare), defaultdict[int, dict[str, Ints]](dict)
-        for name, table in self.tables.items():
-            firsts = next(iter(_ids_in(table).values()), np.full(len(table), -1))
-            for block, rows in rows_by_group(blocks[firsts]).items():
+        blocks = np.append(blocks, spare)
+
+        def receivers(table: pa.Table) -> Ints:
+            return np.asarray(blocks[next(iter(_ids_in(table).values()), np.full(len(table), -1))])
+
+        return self.deal(topic, **{name: receivers(table) for name, table in self.tables.items()})
+
+    def deal(self, topic: str, **receivers: Ints) -> Iterator[Message]:
+        """Send each row of some tables to the block that is given for it, unless that is -1."""
+        shares = defaultdict[int, dict[str, Ints]](dict)
+        for name, blocks in receivers.items():
+            for block, rows in rows_by_group(blocks).items():
                 shares[block][name] = rows
+        shares.pop(-1, None)
         for block, share in shares.items():
             tables = {name: self.tables[name].take(rows) for name, rows in share.items()}
             yield Message(block, topic, Parcel(self.names, tables).trimmed())
+
+    def distinct(self) -> "Parcel":
+        return Parcel(self.names, {name: distinct(table) for name, table in self.tables.items()})
 
     def trimmed(self) -> "Parcel":
         """With only the names that the rows use, which keep their order."""
@@ -96,9 +112,8 @@ def ends_of(links: pa.Table) -> Links:
     return Links(to_numpy(links["source"]), to_numpy(links["target"]))
 
 
-def split_like(values: Ints, parts: Iterable[Sized]) -> list[Ints]:
-    """Cut an array that has an entry for each row of some parts into one for each part."""
-    return np.split(values, np.cumsum([len(part) for part in parts], dtype=int))[:-1]
+def distinct(table: pa.Table) -> pa.Table:
+    return table.group_by(table.column_names, use_threads=False).aggregate([])
 
 
 def _ids_in(table: pa.Table) -> dict[str, Ints]:

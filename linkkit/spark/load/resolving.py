@@ -12,7 +12,6 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, places_in, to_numpy, with_columns
 from linkkit.crawl.origins import robots_urls
@@ -31,11 +30,9 @@ from linkkit.resolve.reach import find_reach, nofollow_of
 from linkkit.resolve.seal import seal
 from linkkit.resolve.steps import Steps
 from linkkit.spark.load import chains
-from linkkit.spark.load.batches import BatchSummary
 from linkkit.spark.load.parcels import NO_NAMES, Parcel, ends_of, state_table
 from linkkit.spark.load.routing import LINK_KINDS, Router
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
-from linkkit.urls.names import sort_distinct
 
 
 @dataclass(frozen=True)
@@ -49,25 +46,23 @@ class _Merges:
     content: Content | None
     """What copies are told by, until they have been merged."""
 
-    def ask_for_chains(self, block: int, router: Router) -> Iterator[Message]:
+    def ask_for_chains(self, block: int) -> Iterator[Message]:
         """Send the first messages of the pointer doubling that finds where other blocks' pages lead."""
-
-        def edges(steps: Steps, is_hop: bool) -> pa.Table:
-            own = steps.take(self.owners[steps.sources] == block)
-            ends = {"url": self.names.take(own.sources), "target": self.names.take(own.targets)}
-            return pa.table(ends | {"reason": own.reasons, "is_hop": np.full(len(own.sources), is_hop)})
-
+        is_own, edges = self.owners == block, []
+        for is_hop, steps in ((False, self.merged.steps), (True, self.merged.hops)):
+            own = _step_table(steps.take(is_own[steps.sources]))
+            edges.append(own.append_column("is_hop", pa.repeat(is_hop, len(own))))
         yield Message(block, "merges", self)
-        table = pa.concat_tables([edges(self.merged.steps, False), edges(self.merged.hops, True)])
-        yield from chains.start(block, table, self.names.filter(self.owners != block), router)
+        table = pa.concat_tables(edges, promote_options="permissive")
+        yield from chains.start(block, self.names, self.owners, table, np.flatnonzero(~is_own))
 
-    def with_chains(self, edges: pa.Table, router: Router) -> Self:
+    def with_chains(self, known: Parcel, router: Router) -> Self:
         """The same pages and any that the complete chains add, with the steps of those chains."""
-        ends = pa.chunked_array(edges["url"].chunks + edges["target"].chunks, self.names.type)
-        new, _ = sort_distinct(ends.filter(pc.invert(pc.is_in(ends, self.names))).unique(), router.kind)
-        names, is_hop = pa.concat_arrays([self.names, new]), to_numpy(edges["is_hop"])
-        sources, targets = np.split(places_in(ends, names).astype(np.int32), 2)
-        steps = Steps(sources, targets, to_numpy(edges["reason"]))
+        ids = places_in(known.names, self.names).astype(np.int32)
+        new = known.names.filter(ids < 0)
+        ids[ids < 0] = len(self.names) + np.arange(len(new))
+        sources, targets, reasons, is_hop = known.columns("edges", "source", "target", "reason", "is_hop")
+        steps, names = Steps(ids[sources], ids[targets], reasons), pa.concat_arrays([self.names, new])
         merged = replace(
             self.merged,
             steps=Steps.combine(steps.take(~is_hop)),
@@ -78,29 +73,29 @@ class _Merges:
         return replace(self, names=names, owners=np.append(self.owners, router.owners(new)), merged=merged)
 
 
-def resolve(routed: Messages, router: Router, summary: BatchSummary) -> Messages:
+def resolve(routed: Messages, router: Router) -> Messages:
     """From routed facts to parcels on the topics `pages`, `details` and `deferred`.
 
     The first have all that decides which pages are nodes.
     """
-    count, summary = len(router), summary._replace(samples=[])
-    read = merged = routed.reduce(count, partial(_read_history, router, summary)).checkpoint()
-    if router.merges_duplicates and summary.fetch_columns & {"digest", "canonical"}:
-        known = merged.on_topics("merges") + chains.complete(merged, router)
-        merged = known.reduce(count, partial(_merge_copies, router)).checkpoint()
-    known = merged.on_topics("merges") + chains.complete(merged, router) + read.on_topics("tables")
-    return known.reduce(count, partial(_send_to_ends, router))
+    read = merged = routed.reduce(partial(_read_history, router)).checkpoint()
+    if router.merges_duplicates and router.summary.fetch_columns & {"digest", "canonical"}:
+        known = merged.on_topics("merges") + chains.complete(merged, router.kind)
+        merged = known.reduce(partial(_merge_copies, router)).checkpoint()
+    known = merged.on_topics("merges") + chains.complete(merged, router.kind) + read.on_topics("tables")
+    return known.reduce(partial(_send_to_ends, router))
 
 
-def _read_history(router: Router, summary: BatchSummary, block: int, inbox: Inbox) -> Iterator[Message]:
+def _read_history(router: Router, block: int, inbox: Inbox) -> Iterator[Message]:
     facts, options = seal(inbox["facts"], router.kind), router.options
-    crawl, history = _own_history(facts, block, router, summary)
+    crawl, history = _own_history(facts, block, router)
     crawl, history, content, spelling, respelled = clean_spellings(crawl, history, router.kind, options)
     reach = find_reach(crawl.link_blocks(), crawl.fetches, history, options)
     groups, owners = SpellingGroups(respelled, history.state), router.owners(crawl.pages)
     merged = groups.merge(reach.redirects, history.is_page, fold=not options.keep_redirects)
-    merges = _Merges(crawl.pages, owners, merged, None if spelling is None else content)
-    yield from merges.ask_for_chains(block, router)
+    yield from _Merges(crawl.pages, owners, merged, None if spelling is None else content).ask_for_chains(
+        block
+    )
 
     own, unlinked_at = np.flatnonzero(owners == block), history.state.unlinked_at
     unlinked = np.flatnonzero((owners != block) & (unlinked_at != NO_TIME))
@@ -121,13 +116,11 @@ def _read_history(router: Router, summary: BatchSummary, block: int, inbox: Inbo
     yield Message(block, "tables", (pages, details, reach.deferred))
 
 
-def _own_history(
-    facts: Facts, block: int, router: Router, summary: BatchSummary
-) -> tuple[Crawl, CrawlHistory]:
+def _own_history(facts: Facts, block: int, router: Router) -> tuple[Crawl, CrawlHistory]:
     """The history of a block's own pages. The rows copied from other blocks have no further effect."""
     names, rows = facts.pages.cast(NO_NAMES.type), facts.fetches
     # Some rules apply only if a crawl has these columns, so a block must have them if any other does.
-    shared = summary.fetch_columns & {"time", "status", "event"}
+    shared = router.summary.fetch_columns & {"time", "status", "event"}
     rows = replace(rows, **{name: np.array(getattr(rows, name)) for name in shared})
     crawl = Crawl(
         [Segment.of(facts)], names, [np.arange(len(names), dtype=np.int32)], rows, [slice(0, len(rows))]
@@ -136,7 +129,7 @@ def _own_history(
 
     is_own, state = router.owners(names) == block, history.state
     if "unlinked_at" in state.arrays:  # the block's newest fetch may be older than the crawl's
-        is_recent = state.unlinked_at >= summary.newest_fetch - UNLINKED_MS
+        is_recent = state.unlinked_at >= router.summary.newest_fetch - UNLINKED_MS
         state = replace(state, unlinked_at=np.where(is_recent, state.unlinked_at, NO_TIME))
 
     def are_own(urls: pa.ChunkedArray) -> Bools:
@@ -168,7 +161,7 @@ def _merge_copies(router: Router, block: int, inbox: Inbox) -> Iterator[Message]
         merges = merges.with_chains(*inbox["edges"], router)
         merged = merge_copies(merges.names, merges.merged, merges.content)
         merges = replace(merges, merged=merged, content=None)
-    yield from merges.ask_for_chains(block, router)
+    yield from merges.ask_for_chains(block)
 
 
 def _send_to_ends(router: Router, block: int, inbox: Inbox) -> Iterator[Message]:
@@ -181,7 +174,7 @@ def _send_to_ends(router: Router, block: int, inbox: Inbox) -> Iterator[Message]
     own, steps = np.flatnonzero(is_own), merged.steps.take((is_own & (ends != ids))[merged.steps.sources])
     pages |= {
         "states": state_table(merged.state.take(own), own),
-        "steps": pa.table({"source": steps.sources, "target": steps.targets, "reason": steps.reasons}),
+        "steps": _step_table(steps),
         "is_page": _marked(merged.is_page & is_own),
         "loops": pa.table({"page": merged.hops.on_cycles()}),
     }
@@ -196,8 +189,12 @@ def _send_to_ends(router: Router, block: int, inbox: Inbox) -> Iterator[Message]
 
     sources, targets = deferred[:, ~is_folded[deferred[0]]]
     deferred = pa.table({"source": sources, "target": targets, "block": destinations[targets]})
-    yield from Parcel(names, {"deferred": deferred}).send("deferred", destinations)
+    yield from Parcel.of(names, deferred=deferred).send("deferred", destinations)
     yield report(len(deferred))
+
+
+def _step_table(steps: Steps) -> pa.Table:
+    return pa.table({"source": steps.sources, "target": steps.targets, "reason": steps.reasons})
 
 
 def _marked(marks: Bools) -> pa.Table:

@@ -1,7 +1,7 @@
 """An input split: what one task reads, with the local engine's readers. It is a file or a range of one."""
 
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
@@ -17,7 +17,7 @@ from linkkit.readers.sidefiles.vertices import Vertices
 from linkkit.readers.splits import LinkTable, open_split, splittable_table
 from linkkit.resolve.facts import Facts
 from linkkit.spark.runtime.failures import captured_warnings
-from linkkit.spark.runtime.shared import Shared
+from linkkit.spark.runtime.paths import as_local
 from linkkit.store.manifest import Manifest, RowCounts
 
 _VERTEX_PIECES = 4  # in a split
@@ -34,8 +34,6 @@ class Split:
     start: int = 0
     table: LinkTable | None = None
     """How to read the file, if this is only a range of its bytes."""
-    vertices: Shared[Vertices] | None = None
-    """The names of the ids, if the file is a numeric edge list."""
 
 
 @dataclass
@@ -57,72 +55,68 @@ class SplitSummary:
     """Bad input is reported here, since raising would only make Spark read it again."""
 
 
-def file_splits(whole: Split, split_bytes: int, options: ReadOptions) -> list[Split]:
-    """Only plain delimited text on a local disk can be entered in the middle."""
-    if (
-        whole.size <= split_bytes
-        or not whole.path
-        or (table := splittable_table(whole.name, options)) is None
-    ):
-        return [whole]
-    count = -(-whole.size // split_bytes)
-    bounds = [whole.size * at // count for at in range(count + 1)]
-    return [replace(whole, start=start, size=stop - start, table=table) for start, stop in pairwise(bounds)]
+@dataclass(frozen=True)
+class SplitReader:
+    options: ReadOptions
+    vertices: Callable[[], Vertices] | None
+    """Gives the names of the ids, if the files are numeric edge lists."""
 
+    def splits(self, sizes: dict[str, int], most: int) -> Iterator[Split]:
+        """Cut files to `most` bytes. Only plain delimited text on a local disk can be entered midway."""
+        if self.vertices:  # they are an input too, so that those with no links are nodes
+            source = self.vertices().as_input()
+            for start in range(0, sum(1 for _ in source.pieces), _VERTEX_PIECES):
+                yield Split(0, source.name, source.name, most, start)
+        for number, (name, size) in enumerate(sizes.items(), 1):
+            path = as_local(name) and os.path.abspath(name)
+            table = splittable_table(name, self.options) if path and size > most else None
+            count = -(-size // most) if table else 1
+            for start, stop in pairwise(size * at // count for at in range(count + 1)):
+                yield Split(number, name, path, stop - start, start, table)
 
-def vertex_splits(vertices: Shared[Vertices], size: int) -> list[Split]:
-    """The list of vertices as input 0, so that those with no links are nodes too. Each split has `size`."""
-    source = vertices.get().as_input()
-    starts = range(0, sum(1 for _ in source.pieces), _VERTEX_PIECES)
-    return [Split(0, source.name, source.name, size, start, vertices=vertices) for start in starts]
+    def read(self, summary: SplitSummary) -> Generator[Facts, None, None]:
+        """The facts of a split. The summary gives the kind of node if it is known, and is filled in."""
+        split, path = summary.split, str(summary.split.path)
+        # Only the first rows of a file decide its kind.
+        options = replace(self.options, nodes=summary.kind) if split.start else self.options
+        collector = FactCollector(options, Manifest(summary.kind), lambda sealed: sealed)
+        try:
+            with captured_warnings(summary.warnings), self._opened(split) as source:
+                reading = collector.begin(source)
+                for facts in collector.read(source, reading):
+                    summary.kind = collector.kind
+                    yield facts
+                summary.kind, summary.format, summary.unit = collector.kind, source.format, source.unit
+                summary.digest, summary.counts = source.digest(), reading.counts
+        except InputError as error:
+            summary.error = InputError(error.file.replace(path, split.name), error.problem, error.line)
+        except LinkkitError as error:
+            summary.error = error
+        else:
+            summary.flags = [name for name, value in vars(reading).items() if value is True]
+            summary.first_reject = reading.rejects.table.slice(0, 1)
+            summary.line_count = reading.rejects.line_count
+            summary.warnings = [warning.replace(path, split.name) for warning in summary.warnings]
 
+    def digest(self, split: Split) -> str:
+        """The digest that a split's file would have had, if one task had read all of it."""
+        with self._opened(replace(split, table=None)) as source:
+            for _ in source.pieces:
+                pass
+            return source.digest()
 
-def read_split(summary: SplitSummary, options: ReadOptions) -> Generator[Facts, None, None]:
-    """The facts of `summary.split`. The summary gives the kind of node if it is known, and is filled in."""
-    split, path = summary.split, str(summary.split.path)
-    # Only the first rows of a file decide its kind.
-    options = replace(options, nodes=summary.kind) if split.start else options
-    collector = FactCollector(options, Manifest(summary.kind), lambda sealed: sealed)
-    try:
-        with captured_warnings(summary.warnings), _opened(split, options) as source:
-            reading = collector.begin(source)
-            for facts in collector.read(source, reading):
-                summary.kind = collector.kind
-                yield facts
-            summary.kind, summary.format, summary.unit = collector.kind, source.format, source.unit
-            summary.digest, summary.counts = source.digest(), reading.counts
-    except InputError as error:
-        summary.error = InputError(error.file.replace(path, split.name), error.problem, error.line)
-    except LinkkitError as error:
-        summary.error = error
-    else:
-        summary.flags = [name for name, value in vars(reading).items() if value is True]
-        summary.first_reject = reading.rejects.table.slice(0, 1)
-        summary.line_count = reading.rejects.line_count
-        summary.warnings = [warning.replace(path, split.name) for warning in summary.warnings]
-
-
-def digest_of(split: Split, options: ReadOptions) -> str:
-    """The digest that a split's file would have had, if one task had read all of it."""
-    with _opened(replace(split, table=None), options) as source:
-        for _ in source.pieces:
-            pass
-        return source.digest()
-
-
-@contextmanager
-def _opened(split: Split, options: ReadOptions) -> Iterator[Input]:
-    vertices = split.vertices.get() if split.vertices else None
-    if vertices and not split.number:
-        source = vertices.as_input()
-        yield replace(source, pieces=islice(source.pieces, split.start, split.start + _VERTEX_PIECES))
-        return
-    if not (split.path and os.path.exists(split.path)):
-        problem = "an executor cannot see it; put it where every machine of the cluster can"
-        raise InputError(split.name, problem)
-    if split.table:
-        opening = open_split(split.path, split.table, split.start, split.start + split.size)
-    else:
-        opening = open_input(split.path, options)
-    with opening as source:
-        yield vertices.name_ends(source) if vertices else source
+    @contextmanager
+    def _opened(self, split: Split) -> Iterator[Input]:
+        if self.vertices and not split.number:
+            source = self.vertices().as_input()
+            yield replace(source, pieces=islice(source.pieces, split.start, split.start + _VERTEX_PIECES))
+            return
+        if not (split.path and os.path.exists(split.path)):
+            problem = "an executor cannot see it; put it where every machine of the cluster can"
+            raise InputError(split.name, problem)
+        if split.table:
+            opening = open_split(split.path, split.table, split.start, split.start + split.size)
+        else:
+            opening = open_input(split.path, self.options)
+        with opening as source:
+            yield self.vertices().name_ends(source) if self.vertices else source

@@ -52,7 +52,7 @@ def read_remote_store(cluster: Cluster, store: str, manifest: Manifest, sizes: d
         found = {name: pa.py_buffer(content) for name, content in inbox["file"]}
         return _batches_of(store, manifest, manifest.segments[number], found)
 
-    return _checkpointed(cluster.download(urls, address).reduce(len(manifest.segments), read), manifest)
+    return _checkpointed(cluster.download(urls, address).among(len(manifest.segments)).reduce(read), manifest)
 
 
 def _batches_of(

@@ -1,10 +1,14 @@
 """Every use of a name that is private to PySpark or py4j. They are why PySpark has an upper bound."""
 
-from collections.abc import Callable, Mapping
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+
+_EXIT_SECONDS = 20
 
 
 def hadoop_path(session: Any, url: str) -> tuple[Any, Any]:
@@ -14,11 +18,20 @@ def hadoop_path(session: Any, url: str) -> tuple[Any, Any]:
     return system, system.makeQualified(path)
 
 
-def checkpoint_folder_restorer(context: Any) -> Callable[[], None]:
-    """A function that sets the checkpoint folder back to what it is now, even if that is none."""
-    scala = context._jsc.sc()
+@contextmanager
+def checkpoints_in(session: Any, url: str) -> Iterator[None]:
+    """Use a new folder for checkpoints, and then remove it. The context may be someone else's."""
+    from py4j.protocol import Py4JError
+
+    (system, folder), scala = hadoop_path(session, url), session._jsc.sc()
     previous = scala.getCheckpointDir()
-    return lambda: getattr(scala, "checkpointDir_$eq")(previous)
+    try:
+        scala.setCheckpointDir(folder.toString())
+        yield
+    finally:
+        with suppress(Py4JError, OSError):  # the JVM may be what failed
+            getattr(scala, "checkpointDir_$eq")(previous)  # unlike the public call, this can set none
+            system.delete(folder, True)
 
 
 def checkpoint_file(frame: Any) -> str:
@@ -51,34 +64,33 @@ def spark_schema(schema: pa.Schema) -> Any:
     return from_arrow_schema(schema)
 
 
-def running_gateway() -> Any:
-    """This process's connection to a JVM, or None."""
-    from pyspark import SparkContext
+@contextmanager
+def jvm(settings: Any, sink: Any) -> Iterator[tuple[Any, Any]]:
+    """The gateway to this process's JVM, and its `Popen` unless spark-submit started it.
 
-    return SparkContext._gateway
+    If there is none, one is started that prints to `sink`, and is ended afterwards.
+    """
+    from pyspark import SparkContext, java_gateway
 
-
-def launch_gateway(settings: Any, streams: Mapping[str, Any]) -> Any:
-    """Start a JVM, with these arguments of `subprocess.Popen`."""
-    from pyspark import java_gateway
-
-    return java_gateway.launch_gateway(settings, dict(streams))  # type: ignore[no-untyped-call]
-
-
-def jvm_process(gateway: Any) -> Any:
-    """The JVM's `Popen`, or None if spark-submit started it."""
-    return gateway.proc
-
-
-def forget_gateway() -> None:
-    """Let PySpark start a new JVM the next time that it needs one."""
-    from pyspark import SparkContext
-
-    SparkContext._gateway = SparkContext._jvm = None
+    running, streams = SparkContext._gateway, {"stdout": sink, "stderr": sink}
+    gateway: Any = running or java_gateway.launch_gateway(settings, streams)  # type: ignore[no-untyped-call]
+    try:
+        yield gateway, gateway.proc
+    finally:
+        if gateway.proc and not running:
+            gateway.close()
+            SparkContext._gateway = SparkContext._jvm = None  # so that PySpark can start another
+            gateway.proc.stdin.close()  # this tells it to exit
+            with suppress(subprocess.TimeoutExpired):
+                gateway.proc.wait(_EXIT_SECONDS)
+            gateway.proc.kill()
+            gateway.proc.wait()
 
 
 def close_thread_connection() -> None:
     """Close this thread's socket to the JVM. py4j opens another for the next call."""
-    client = getattr(running_gateway(), "_gateway_client", None)
+    from pyspark import SparkContext
+
+    client = getattr(SparkContext._gateway, "_gateway_client", None)
     if client and hasattr(client, "get_thread_connection") and (connection := client.get_thread_connection()):
         connection.close()

@@ -2,20 +2,22 @@
 
 import glob
 import os
+import pickle
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
-from functools import cached_property, partial
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from linkkit.errors import UsageError
 from linkkit.spark.runtime import adapter
 from linkkit.spark.runtime.adapter import hadoop_path
-from linkkit.spark.runtime.paths import default_is_local, literal
+from linkkit.spark.runtime.paths import as_local, default_is_local, literal
 from linkkit.spark.runtime.session import check_master, is_local, spark_session
-from linkkit.spark.runtime.shared import Shared
 from linkkit.spark.runtime.shuffle import Batches, Message, Messages
+from linkkit.store.snapshot import map_file
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -24,6 +26,7 @@ T = TypeVar("T")
 
 BLOCKS, CHECKPOINTS = "spark.linkkit.blocks", "spark.checkpoint.dir"
 _SHUFFLE_PARTITIONS = "spark.sql.shuffle.partitions"
+_ALIGNMENT = 64
 _REQUIRED = {
     # Adaptive plans forget how a checkpoint is partitioned, and would shuffle the links every round.
     "spark.sql.adaptive.enabled": "false",
@@ -63,9 +66,11 @@ class Cluster:
     def cores(self) -> int:
         return self.session.sparkContext.defaultParallelism
 
-    def is_elsewhere(self, path: str) -> bool:
-        """Whether a path with no scheme is not to be found here, and Spark would look in another place."""
-        return not (os.path.exists(path) or glob.glob(path, recursive=True) or default_is_local(self.session))
+    def local_path(self, path: str) -> str | None:
+        """As `as_local`, but what has no scheme and is not found here is on Spark's default file system."""
+        if (local := as_local(path)) != path or os.path.exists(path) or glob.glob(path, recursive=True):
+            return local
+        return path if default_is_local(self.session) else None
 
     def sort_into(self, partitions: int) -> None:
         """Set how many partitions results are summed and sorted in, unless the user has set it."""
@@ -81,13 +86,14 @@ class Cluster:
 
         return Messages.from_rows(self.session.range(len(items), numPartitions=len(items)), messages)
 
-    def share(self, value: T) -> Shared[T]:
-        """Send a large value to each executor once, as a file."""
-        context = self.session.sparkContext
-        path = adapter.scratch_folder(context) / f"linkkit-{uuid.uuid4().hex}"
-        shared = Shared.write(value, path, partial(_shipped_path, path.name))
+    def share(self, value: T) -> Callable[[], T]:
+        """Send a large value to each executor once, as a file. Tasks call the result to get the value."""
+        from pyspark import SparkFiles
+
+        context, name = self.session.sparkContext, f"linkkit-{uuid.uuid4().hex}"
+        load = dump_mapped(value, path := adapter.scratch_folder(context) / name)
         context.addFile(path.as_uri())
-        return shared
+        return lambda: load(Path(SparkFiles.get(name)))
 
     def download(self, urls: Sequence[str], work: Callable[[int, bytes], Iterable[Message]]) -> Messages:
         """Have Spark fetch each file that is not empty. `work` gets its place in the list and its bytes."""
@@ -115,22 +121,21 @@ class Cluster:
                 f"name one with `spark_conf` {CHECKPOINTS}=FOLDER"
             )
         parent = parent or hadoop_path(session, "/")[0].getHomeDirectory().toString()
-        system, folder = hadoop_path(session, f"{parent.rstrip('/')}/linkkit-{uuid.uuid4().hex}")
-        # The folder is a setting of the whole context, which may be someone else's.
-        restore = adapter.checkpoint_folder_restorer(context)
-        self._cleanup.callback(_remove_checkpoints, restore, system, folder)
-        context.setCheckpointDir(folder.toString())
+        folder = f"{parent.rstrip('/')}/linkkit-{uuid.uuid4().hex}"
+        self._cleanup.enter_context(adapter.checkpoints_in(session, folder))
 
 
-def _shipped_path(name: str) -> str:
-    from pyspark import SparkFiles
+def dump_mapped(value: T, path: Path) -> Callable[[Path], T]:
+    """Write a value's arrays to a file. The result maps any copy of it, so a machine holds them only once."""
+    buffers: list[pickle.PickleBuffer] = []
+    pickled, spans = pickle.dumps(value, protocol=5, buffer_callback=buffers.append), []
+    with open(path, "wb") as file:
+        for buffer in buffers:
+            file.write(bytes(-file.tell() % _ALIGNMENT))
+            spans.append((file.tell(), file.write(buffer.raw())))
 
-    return SparkFiles.get(name)
+    def load(copy: Path) -> Any:
+        data = map_file(copy)
+        return pickle.loads(pickled, buffers=[data.slice(*span) for span in spans])
 
-
-def _remove_checkpoints(restore_setting: Callable[[], None], system: Any, folder: Any) -> None:
-    from py4j.protocol import Py4JError
-
-    with suppress(Py4JError, OSError):  # the JVM may be what failed
-        restore_setting()
-        system.delete(folder, True)
+    return load

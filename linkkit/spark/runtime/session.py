@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 import tempfile
 import threading
@@ -26,7 +25,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _MASTERS = r"local(\[(\d+|\*)(, *\d+)?\])?|local-cluster\[\d+, *\d+, *\d+\]|yarn|(spark|k8s)://\S+"
-_CONNECT_SECONDS, _REGISTER_SECONDS, _PATIENCE_SECONDS, _EXIT_SECONDS = 10, 30, 300, 20
+_CONNECT_SECONDS, _REGISTER_SECONDS, _PATIENCE_SECONDS = 10, 30, 300
+_NEEDS_JAVA = "`spark` needs Java 17 or later"
 _DEFAULTS = {
     "spark.app.name": "linkkit",
     "spark.ui.showConsoleProgress": "false",
@@ -79,9 +79,12 @@ def _started(master: str, conf: Mapping[str, str]) -> Iterator["SparkSession"]:
     settings.setAll(list({**_DEFAULTS, **(_ON_THIS_MACHINE if is_local(master) else {}), **conf}.items()))
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="linkkit-spark-")))
-        stack.enter_context(_environment(_variables(master, scratch)))
-        gateway = stack.enter_context(_jvm(settings, scratch / "log"))
-        with on_driver(), _own_interrupts(), _registering(master, adapter.jvm_process(gateway)):
+        for name, value in _variables(master, scratch).items():
+            if name not in os.environ:
+                os.environ[name] = value
+                stack.callback(os.environ.pop, name, None)
+        gateway, process = _start_jvm(settings, scratch / "log", stack)
+        with on_driver(), _own_interrupts(), _registering(master, process):
             context = SparkContext(conf=settings, gateway=gateway)
         if python := context.getConf().get("spark.pyspark.python"):
             adapter.use_python(context, python)
@@ -107,9 +110,7 @@ def _require_java() -> None:
     home = os.environ.get("JAVA_HOME")
     if not shutil.which(os.path.join(home, "bin", "java") if home else "java"):
         place = f"in JAVA_HOME, {home}" if home else "on the PATH"
-        raise LinkkitError(
-            f"`spark` needs Java 17 or later, and there is none {place}; install it, or set JAVA_HOME"
-        )
+        raise LinkkitError(f"{_NEEDS_JAVA}, and there is none {place}; install it, or set JAVA_HOME")
 
 
 def _require_listener(master: str) -> None:
@@ -151,6 +152,7 @@ def _registering(master: str, jvm: Any) -> Iterator[None]:
 
 
 def _variables(master: str, scratch: Path) -> dict[str, str]:
+    """The defaults that PySpark reads from the environment and nowhere else."""
     variables = {"PYSPARK_PYTHON": sys.executable}
     if is_local(master):
         variables["SPARK_LOCAL_IP"] = "127.0.0.1"
@@ -164,20 +166,7 @@ def _variables(master: str, scratch: Path) -> dict[str, str]:
     return variables
 
 
-@contextmanager
-def _environment(defaults: Mapping[str, str]) -> Iterator[None]:
-    """Set those of these environment variables that the user has not. PySpark reads them nowhere else."""
-    added = {name: value for name, value in defaults.items() if name not in os.environ}
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        for name in added:
-            os.environ.pop(name, None)
-
-
-@contextmanager
-def _jvm(settings: Any, log_path: Path) -> Iterator[Any]:
+def _start_jvm(settings: Any, log_path: Path, stack: ExitStack) -> tuple[Any, Any]:
     """The driver's JVM. Whatever it and its Python workers print goes to stderr under -v, else to a file."""
     from pyspark.errors import PySparkException
 
@@ -185,23 +174,15 @@ def _jvm(settings: Any, log_path: Path) -> Iterator[Any]:
     logging.getLogger("py4j").setLevel(logging.WARNING if verbose else logging.CRITICAL)
     # py4j also logs to the root logger, which would give itself a handler on stderr.
     logging.getLogger().addHandler(silence := logging.NullHandler())
-    with open(log_path, "wb") as log_file, ExitStack() as stack:
-        stack.callback(logging.getLogger().removeHandler, silence)
-        sink = 2 if verbose else log_file
-        try:
-            gateway = adapter.running_gateway() or adapter.launch_gateway(
-                settings, {"stdout": sink, "stderr": sink}
-            )
-        except PySparkException as error:
-            printed = log_path.read_text(errors="replace")
-            if "UnsupportedClassVersionError" in printed:
-                raise LinkkitError(
-                    "`spark` needs Java 17 or later, and this one is older; set JAVA_HOME"
-                ) from None
-            raise explained(printed or str(error)) from error
-        if gateway is not adapter.running_gateway() and adapter.jvm_process(gateway):
-            stack.callback(_shut_down, gateway)
-        yield gateway
+    stack.callback(logging.getLogger().removeHandler, silence)
+    log_file = stack.enter_context(log_path.open("wb"))
+    try:
+        return stack.enter_context(adapter.jvm(settings, 2 if verbose else log_file))
+    except PySparkException as error:
+        printed = log_path.read_text(errors="replace")
+        if "UnsupportedClassVersionError" in printed:
+            raise LinkkitError(f"{_NEEDS_JAVA}, and this one is older; set JAVA_HOME") from None
+        raise explained(printed or str(error)) from error
 
 
 def _warn_if_idle(context: Any) -> None:
@@ -216,15 +197,3 @@ def _stop(session: "SparkSession") -> None:
 
     with suppress(Py4JError, OSError):  # the JVM may be what failed
         session.stop()
-
-
-def _shut_down(gateway: Any) -> None:
-    gateway.close()
-    adapter.forget_gateway()
-    jvm = adapter.jvm_process(gateway)
-    jvm.stdin.close()  # this tells it to exit
-    try:
-        jvm.wait(_EXIT_SECONDS)
-    except subprocess.TimeoutExpired:
-        jvm.kill()
-        jvm.wait()

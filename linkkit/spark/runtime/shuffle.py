@@ -53,6 +53,8 @@ class Messages:
     """Messages yet to be made. Nothing runs until they are checkpointed, collected or tabulated."""
 
     frame: "DataFrame"
+    blocks: int = 1
+    """How many blocks there are to address. Messages that are made from these are for as many."""
     is_shuffled: bool = False
 
     @classmethod
@@ -60,38 +62,37 @@ class Messages:
         return cls(rows.mapInArrow(_task(lambda batches: _packed(work(batches))), _COLUMNS))
 
     def __add__(self, other: "Messages") -> "Messages":
-        return Messages(self.frame.union(other.frame))
+        return Messages(self.frame.union(other.frame), self.blocks)
+
+    def among(self, blocks: int) -> "Messages":
+        return Messages(self.frame, blocks)
 
     def on_topics(self, *topics: str) -> "Messages":
         return replace(self, frame=self.frame.where(f"topic in ({str(list(topics))[1:-1]})"))
 
     def map(self, work: Callable[[Iterator[Any]], Iterable[Message]]) -> "Messages":
         """Work on the values where they lie, whatever their address."""
-        return Messages.from_rows(
-            self.frame, lambda batches: work(message.value for message in _unpacked(batches))
-        )
+        made = Messages.from_rows(self.frame, lambda batches: work(each.value for each in _unpacked(batches)))
+        return made.among(self.blocks)
 
-    def shuffled(self, blocks: int) -> "Messages":
+    def shuffled(self) -> "Messages":
         """Give each block's messages a partition. Once they are checkpointed so, they never move again."""
-        return self if self.is_shuffled else Messages(self.frame.repartitionById(blocks, "block"), True)
+        frame = self.frame if self.is_shuffled else self.frame.repartitionById(self.blocks, "block")
+        return Messages(frame, self.blocks, is_shuffled=True)
 
-    def reduce(self, blocks: int, work: Reducer, beside: "Messages | None" = None) -> "Messages":
+    def reduce(self, work: Reducer, beside: "Messages | None" = None) -> "Messages":
         """Run a task for each block that has messages here or in `beside`, which must be shuffled already."""
-        return Messages(self._reduced(blocks, lambda *given: _packed(work(*given)), beside, _COLUMNS))
+        return Messages(self._reduced(lambda *given: _packed(work(*given)), beside, _COLUMNS), self.blocks)
 
     def tabulate(
-        self,
-        blocks: int,
-        work: Callable[[int, Inbox], pa.Table],
-        schema: pa.Schema,
-        beside: "Messages | None" = None,
-    ) -> "DistributedRows":
+        self, work: Callable[[Inbox], pa.Table], schema: pa.Schema, beside: "Messages | None" = None
+    ) -> DistributedRows:
         """Like `reduce`, but each task makes a table of ordinary rows."""
 
-        def batches(block: int, inbox: Inbox) -> Batches:
-            yield from work(block, inbox).select(schema.names).cast(schema).to_batches(BATCH_ROWS)
+        def batches(_: int, inbox: Inbox) -> Batches:
+            yield from work(inbox).select(schema.names).cast(schema).to_batches(BATCH_ROWS)
 
-        return DistributedRows(self._reduced(blocks, batches, beside, adapter.spark_schema(schema)), schema)
+        return DistributedRows(self._reduced(batches, beside, adapter.spark_schema(schema)), schema)
 
     @on_driver()
     def checkpoint(self) -> "Messages":
@@ -122,9 +123,7 @@ class Messages:
         finally:
             self.frame.unpersist()
 
-    def _reduced(
-        self, blocks: int, work: Callable[[int, Inbox], Batches], beside: "Messages | None", schema: Any
-    ) -> "DataFrame":
+    def _reduced(self, work: Callable[..., Batches], beside: "Messages | None", schema: Any) -> "DataFrame":
         def run(batches: Batches) -> Batches:
             inbox, block = Inbox(list), None
             for block, topic, value in _unpacked(batches):  # noqa: B007
@@ -132,7 +131,7 @@ class Messages:
             if block is not None:
                 yield from work(block, inbox)
 
-        task, arrived = _task(run), self.shuffled(blocks).frame
+        task, arrived = _task(run), self.shuffled().frame
         if beside is None:
             return arrived.mapInArrow(task, schema)
 
