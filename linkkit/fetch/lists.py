@@ -92,7 +92,7 @@ class Outlook:
         # What a host cannot serve soon is better chosen later, and would hold up budget that others can use.
         seconds = min(max(self.horizon, FIRST_ROUND * self.usual_pace, 60), self.seconds_left)
         # Nor may a few hosts fill the list while others stand idle.
-        share = max(_LARGEST_ROUND // max(len(self.paces), 1), FIRST_ROUND)
+        share = max(_LARGEST_ROUND // max(len(self.active), 1), FIRST_ROUND)
         limits = np.ceil(np.minimum(wanted, seconds / paces)).clip(max=share)
         return np.asarray(np.maximum(limits - _values_at(hosts, self.queued, 0), 0), np.int64)
 

@@ -2,6 +2,8 @@
 
 import codecs
 import re
+from collections.abc import Iterable
+from itertools import chain
 from urllib.parse import quote
 
 import webencodings
@@ -26,10 +28,10 @@ def label_in(content_type: str) -> str:
     return found[1] if (found := _CHARSET.search(content_type)) else ""
 
 
-def declared_encoding(body: bytes, labels: list[str]) -> Encoding:
+def declared_encoding(body: bytes, labels: Iterable[str]) -> Encoding:
     """The encoding that meta tags or an XML declaration give, or else the one that browsers assume."""
     declared = [found[1].decode()] if (found := _XML_DECLARATION.match(body)) else []
-    for encoding in filter(None, map(webencodings.lookup, [*labels, *declared])):
+    for encoding in filter(None, map(webencodings.lookup, chain(labels, declared))):
         return webencodings.lookup(_IN_MARKUP.get(encoding.name, encoding.name))
     try:
         codecs.utf_8_decode(body, "strict", False)  # the last character may be cut off

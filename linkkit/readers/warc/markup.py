@@ -2,11 +2,12 @@
 
 import html
 import re
+from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, SelectolaxError
 from webencodings import UTF8, Encoding
 
 from linkkit.readers.io import processes
@@ -59,8 +60,8 @@ def _scanned(scan: Scanner, page: Html, stated: Encoding | None) -> tuple[Scan, 
     memory = min(_MEMORY + _MEMORY_PER_BYTE * size, _MAX_MEMORY)
     try:
         with processes.bounded(seconds, memory) if size > _HARMLESS_BYTES else nullcontext():
-            tree, encoding = _parsed(page, stated)
-        return scan(tree), encoding
+            tree = _parsed(page, stated or UTF8)
+        found = scan(tree)
     except (processes.OverrunError, SelectolaxError):
         return ValueError(
             f"parsing the page takes more than {seconds:.1f} s or {memory >> 20} MB; "
@@ -68,29 +69,24 @@ def _scanned(scan: Scanner, page: Html, stated: Encoding | None) -> tuple[Scan, 
         )
     except ValueError as error:
         return ValueError(str(error))  # without the traceback, which holds the tree
+    if stated:
+        return found, stated
+    del tree
+    # Like a browser, start again if a meta tag names another encoding.
+    labels = (said.value for said in _statements(found) if said.kind == "charset")
+    encoding = charsets.declared_encoding(page.content, labels)
+    return (found, encoding) if encoding.name == UTF8.name else _scanned(scan, page, encoding)
 
 
-def _parsed(page: Html, stated: Encoding | None) -> tuple[LexborHTMLParser, Encoding]:
-    markup = _SWELLING_ENTITY.sub(_unescaped, charsets.as_utf8(page.content, stated or UTF8))
+def _parsed(page: Html, encoding: Encoding) -> LexborHTMLParser:
+    markup = _SWELLING_ENTITY.sub(_unescaped, charsets.as_utf8(page.content, encoding))
     if "xhtml" in page.content_type.lower():  # in XML, `<script/>` is closed; in HTML it takes in the page
         markup = _EMPTY_ELEMENT.sub(rb"<\1\2></\1>", markup)
-    tree = LexborHTMLParser(markup, options=_OPTIONS)
-    if stated:
-        return tree, stated
-    # Like a browser, start again if a meta tag names another encoding.
-    encoding = charsets.declared_encoding(page.content, [*map(_charset_label, tree.tags("meta"))])
-    return (tree, encoding) if encoding.name == UTF8.name else _parsed(page, encoding)
+    return LexborHTMLParser(markup, options=_OPTIONS)
 
 
 def _unescaped(entity: re.Match[bytes]) -> bytes:
     return html.unescape(entity[0].decode()).encode()
-
-
-def _charset_label(meta: LexborNode) -> str:
-    attributes = meta.attributes
-    if (attributes.get("http-equiv") or "").lower() == "content-type":
-        return charsets.label_in(attributes.get("content") or "")
-    return attributes.get("charset") or ""
 
 
 def _read(source: Html, found: Scan, encoding: Encoding) -> Page:
@@ -102,10 +98,7 @@ def _read(source: Html, found: Scan, encoding: Encoding) -> Page:
         if "\ufffd" in text:
             page.text, page.prose = text.encode(), found.prose.decode(errors="replace").encode()
     page.resources = []
-    for element in found.elements.split(b"\0\0")[:-1]:
-        # The pages of a site share most of these elements.
-        interpret = _statement if len(element) < _CACHED_CHARACTERS else _statement.__wrapped__
-        kind, value, embedded, related = interpret(element)
+    for kind, value, embedded, related in _statements(found):
         page.resources += embedded
         if related:
             page.relations.append(related)
@@ -124,6 +117,12 @@ def _read(source: Html, found: Scan, encoding: Encoding) -> Page:
     return page
 
 
+def _statements(found: Scan) -> Iterator[_Statement]:
+    for element in found.elements.split(b"\0\0")[:-1]:
+        # The pages of a site share most of these elements.
+        yield _statement(element) if len(element) < _CACHED_CHARACTERS else _statement.__wrapped__(element)
+
+
 @lru_cache(1 << 12)
 def _statement(element: bytes) -> _Statement:
     tag, *fields = element.decode(errors="replace").split("\0")
@@ -138,5 +137,9 @@ def _statement(element: bytes) -> _Statement:
         return _Statement("robots", content)
     if tag == "meta" and attributes.get("http-equiv", "").lower() == "refresh":
         return _Statement("refresh", content)
+    if tag == "meta" and attributes.get("http-equiv", "").lower() == "content-type":
+        return _Statement("charset", charsets.label_in(content))
+    if tag == "meta" and "charset" in attributes:
+        return _Statement("charset", attributes["charset"])
     sources = [attributes.get(name, "") for name in ("src", "poster", "data")]
     return _Statement(tag, "", (*filter(None, sources), *_SRCSET_URL.findall(attributes.get("srcset", ""))))

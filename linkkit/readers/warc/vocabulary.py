@@ -14,20 +14,11 @@ LANDMARKS_WITHOUT_PROSE = ("nav", "aside", "footer")
 TAGS_WITHOUT_PROSE = ("head", "title", "select", "textarea", "button")
 UNSEEN_TAGS = ("script", "style", "iframe")
 STATING_TAGS = (
-    "base",
-    "link",
-    "meta",
-    "img",
-    "script",
-    "source",
-    "video",
-    "audio",
-    "track",
-    "embed",
-    "object",
-)
+    "base", "link", "meta", "img", "script", "source", "video", "audio", "track", "embed", "object",
+)  # fmt: skip
 STATING_ATTRIBUTES = (
-    "href", "rel", "type", "hreflang", "name", "http-equiv", "content", "src", "srcset", "poster", "data",
+    "href", "rel", "type", "hreflang", "name", "http-equiv", "content", "charset", "src", "srcset", "poster",
+    "data",
 )  # fmt: skip
 PLACE_ELEMENTS, PLACE_CLASSES, PLACE_LETTERS = 4, 3, 30
 """A place has so many elements, an element so many classes, and a name so many letters."""
