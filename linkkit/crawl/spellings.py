@@ -60,14 +60,14 @@ class Twins:
         return np.asarray(is_near | (self.nodes[some] == self.nodes[others]))
 
 
-def waiting_spellings(graph: Graph, is_candidate: Bools) -> tuple[Ints, Callable[[int], str]]:
-    """The nodes that wait for a twin, and a function that says for one of them why."""
+def waiting_spellings(graph: Graph, is_candidate: Bools, pending: Ints) -> tuple[Ints, Callable[[int], str]]:
+    """The nodes that wait for a twin, and a function that says why. `pending` ones are being fetched."""
     origins = _origins_in(graph).unique()
     if len(without_scheme_and_www(origins).unique()) == len(origins):
         return np.zeros(0, np.int64), str
     twins = Twins.of(graph)
-    is_seed = graph.state.has(Flag.SEED)[twins.nodes]
-    waiting, leaders = _waiting(twins, is_candidate[twins.nodes] & ~twins.is_merged, is_seed)
+    is_seed, is_pending = graph.state.has(Flag.SEED)[twins.nodes], np.isin(twins.nodes, pending)
+    waiting, leaders = _waiting(twins, is_candidate[twins.nodes] & ~twins.is_merged, is_seed, is_pending)
 
     def why(node: int) -> str:
         (leader,) = leaders[twins.nodes[waiting] == node]
@@ -82,15 +82,15 @@ def waiting_spellings(graph: Graph, is_candidate: Bools) -> tuple[Ints, Callable
     return twins.nodes[waiting], why
 
 
-def _waiting(twins: Twins, is_candidate: Bools, is_seed: Bools) -> tuple[Ints, Ints]:
+def _waiting(twins: Twins, is_candidate: Bools, is_seed: Bools, is_pending: Bools) -> tuple[Ints, Ints]:
     """The places among the twins of the candidates that wait, and of the URL that stands for each."""
     same, different = _evidence(twins)
     matters = (different > same).reshape(-1, 2) @ np.array([HTTPS, WWW])
     groups = twins.pages.astype(np.int64) * 4 + (twins.spellings & matters[twins.sites])
     is_mirrored = (same > different).reshape(-1, 2)[twins.sites].any(axis=1)
-    is_answered = twins.is_held | (twins.is_gone & is_mirrored)
+    is_answered = twins.is_held | (twins.is_gone & is_mirrored) | is_pending
 
-    # In each group a URL that has answered leads, or else the candidate that has failed least.
+    # In each group a URL that has answered or is about to leads, or else the candidate that has failed least.
     order = np.lexsort((-twins.spellings, -twins.preference, twins.misses, ~is_answered, groups))
     order = order[(is_answered | is_candidate)[order]]
     starts = run_starts(groups[order])

@@ -24,3 +24,10 @@ def test_caps_count_over_the_run_and_nothing_is_asked_for_twice(crawl):
     assert len(listed(1, pending=urls[1:3], finished={"www.a.example": 3}, domain_cap=7)) == 2
     assert len(listed(1, pending=urls[1:3], finished={"a.example": 3}, host_cap=6)) == 1
     assert len(listed(1, pending=urls[1:3], per_host=4)) == len(listed(1, size=4)) == 4
+
+
+def test_a_url_waits_while_its_twin_is_being_fetched(crawl):
+    twins = [f"{SITE}/a", f"{SITE}/a".replace("//", "//www.")]
+    crawl.record(0, {f"{SITE}/": page(*twins)})
+    assert len(listed(1)) == 1
+    assert listed(1, pending=twins[:1]) == listed(1, pending=twins[1:]) == set()

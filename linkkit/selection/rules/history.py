@@ -81,7 +81,7 @@ def other_spelling(candidates: Candidates) -> RuledOut | None:
     graph = candidates.graph
     if graph.nodes.kind != "url" or graph.options.keep_duplicates:
         return None
-    nodes, why = waiting_spellings(graph, candidates.remain)
+    nodes, why = waiting_spellings(graph, candidates.remain, candidates.pending)
     return RuledOut(candidates.marks(nodes), why)
 
 
