@@ -45,7 +45,7 @@ def test_many_such_pages_are_limited_together(read, monkeypatch):
 def test_the_worst_page_that_is_parsed_with_no_limit_is_small():
     opened = b"<p>" + b"".join(b"<b a=%x>" % n for n in range(markup._HARMLESS_BYTES // 18))
     body = opened + b"<p>x" * ((markup._HARMLESS_BYTES - len(opened)) // 4)
-    assert len(markup._parsed(Html(body, True, ""), None)[0].tags("b")) < 500_000
+    assert len(markup._parsed(Html(body, True, ""), markup.UTF8).tags("b")) < 500_000
 
 
 def test_sigterm_is_heard(write, tmp_path):
