@@ -12,7 +12,7 @@ from linkkit.graph import Event
 from linkkit.graph.fetches import KEYS, Fetches
 from linkkit.options import NodeKind
 from linkkit.readers.fields.redaction import redact_all
-from linkkit.readers.rows import Rows
+from linkkit.readers.rows import Rows, encoded_ends
 from linkkit.resolve.facts import LINK_DEFAULTS, Facts
 from linkkit.resolve.outcomes import has_links, is_fetch
 from linkkit.store.manifest import RowCounts
@@ -60,7 +60,7 @@ def encode(rows: Rows, kind: NodeKind) -> Encoded:
 
 
 def _normalised(table: pa.Table, kind: NodeKind) -> _Ends:
-    texts, sources, targets = _dictionary_encoded(table["source"], table["target"])
+    texts, sources, targets = encoded_ends(table)
     names, verdicts = normalise_names(texts, kind)
     ends = _Ends(names, verdicts, sources, targets, is_as_written=names is texts)
     relative = np.flatnonzero(ends.where(targets, Verdict.RELATIVE) & ends.where(sources, Verdict.VALID))
@@ -75,18 +75,6 @@ def _normalised(table: pa.Table, kind: NodeKind) -> _Ends:
             pa.concat_arrays([ends.names, names]), np.append(ends.verdicts, verdicts), sources, targets
         )
     return ends
-
-
-def _dictionary_encoded(sources: pa.ChunkedArray, targets: pa.ChunkedArray) -> tuple[pa.Array, Ints, Ints]:
-    """Texts, and the place among them of each source and of each target."""
-    if pa.types.is_dictionary(sources.type):
-        (sources,), (targets,) = sources.chunks, targets.chunks
-        return sources.dictionary, to_numpy(sources.indices), to_numpy(targets.indices)
-    # A page's rows come together, and comparing neighbours is cheaper than hashing.
-    runs = pc.run_end_encode(sources.combine_chunks())
-    encoded = pa.chunked_array([runs.values, *targets.chunks]).dictionary_encode().combine_chunks()
-    heads, target_ids = np.split(to_numpy(encoded.indices), [len(runs.values)])
-    return encoded.dictionary, np.repeat(heads, np.diff(to_numpy(runs.run_ends), prepend=0)), target_ids
 
 
 def _account(rows: Rows, ends: _Ends, has_source: Bools) -> tuple[RowCounts, pa.Table]:

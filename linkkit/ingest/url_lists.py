@@ -13,9 +13,9 @@ from linkkit._runtime.arrays import Array, Ints, spans, string_buffers, to_numpy
 from linkkit.errors import InputError
 from linkkit.graph import Event
 from linkkit.options import STDIN, ReadOptions
-from linkkit.readers import NODE, ROW_SCHEMA, read_table
+from linkkit.readers import NODE, read_table
 from linkkit.readers.fields.times import AHEAD, latest_time
-from linkkit.readers.rows import Input, Rows
+from linkkit.readers.rows import Input, Rows, linkless
 from linkkit.readers.sidefiles.entries import read_entries
 from linkkit.resolve.facts import Facts
 from linkkit.resolve.outcomes import is_answer, is_unrequested
@@ -75,16 +75,8 @@ def _list_input(
     path: str, format_name: str, meaning: str, urls: pa.Array, lines: Ints, **facts: int | Array
 ) -> Input:
     """Two lists are the same input if they agree in `meaning` and URLs."""
-    count = len(urls)
-    columns = {
-        "source": urls.cast(pa.string()),
-        "target": pa.repeat("", count),
-        "line": lines.astype(np.int64),
-    }
-    for name, values in facts.items():
-        columns[name] = pa.array(np.full(count, values)).cast(ROW_SCHEMA.field(name).type)
-    table = pa.table(columns)
+    table = linkless(urls, line=lines, **facts)
     # Its lines are numbered from the start of the file already, so no piece moves the count on.
-    pieces = (partial(Rows, table[span], line_count=0) for span in spans(count, _PIECE_ROWS))
+    pieces = (partial(Rows, table[span], line_count=0) for span in spans(len(urls), _PIECE_ROWS))
     digest = files.checksum(meaning.encode(), *(part.data for part in string_buffers(urls)))
     return Input(path, format_name, pieces, lambda: digest)

@@ -15,7 +15,7 @@ def table_roles(
 
     Both programs have a column called Type, so its values tell them apart.
     """
-    type_at = headers.first_of(screamingfrog.TYPE_NAMES, [*map(headers.key, names)], {})
+    type_at = headers.find_roles(screamingfrog.COLUMNS, names).get("type")
     types = [] if type_at is None else first_cells(type_at)
     if options.input_format == "screamingfrog" or screamingfrog.is_export(names, types):
         return screamingfrog.roles(names, options)

@@ -1,13 +1,14 @@
 """What every reader produces: pieces of an input, each of which parses to rows of one schema."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkkit._runtime.arrays import Ints, to_numpy
 from linkkit.graph.fetches import Fetches
 from linkkit.options import NodeKind
 
@@ -65,8 +66,7 @@ class Rows:
         places = pc.index_in(np.arange(len(self.table)), self.facts["row"].combine_chunks())
         facts = self.facts.drop_columns("row").take(places)
         columns = {name: part[name] for part in (self.table, facts) for name in part.column_names}
-        columns |= {name: columns[name].cast(pa.string()) for name in ("source", "target")}
-        table = pa.table({name: columns[name] for name in ROW_SCHEMA.names if name in columns})
+        table = stacked([pa.table({name: columns[name] for name in ROW_SCHEMA.names if name in columns})])
         return replace(self, table=table, facts=None)
 
 
@@ -89,3 +89,29 @@ class Input:
     """The kind of node, if the format settles it."""
     unit: str = "line"
     """What `line` counts: "line", "record" or "row"."""
+
+
+def stacked(tables: Iterable[pa.Table]) -> pa.Table:
+    """Tables of rows, one below the other, with each column of its type in `ROW_SCHEMA`."""
+    typed = [table.cast(pa.schema(map(ROW_SCHEMA.field, table.column_names))) for table in tables]
+    return pa.concat_tables(typed, promote_options="default").combine_chunks()
+
+
+def linkless(sources: pa.Array, **facts: Any) -> pa.Table:
+    """A row with no link for each source. Each fact is a column, or one value for all the rows."""
+    facts = {"source": sources, "target": "", "line": 0, **facts}
+    columns = {name: pa.repeat(own, len(sources)) if np.isscalar(own) else own for name, own in facts.items()}
+    return stacked([pa.table(columns)])
+
+
+def encoded_ends(table: pa.Table) -> tuple[pa.Array, Ints, Ints]:
+    """The names in some rows, and the place among them of each source and of each target."""
+    sources, targets = table["source"], table["target"]
+    if pa.types.is_dictionary(sources.type):
+        (sources,), (targets,) = sources.chunks, targets.chunks
+        return sources.dictionary, to_numpy(sources.indices), to_numpy(targets.indices)
+    # A page's rows come together, and comparing neighbours is cheaper than hashing.
+    runs = pc.run_end_encode(sources.combine_chunks())
+    encoded = pa.chunked_array([runs.values, *targets.chunks]).dictionary_encode().combine_chunks()
+    heads, target_ids = np.split(to_numpy(encoded.indices), [len(runs.values)])
+    return encoded.dictionary, np.repeat(heads, np.diff(to_numpy(runs.run_ends), prepend=0)), target_ids

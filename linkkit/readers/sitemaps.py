@@ -11,16 +11,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import partial
 from typing import NamedTuple
 
 from linkkit.errors import InputError
 from linkkit.graph.state import DAY_MS, Event
 from linkkit.options import ReadOptions
-from linkkit.readers.collector import RowBuilder
 from linkkit.readers.fields.times import latest_time
 from linkkit.readers.formats import Contents
 from linkkit.readers.io.streams import ByteStream, open_stream
-from linkkit.readers.rows import Piece, Rows
+from linkkit.readers.rows import Piece, Rows, linkless
 from linkkit.urls.robots import as_utf8
 
 MAX_URLS, MAX_BYTES = 50_000, 50 << 20  # the protocol's limits
@@ -85,15 +85,12 @@ def read(stream: ByteStream, options: ReadOptions) -> Contents:
 
     def pieces() -> Generator[Piece, None, None]:
         sitemap = _whole(stream)
-
-        def rows() -> Rows:
-            builder, is_page = RowBuilder(), not sitemap.is_index
-            for line, (url, date) in enumerate(zip(sitemap.urls, sitemap.modified_at, strict=True), 1):
-                modified_at = past_date(date, None)
-                builder.add(line, url, event=sitemap.event, is_page=is_page, modified_at=modified_at)
-            return builder.finish(len(sitemap.urls))
-
-        yield rows
+        dates, lines = (
+            [past_date(date, None) for date in sitemap.modified_at],
+            range(1, len(sitemap.urls) + 1),
+        )
+        facts = {"line": lines, "event": sitemap.event, "is_page": not sitemap.is_index, "modified_at": dates}
+        yield partial(Rows, linkless(sitemap.urls, **facts), len(lines))
 
     return Contents("sitemap", pieces())
 

@@ -10,21 +10,14 @@ The first rows are read under each delimiter, and the first of these tests that 
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Protocol
 
 from linkkit.errors import InputError
-from linkkit.readers.delimited.sample import (
-    MAX_TITLE_ROWS,
-    Row,
-    Sample,
-    Table,
-    samples,
-    shape,
-    usual_shape,
-    usual_width,
-)
+from linkkit.readers.delimited.sample import Row, Sample, Table, samples, shape, usual_shape, usual_width
 from linkkit.readers.delimited.tokenizer import SPACES
+
+MAX_TITLE_ROWS = 30
 
 # Other tools write these for a missing value, and none as a column's name.
 _NULLS = frozenset(["null", "NULL", "NA", "N/A", "NaN", "nan", "None"])
@@ -47,27 +40,15 @@ class Wanted(Protocol):
         """How well rows with no header fit the columns: 0 if not at all, and 1 or more if all of them do."""
 
 
-@dataclass(frozen=True)
-class Dialect:
-    delimiter: str
-    header: Row | None
-    rows: list[Row]
-    """The first rows below any titles and header."""
-    top: int
-    """How many lines of comments, titles and header open the file."""
-    named: int = 0
-    """How many of the columns wanted the header names: 0 if it is known only by being unlike the rows."""
-
-
 def detect_dialect(
     file: str, head: bytes, wanted: Wanted, delimiter: str | None = None, has_header: bool | None = None
-) -> Dialect:
-    """The dialect of the file that opens with these whole lines. `file` is what messages call it."""
+) -> Sample:
+    """The right reading of the file that opens with these whole lines."""
     tried = samples(file, head, delimiter)
     if not tried:
-        return Dialect("\t", None, [], len(head.splitlines()))
+        return Sample(file, head, "\t", [], len(head.splitlines()))
     tried = tried[-1:] if _is_aligned_by_blanks(tried) else tried
-    readings = [_reading(file, sample, wanted, has_header) for sample in tried]
+    readings = [_reading(sample, wanted, has_header) for sample in tried]
     if named := [reading for reading in readings if reading.named > 1]:
         return max(named, key=lambda reading: reading.named)
     if tried[0].split_share >= 0.5:
@@ -75,10 +56,10 @@ def detect_dialect(
     # Any text has spaces, so a single name does not show that they are the delimiter.
     if named := [reading for reading in readings if reading.named and reading.delimiter != SPACES]:
         return max(named, key=lambda reading: len(reading.header or ()) > 1)
-    return _best_fitting(file, tried, readings, wanted)
+    return _best_fitting(tried, readings, wanted)
 
 
-def _best_fitting(file: str, tried: list[Sample], readings: list[Dialect], wanted: Wanted) -> Dialect:
+def _best_fitting(tried: list[Sample], readings: list[Sample], wanted: Wanted) -> Sample:
     """Of equals the first wins. That is the reading by tabs, which leaves a list's lines whole."""
 
     def merit(sample: Sample, rows: list[Row]) -> tuple[float, ...]:
@@ -94,7 +75,7 @@ def _best_fitting(file: str, tried: list[Sample], readings: list[Dialect], wante
     is_tied = best.delimiter == ";" and merits.get(",") == merits[";"]
     if is_tied and any(re.search(r",\S", cell) for row in best.rows for cell in row[:2]):
         problem = "either commas or semicolons could separate its fields; say which with `delimiter`"
-        raise InputError(file, problem, best.rows[0].line)
+        raise InputError(best.file, problem, best.rows[0].line)
     return best
 
 
@@ -118,31 +99,28 @@ def _is_aligned_by_blanks(tried: list[Sample]) -> bool:
     return is_uneven and all(map(is_plain_link, spaces.rows[1:] or spaces.rows))
 
 
-def _reading(file: str, sample: Sample, wanted: Wanted, has_header: bool | None) -> Dialect:
+def _reading(sample: Sample, wanted: Wanted, has_header: bool | None) -> Sample:
     """Leading rows that are unlike the rest are titles. A header is among them, or is the next row."""
     rows, count = sample.rows, 0
-
-    def below(header: Row, named: int = 0, start: int = 0) -> Dialect:
-        rest = [row for row in rows[start:] if row.line > header.line]
-        return Dialect(sample.delimiter, header, rest, max(header.line, sample.preamble_lines), named)
-
-    if has_header is not False and (header := _certain_header(file, sample, wanted, bool(has_header))):
-        return below(header, wanted.named_by(header))
+    if has_header is not False and (header := _certain_header(sample, wanted, bool(has_header))):
+        return sample.below(header, wanted.named_by(header))
     while count < min(len(rows) - 1, MAX_TITLE_ROWS) and _is_title(rows[count], rows[count + 1 :], wanted):
         count += 1
     # A title that is as wide as the table is a header with unknown names.
     wide = [row for row in rows[:count] if row.filled > 1 and len(row) == usual_width(rows)]
     if has_header:
-        return below(wide[-1] if wide else next((row for row in rows[count:] if row.filled > 1), rows[0]))
+        return sample.below(
+            wide[-1] if wide else next((row for row in rows[count:] if row.filled > 1), rows[0])
+        )
     if has_header is None and (header := _likely_header(sample, wanted, count)):
-        return below(header, 1)
+        return sample.below(header, 1)
     if has_header is None and len(wide) == 1:
-        return below(wide[0], start=count)
+        return replace(sample, rows=rows[count:]).below(wide[0])
     start = rows.index(wide[0]) if wide else count
-    return Dialect(sample.delimiter, None, rows[start:], rows[start].line - 1)
+    return replace(sample, rows=rows[start:], top=rows[start].line - 1)
 
 
-def _certain_header(file: str, sample: Sample, wanted: Wanted, is_promised: bool) -> Row | None:
+def _certain_header(sample: Sample, wanted: Wanted, is_promised: bool) -> Row | None:
     """The first row that names two columns, unless it is far down among the rows; or a comment that does."""
 
     def names_columns(row: Row, is_full: bool) -> bool:
@@ -158,9 +136,10 @@ def _certain_header(file: str, sample: Sample, wanted: Wanted, is_promised: bool
         data_above = 0 if is_promised else sum(_is_like(above, below) for above in sample.rows[:index])
         if data_above == 1:
             problem = "this looks like a header, but a line above it looks like a row; remove one of them"
-            raise InputError(file, problem, row.line)
+            raise InputError(sample.file, problem, row.line)
         return None if data_above else row
-    comment = sample.comment
+    first = next((row for row in sample.rows[:MAX_TITLE_ROWS] if row.filled > 1), sample.rows[0])
+    comment = sample.comment_above(first)
     fits = comment and not is_promised and len(comment) == usual_width(sample.rows)
     return comment if comment and fits and names_columns(comment, is_full=False) else None
 

@@ -4,14 +4,40 @@ A slot holds a string's tag, which is the top half of its hash, and its id from 
 """
 
 import numpy as np
+import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Ints
+from linkkit._runtime.arrays import Array, Ints, hash_salt
 from linkkit._runtime.jit import WIDTH, copy_bytes, count_equal, folded_product, kernel, load_word
 
 StringArrays = tuple[Array, Array, Ints, Array]
 """The salt, the slots, and the strings as Arrow holds them: their offsets and their bytes."""
 
+FIRST_SLOTS = 1 << 16
 _HALF = np.uint64(32)
+
+
+class StringTable:
+    """The distinct strings so far, which may take `size` bytes, and the hash table that finds them."""
+
+    def __init__(self, size: int) -> None:
+        self.count = 0
+        self.slots = np.zeros(FIRST_SLOTS, np.uint64)
+        self.offsets: Ints = np.zeros(FIRST_SLOTS // 2 + 1, np.int32)
+        self.text = np.empty(size, np.uint8)  # pages that are never written cost nothing
+
+    @property
+    def arrays(self) -> StringArrays:
+        return hash_salt(), self.slots, self.offsets, self.text
+
+    def make_room(self, strings: int) -> None:
+        while 2 * (self.count + strings) >= len(self.slots):
+            old, self.slots = self.slots, np.zeros(4 * len(self.slots), np.uint64)
+            rehash(old, self.slots)
+            self.offsets = np.resize(self.offsets, len(self.slots) // 2 + 1)
+
+    def to_arrow(self) -> pa.Array:
+        offsets, text = self.offsets[: self.count + 1], self.text[: self.offsets[self.count]]
+        return pa.Array.from_buffers(pa.binary(), self.count, [None, *map(pa.py_buffer, (offsets, text))])
 
 
 @kernel

@@ -3,17 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
-from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools
 from linkkit.errors import InputError
-from linkkit.readers.delimited.dialect import Dialect
-from linkkit.readers.delimited.tokenizer import RecordCut, TokenizedText
-from linkkit.readers.fields.cells import ENDS, Cells, first_bytes, mask
-from linkkit.readers.io.chunks import Cut, Text, size_of_lines
+from linkkit.readers.delimited.tokenizer import TokenizedText, last_record_end
+from linkkit.readers.fields.cells import ENDS, Cells, mask
+from linkkit.readers.io.chunks import Text
 from linkkit.readers.rows import Reject
 
 _NAMES = (*ENDS, "node")
@@ -42,19 +40,8 @@ class Layout:
     of_ids: bool = False
     """Whether the nodes are whole numbers, so that `7.0` is 7."""
 
-    @classmethod
-    def of(
-        cls, file: str, head: bytes, dialect: Dialect, roles: Mapping[str, int], width: int, open_ended: bool
-    ) -> Self:
-        names = dialect.header if dialect.header and dialect.named else []
-        shift = max(0, max(roles.values()) + 1 - len(names))  # R's header has no name for its row numbers
-        header = tuple(names[at - shift] for at in roles.values())[:2] if names else ()
-        top_bytes = size_of_lines(head, dialect.top)
-        return cls(file, dialect.delimiter, roles, width, open_ended, header, dialect.top, top_bytes)
-
-    @property
-    def cut(self) -> Cut:
-        return RecordCut(self.delimiter)
+    def cut(self, text: Text) -> int:
+        return last_record_end(text, self.delimiter)
 
     @property
     def repeated_header(self) -> tuple[str, ...]:
@@ -67,8 +54,6 @@ class Layout:
         rejects = self._take_out_misshapen(tokenized)
         columns = {role: tokenized.column(position) for role, position in self.roles.items()}
         cells = Cells(columns, tokenized.lines, tokenized.line_count, tokenized.text_at, rejects)
-        may_be_blank = first_bytes(next(iter(columns.values()))) <= ord(" ")
-        cells.drop(may_be_blank & ~tokenized.filled_from(0, among=may_be_blank))
         cells.decode()
         self._drop_headers(cells)
         return cells
@@ -83,13 +68,13 @@ class Layout:
         elif "target" in self.roles and wide.any():
             joined = rows.matching_from(self.width, _OPENS_URL, among=wide)
             problems[f"the row has a URL after its {self.width} fields; were two rows joined?"] = joined
-            wide &= first_bytes(rows.column(self.roles["target"])) == 0
+            wide &= mask(pc.equal(rows.column(self.roles["target"]), b""))
             problems["the target is empty, and a surplus field is not"] = rows.filled_from(self.width, wide)
         if self.delimiter != "\t":  # where tabs separate, quotes are as often part of a name
             for role in sorted(self.roles.keys() & _NAMES):
                 unclosed = rows.opens_with_stray_quote(self.roles[role])
                 problems[f"the {role} opens a quote that it does not close"] = unclosed
-        bad, rejects = np.zeros(len(rows), bool), []
+        bad, rejects = np.zeros(len(rows.lines), bool), []
         for problem, which in reversed(problems.items()):
             lines = rows.lines[which & ~bad].tolist()
             rejects += [Reject(line, problem, rows.text_at(line)) for line in lines]

@@ -8,9 +8,9 @@ from functools import partial
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
 from linkkit.readers.delimited import shapes
-from linkkit.readers.delimited.dialect import Dialect, detect_dialect, is_plain_link
+from linkkit.readers.delimited.dialect import detect_dialect, is_plain_link
 from linkkit.readers.delimited.layout import Layout
-from linkkit.readers.delimited.sample import HEAD_BYTES, Row, column, shape, usual_shape, usual_width
+from linkkit.readers.delimited.sample import HEAD_BYTES, Row, Sample, column, shape, usual_shape, usual_width
 from linkkit.readers.delimited.tokenizer import SPACES
 from linkkit.readers.exports import screamingfrog
 from linkkit.readers.fields import headers
@@ -61,31 +61,31 @@ def link_layout(file: str, head: bytes, options: ReadOptions) -> Layout:
     choices = (options.source_column, options.target_column)
     wanted = _LinkColumns(frozenset(key(name) for name in choices if name and not name.isdecimal()))
     delimiter = options.delimiter or _FORMAT_DELIMITERS.get(options.input_format or "")
-    dialect = detect_dialect(file, head, wanted, delimiter, options.input_header)
-    if not dialect.header and not dialect.rows:
-        return Layout.of(file, head, dialect, {"source": 0, "target": 1}, 2, open_ended=False)
-    if not dialect.named:
-        top, *rest = [dialect.header, *dialect.rows] if dialect.header else dialect.rows
+    sample = detect_dialect(file, head, wanted, delimiter, options.input_header)
+    if not sample.header and not sample.rows:
+        return sample.layout({"source": 0, "target": 1}, 2, open_ended=False)
+    if not sample.named:
+        top, *rest = [sample.header, *sample.rows] if sample.header else sample.rows
         if not any(choices) and shapes.is_labelled_matrix([top, *rest]):
             raise shapes.refusal(file, shapes.MATRIX, top.line)
         if options.input_header is None and _is_pandas_header(top, rest):
-            dialect = replace(dialect, header=top, rows=rest, top=top.line)
-    rows = dialect.rows
-    if dialect.header:
-        roles, width = _by_name(file, dialect.header, rows, options)
-        if usual_width(rows) > width and _surplus_is_harmless(dialect, roles):
+            sample = replace(sample, header=top, rows=rest, top=top.line)
+    rows = sample.rows
+    if sample.header:
+        roles, width = _by_name(file, sample.header, rows, options)
+        if usual_width(rows) > width and _surplus_is_harmless(sample, roles):
             if not options.target_column and shapes.is_adjacency_list(rows):
                 raise shapes.refusal(file, shapes.ADJACENCY_LIST, rows[0].line)
             width = usual_width(rows)
     else:
-        roles, width = _by_position(file, head, dialect, options)
-    open_ended = not dialect.header and _surplus_is_harmless(dialect, roles)
+        roles, width = _by_position(sample, options)
+    open_ended = not sample.header and _surplus_is_harmless(sample, roles)
     sources, targets = (column(rows, roles[end]) for end in ("source", "target"))
-    shapes.check_comments(file, head, dialect.delimiter, targets)
+    shapes.check_comments(file, head, sample.delimiter, targets)
     # A short file is left to ingest, which tells the kind of node from all its rows.
     is_long = len(head) > HEAD_BYTES // 2 and options.nodes in (None, "url") and not options.vertices
     return replace(
-        Layout.of(file, head, dialect, roles, width, open_ended),
+        sample.layout(roles, width, open_ended),
         of_urls=is_long and sum(shape(cell) == "url" for cell in sources) > 0.95 * len(sources),
         of_ids=any(map(str.isdecimal, sources + targets))
         and all(re.fullmatch(r"-?\d+(?:\.0+)?", cell) for cell in sources + targets),
@@ -125,20 +125,20 @@ def _has_row_numbers(header: Row, rows: Sequence[Row]) -> bool:
     return bool(rows) and not could_be_links and all(counted)
 
 
-def _by_position(file: str, head: bytes, dialect: Dialect, options: ReadOptions) -> tuple[Roles, int]:
-    rows, line = dialect.rows, dialect.rows[0].line
+def _by_position(sample: Sample, options: ReadOptions) -> tuple[Roles, int]:
+    file, rows, line = sample.file, sample.rows, sample.rows[0].line
     if options.input_format == "screamingfrog":
         raise InputError(file, "has no header row with Screaming Frog's Type, Source and Destination")
     if max(map(len, rows)) < 2:
         remedy = "if it has more, set `delimiter`"
         raise InputError(file, f"has only one column, and a link needs a source and a target; {remedy}", line)
-    is_weighted = _has_weights(dialect)
+    is_weighted = _has_weights(sample)
     width = max(usual_width(rows), 2 + is_weighted)
     source, target = options.source_column, options.target_column
     if not (source or target):
         has_arrows = 2 * sum(len(row) > 2 and row[1] in _ARROWS for row in rows) > len(rows)
         links = [row[:1] + row[1 + has_arrows :] for row in rows]
-        shapes.check(file, head, links, line, may_have_header=options.input_header is None)
+        shapes.check(file, sample.head, links, line, may_have_header=options.input_header is None)
         target = "3" if has_arrows else "2"
     source = source or ("2" if target and target.lstrip("0") == "1" else "1")
     target = target or ("1" if source.lstrip("0") == "2" else "2")
@@ -150,16 +150,16 @@ def _by_position(file: str, head: bytes, dialect: Dialect, options: ReadOptions)
     return roles | ({"weight": 2} if is_weighted and max(roles.values()) < 2 else {}), width
 
 
-def _has_weights(dialect: Dialect) -> bool:
-    rows = [row for row in dialect.rows if len(row) > 2 and row[2]]
-    if dialect.delimiter == "," and len(rows) < len(dialect.rows):  # a stray comma in a query makes no weight
+def _has_weights(sample: Sample) -> bool:
+    rows = [row for row in sample.rows if len(row) > 2 and row[2]]
+    if sample.delimiter == "," and len(rows) < len(sample.rows):  # a stray comma in a query makes no weight
         rows = [row for row in rows if "?" not in row[1]]
     return 2 * sum(shape(row[2]) == "number" for row in rows) >= max(1, len(rows))
 
 
-def _surplus_is_harmless(dialect: Dialect, roles: Roles) -> bool:
+def _surplus_is_harmless(sample: Sample, roles: Roles) -> bool:
     """Extra fields can be ignored if no column in use can hold the delimiter or follows one that can."""
     used = sorted(at for role, at in roles.items() if role != "anchor")
-    has_no_spaces = all(shape(cell) in ("url", "number") for row in dialect.rows for cell in row[:2])
-    splits_no_name = dialect.delimiter == "\t" or (dialect.delimiter == SPACES and has_no_spaces)
+    has_no_spaces = all(shape(cell) in ("url", "number") for row in sample.rows for cell in row[:2])
+    splits_no_name = sample.delimiter == "\t" or (sample.delimiter == SPACES and has_no_spaces)
     return splits_no_name and used == list(range(len(used)))

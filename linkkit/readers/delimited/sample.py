@@ -2,29 +2,27 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import islice
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Literal, Self
 
 from linkkit.errors import InputError, UsageError
+from linkkit.readers.delimited.layout import Layout
 from linkkit.readers.delimited.tokenizer import SPACES, TokenizedText
 from linkkit.readers.fields.numbers import NUMBER
-from linkkit.readers.io.chunks import LONG_LINE, MAX_LINE_BYTES, last_line_end, without_boms
+from linkkit.readers.io.chunks import LONG_LINE, MAX_LINE_BYTES, last_line_end, size_of_lines, without_boms
 from linkkit.readers.io.streams import ByteStream
 
 Shape = Literal["url", "time", "number", "host", "word"]
 Table = Sequence[Sequence[str]]
 
 HEAD_BYTES = 1 << 18
-MAX_TITLE_ROWS = 30
 SAMPLE_LINES = 200
 
 _DELIMITERS = ("\t", ";", ",", "|", SPACES)
 _MAX_COLUMNS = 20_000
 _NAMED = {"tab": "\t", "\\t": "\t", "space": SPACES, "spaces": SPACES, "comma": ",", "semicolon": ";"}
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n|\Z)")
 # Above the rows: blanks, comments (KONECT's too), Excel's note of the separator and a Markdown fence.
 _PREAMBLE = re.compile(rb"(?:(?:#[^\r\n]*|%(?:[ \t%][^\r\n]*)?|\"?sep=.\"?|```\w*|[ \t]*)(?:\r\n?|\n|\Z))*+")
 _SHAPES: dict[Shape, re.Pattern[str]] = {
@@ -53,23 +51,48 @@ class Row(list[str]):
 
 @dataclass(frozen=True)
 class Sample:
-    """The first rows under one delimiter."""
+    """The first rows of a file under one delimiter."""
 
+    file: str
+    """What messages call it."""
+    head: bytes
     delimiter: str
     rows: list[Row]
-    comment: Row | None
-    """The last comment above the first row of several fields, which may name the columns."""
-    preamble_lines: int
+    top: int
+    """How many lines of comments, titles and header lie above the rows."""
+    header: Row | None = None
+    named: int = 0
+    """How many of the columns wanted the header names: 0 if it is known only by being unlike the rows."""
 
-    @cached_property
+    @property
     def regularity(self) -> float:
         """The share of rows that have the usual number of fields."""
         return Counter(map(len, self.rows))[usual_width(self.rows)] / len(self.rows)
 
-    @cached_property
+    @property
     def split_share(self) -> float:
         """The share of rows that the delimiter splits."""
         return sum(len(row) > 1 for row in self.rows) / len(self.rows)
+
+    def comment_above(self, row: Row) -> Row | None:
+        """The cells of the last comment above a row."""
+        lines = without_boms(self.head).splitlines()
+        for above in reversed(range(row.line - 1)):
+            if lines[above].startswith((b"#", b"% ")):
+                comment = TokenizedText(lines[above].lstrip(b"#% ")[:HEAD_BYTES], self.delimiter)
+                return next(iter(_rows(comment, above)), None)
+        return None
+
+    def below(self, header: Row, named: int = 0) -> Self:
+        rows = [row for row in self.rows if row.line > header.line]
+        return replace(self, rows=rows, top=max(header.line, self.top), header=header, named=named)
+
+    def layout(self, roles: Mapping[str, int], width: int, open_ended: bool) -> Layout:
+        names = self.header if self.header and self.named else []
+        shift = max(0, max(roles.values()) + 1 - len(names))  # R's header has no name for its row numbers
+        header = tuple(names[at - shift] for at in roles.values())[:2] if names else ()
+        top_bytes = size_of_lines(self.head, self.top)
+        return Layout(self.file, self.delimiter, roles, width, open_ended, header, self.top, top_bytes)
 
 
 def head_of(stream: ByteStream) -> bytes:
@@ -77,7 +100,7 @@ def head_of(stream: ByteStream) -> bytes:
     size = HEAD_BYTES
     while len(head := stream.peek(size)) == size or stream.cut_short:
         whole = head[: last_line_end(head)]
-        if len(head) < size or _preamble_end(bytes(without_boms(whole))) < len(without_boms(whole)):
+        if len(head) < size or not _PREAMBLE.fullmatch(without_boms(whole)):
             return whole
         if size > MAX_LINE_BYTES:
             problem = LONG_LINE if len(whole) < size // 2 else "it opens with more than 16 MB of comments"
@@ -91,21 +114,17 @@ def samples(file: str, head: bytes, delimiter: str | None) -> list[Sample]:
 
     There are none if the text has no rows.
     """
-    head = bytes(without_boms(head))
-    start = _preamble_end(head)
-    preamble = head[:start].splitlines()
-    text = b"".join(line[0] for line in islice(_LINE.finditer(head, start), SAMPLE_LINES))
-    lines = [*preamble, *text.splitlines()]
+    text = _PREAMBLE.sub(b"", without_boms(head), count=1)
+    top = len(without_boms(head).removesuffix(text).splitlines())
+    text = text[: size_of_lines(text, SAMPLE_LINES)]
     found = []
     for candidate in [_parse_delimiter(delimiter)] if delimiter else _DELIMITERS:
         tokenized = TokenizedText(text, candidate)
         if tokenized.widths.max(initial=0) > _MAX_COLUMNS:
             continue
-        rows = _rows(tokenized, len(preamble))
-        if not rows:
+        if not (rows := _rows(tokenized, top)):
             return []
-        top = next((row.line for row in rows[:MAX_TITLE_ROWS] if row.filled > 1), rows[0].line)
-        found.append(Sample(candidate, rows, _last_comment(lines[: top - 1], candidate), len(preamble)))
+        found.append(Sample(file, head, candidate, rows, top))
     if not found:
         raise InputError(file, f"has more than {_MAX_COLUMNS:,} columns; is this the right file?")
     return found
@@ -137,19 +156,6 @@ def _parse_delimiter(text: str) -> str:
     if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n':
         raise UsageError(f"`delimiter`: {text!r} is not one ASCII character, 'tab' or 'space'")
     return delimiter
-
-
-def _last_comment(lines: list[bytes], delimiter: str) -> Row | None:
-    for above in reversed(range(len(lines))):
-        if lines[above].startswith((b"#", b"% ")):
-            comment = TokenizedText(lines[above].lstrip(b"#% ")[:HEAD_BYTES], delimiter)
-            return next(iter(_rows(comment, above)), None)
-    return None
-
-
-def _preamble_end(head: bytes) -> int:
-    preamble = _PREAMBLE.match(head)
-    return preamble.end() if preamble else 0
 
 
 def _rows(tokenized: TokenizedText, lines_above: int) -> list[Row]:

@@ -4,32 +4,25 @@ One table of distinct strings lasts for a whole piece. The few records that the 
 the general tokenizer together, so the result is that tokenizer's, except that URLs may lose their fragments.
 """
 
-from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, hash_salt, offsets_from, to_numpy
-from linkkit.readers.delimited.intern_kernel import rehash
+from linkkit._runtime.arrays import Bools, Ints, offsets_from, to_numpy
+from linkkit.readers.delimited.intern_kernel import StringTable
 from linkkit.readers.delimited.layout import Layout
 from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
 from linkkit.readers.delimited.tuned_kernel import SET_ASIDE, UNUSED, tokenize_block
 from linkkit.readers.fields.cells import ENDS, Cells, decoded, mask, sharing_dictionary
 from linkkit.readers.io.chunks import Text, excerpt, without_boms
-from linkkit.readers.io.plain import Mapped
-
-ReadInto = Callable[[int, memoryview], None]
-"""Fills a buffer with a piece's bytes from some place on."""
-MapRange = Callable[[int, int], Mapped | None]
-"""Maps so many of a piece's bytes from some place on, if it can."""
+from linkkit.readers.io.plain import PlainFile, Window
 
 SECONDS_SAVED_PER_BYTE = 4e-9
 # A block holds any quoted field that may span lines. Smaller ones cost more in calls than they save.
 BLOCK_BYTES = 4 * MAX_QUOTED_BYTES
-FIRST_SLOTS = 1 << 16
 FIRST_RECORDS = 3 << 18
 _BATCH_RECORDS = 32
 _SLACK = 64  # the kernel reads and copies whole vectors, which may reach past the last byte
@@ -45,6 +38,7 @@ _BETWEEN_RECORDS = b'#\x02"\x02\n'
 class _Records:
     """What the kernel made of a piece."""
 
+    source: Text | PlainFile
     strings: pa.Array
     ids: Ints
     """A row for each role, with the id of each record's cell."""
@@ -52,119 +46,74 @@ class _Records:
     lines: Ints
     """Where each record starts, in bytes and in lines, and where the last one ends."""
 
-
-class _StringTable:
-    """The distinct cells so far, and the hash table that finds them."""
-
-    def __init__(self, size: int) -> None:
-        self.count = 0
-        self.slots = np.zeros(FIRST_SLOTS, np.uint64)
-        self.offsets = np.zeros(FIRST_SLOTS // 2 + 1, np.int32)
-        self.text = np.empty(size + _SLACK, np.uint8)  # pages that are never written cost nothing
-
-    @property
-    def arrays(self) -> tuple[Array, Array, Ints, Array]:
-        return hash_salt(), self.slots, self.offsets, self.text
-
-    def make_room(self, cells: int) -> None:
-        while 2 * (self.count + cells) >= len(self.slots):
-            old, self.slots = self.slots, np.zeros(4 * len(self.slots), np.uint64)
-            rehash(old, self.slots)
-            self.offsets = _grown(self.offsets, self.count + 1, len(self.slots) // 2 + 1)
-
-    def to_arrow(self) -> pa.Array:
-        offsets, text = self.offsets[: self.count + 1], self.text[: self.offsets[self.count]]
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(text)]
-        return pa.Array.from_buffers(pa.binary(), self.count, buffers)
+    def text_at(self, line: int) -> str:
+        record = int(self.lines.searchsorted(line, "right")) - 1
+        start, stop = self.starts[record : record + 2].tolist()
+        return excerpt(without_boms(self.source[start:stop].splitlines()[line - self.lines[record]]))
 
 
-def tokenize(
-    layout: Layout, read_into: ReadInto, size: int, map_range: MapRange | None = None
-) -> Cells | None:
-    """The cells of `size` bytes of whole records; None if the general tokenizer should have them all."""
+def tokenize(layout: Layout, source: Text | PlainFile, start: int, stop: int) -> Cells | None:
+    """The cells of `source[start:stop]`; None if the general tokenizer should have all these records."""
     positions = list(layout.roles.values())
     has_own_columns = max(positions) < layout.width and len(set(positions)) == len(positions)
-    if not (has_own_columns and 0 < size <= _MAX_PIECE_BYTES):
+    if not (has_own_columns and 0 < stop - start <= _MAX_PIECE_BYTES):
         return None
     roles = [*ENDS, *(role for role in layout.roles if role not in ENDS)]
-    if (records := _run_kernel(layout, roles, size, partial(_block, read_into, size, map_range))) is None:
+    if (records := _run_kernel(layout, roles, source, start, stop)) is None:
         return None
     names, is_aside = _checked(records, layout)
     aside = np.flatnonzero(is_aside)
     if len(aside) > _MAX_SET_ASIDE * len(is_aside) + 100:
         return None
     ids, lines, rejects = list(records.ids), records.lines[:-1], []
-    read = partial(_read, read_into, size)
     if len(aside):
-        others = _general_cells(layout, records, aside, read)
+        others = _general_cells(layout, records, aside)
         names, ids, lines = _merged(names, records, is_aside, others, roles)
         rejects = others.rejects
     ends = [pa.DictionaryArray.from_arrays(own, names, safe=False) for own in ids[:2]]
     columns = dict(zip(roles, [*ends, *(_own_dictionary(names, own) for own in ids[2:])], strict=True))
-    return Cells(
-        {role: columns[role] for role in layout.roles},
-        lines,
-        line_count=int(records.lines[-1]) - 1,
-        text_at=partial(_line_text, records, read),
-        rejects=rejects,
-        has_unused_names=len(aside) > 0 or len(roles) > 2,
-    )
+    columns = {role: columns[role] for role in layout.roles}
+    line_count, has_unused_names = int(records.lines[-1]) - 1, len(aside) > 0 or len(roles) > 2
+    return Cells(columns, lines, line_count, records.text_at, rejects, has_unused_names=has_unused_names)
 
 
-def reader_of(text: Text) -> ReadInto:
-    """A `ReadInto` for text that is in memory already."""
-
-    def read_into(start: int, view: memoryview) -> None:
-        view[:] = memoryview(text)[start : start + len(view)]
-
-    return read_into
-
-
-def _block(
-    read_into: ReadInto, size: int, map_range: MapRange | None, start: int, buffer: bytearray
-) -> tuple[Array, int, int]:
-    """Some text, and where in it the whole lines of the piece's block at `start` begin and end."""
-    length = min(BLOCK_BYTES, size - start)
-    if map_range and start + length + _SLACK <= size and (mapped := map_range(start, length + _SLACK)):
-        text, first = mapped
-        return np.frombuffer(text, np.uint8), first, text.rfind(b"\n", first, first + length) + 1
-    read_into(start, memoryview(buffer)[:length])
-    if start + length == size and buffer[length - 1] != ord("\n"):
-        buffer[length], length = ord("\n"), length + 1
-    return np.frombuffer(buffer, np.uint8), 0, buffer.rfind(b"\n", 0, length) + 1
+def _block(source: Text | PlainFile, start: int, stop: int) -> AbstractContextManager[Window]:
+    """The block at `start`, and the slack after it. The last block gains any line end that it lacks."""
+    if (end := start + BLOCK_BYTES + _SLACK) <= stop:
+        return source.window(start, end) if isinstance(source, PlainFile) else nullcontext((source, start))
+    text = source[start:stop]
+    return nullcontext((b"".join([text, b"" if text.endswith(b"\n") else b"\n", bytes(_SLACK)]), 0))
 
 
 def _run_kernel(
-    layout: Layout, roles: list[str], size: int, block_at: Callable[[int, bytearray], tuple[Array, int, int]]
+    layout: Layout, roles: list[str], source: Text | PlainFile, start: int, stop: int
 ) -> _Records | None:
     outputs = np.full(layout.width, UNUSED, np.int64)
     outputs[[layout.roles[role] for role in roles]] = np.arange(len(roles))
-    dialect, table = (ord(layout.delimiter), outputs, layout.of_urls), _StringTable(size)
-    buffer = bytearray(min(size, BLOCK_BYTES) + _SLACK)
+    dialect, table = (ord(layout.delimiter), outputs, layout.of_urls), StringTable(stop - start + _SLACK)
     cells, batch = np.empty((layout.width, 5), np.int64), np.empty((_BATCH_RECORDS, len(roles), 3), np.int64)
-    room = min(size, FIRST_RECORDS)
-    found = np.empty((len(roles), room), np.int32), np.empty(room, np.int32), np.empty(room, np.int64)
-    done, records, line = 0, 0, 1
-    while done < size:
-        text, first, stop = block_at(done, buffer)
-        is_last, place, before = done + BLOCK_BYTES >= size, first, -1
-        while before < place < stop:
-            table.make_room(_BATCH_RECORDS * layout.width)
-            if records + _BATCH_RECORDS >= room:
-                room = 2 * (records + _BATCH_RECORDS)
-                ids, starts, lines = (_grown(array, records, room) for array in found)
-                found = ids, starts, lines
-            before = place
-            place, records, table.count, line = tokenize_block(
-                text, place, stop, is_last, line, dialect, table.arrays, table.count, cells, batch,
-                found, records, done - first,
-            )  # fmt: skip
+    room = min(stop - start, FIRST_RECORDS)
+    ids: Ints = np.empty((len(roles), room), np.int32)
+    starts, lines = np.empty((2, room), np.int64)
+    records, line = 0, 1
+    while start < stop:
+        with _block(source, start, stop) as (block, first):
+            text, end = np.frombuffer(block, np.uint8), block.rfind(b"\n", first, first + BLOCK_BYTES) + 1
+            is_last, place, before = start + BLOCK_BYTES > stop, first, -1
+            while before < place < end:
+                table.make_room(_BATCH_RECORDS * layout.width)
+                while records + _BATCH_RECORDS >= len(lines):
+                    ids, starts, lines = np.tile(ids, 2), np.tile(starts, 2), np.tile(lines, 2)
+                before = place
+                place, records, table.count, line = tokenize_block(
+                    text, place, end, is_last, line, dialect, table.arrays, table.count, cells, batch,
+                    (ids, starts, lines), records, start - first,
+                )  # fmt: skip
         if place == first:  # a line is longer than a block
             return None
-        done += place - first
-    ids, starts, lines = found
-    starts[records], lines[records] = size, line
-    return _Records(table.to_arrow(), ids[:, :records], starts[: records + 1], lines[: records + 1])
+        start += place - first
+    starts[records], lines[records] = stop, line
+    return _Records(source, table.to_arrow(), ids[:, :records], starts[: records + 1], lines[: records + 1])
 
 
 def _checked(records: _Records, layout: Layout) -> tuple[pa.Array, Bools]:
@@ -181,14 +130,12 @@ def _checked(records: _Records, layout: Layout) -> tuple[pa.Array, Bools]:
     return names.fill_null(""), is_aside
 
 
-def _general_cells(
-    layout: Layout, records: _Records, aside: Ints, read: Callable[[int, int], bytes]
-) -> Cells:
+def _general_cells(layout: Layout, records: _Records, aside: Ints) -> Cells:
     """The cells of the records that were set aside, with their own line numbers."""
     is_first = np.diff(aside, prepend=-2) > 1
     firsts, stops = aside[is_first], aside[np.append(is_first[1:], True)] + 1
     bounds = zip(records.starts[firsts].tolist(), records.starts[stops].tolist(), strict=True)
-    cells = layout.cells(_BETWEEN_RECORDS.join(read(start, stop - start) for start, stop in bounds))
+    cells = layout.cells(_BETWEEN_RECORDS.join(records.source[start:stop] for start, stop in bounds))
     cells.reject_missing(*ENDS)
     lines_above = offsets_from(records.lines[stops] - records.lines[firsts] + 1)
 
@@ -223,22 +170,3 @@ def _own_dictionary(names: pa.Array, ids: Ints) -> pa.DictionaryArray:
         return sharing_dictionary(names, [ids])[0]
     (present,) = sharing_dictionary(names, [ids[ids >= 0]])
     return present.take(pa.array(np.cumsum(ids >= 0) - 1, mask=ids < 0))
-
-
-def _line_text(records: _Records, read: Callable[[int, int], bytes], line: int) -> str:
-    record = int(records.lines.searchsorted(line, "right")) - 1
-    start, stop = records.starts[record : record + 2].tolist()
-    return excerpt(without_boms(read(start, stop - start).splitlines()[line - records.lines[record]]))
-
-
-def _read(read_into: ReadInto, size: int, start: int, length: int) -> bytes:
-    buffer = bytearray(min(length, size - start))
-    read_into(start, memoryview(buffer))
-    return bytes(buffer)
-
-
-def _grown(array: Array, used: int, size: int) -> Array:
-    """An array with a longer last axis."""
-    larger = np.empty((*array.shape[:-1], size), array.dtype)
-    larger[..., :used] = array[..., :used]
-    return larger

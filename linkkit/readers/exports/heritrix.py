@@ -1,14 +1,16 @@
 """Heritrix's `crawl.log`. It names only one referrer of each URL, so it gives attempts and never links."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 
 from linkkit.graph import Event
 from linkkit.options import ReadOptions
-from linkkit.readers.fields.cells import Cells, mask
+from linkkit.readers.fields.cells import Cells, mask, parse_chunk
 from linkkit.readers.fields.times import parse_time
 from linkkit.readers.formats import Contents
-from linkkit.readers.io.chunks import Text, text_pieces
+from linkkit.readers.io.chunks import Text, chunks
 from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.rows import ROW_SCHEMA, Rows
 from linkkit.urls.names import matches
@@ -29,10 +31,11 @@ _UNREQUESTED = {
 
 
 def read(stream: ByteStream, _options: ReadOptions) -> Contents:
-    return Contents("heritrix", text_pieces(stream, _parse))
+    texts = enumerate(chunks(stream))
+    return Contents("heritrix", (partial(parse_chunk, partial(_parse, not at), text) for at, text in texts))
 
 
-def _parse(text: Text, at_start: bool) -> Rows:
+def _parse(at_start: bool, text: Text) -> Rows:
     cells = Cells.from_lines(text, _LINE)
     if at_start and (is_entry := mask(cells.columns["source"].is_valid())).any():
         cells.drop(np.cumsum(is_entry) == 0)  # title lines

@@ -87,8 +87,7 @@ def _pieces(
         columns = dict(zip(ENDS, ends, strict=True))
         if is_weighted:
             columns["weight"] = pa.array(matrix.data[span].astype(np.float64))
-        count = span.stop - span.start
-        return link_rows(Cells(columns, np.arange(1, count + 1), count), notation)
+        return link_rows(Cells.numbered(columns), notation)
 
     yield from (partial(links, span) for span in spans(matrix.nnz, _PIECE_LINKS))
     if lists_nodes:

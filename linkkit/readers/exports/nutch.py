@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from linkkit.options import ReadOptions
-from linkkit.readers.fields.cells import Cells, mask
+from linkkit.readers.fields.cells import Cells, mask, parse_chunk
 from linkkit.readers.formats import Contents
-from linkkit.readers.io.chunks import Text, chunks, parse_chunk, without_boms
+from linkkit.readers.io.chunks import Text, chunks, without_boms
 from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.rows import Piece, Rows
 
@@ -27,14 +27,14 @@ def read(stream: ByteStream, options: ReadOptions) -> Contents:
 
 def _pieces(stream: ByteStream, options: ReadOptions) -> Generator[Piece, None, None]:
     target = None
-    for number, text in enumerate(chunks(stream)):
-        yield partial(parse_chunk, partial(_parse, target, options.anchors), (number, text))
+    for text in chunks(stream):
+        yield partial(parse_chunk, partial(_parse, target, options.anchors), text)
         if (end := text.rfind(_HEADING)) >= 0:
             start = max(text.rfind(b"\n", 0, end), text.rfind(b"\r", 0, end)) + 1
             target = bytes(without_boms(text[start:end]))
 
 
-def _parse(open_target: bytes | None, anchors: bool, text: Text, _at_start: bool) -> Rows:
+def _parse(open_target: bytes | None, anchors: bool, text: Text) -> Rows:
     """`open_target` is the one whose list the chunk before left off in."""
     cells = Cells.from_lines(text, _LINE)
     cells.reject(

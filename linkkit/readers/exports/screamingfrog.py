@@ -5,7 +5,7 @@ in the file. Redirects, statuses and what each page embeds therefore come in las
 """
 
 import re
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import partial
@@ -22,20 +22,19 @@ from linkkit.graph import Event
 from linkkit.options import ReadOptions
 from linkkit.readers.collector import RowBuilder
 from linkkit.readers.fields import headers
-from linkkit.readers.fields.cells import ENDS, Cells, mask
+from linkkit.readers.fields.cells import ENDS, CellPiece, Cells, mask
 from linkkit.readers.fields.notation import Notation
 from linkkit.readers.fields.values import events_of_targets, link_rows, status_or_none
-from linkkit.readers.rows import Piece, Rows
+from linkkit.readers.rows import Piece, Rows, linkless
 from linkkit.urls.names import matches
 
 # Each column's names in English, French, German, Spanish and Italian, as `headers.key` spells them.
-TYPE_NAMES = ("type", "typ", "tipo")
-_COLUMNS = {
+COLUMNS = {
     role: names.split()
     for role, names in {
         "source": "source from de quelle von fuente origen desde fonte sorgente da",
         "target": "destination to à vers ziel nach destino hasta destinazione a",
-        "type": " ".join(TYPE_NAMES),
+        "type": "type typ tipo",
         "target_status": "statuscode codedestatut codehttp códigodeestado códigoderespuesta codicedistato",
         "status_text": "status statut état estado stato",
         "place": "linkposition positiondulien posicióndelenlace posizionedellink posizionelink",
@@ -74,30 +73,29 @@ _TYPES = {
 }
 
 
-def is_header(keys: Sequence[str]) -> bool:
+def is_header(names: Sequence[str]) -> bool:
     """Whether these could be an export's column names, in any of its languages."""
-    has = {role for role, names in _COLUMNS.items() if not set(names).isdisjoint(keys)}
+    has = headers.find_roles(COLUMNS, names).keys()
     return has >= {*ENDS, "type"} and not has.isdisjoint(["target_status", "follow"])
 
 
 def is_export(names: Sequence[str], types: Iterable[str]) -> bool:
     """Whether a table with these columns, and these first values in its column of types, is an export."""
-    keys = [headers.key(name) for name in names]
-    if not set(_ALT_TEXT).isdisjoint(keys):
-        return is_header([*keys, "type"]) or is_header([*keys, "follow"])
-    return is_header(keys) and any(map(_row_type, types))
+    if not set(_ALT_TEXT).isdisjoint(map(headers.key, names)):
+        return is_header([*names, "type"]) or is_header([*names, "follow"])
+    return is_header(names) and any(map(_row_type, types))
 
 
 def roles(names: Sequence[str], options: ReadOptions) -> dict[str, int]:
-    keys = [headers.key(name) for name in names]
-    found = {role: headers.first_of(synonyms, keys, {}) for role, synonyms in _COLUMNS.items()}
+    found = headers.find_roles(COLUMNS, names)
     for role, choice in (("source", options.source_column), ("target", options.target_column)):
-        found[role] = headers.position_of(choice, names, role) if choice else found[role]
-    for role in (*ENDS, "type"):
-        if found[role] is None:
-            name = _COLUMNS[role][0].title()
-            raise headers.ColumnError(f"Screaming Frog's {name} column is not among {headers.listed(names)}")
-    return {role: at for role, at in found.items() if at is not None}
+        if choice:
+            found[role] = headers.position_of(choice, names, role)
+    if missing := [COLUMNS[role][0].title() for role in (*ENDS, "type") if role not in found]:
+        raise headers.ColumnError(
+            f"Screaming Frog's {missing[0]} column is not among {headers.listed(names)}"
+        )
+    return {role: found[role] for role in COLUMNS if role in found}
 
 
 class _Findings(NamedTuple):
@@ -116,7 +114,7 @@ class _Findings(NamedTuple):
     """
 
 
-def pieces(parts: Iterable[Callable[[], Cells]], notation: Notation) -> Generator[Piece, None, None]:
+def pieces(parts: Iterable[CellPiece], notation: Notation) -> Generator[Piece, None, None]:
     findings, lines = [], 0
     for rows, found in resources.imap(lambda part: _parse(part(), notation), parts):
         redirects = with_columns(found.redirects, line=pc.add(found.redirects["line"], lines))
@@ -166,31 +164,32 @@ def _place(position: str) -> str:
 
 
 def _destinations(cells: Cells, types: Ints) -> pa.Table:
-    targets = cells.columns["target"].dictionary_encode()
-    places, count = to_numpy(targets.indices), len(targets.dictionary)
-    statuses = np.full(count, -1, np.int16)
+    statuses, is_blocked = pa.nulls(len(types), pa.int16()), np.zeros(len(types), bool)
     if "target_status" in cells.columns:
         cells.convert("target_status", status_or_none, pa.int16())
-        written = cells.columns.pop("target_status")
-        statuses[places[mask(written.is_valid())]] = to_numpy(written.drop_null())
-    is_blocked = np.zeros(count, bool)
+        statuses = cells.columns.pop("target_status")
     if "status_text" in cells.columns:  # in any language, it names the file
-        is_blocked[places[cells.take_flags("status_text", lambda text: "robots.txt" in text.lower())]] = True
-    seen = np.zeros((len(_RowType), count), bool)
-    seen[types, places] = True
+        is_blocked = cells.take_flags("status_text", lambda text: "robots.txt" in text.lower())
     columns = {
-        "url": targets.dictionary,
-        "status": pa.array(statuses, mask=(statuses < 0) | is_blocked),
-        "is_linked": seen[_RowType.LINK],
-        "is_other": seen[_RowType.EMBEDDED] | seen[_RowType.OTHER],
+        "url": cells.columns["target"],
+        "status": pc.if_else(is_blocked, None, statuses),
+        "is_linked": types == _RowType.LINK,
+        "is_other": (types == _RowType.EMBEDDED) | (types == _RowType.OTHER),
         "is_blocked": is_blocked,
     }
-    return pa.table(columns).filter(seen.any(axis=0))
+    return _by_url(pa.table(columns))
+
+
+def _by_url(destinations: pa.Table) -> pa.Table:
+    """One row for each URL, with its last status and any of its flags."""
+    merges = [(name, "last" if name == "status" else "any") for name in destinations.column_names[1:]]
+    merged = destinations.group_by("url", use_threads=False).aggregate(merges)
+    return with_columns(merged.rename_columns(destinations.column_names), url=merged["url"].cast(pa.string()))
 
 
 def _closing_pieces(findings: _Findings, lines: int, anchors: bool) -> list[Piece]:
     """The redirects, and then the status of each page. Their lines are counted back from the file's end."""
-    known, sources = findings.destinations, findings.linking["source"]
+    known, sources = _by_url(findings.destinations), findings.linking["source"]
     involved = pa.concat_arrays([findings.redirects[end].combine_chunks() for end in ENDS])
     nearby = known.filter(pc.is_in(known["url"], involved)).to_pylist()
     statuses = {row["url"]: row["status"] for row in nearby if row["status"] is not None}
@@ -220,16 +219,15 @@ def _closing_pieces(findings: _Findings, lines: int, anchors: bool) -> list[Piec
 
 def _status_rows(destinations: pa.Table, reached: Iterable[str], redirecting: Iterable[str]) -> Rows:
     """An implied row for each URL's status. The pages are those that links reach, through any redirects."""
-    urls = destinations["url"]
+    urls, statuses = destinations["url"], destinations["status"]
     is_page = mask(destinations["is_linked"]) | mask(pc.is_in(urls, _strings(reached)))
-    is_used = mask(destinations["status"].is_valid()) | mask(destinations["is_blocked"])
+    has_status = mask(statuses.is_valid())
+    events = np.where(has_status, events_of_targets(to_numpy(statuses.fill_null(0))), Event.BLOCKED)
+    is_used = has_status | mask(destinations["is_blocked"])
     is_used &= matches(urls, _WEB) & ~mask(pc.is_in(urls, _strings(redirecting)))
-    used = destinations.append_column("is_page", pa.array(is_page)).filter(is_used)
-    used = used.group_by("url", use_threads=False).aggregate([("status", "last"), ("is_page", "any")])
-    status = used["status_last"]
-    events = events_of_targets(to_numpy(status.fill_null(0)))
-    events[mask(status.is_null())] = Event.BLOCKED
-    return _implied_rows(used["url"], status=status, event=pa.array(events), is_page=used["is_page_any"])
+    return Rows(
+        linkless(urls, implied=True, status=statuses, event=events, is_page=is_page).filter(is_used), 0
+    )
 
 
 def _resource_rows(embeddings: pa.Table, linking: pa.ChunkedArray) -> Rows:
@@ -239,13 +237,8 @@ def _resource_rows(embeddings: pa.Table, linking: pa.ChunkedArray) -> Rows:
     sources = [*uses["source"].chunks, *linking.chunks] if len(uses) else []
     pages = pa.chunked_array(sources, pa.string()).unique()
     resources = pc.binary_join(uses["target_distinct"], "\n").take(pc.index_in(pages, uses["source"]))
-    return _implied_rows(pages, resources=resources.fill_null(""), is_page=pc.is_in(pages, linking))
-
-
-def _implied_rows(sources: pa.Array, **facts: pa.Array) -> Rows:
-    count = len(sources)
-    columns = {"source": sources, "target": pa.repeat("", count), "implied": pa.repeat(True, count), **facts}
-    return Cells(columns, np.zeros(count, np.int64), 0).rows()
+    is_page = pc.is_in(pages, linking)
+    return Rows(linkless(pages, implied=True, resources=resources.fill_null(""), is_page=is_page), 0)
 
 
 def _strings(texts: Iterable[str]) -> pa.Array:

@@ -16,7 +16,7 @@ from linkkit._runtime import resources
 from linkkit.errors import InputError, needs_extra
 from linkkit.options import ReadOptions
 from linkkit.readers.delimited import links
-from linkkit.readers.delimited.sample import MAX_TITLE_ROWS
+from linkkit.readers.delimited.dialect import MAX_TITLE_ROWS
 from linkkit.readers.fields import headers
 from linkkit.readers.fields.cells import NO_VALUE
 from linkkit.readers.fields.numbers import unambiguous

@@ -1,8 +1,8 @@
 """Some columns of a piece, whatever its format, from which bad rows are taken out as they are found."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Bools, Ints, to_numpy
 from linkkit._runtime.indexing import gather, occurrences
-from linkkit.readers.io.chunks import Text, excerpt, without_boms
+from linkkit.readers.io.chunks import LONG_LINE, LongLine, Text, excerpt, line_finder, without_boms
 from linkkit.readers.rows import ROW_SCHEMA, Reject, Rows
 
 ENDS = ("source", "target")
@@ -47,15 +47,19 @@ class Cells:
     """Whether the dictionary of the two ends may hold strings that neither uses."""
 
     @classmethod
+    def numbered(cls, columns: dict[str, pa.Array], text_at: Callable[[int], str] | None = None) -> Self:
+        """Columns that have a row for each line or record."""
+        count = len(next(iter(columns.values())))
+        return cls(columns, np.arange(1, count + 1), count, text_at)
+
+    @classmethod
     def from_lines(cls, text: Text, pattern: str) -> Self:
         """The named groups of a pattern, as bytes, in each line that is no blank or comment; else nulls."""
-        text = without_boms(text).replace(b"\r\n", b"\n").replace(b"\r", b"\n").removesuffix(b"\n")
-        lines = pc.split_pattern(pa.array([bytes(text)]), "\n").flatten()
+        text = without_boms(text)
+        lines = pa.array(bytes(text).splitlines(), pa.binary())
         groups = pc.extract_regex(lines, pattern)
         columns = dict(zip(groups.type.names, groups.flatten(), strict=True))
-        cells = cls(
-            columns, np.arange(1, len(lines) + 1), len(lines), lambda line: excerpt(lines[line - 1].as_py())
-        )
+        cells = cls.numbered(columns, line_finder(text))
         cells.drop(pc.match_substring_regex(lines, r"^(?:#|\s*$)"))
         return cells
 
@@ -147,12 +151,8 @@ class Cells:
         if self.has_unused_names and pa.types.is_dictionary(ends[0].type):
             ends = sharing_dictionary(ends[0].dictionary, [to_numpy(end.indices) for end in ends])
         columns |= dict(zip(ENDS, ends, strict=True)) | {"line": pa.array(self.lines, pa.int64())}
-        schema = pa.schema(
-            column.with_type(columns[column.name].type) if column.name in ENDS else column
-            for column in ROW_SCHEMA
-            if column.name in columns
-        )
-        table = pa.table([columns[name] for name in schema.names], schema=schema)
+        types = {field.name: ends[0].type if field.name in ENDS else field.type for field in ROW_SCHEMA}
+        table = pa.table(columns, pa.schema((name, kind) for name, kind in types.items() if name in columns))
         return Rows(table, self.line_count, sorted(self.rejects), self.skipped)
 
     def _text_of(self, row: int) -> str:
@@ -160,6 +160,17 @@ class Cells:
             return self.text_at(int(self.lines[row]))
         ends = (self.columns[role][row].as_py() for role in ENDS if role in self.columns)
         return "\t".join(str(end or "")[:200] for end in ends)
+
+
+CellPiece = Callable[[], Cells]
+Parsed = TypeVar("Parsed", Cells, Rows)
+
+
+def parse_chunk(parse: Callable[[Text], Parsed], chunk: Text) -> Parsed:
+    """`parse(chunk)`, or one bad row if the chunk stands for a line that was too long."""
+    if isinstance(chunk, LongLine):
+        return replace(parse(b""), line_count=1, rejects=[Reject(1, LONG_LINE, excerpt(chunk))])
+    return parse(chunk)
 
 
 def joined(parts: Sequence[Cells]) -> Cells:
@@ -216,15 +227,6 @@ def _trimmed(texts: pa.Array) -> pa.Array:
     text = np.frombuffer(data or b"", np.int8)
     lowest = min(text[edges].min(initial=127) for edges in (bounds[:-1], bounds[1:] - 1))
     return pc.utf8_trim_whitespace(texts) if lowest <= ord(" ") else texts
-
-
-def first_bytes(cells: pa.Array) -> Ints:
-    """The first byte of each cell; 0 if it is empty or null."""
-    _, offsets, data = cells.buffers()
-    if not data or not len(cells):
-        return np.zeros(len(cells), np.uint8)
-    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, 4 * cells.offset)
-    return np.where(bounds[1:] > bounds[:-1], np.frombuffer(data, np.uint8).take(bounds[:-1], mode="clip"), 0)
 
 
 def whole_numbers(texts: pa.Array | pa.ChunkedArray) -> Ints:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -98,17 +98,15 @@ def link_roles(names: Sequence[str], options: ReadOptions, lists: bool = False) 
             )
         if found:
             roles.setdefault(role, found[0])
-    for role in chosen:
-        if role not in roles:
-            page = first_of(PAGES, keys, roles)
-            if page is None:
-                raise ColumnError(f"no {role} column among {listed(names)}; name it with `{role}_column`")
-            roles[role] = page
+    for role in [role for role in chosen if role not in roles]:
+        if not (page := find_roles({role: PAGES}, names, roles.values())):
+            raise ColumnError(f"no {role} column among {listed(names)}; name it with `{role}_column`")
+        roles |= page
     if roles["source"] == roles["target"]:
         raise ColumnError(
             "the source and the target are one column; check `source_column` and `target_column`"
         )
-    return {role: roles[role] for role in chosen} | extra_roles(keys, options, roles)
+    return {role: roles[role] for role in chosen} | find_roles(extras(options), names, roles.values())
 
 
 def names_an_end(keys: Iterable[str]) -> bool:
@@ -124,15 +122,20 @@ def _pair_in(keys: Sequence[str]) -> tuple[str, str] | None:
     return next((pair for pair in _PAIRS if set(pair) <= set(keys)), None)
 
 
-def extra_roles(keys: Sequence[str], options: ReadOptions, taken: dict[str, int]) -> dict[str, int]:
-    wanted = (role for role in EXTRAS if options.anchors or role != "anchor")
-    return {role: at for role in wanted if (at := first_of(EXTRAS[role], keys, taken)) is not None}
+def extras(options: ReadOptions) -> dict[str, tuple[str, ...]]:
+    return {role: synonyms for role, synonyms in EXTRAS.items() if options.anchors or role != "anchor"}
 
 
-def first_of(synonyms: Sequence[str], keys: Sequence[str], taken: dict[str, int]) -> int | None:
-    """The free column that has the earliest of these names."""
-    found = (keys.index(name) for name in synonyms if name in keys)
-    return next((at for at in found if at not in taken.values()), None)
+def find_roles(
+    synonyms: Mapping[str, Iterable[str]], names: Sequence[str], taken: Collection[int] = ()
+) -> dict[str, int]:
+    """For each role in turn, the free column that has the earliest of its synonyms, if there is one."""
+    keys, roles = [key(name) for name in names], dict[str, int]()
+    for role, own in synonyms.items():
+        found = (keys.index(name) for name in own if name in keys)
+        if free := [at for at in found if at not in taken and at not in roles.values()]:
+            roles[role] = free[0]
+    return roles
 
 
 def position_of(choice: str, names: Sequence[str], role: str) -> int:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import PurePath
 from urllib.parse import unquote
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -19,6 +18,7 @@ from linkkit.readers.fields.values import link_rows
 from linkkit.readers.rows import Piece, Rows
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
+_NOT_OF_THE_ROW = ("lost", "target_status")
 
 
 def partition_values(path: str) -> dict[str, str]:
@@ -32,15 +32,13 @@ def partition_values(path: str) -> dict[str, str]:
 def partition_columns(path: str, options: ReadOptions) -> dict[str, pa.Scalar]:
     """The optional columns of `ROW_SCHEMA` that a path gives, with their values."""
     values = partition_values(path)
-    texts = list(values.values())
-    roles = headers.extra_roles([headers.key(name) for name in values], options, {})
-    roles = {role: at for role, at in roles.items() if role not in ("lost", "target_status")}
-    if not roles:
+    texts, roles = [*values.values()], headers.find_roles(headers.extras(options), [*values])
+    columns = {role: pa.array([texts[at]]) for role, at in roles.items() if role not in _NOT_OF_THE_ROW}
+    if not columns:
         return {}
     # The values are parsed as one row of a table, which needs a source and a target.
-    columns = {role: pa.array([texts[at]]) for role, at in roles.items()}
     columns |= dict.fromkeys(ENDS, pa.array([""]))
-    rows = link_rows(Cells(columns, np.ones(1, np.int64), 1), Notation(path, options))
+    rows = link_rows(Cells.numbered(columns), Notation(path, options))
     if rows.rejects:
         raise InputError(path, f"in its folder's name, {rows.rejects[0].reason}")
     table = rows.table.drop_columns([*ENDS, "line"])

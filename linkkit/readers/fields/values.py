@@ -11,13 +11,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, Ints, to_numpy, with_columns
+from linkkit._runtime.arrays import Ints, to_numpy
 from linkkit.crawl.answers import Answer, means
 from linkkit.graph import Event
 from linkkit.readers.fields.cells import ENDS, Cells, mask
 from linkkit.readers.fields.notation import Notation
 from linkkit.readers.fields.redaction import shown
-from linkkit.readers.rows import Rows
+from linkkit.readers.rows import Rows, linkless, stacked
 from linkkit.urls.names import hash_names
 from linkkit.urls.normalise import Verdict, normalise_urls, resolve
 
@@ -60,49 +60,40 @@ def link_rows(cells: Cells, notation: Notation) -> Rows:
         cells.convert("target_status", status_or_none, pa.int16())
     statuses = cells.columns.pop("target_status", None)
     rows = cells.rows()
-    implied = [] if both_ways is None else [_reversed(rows.table, both_ways)]
-    implied += [] if statuses is None else [_tries_of_targets(rows.table, statuses)]
-    return _with_implied(rows, implied) if implied else rows
+    if both_ways is None and statuses is None:
+        return rows
+    tables = [table := stacked([rows.table])]
+    tables += [] if both_ways is None else [_reversed(table.filter(both_ways))]
+    tables += [] if statuses is None else [_tries_of_targets(table, statuses)]
+    is_implied = np.arange(sum(map(len, tables))) >= len(table)
+    return replace(rows, table=stacked(tables).append_column("implied", [is_implied]))
 
 
-def mirrored(rows: Rows) -> Rows:
-    """The rows, and the reverse of each link as an implied row."""
-    return _with_implied(rows, [_reversed(rows.table, np.ones(len(rows.table), bool))])
-
-
-def _with_implied(rows: Rows, implied: list[pa.Table]) -> Rows:
-    both = pa.concat_tables([_with_plain_ends(rows.table), *implied], promote_options="default")
-    is_implied = pa.array(np.arange(len(both)) >= len(rows.table))
-    return replace(rows, table=both.append_column("implied", is_implied).combine_chunks())
-
-
-def _with_plain_ends(table: pa.Table) -> pa.Table:
-    return with_columns(table, **{end: table[end].cast(pa.string()) for end in ENDS})
-
-
-def _reversed(table: pa.Table, which: Bools) -> pa.Table:
-    table = _with_plain_ends(table)
+def _reversed(table: pa.Table) -> pa.Table:
     is_link = pc.and_(pc.not_equal(table["source"], table["target"]), pc.not_equal(table["target"], ""))
     kept = {*ENDS, "line", "weight", "nofollow", "fetched_at"}
-    back = table.filter(which & mask(is_link)).rename_columns({"source": "target", "target": "source"})
+    back = table.filter(is_link).rename_columns({"source": "target", "target": "source"})
     return back.select([name for name in table.column_names if name in kept])
 
 
 def _tries_of_targets(table: pa.Table, statuses: pa.Array) -> pa.Table:
     """A row for each target, with the last status that a link to it gives."""
-    table = _with_plain_ends(table).append_column("answer", statuses).filter(statuses.is_valid())
-    urls = table["target"].combine_chunks()
-    bases, verdicts = normalise_urls(table["source"].combine_chunks())
-    is_relative = (normalise_urls(urls)[1] == Verdict.RELATIVE) & (verdicts == Verdict.VALID)
-    if is_relative.any():
-        resolved = resolve(bases.filter(is_relative), urls.filter(is_relative))
-        urls = pc.replace_with_mask(urls, is_relative, resolved)
+    table, statuses = table.filter(statuses.is_valid()), statuses.drop_null()
+    urls = _absolute(table["target"].combine_chunks(), table["source"].combine_chunks())
     ids = to_numpy(urls.dictionary_encode().indices)
     lasts = len(ids) - 1 - np.unique(ids[::-1], return_index=True)[1]
-    table = table.take(lasts)
-    columns = {"source": urls.take(lasts), "target": pa.repeat("", len(lasts)), "status": table["answer"]}
-    columns |= {name: table[name] for name in ("line", "fetched_at") if name in table.column_names}
-    return pa.table(columns | {"event": events_of_targets(to_numpy(table["answer"]))})
+    facts = {name: table[name] for name in ("line", "fetched_at") if name in table.column_names}
+    return linkless(urls, status=statuses, event=events_of_targets(to_numpy(statuses)), **facts).take(lasts)
+
+
+def _absolute(urls: pa.Array, sources: pa.Array) -> pa.Array:
+    """The URLs, with each relative one resolved against the source beside it, if that is valid."""
+    bases, verdicts = normalise_urls(sources)
+    is_relative = (normalise_urls(urls)[1] == Verdict.RELATIVE) & (verdicts == Verdict.VALID)
+    if not is_relative.any():
+        return urls
+    resolved = resolve(bases.filter(is_relative), urls.filter(is_relative))
+    return pc.replace_with_mask(urls, is_relative, resolved)
 
 
 def events_of_targets(statuses: Ints) -> Ints:

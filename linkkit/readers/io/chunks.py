@@ -2,20 +2,19 @@
 
 import codecs
 import re
-from collections.abc import Callable, Generator, Iterator
-from functools import cache, partial
-from itertools import islice
+from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 
 from linkkit._runtime.resources import Share
 from linkkit.options import ReadOptions
 from linkkit.readers.io.streams import ByteStream, as_utf8, open_stream
-from linkkit.readers.rows import ROW_SCHEMA, Piece, Reject, Rows
 
 CHUNK_BYTES = 8 << 20
 MAX_LINE_BYTES = 16 << 20
 LONG_LINE = f"the line is longer than {MAX_LINE_BYTES >> 20} MB"
+LINE_END = re.compile(rb"\r\n?|\n")
 
 Text = bytes | bytearray
 Cut = Callable[[Text], int]
@@ -25,7 +24,6 @@ _EXCERPT_BYTES = 300
 _LOOK_AHEAD_BYTES = 1 << 18
 _MAX_LINES = 1 << 21
 _BYTES_PER_BAD_ROW = 1 << 10
-_LINE_END = re.compile(rb"\r\n?|\n")
 
 
 class LongLine(bytes):
@@ -57,9 +55,17 @@ def chunks(stream: ByteStream, cut: Cut = last_line_end, size: int | None = None
             return
 
 
-def chunks_again(path: str, options: ReadOptions, cut: Cut = last_line_end, skip: int = 0) -> Iterator[Text]:
-    """A second reading of a file from byte `skip` on, in small chunks that depend on the bytes alone."""
-    with open_stream(path, options.salvage, quietly=True) as (stored, _):
+def chunks_ahead(
+    origin: str | bytes, options: ReadOptions, cut: Cut = last_line_end, skip: int = 0
+) -> Iterator[Text]:
+    """A second reading from byte `skip` on, in small chunks that depend on the bytes alone.
+
+    `origin` is a file's path, or the head of a pipe, which cannot be opened again.
+    """
+    if isinstance(origin, bytes):
+        yield origin[skip:]
+        return
+    with open_stream(origin, options.salvage, quietly=True) as (stored, _):
         stream = as_utf8(stored, options.encoding)
         stream.take(skip)
         yield from chunks(stream, cut, _LOOK_AHEAD_BYTES)
@@ -77,23 +83,6 @@ def _within_budget(text: Text, cut: Cut) -> Iterator[Text]:
         yield text
 
 
-def parse_chunk(parse: Callable[[Text, bool], Rows], numbered: tuple[int, Text]) -> Rows:
-    number, chunk = numbered
-    if isinstance(chunk, LongLine):
-        return no_rows(1, [Reject(1, LONG_LINE, excerpt(chunk))])
-    return parse(chunk, number == 0)
-
-
-def text_pieces(stream: ByteStream, parse: Callable[[Text, bool], Rows]) -> Generator[Piece, None, None]:
-    """A piece for each chunk of lines. `parse` is also told whether its chunk is the first."""
-    for numbered in enumerate(chunks(stream)):
-        yield partial(parse_chunk, parse, numbered)
-
-
-def no_rows(line_count: int = 0, rejects: list[Reject] | None = None) -> Rows:
-    return Rows(ROW_SCHEMA.empty_table().select(["source", "target", "line"]), line_count, rejects or [])
-
-
 def excerpt(text: Text) -> str:
     """The start of a bad row, long enough to recognise it by."""
     return text[:_EXCERPT_BYTES].decode(errors="backslashreplace").rstrip("\r\n")
@@ -107,8 +96,7 @@ def line_finder(text: Text) -> Callable[[int], str]:
 
 def size_of_lines(text: Text, count: int) -> int:
     """How many bytes the first lines take."""
-    ends = [0, *(end.end() for end in islice(_LINE_END.finditer(text), count))]
-    return ends[-1] if len(ends) > count else len(text)
+    return sum(map(len, text.splitlines(keepends=True)[:count]))
 
 
 def without_boms(text: Text) -> Text:
@@ -118,6 +106,6 @@ def without_boms(text: Text) -> Text:
 
 def _after_line(stream: ByteStream) -> Text:
     while text := stream.take(CHUNK_BYTES):
-        if end := _LINE_END.search(text):
+        if end := LINE_END.search(text):
             return text[end.end() :]
     return b""

@@ -10,17 +10,17 @@ import os
 import signal
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 from linkkit._runtime.files.durable import opened
 from linkkit.errors import InputError
 
-Mapped = tuple[mmap.mmap, int]
-"""A mapping, and where in it the bytes that were asked for start."""
+Window = tuple[mmap.mmap | bytes | bytearray, int]
+"""Some bytes, and where among them those that were asked for start."""
 
 
 class PlainFile:
-    """It ends where it did when it was opened."""
+    """It can be sliced as bytes can, and ends where it did when it was opened."""
 
     def __init__(self, name: str, descriptor: int, advance: Callable[[int], None] = lambda _: None) -> None:
         self.name, self.size = name, os.fstat(descriptor).st_size
@@ -35,40 +35,29 @@ class PlainFile:
                 raise InputError(self.name, "became shorter while it was being read")
             place, view = place + count, view[count:]
 
-    def read(self, place: int, size: int) -> bytearray:
-        buffer = bytearray(min(size, self.size - place))
-        self.read_into(place, memoryview(buffer))
+    def __getitem__(self, span: slice) -> bytearray:
+        buffer = bytearray(min(span.stop, self.size) - span.start)
+        self.read_into(span.start, memoryview(buffer))
         return buffer
 
     @contextmanager
-    def leased(self) -> Iterator[bool]:
-        """Make writers wait, if Linux allows it: the file must be ours, and not open for writing.
+    def window(self, start: int, stop: int) -> Iterator[Window]:
+        """A mapping, or else a copy. Linux leases only a file that is ours, and not open for writing.
 
         A writer that will not wait, such as truncate(1), fails. Linux ends the wait after 45 s by default, so
         a process that is suspended for longer while its file is cut short still dies of SIGBUS.
         """
+        page = start - start % mmap.ALLOCATIONGRANULARITY
+        window: Window | None = None
         with ExitStack() as stack:
-            try:
-                own = stack.enter_context(
-                    opened(f"/proc/self/fd/{self._descriptor}")
-                )  # a lease for each thread
+            with suppress(OSError, AttributeError, ValueError):
+                own = stack.enter_context(opened(f"/proc/self/fd/{self._descriptor}"))  # one for each lease
                 fcntl.fcntl(own, fcntl.F_SETSIG, signal.SIGURG)  # a waiting writer would send a fatal SIGIO
                 fcntl.fcntl(own, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-                is_leased = True
-            except (OSError, AttributeError):
-                is_leased = False
-            yield is_leased
-
-    def map(self, place: int, size: int) -> Mapped | None:
-        """Some bytes, to be touched only while `leased`. If it fails, `read_into` will do it or say why."""
-        first = place % mmap.ALLOCATIONGRANULARITY
-        flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
-        try:
-            return mmap.mmap(
-                self._descriptor, first + size, flags, mmap.PROT_READ, offset=place - first
-            ), first
-        except (OSError, ValueError):
-            return None
+                flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
+                mapping = mmap.mmap(self._descriptor, stop - page, flags, mmap.PROT_READ, offset=page)
+                window = mapping, start - page
+            yield window or (self[start:stop], 0)
 
     def report(self, place: int) -> None:
         """Show progress up to this byte, unless it is further already."""

@@ -6,40 +6,29 @@ lines are in small parts, which are parsed in Python.
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
-from itertools import islice
+from functools import cache, partial
+from itertools import islice, pairwise
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
-from linkkit._runtime.arrays import with_columns
+from linkkit._runtime.arrays import to_numpy, with_columns
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions
 from linkkit.readers.delimited.sample import head_of
 from linkkit.readers.exports import advertools
 from linkkit.readers.fields import headers
-from linkkit.readers.fields.cells import Cells
+from linkkit.readers.fields.cells import Cells, parse_chunk
 from linkkit.readers.fields.headers import ColumnError
 from linkkit.readers.fields.notation import Notation
 from linkkit.readers.fields.values import link_rows
 from linkkit.readers.formats import Contents
-from linkkit.readers.io.chunks import (
-    LONG_LINE,
-    LongLine,
-    Text,
-    chunks,
-    chunks_again,
-    line_finder,
-    text_pieces,
-    without_boms,
-)
+from linkkit.readers.io.chunks import Text, chunks, chunks_ahead, line_finder, without_boms
 from linkkit.readers.io.streams import ByteStream
 from linkkit.readers.records import json_records, typed
-from linkkit.readers.records.json_records import JsonObject, records, text_of
-from linkkit.readers.rows import ROW_SCHEMA, Reject, Rows
+from linkkit.readers.records.json_records import JsonObject, as_text, picked, record_cells, records
+from linkkit.readers.rows import Reject, Rows, stacked
 
 _SAMPLE_RECORDS = 200
 # A chunk that Arrow refuses is cut into this many parts, at most twice, unless it is small already.
@@ -51,71 +40,59 @@ def read(stream: ByteStream, options: ReadOptions) -> Contents:
     _check_opening(stream.name, head, options)
 
     def look_ahead(role: str) -> Iterator[pa.Array]:
-        for text in chunks_again(stream.path, options) if stream.path else [head]:
-            cells, _ = json_records.record_cells(without_boms(text), options)
-            yield cells.columns.get(role, pa.array([], pa.string()))
+        for text in chunks_ahead(stream.path or bytes(head), options):
+            yield json_records.link_cells(text, options)[0].columns.get(role, pa.array([], pa.string()))
 
-    parser = _Parser(options, Notation(stream.name, options, look_ahead), _schema(head, options))
-    return Contents("jsonl", text_pieces(stream, lambda text, _: parser.parse(without_boms(text))))
+    parse = partial(_parse, _schema(head, options), Notation(stream.name, options, look_ahead))
+    return Contents("jsonl", (partial(parse_chunk, parse, text) for text in chunks(stream)))
 
 
 def table_cells(stream: ByteStream, find: Callable[[Sequence[str]], dict[str, int]]) -> Iterator[Cells]:
     """The columns of a side file that `find` picks from each record's keys."""
     find = cache(find)
-    for text in chunks(stream):
-        if isinstance(text, LongLine):
-            raise InputError(stream.name, LONG_LINE)
-        rows, lines, rejects = [], [], list[Reject]()
-        for line, record in records(without_boms(text), rejects):
-            try:
-                values, roles = list(record.values()), find(tuple(record))
-                rows.append({role: text_of(values[at], role) for role, at in roles.items()})
-                lines.append(line)
-            except ValueError as error:
-                rejects.append(Reject(line, str(error), ""))
-        cells = json_records.text_cells(rows, [], lines, len(text.splitlines()))
-        cells.rejects += rejects
-        yield cells
+    parse = partial(record_cells, lambda _line, record: [as_text(picked(record, find(tuple(record))))], ())
+    return (parse_chunk(parse, text) for text in chunks(stream))
 
 
-@dataclass(frozen=True)
-class _Parser:
-    options: ReadOptions
-    notation: Notation
-    schema: pa.Schema | None
+def _parse(schema: pa.Schema | None, notation: Notation, text: Text, cuts: int = 0) -> Rows:
+    text = without_boms(text)
+    if schema is not None and (cells := _by_arrow(text, schema, notation.options)):
+        return link_rows(cells, notation)
+    if schema is None or len(text) <= _SMALL_BYTES or cuts == _MAX_CUTS:
+        return json_records.parse_records(text, notation)
+    starts = sorted({text.rfind(b"\n", 0, len(text) * part // _PARTS) + 1 for part in range(_PARTS)})
+    tables, rejects, lines, skipped = [], [], 0, 0
+    for start, stop in pairwise([*starts, len(text)]):
+        part = _parse(schema, notation, text[start:stop], cuts + 1)
+        tables.append(with_columns(part.table, line=to_numpy(part.table["line"]) + lines))
+        rejects += [reject._replace(line=reject.line + lines) for reject in part.rejects]
+        lines, skipped = lines + part.line_count, skipped + part.skipped
+    return Rows(stacked(tables), lines, rejects, skipped)
 
-    def parse(self, text: Text, cuts: int = 0) -> Rows:
-        if self.schema is not None and (cells := self._by_arrow(text, self.schema)):
-            return link_rows(cells, self.notation)
-        can_cut = self.schema is not None and len(text) > _SMALL_BYTES and cuts < _MAX_CUTS
-        parts = _parts(text) if can_cut else []
-        if len(parts) < 2:
-            return json_records.parse_records(text, self.notation)
-        return _joined([self.parse(part, cuts + 1) for part in parts])
 
-    def _by_arrow(self, text: Text, schema: pa.Schema) -> Cells | None:
-        roles = headers.link_roles(schema.names, self.options, lists=True)
-        data = np.frombuffer(text, np.uint8)
-        starts = np.append(0, np.flatnonzero(data[:-1] == ord("\n")) + 1)
-        if not len(data) or (data[starts] != ord("{")).any():
+def _by_arrow(text: Text, schema: pa.Schema, options: ReadOptions) -> Cells | None:
+    roles = headers.link_roles(schema.names, options, lists=True)
+    data = np.frombuffer(text, np.uint8)
+    starts = np.append(0, np.flatnonzero(data[:-1] == ord("\n")) + 1)
+    if not len(data) or (data[starts] != ord("{")).any():
+        return None
+    try:
+        table = arrow_json.read_json(
+            pa.py_buffer(text),
+            arrow_json.ReadOptions(use_threads=False, block_size=len(text) + 1),
+            arrow_json.ParseOptions(schema, unexpected_field_behavior="error"),
+        )
+        table.validate(full=True)
+        # Arrow cannot tell a null target, which means no links, from a missing one, which is a fault.
+        target = roles["target"]
+        key = f'"{schema.names[target]}"'.encode()
+        if len(table) != len(starts) or (table[target].null_count and text.count(key) != len(table)):
             return None
-        try:
-            table = arrow_json.read_json(
-                pa.py_buffer(text),
-                arrow_json.ReadOptions(use_threads=False, block_size=len(text) + 1),
-                arrow_json.ParseOptions(schema, unexpected_field_behavior="error"),
-            )
-            table.validate(full=True)
-            # Arrow cannot tell a null target, which means no links, from a missing one, which is a fault.
-            target = roles["target"]
-            key = f'"{schema.names[target]}"'.encode()
-            if len(table) != len(starts) or (table[target].null_count and text.count(key) != len(table)):
-                return None
-            cells = typed.link_cells(table.combine_chunks().to_batches()[0], roles, self.options)
-        except (pa.ArrowException, ColumnError):
-            return None
-        cells.text_at = line_finder(text)
-        return cells
+        cells = typed.link_cells(table.combine_chunks().to_batches()[0], roles, options)
+    except (pa.ArrowException, ColumnError):
+        return None
+    cells.text_at = line_finder(text)
+    return cells
 
 
 def _check_opening(file: str, head: Text, options: ReadOptions) -> None:
@@ -129,10 +106,8 @@ def _check_opening(file: str, head: Text, options: ReadOptions) -> None:
             rejects.append(Reject(line, str(error), ""))
     if rejects:
         line, reason, _ = min(rejects)
-        remedy = (
-            "; JSON Lines has one object on each line, as `jq -c '.[]'` writes" if "JSON" in reason else ""
-        )
-        raise InputError(file, reason + remedy, line)
+        remedy = "JSON Lines has one object on each line, as `jq -c '.[]'` writes"
+        raise InputError(file, f"{reason}; {remedy}" if "JSON" in reason else reason, line)
 
 
 def _schema(head: Text, options: ReadOptions) -> pa.Schema | None:
@@ -156,19 +131,3 @@ def _widened(kind: pa.DataType) -> pa.DataType:
     if pa.types.is_list(kind):
         return pa.list_(_widened(kind.value_type))
     return pa.string() if pa.types.is_null(kind) else kind
-
-
-def _parts(text: Text) -> list[Text]:
-    cuts = sorted({text.rfind(b"\n", 0, len(text) * part // _PARTS) + 1 for part in range(_PARTS)})
-    return [text[start:end] for start, end in zip(cuts, [*cuts[1:], len(text)], strict=True)]
-
-
-def _joined(parts: list[Rows]) -> Rows:
-    tables, rejects, lines = [], [], 0
-    for part in parts:
-        schema = pa.schema(map(ROW_SCHEMA.field, part.table.column_names))
-        tables.append(with_columns(part.table.cast(schema), line=pc.add(part.table["line"], lines)))
-        rejects += [reject._replace(line=reject.line + lines) for reject in part.rejects]
-        lines += part.line_count
-    table = pa.concat_tables(tables, promote_options="default").combine_chunks()
-    return Rows(table, lines, rejects, sum(part.skipped for part in parts))

@@ -14,7 +14,7 @@ from linkkit.readers.fields import headers
 from linkkit.readers.fields.cells import ENDS, Cells
 from linkkit.readers.fields.headers import ColumnError
 
-_LINK_TARGETS = ("url", "href", "uri", "link", "targeturl", "to", "destination", "target")
+_LINK_TARGETS: tuple[str, ...] = ("url", "href", "uri", "link", "targeturl", "to", "destination", "target")
 _KEPT_TYPED = ("weight", "fetched_at")
 # Enough for a page with a URL of usual length and `MAX_LINKS` links.
 _MOST_SPREAD_BYTES = 256 << 20
@@ -22,21 +22,17 @@ _MOST_SPREAD_BYTES = 256 << 20
 
 def member_roles(names: Sequence[str], options: ReadOptions) -> dict[str, int]:
     """The roles in a link that is an object, such as Scrapy's `url, text, nofollow`."""
-    keys = [headers.key(name) for name in names]
-    roles = headers.extra_roles(keys, options, {})
-    if options.anchors and "text" in keys:
-        roles.setdefault("anchor", keys.index("text"))
-    target = headers.first_of(_LINK_TARGETS, keys, {})
-    if target is None:
+    synonyms = {"target": _LINK_TARGETS} | headers.extras(options)
+    if options.anchors:
+        synonyms["anchor"] += ("text",)
+    if "target" not in (roles := headers.find_roles(synonyms, names)):
         raise ColumnError(f"a link has no url among {headers.listed(names)}")
-    return {"target": target} | roles
+    return roles
 
 
 def link_cells(batch: pa.RecordBatch, roles: Mapping[str, int], options: ReadOptions) -> Cells:
     """A row for each link. A null target is an empty one, as that is how such formats write it."""
-    cells = Cells(
-        {role: batch.column(at) for role, at in roles.items()}, np.arange(1, len(batch) + 1), len(batch)
-    )
+    cells = Cells.numbered({role: batch.column(at) for role, at in roles.items()})
     if is_list(cells.columns["target"].type):
         _spread_lists(cells, options)
     ends = [cells.columns[end] for end in ENDS]
@@ -61,12 +57,11 @@ def encoded_ids(sources: Ints, targets: Ints) -> dict[str, pa.Array]:
 
 def table_cells(columns: Mapping[str, pa.Array]) -> Cells:
     """The columns of a side file. Floats keep their type, unless they name nodes."""
-    count = len(next(iter(columns.values())))
     typed = {
         role: plain(column, role, pa.types.is_floating(column.type) and role not in ("node", "id"))
         for role, column in columns.items()
     }
-    cells = Cells(typed, np.arange(1, count + 1), count)
+    cells = Cells.numbered(typed)
     cells.decode()
     return cells
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from linkkit.readers.fields.headers import ColumnError, first_of, key, listed
+from linkkit.readers.fields.headers import ColumnError, find_roles, key, listed
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Column:
 
     @property
     def keys(self) -> list[str]:
-        return [key(name) for name in (self.name, *self.synonyms)]
+        return [*map(key, (self.name, *self.synonyms)), *(_HARMONIC_KEYS if self.name == "score" else ())]
 
 
 NODE = Column(
@@ -38,18 +38,12 @@ _HARMONIC_KEYS = ("harmoniccval", "hcval")
 
 def named_columns(names: Sequence[str], columns: Sequence[Column]) -> dict[str, int]:
     """The position of each column that a header names."""
-    keys = [key(name) for name in names]
-    roles: dict[str, int] = {}
     # A column's own name is its own, even if it is a synonym of an earlier column.
-    for exact in (True, False):
-        for column in columns:
-            synonyms = [*column.keys, *(_HARMONIC_KEYS if column.name == "score" else ())]
-            at = first_of(synonyms[:1] if exact else synonyms, keys, roles)
-            if at is not None:
-                roles.setdefault(column.name, at)
-    lacks_node = any(column.name == NODE.name for column in columns) and NODE.name not in roles
-    if lacks_node and (at := first_of(_REVERSED_KEYS, keys, roles)) is not None:
-        roles[REVERSED] = at
+    roles = find_roles({column.name: column.keys[:1] for column in columns}, names)
+    lacking = {column.name: column.keys for column in columns if column.name not in roles}
+    roles |= find_roles(lacking, names, roles.values())
+    if NODE.name in lacking.keys() - roles:
+        roles |= find_roles({REVERSED: _REVERSED_KEYS}, names, roles.values())
     return roles
 
 

@@ -74,19 +74,19 @@ def side_layout(
     """The layout of the side file that opens with these whole lines."""
     if _is_run(columns) and _TREC_RESULT.search(head):  # only blanks separate its fields
         delimiter = delimiter or SPACES
-    dialect = detect_dialect(file, head, _SideColumns(columns, ".csv" in file.lower()), delimiter)
-    header, rows = dialect.header, dialect.rows
-    if header and dialect.named:
+    sample = detect_dialect(file, head, _SideColumns(columns, ".csv" in file.lower()), delimiter)
+    header, rows = sample.header, sample.rows
+    if header and sample.named:
         with naming_file(file, header.line):
             roles, width = find_columns(header, columns, keep_others), len(header)
     else:
         if header and usual_shape(rows) == "word":  # it may as well be a row with a bad number
-            dialect = replace(dialect, header=None, top=header.line - 1)
+            sample = replace(sample, header=None, top=header.line - 1)
         roles = _by_position(rows, columns)
         width = max(usual_width(rows), *(at + 1 for at in roles.values()))
         if keep_others:
             roles |= {f"column {at + 1}": at for at in range(width) if at not in roles.values()}
-    return Layout.of(file, head, dialect, roles, width, open_ended=dialect.delimiter == "\t")
+    return sample.layout(roles, width, open_ended=sample.delimiter == "\t")
 
 
 def _is_scored(cells: list[str], delimiter: str) -> bool:

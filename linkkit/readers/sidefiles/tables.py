@@ -4,15 +4,17 @@ import logging
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from operator import call
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from linkkit._runtime import resources
 from linkkit._runtime.arrays import to_numpy
 from linkkit.errors import InputError
 from linkkit.options import ReadOptions, StrPath
-from linkkit.readers.delimited.pieces import general_cells
+from linkkit.readers.delimited.pieces import chunk_pieces
 from linkkit.readers.delimited.sample import head_of
 from linkkit.readers.fields.cells import Cells, joined
 from linkkit.readers.fields.headers import listed, naming_file
@@ -100,7 +102,7 @@ def _cells(
     stream, delimiter = (form.module.as_text(stream), "\t") if form.name == "xlsx" else (stream, None)
     on_text(head := head_of(stream))
     layout = side_layout(stream.name, head, columns, keep_others, delimiter)
-    return general_cells(stream, layout), layout.delimiter
+    return resources.imap(call, chunk_pieces(stream, layout, layout.cells)), layout.delimiter
 
 
 def _drop_other_columns(file: str, cells: Cells, columns: Sequence[Column], keep_others: bool) -> None:

@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 import xxhash
 
 from linkkit._runtime import files
-from linkkit._runtime.arrays import Ints, Spool, StringSpool, spans, string_buffers, to_numpy
+from linkkit._runtime.arrays import Ints, Spool, StringSpool, spans, string_buffers
 from linkkit.errors import InputError
 from linkkit.graph import Event
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers.fields.cells import ENDS, Cells, mask, whole_numbers
 from linkkit.readers.fields.redaction import shown
-from linkkit.readers.rows import Input, Piece, Rows
+from linkkit.readers.rows import Input, Piece, Rows, encoded_ends, linkless
 from linkkit.readers.sidefiles.columns import NODE, Column
 from linkkit.readers.sidefiles.tables import table_parts
 from linkkit.urls.domains import could_be_host
@@ -96,7 +96,7 @@ class Vertices:
             columns, columns.pop("line").to_numpy(), rows.line_count, None, [*rows.rejects], rows.skipped
         )
         # Each distinct id is looked up once.
-        written, ends = _shared_encoding(columns["source"], columns["target"])
+        written, *ends = encoded_ends(rows.table)
         places = self._places(whole_numbers(written))
         is_known = places >= 0
         is_unknown = ~is_known[ends[0]] | ~(is_known | mask(pc.equal(written, "")))[ends[1]]
@@ -124,23 +124,11 @@ def listed_nodes(names: pa.Array) -> Iterator[Piece]:
 
     def rows(span: slice) -> Rows:
         count = span.stop - span.start
-        texts = pa.concat_arrays([names[span], pa.array([""], names.type)]).cast(pa.string())
-        ends = np.arange(count, dtype=np.int32), np.full(count, count, np.int32)
-        columns = {
-            role: pa.DictionaryArray.from_arrays(ids, texts) for role, ids in zip(ENDS, ends, strict=True)
-        }
-        facts = {"event": pa.scalar(Event.LISTED, pa.int8()), "implied": True}
-        columns |= {name: pa.repeat(value, count) for name, value in facts.items()}
-        return Cells(columns, np.arange(1, count + 1), count).rows()
+        return Rows(
+            linkless(names[span], line=np.arange(1, count + 1), event=Event.LISTED, implied=True), count
+        )
 
     return (partial(rows, span) for span in spans(len(names), _PIECE_ROWS))
-
-
-def _shared_encoding(sources: pa.Array, targets: pa.Array) -> tuple[pa.Array, list[Ints]]:
-    if pa.types.is_dictionary(sources.type):
-        return sources.dictionary, [to_numpy(sources.indices), to_numpy(targets.indices)]
-    encoded = pa.concat_arrays([sources, targets]).dictionary_encode()
-    return encoded.dictionary, np.split(to_numpy(encoded.indices), 2)
 
 
 def _parts(path: str, options: ReadOptions) -> Iterator[tuple[Ints, pa.Array]]:

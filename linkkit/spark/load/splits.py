@@ -13,8 +13,9 @@ from linkkit.ingest.collect import FactCollector
 from linkkit.ingest.encode import REJECT_SCHEMA
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import Input, open_input
+from linkkit.readers.delimited.links import LinkTable
+from linkkit.readers.inputs import open_split, splittable_table
 from linkkit.readers.sidefiles.vertices import Vertices
-from linkkit.readers.splits import LinkTable, open_split, splittable_table
 from linkkit.resolve.facts import Facts
 from linkkit.spark.runtime.failures import captured_warnings
 from linkkit.spark.runtime.paths import as_local

@@ -5,8 +5,8 @@ import pytest
 
 from linkkit.errors import InputError, UsageError
 from linkkit.options import ReadOptions
+from linkkit.readers.inputs import open_split, splittable_table
 from linkkit.readers.io import chunks
-from linkkit.readers.splits import open_split, splittable_table
 
 A, B, C = "http://a.example/", "http://b.example/", "http://c.example/"
 BOM = "\ufeff"

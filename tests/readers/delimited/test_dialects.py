@@ -85,11 +85,12 @@ def test_json_lines_read_back(read, monkeypatch, graph, as_lists, escaped, chunk
 def split_slowly(text):
     """Comma-separated rows with their lines, a field at a time."""
     field = re.compile(r' *"((?:[^"]|"")*)" *(,|\r\n?|\n)|([^,\r\n]*)(,|\r\n?|\n)')
+    blank = re.compile(r'(?:[\s,]|"\s*")*')
     rows, cells, start = [], [], 0
     for match in field.finditer(text):
         cells.append(match[3] if match[1] is None else match[1].replace('""', '"'))
         if (match[2] or match[4]) != ",":
-            if text[start] not in "#\r\n":
+            if text[start] != "#" and not blank.fullmatch(text, start, match.end()):
                 rows.append((len(text[:start].encode().splitlines()) + 1, cells))
             cells, start = [], match.end()
     return rows

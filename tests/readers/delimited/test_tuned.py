@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from linkkit.readers.delimited import pieces, tuned
+from linkkit.readers.delimited import intern_kernel, pieces, tuned
 from linkkit.readers.delimited.layout import Layout
 from linkkit.readers.fields.notation import Notation
 from linkkit.readers.fields.values import link_rows
@@ -92,7 +92,7 @@ def outcome(cells, of_urls):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_it_agrees_with_the_general_tokenizer(monkeypatch, seed):
-    monkeypatch.setattr(tuned, "FIRST_SLOTS", 2)
+    monkeypatch.setattr(intern_kernel, "FIRST_SLOTS", 2)
     monkeypatch.setattr(tuned, "FIRST_RECORDS", 1)
     rng, taken = random.Random(seed), 0
     for _ in range(300):
@@ -104,7 +104,7 @@ def test_it_agrees_with_the_general_tokenizer(monkeypatch, seed):
             "file", rng.choice("\t,; |"), roles, width, rng.random() < 0.5, of_urls=rng.random() < 0.5
         )
         text = random_text(rng, layout)
-        if cells := tuned.tokenize(layout, tuned.reader_of(text), len(text)):
+        if cells := tuned.tokenize(layout, text, 0, len(text)):
             assert outcome(cells, layout.of_urls) == outcome(layout.cells(text), layout.of_urls), (
                 text,
                 layout,
