@@ -18,8 +18,9 @@ from linkkit.ingest.kinds import PLURALS, SAMPLE_ROWS, count_kinds, detect_kind,
 from linkkit.ingest.rejects import Rejects
 from linkkit.options import NodeKind, ReadOptions
 from linkkit.readers import parse_time
+from linkkit.readers.fields.cells import ENDS
 from linkkit.readers.fields.redaction import redact
-from linkkit.readers.rows import Input, Piece, Rows
+from linkkit.readers.rows import Input, Piece, Rows, stacked
 from linkkit.resolve.facts import Facts
 from linkkit.resolve.outcomes import is_try, is_unrequested
 from linkkit.resolve.seal import fills_a_segment, seal, split_among_threads
@@ -28,9 +29,9 @@ from linkkit.store.manifest import InputRecord, Manifest, RowCounts
 log = logging.getLogger(__name__)
 
 S = TypeVar("S")
+Watcher = Callable[[Facts], None]
 TOLERATED_BAD_ROWS = 100
 _SAMPLED_BAD_ROWS = 100_000
-_ENDS = pa.schema({"source": pa.string(), "target": pa.string()})
 # These options change neither what a sound input's rows are nor which input it is.
 _NEUTRAL_OPTIONS = ("fetched_at", "max_bad", "salvage")
 
@@ -62,7 +63,7 @@ class FactCollector(Generic[S]):
     ) -> None:
         self.kind = earlier.kind or options.nodes
         self.records: list[InputRecord] = []
-        self.watchers: list[Callable[[Facts], None]] = []
+        self.watchers: list[Watcher] = []
         """Each is shown all the facts, in the order of the inputs."""
         self._options, self._keep, self._scrub = options, keep, scrub
         self._default_time = _default_time(options)
@@ -152,8 +153,8 @@ class FactCollector(Generic[S]):
             first = next(min(rows.rejects) for rows in head if rows.rejects)
             problem = f"{redact(first.reason)}; no row is good among its first {_SAMPLED_BAD_ROWS:,}"
             raise InputError(source.name, problem, first.line)
-        if tables := [rows.table[:SAMPLE_ROWS].select(_ENDS.names) for rows in head if len(rows.table)]:
-            sources, targets = pa.concat_tables([table.cast(_ENDS) for table in tables]).columns
+        if tables := [rows.table[:SAMPLE_ROWS].select(ENDS) for rows in head if len(rows.table)]:
+            sources, targets = stacked(tables).columns
             if self.kind:  # a mix is then a matter for the rule on bad rows
                 found = prevailing(count_kinds(sources, targets))
             else:
@@ -187,14 +188,10 @@ class FactCollector(Generic[S]):
         )
         if earlier := self._seen.get(record.identity):
             reading.is_repeat = True
-            if earlier.options == record.options:
-                log.info("%s: skipped, it was read before as %s", source.name, earlier.name)
-            else:
-                log.warning(
-                    "%s: skipped, it was read before as %s, with other options; undo that ingest first",
-                    source.name,
-                    earlier.name,
-                )
+            level, remedy = logging.INFO, ""
+            if earlier.options != record.options:
+                level, remedy = logging.WARNING, ", with other options; undo that ingest first"
+            log.log(level, "%s: skipped, it was read before as %s%s", source.name, earlier.name, remedy)
             return
         if reading.lacks_fetch_times and self._store_has_times:
             raise InputError(

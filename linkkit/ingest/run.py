@@ -2,10 +2,10 @@
 
 import logging
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 
@@ -50,8 +50,10 @@ def ingest_into(
         collector = FactCollector(
             options, manifest, lambda facts: (writer.add_segment(facts), tries.add(facts)), scrubber.facts
         )
-        opened = one_export_per_site(open_inputs(paths, options), options, store, manifest) if paths else ()
-        collector.watchers = [one.note_traces for one in fetch_lists]
+        collector.watchers += [one.note_traces for one in fetch_lists]
+        opened = open_inputs(paths, options) if paths else iter(())
+        if options.fetched_at is None:
+            opened = one_export_per_site(opened, collector.watchers, store, manifest)
         # A fetch list becomes an input only once the crawler's output has been read.
         segments = collector.collect(chain(opened, seed_lists, map(AttemptedList.as_input, fetch_lists)))
         if not segments:
@@ -97,12 +99,11 @@ class Ingested:
 
 def ingest_in_memory(inputs: Sequence[str] | Input, options: ReadOptions) -> Ingested:
     opened: Iterable[Input] = [inputs] if isinstance(inputs, Input) else open_inputs(inputs, options)
-    buffer = _SegmentBuffer()
     # Repeated inputs are found by their hashes, and one input alone needs none.
     if isinstance(inputs, Input) or len(expand_paths(inputs)) == 1:
         opened = (replace(source, digest=partial(str, number)) for number, source in enumerate(opened))
-    collector = FactCollector(options, Manifest(), buffer.put)
-    segments = buffer.get(collector.collect(opened))
+    collector = FactCollector(options, Manifest(), _SegmentBuffer().put)
+    segments = [restore() for restore in collector.collect(opened)]
     assert collector.kind is not None
     return Ingested(collector.kind, segments, collector.counts, collector.rejects)
 
@@ -113,28 +114,22 @@ class _SegmentBuffer:
     def __init__(self) -> None:
         self._room = resources.Share.CACHE.holds()
         self._spool = Spool(np.uint8)
+        self._spooled = cache(self._spool.finish)
         self._lock = threading.Lock()
 
-    def put(self, sealed: Facts) -> Segment | dict[str, slice]:
+    def put(self, sealed: Facts) -> Callable[[], Segment]:
+        """Returns the way to the segment, which must not be taken until all have been put."""
         with self._lock:
             self._room -= sealed.size
             if self._room >= 0:
-                return Segment.of(sealed)
-        from linkkit.store.parquet import encode_segment
+                return partial(Segment.of, sealed)
+        from linkkit.store.parquet import decode_segment, encode_segment
 
         places = {}
         for table, data in encode_segment(sealed).items():
             with self._lock:
                 places[table] = slice(len(self._spool), len(self._spool) + data.size)
                 self._spool.append(np.frombuffer(data, np.uint8))
-        return places
-
-    def get(self, kept: list[Segment | dict[str, slice]]) -> list[Segment]:
-        spooled = pa.py_buffer(self._spool.finish())
-
-        def restore(places: dict[str, slice]) -> Segment:
-            from linkkit.store.parquet import decode_segment
-
-            return decode_segment({table: spooled[place] for table, place in places.items()})
-
-        return [item if isinstance(item, Segment) else restore(item) for item in kept]
+        return lambda: decode_segment(
+            {table: pa.py_buffer(self._spooled()[at]) for table, at in places.items()}
+        )

@@ -5,37 +5,38 @@ never existed, with the links and the broken pages of both.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from linkkit.errors import InputError
 from linkkit.graph import NO_TIME, Event
+from linkkit.graph.fetches import Fetches
 from linkkit.graph.state import NO_STATUS
-from linkkit.options import ReadOptions
-from linkkit.readers import Input, Piece, Rows
+from linkkit.ingest.collect import Watcher
+from linkkit.readers import Input
 from linkkit.store.manifest import Manifest
 from linkkit.store.snapshot import Snapshot
-from linkkit.urls.names import hosts_of, normalise_names
+from linkkit.urls.names import hosts_of
 
 _FORMAT = "screamingfrog"
 
 
 def one_export_per_site(
-    inputs: Iterable[Input], options: ReadOptions, store: Path, manifest: Manifest
+    inputs: Iterable[Input], watchers: list[Watcher], store: Path, manifest: Manifest
 ) -> Iterator[Input]:
     """The same inputs. Once an export is read, this raises if it is the second undated one of a host."""
     known = {record.digest for ingest in manifest.ingests for record in ingest.inputs}
     exported: set[str] | None = None
+    hosts: set[str] = set()
     for source in inputs:
-        if source.format != _FORMAT or options.fetched_at is not None:
+        if source.format != _FORMAT:
             yield source
             continue
-        hosts: set[str] = set()
-        yield replace(source, pieces=(partial(_noting_hosts, piece, hosts) for piece in source.pieces))
+        watchers.append(lambda facts: hosts.update(_undated_hosts(facts.pages, facts.fetches)))
+        hosts.clear()
+        yield source
+        watchers.pop()
         if source.digest() in known:  # it is skipped as a repeat
             continue
         exported = _stored_hosts(store, manifest) if exported is None else exported
@@ -46,17 +47,8 @@ def one_export_per_site(
         exported |= hosts
 
 
-def _noting_hosts(piece: Piece, hosts: set[str]) -> Rows:
-    """A piece's rows. The hosts of the pages that have links are added to `hosts`."""
-    rows = piece()
-    if "status" not in rows.table.column_names:  # statuses and redirects may be of other sites
-        sources = rows.table["source"].unique().cast(pa.string())
-        hosts |= _hosts(normalise_names(sources, "url")[0])
-    return rows
-
-
 def _stored_hosts(store: Path, manifest: Manifest) -> set[str]:
-    """The hosts of the pages whose links came, undated, in an ingest that held an export."""
+    """`_undated_hosts` of the ingests that held an undated export."""
     ingests = [
         ingest
         for ingest in manifest.ingests
@@ -69,11 +61,11 @@ def _stored_hosts(store: Path, manifest: Manifest) -> set[str]:
     }
     hosts: set[str] = set()
     for segment in Snapshot.open(store).segments(names) if names else ():
-        fetches = segment.read_fetches()
-        has_links = (fetches.time == NO_TIME) & (fetches.event == Event.FETCH) & (fetches.status == NO_STATUS)
-        hosts |= _hosts(segment.read_pages().take(fetches.page[has_links]))
+        hosts |= _undated_hosts(segment.read_pages(), segment.read_fetches())
     return hosts
 
 
-def _hosts(urls: pa.Array) -> set[str]:
-    return set(hosts_of(urls.filter(pc.not_equal(urls, "")), "url").dictionary.to_pylist())
+def _undated_hosts(pages: pa.Array, fetches: Fetches) -> set[str]:
+    """The hosts of the pages whose links have no time. Statuses and redirects may be of other sites."""
+    has_links = (fetches.time == NO_TIME) & (fetches.event == Event.FETCH) & (fetches.status == NO_STATUS)
+    return set(hosts_of(pages.take(fetches.page[has_links]), "url").dictionary.to_pylist())

@@ -12,8 +12,7 @@ from linkkit._runtime.arrays import Ints, spans
 from linkkit._runtime.files.formats import TABLE_FORMATS, codec_of
 from linkkit.errors import UsageError
 from linkkit.options import FetchListFormat, StrPath
-from linkkit.writers.fetch_lists import fetch_list_lines
-from linkkit.writers.text import LINE_FORMATS, json_items
+from linkkit.writers.text import LINE_FORMATS, fetch_list_lines, json_items
 
 BATCH_ROWS = 1 << 16
 

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,6 +18,8 @@ _NOT_IN_XML = "[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\ufffe\uffff]"
 _XML_REFERENCES = {"&": "&amp;", "<": "&lt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
 _FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
 _PLAIN_NUMBER = r"^[+\-]\d+(?:\.\d+)?$"
+# Nutch reads a score of exactly 1 as "not set", and its seeds start there. It keeps a float32.
+_NUTCH_BEST, _NUTCH_WORST = 2.0, 1.001
 
 
 def visible(text: str) -> str:
@@ -29,11 +32,11 @@ def visible_texts(texts: pa.Array) -> pa.Array:
 
 
 def tsv_lines(batch: pa.RecordBatch) -> memoryview:
-    return _lines([_cells(column, visible_texts, "") for column in batch.columns], "\t")
+    return joined_lines(*(_cells(column, visible_texts, "") for column in batch.columns), separator="\t")
 
 
 def csv_lines(batch: pa.RecordBatch) -> memoryview:
-    return _lines([_cells(column, _csv_text, "") for column in batch.columns], ",")
+    return joined_lines(*(_cells(column, _csv_text, "") for column in batch.columns), separator=",")
 
 
 def jsonl_lines(batch: pa.RecordBatch) -> memoryview:
@@ -45,9 +48,24 @@ def json_items(batch: pa.RecordBatch) -> memoryview:
     return string_buffers(_join(",\n", _json_objects(batch)))[1].data
 
 
-def joined_lines(*parts: pa.Array | str) -> memoryview:
+def fetch_list_lines(
+    batches: Iterable[pa.RecordBatch], count: int | None, format: str
+) -> Iterator[memoryview]:
+    """The first column's URLs. Nutch sorts by score, so it gets scores that fall down the list of `count`."""
+    written = 0
+    for batch in batches:
+        urls = _cells(batch.column(0), visible_texts, "")
+        if format == "nutch":
+            places = np.arange(written, written + len(urls)) / (count or 1)
+            scores = np.round(_NUTCH_BEST - (_NUTCH_BEST - _NUTCH_WORST) * places, 7)
+            urls = _join(urls, "\tnutch.score=", pa.array(scores).cast(_TEXT))
+        yield joined_lines("F+ " if format == "heritrix" else "", urls)
+        written += len(urls)
+
+
+def joined_lines(*parts: pa.Array | str, separator: str = "") -> memoryview:
     """A line for each row, made of these columns and constants."""
-    return string_buffers(_join(*parts, "\n"))[1].data
+    return string_buffers(_join(*parts[:-1], _join(parts[-1], "\n"), separator=separator))[1].data
 
 
 def xml_text(column: pa.Array) -> pa.Array:
@@ -110,7 +128,3 @@ def rewritten(texts: pa.Array, pattern: str, change: Callable[[str], str]) -> pa
 def _join(*parts: pa.Array | str, separator: str = "") -> pa.Array:
     operands = [pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, separator)]
     return pc.binary_join_element_wise(*operands)
-
-
-def _lines(cells: list[pa.Array], separator: str) -> memoryview:
-    return string_buffers(_join(*cells[:-1], _join(cells[-1], "\n"), separator=separator))[1].data

@@ -29,3 +29,11 @@ def test_the_same_export_again_is_only_skipped(linkkit):
     linkkit("ingest", BEFORE, BEFORE, "--into", "s")
     linkkit("ingest", BEFORE, "--into", "s")
     assert len(linkkit("info", "s", "--json").json["ingests"]) == 1
+
+
+def test_a_partition_dates_an_export(linkkit):
+    for day, export in (("01", BEFORE), ("02", AFTER)):
+        (folder := Path(f"fetched_at=2024-01-{day}")).mkdir()
+        (folder / "links.csv").write_bytes(export.read_bytes())
+    linkkit("ingest", "fetched_at=*/links.csv", "--into", "s")
+    assert "/old" not in linkkit("export", "s").out

@@ -36,17 +36,17 @@ def test_a_file_that_is_cut_short_is_an_error(file, length):
 
 def test_a_writer_waits_for_the_lease_so_a_mapping_stays_whole(file):
     cutter = threading.Thread(target=os.truncate, args=(file.name, 5))
-    with file.window(4099, 1 << 20) as (text, first):
+    with file.window(4099, bytearray(1 << 20)) as (text, first):
         if not isinstance(text, mmap.mmap):
             pytest.skip("this system gives no leases")
         cutter.start()
         cutter.join(0.05)
-        assert text[first:] == DATA[4099 : 1 << 20]
+        assert text[first:] == DATA[4099:][: 1 << 20]
     cutter.join()
-    with pytest.raises(InputError, match="became shorter"), file.window(4099, 1 << 20):
+    with pytest.raises(InputError, match="became shorter"), file.window(4099, bytearray(1 << 20)):
         pass
 
 
 def test_a_file_that_is_open_for_writing_is_copied(file):
-    with open(file.name, "ab"), file.window(4099, 1 << 20) as window:
-        assert window == (DATA[4099 : 1 << 20], 0)
+    with open(file.name, "ab"), file.window(4099, bytearray(1 << 20)) as window:
+        assert window == (DATA[4099:][: 1 << 20], 0)

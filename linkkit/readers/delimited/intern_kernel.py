@@ -33,7 +33,8 @@ class StringTable:
         while 2 * (self.count + strings) >= len(self.slots):
             old, self.slots = self.slots, np.zeros(4 * len(self.slots), np.uint64)
             rehash(old, self.slots)
-            self.offsets = np.resize(self.offsets, len(self.slots) // 2 + 1)
+            used, self.offsets = self.offsets, np.empty(len(self.slots) // 2 + 1, np.int32)
+            self.offsets[: len(used)] = used
 
     def to_arrow(self) -> pa.Array:
         offsets, text = self.offsets[: self.count + 1], self.text[: self.offsets[self.count]]

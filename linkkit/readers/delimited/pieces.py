@@ -86,7 +86,7 @@ def _after_top(layout: Layout, pieces: Iterator[CellPiece]) -> Iterator[CellPiec
     def first(piece: CellPiece) -> Cells:
         cells = piece()
         cells.move_down(layout.top_lines)
-        cells.opens_file = True
+        cells.has_file_lines = True
         return cells
 
     yield partial(first, next(pieces, partial(layout.cells, b"")))

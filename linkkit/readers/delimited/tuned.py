@@ -4,21 +4,24 @@ One table of distinct strings lasts for a whole piece. The few records that the 
 the general tokenizer together, so the result is that tokenizer's, except that URLs may lose their fragments.
 """
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, Ints, offsets_from, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, offsets_from, to_numpy
 from linkkit.readers.delimited.intern_kernel import StringTable
 from linkkit.readers.delimited.layout import Layout
 from linkkit.readers.delimited.quotes import MAX_QUOTED_BYTES
 from linkkit.readers.delimited.tuned_kernel import SET_ASIDE, UNUSED, tokenize_block
 from linkkit.readers.fields.cells import ENDS, Cells, decoded, mask, sharing_dictionary
 from linkkit.readers.io.chunks import Text, excerpt, without_boms
-from linkkit.readers.io.plain import PlainFile, Window
+from linkkit.readers.io.plain import PlainFile
+
+Source = Text | PlainFile
 
 SECONDS_SAVED_PER_BYTE = 4e-9
 # A block holds any quoted field that may span lines. Smaller ones cost more in calls than they save.
@@ -38,7 +41,7 @@ _BETWEEN_RECORDS = b'#\x02"\x02\n'
 class _Records:
     """What the kernel made of a piece."""
 
-    source: Text | PlainFile
+    source: Source
     strings: pa.Array
     ids: Ints
     """A row for each role, with the id of each record's cell."""
@@ -52,7 +55,7 @@ class _Records:
         return excerpt(without_boms(self.source[start:stop].splitlines()[line - self.lines[record]]))
 
 
-def tokenize(layout: Layout, source: Text | PlainFile, start: int, stop: int) -> Cells | None:
+def tokenize(layout: Layout, source: Source, start: int, stop: int) -> Cells | None:
     """The cells of `source[start:stop]`; None if the general tokenizer should have all these records."""
     positions = list(layout.roles.values())
     has_own_columns = max(positions) < layout.width and len(set(positions)) == len(positions)
@@ -77,16 +80,25 @@ def tokenize(layout: Layout, source: Text | PlainFile, start: int, stop: int) ->
     return Cells(columns, lines, line_count, records.text_at, rejects, has_unused_names=has_unused_names)
 
 
-def _block(source: Text | PlainFile, start: int, stop: int) -> AbstractContextManager[Window]:
-    """The block at `start`, and the slack after it. The last block gains any line end that it lacks."""
-    if (end := start + BLOCK_BYTES + _SLACK) <= stop:
-        return source.window(start, end) if isinstance(source, PlainFile) else nullcontext((source, start))
-    text = source[start:stop]
-    return nullcontext((b"".join([text, b"" if text.endswith(b"\n") else b"\n", bytes(_SLACK)]), 0))
+@contextmanager
+def _block(source: Source, start: int, stop: int, spare: bytearray) -> Iterator[tuple[Array, int, int]]:
+    """Some text, and where in it the whole lines of the block at `start` begin and end."""
+    length = min(BLOCK_BYTES, stop - start)
+    if isinstance(source, PlainFile) and start + len(spare) <= stop:
+        with source.window(start, spare) as (text, first):
+            yield np.frombuffer(text, np.uint8), first, text.rfind(b"\n", first, first + length) + 1
+        return
+    if isinstance(source, PlainFile):
+        source.read_into(start, memoryview(spare)[:length])
+    else:
+        memoryview(spare)[:length] = memoryview(source)[start : start + length]
+    if start + length == stop and spare[length - 1] != ord("\n"):
+        spare[length], length = ord("\n"), length + 1
+    yield np.frombuffer(spare, np.uint8), 0, spare.rfind(b"\n", 0, length) + 1
 
 
 def _run_kernel(
-    layout: Layout, roles: list[str], source: Text | PlainFile, start: int, stop: int
+    layout: Layout, roles: list[str], source: Source, start: int, stop: int
 ) -> _Records | None:
     outputs = np.full(layout.width, UNUSED, np.int64)
     outputs[[layout.roles[role] for role in roles]] = np.arange(len(roles))
@@ -95,11 +107,10 @@ def _run_kernel(
     room = min(stop - start, FIRST_RECORDS)
     ids: Ints = np.empty((len(roles), room), np.int32)
     starts, lines = np.empty((2, room), np.int64)
-    records, line = 0, 1
+    records, line, spare = 0, 1, bytearray(min(stop - start, BLOCK_BYTES) + _SLACK)
     while start < stop:
-        with _block(source, start, stop) as (block, first):
-            text, end = np.frombuffer(block, np.uint8), block.rfind(b"\n", first, first + BLOCK_BYTES) + 1
-            is_last, place, before = start + BLOCK_BYTES > stop, first, -1
+        with _block(source, start, stop, spare) as (text, first, end):
+            is_last, place, before = start + BLOCK_BYTES >= stop, first, -1
             while before < place < end:
                 table.make_room(_BATCH_RECORDS * layout.width)
                 while records + _BATCH_RECORDS >= len(lines):

@@ -41,8 +41,8 @@ class Cells:
     """A line as written, where the format has such a thing."""
     rejects: list[Reject] = field(default_factory=list)
     skipped: int = 0
-    opens_file: bool = False
-    """Whether this is the first piece, whose line numbers are therefore the file's."""
+    has_file_lines: bool = False
+    """Whether its line numbers are the file's, as the first piece's are."""
     has_unused_names: bool = False
     """Whether the dictionary of the two ends may hold strings that neither uses."""
 
@@ -134,7 +134,7 @@ class Cells:
         return len(self.lines) > 1 and str(self.columns[role][-1].as_py()).lower() in _TOTALS
 
     def line_in_file(self, row: int) -> int | None:
-        return int(self.lines[row]) if self.opens_file else None
+        return int(self.lines[row]) if self.has_file_lines else None
 
     def move_down(self, lines: int) -> None:
         """Allow for lines above those that were parsed."""

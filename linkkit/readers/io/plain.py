@@ -10,12 +10,12 @@ import os
 import signal
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 from linkkit._runtime.files.durable import opened
 from linkkit.errors import InputError
 
-Window = tuple[mmap.mmap | bytes | bytearray, int]
+Window = tuple[mmap.mmap | bytearray, int]
 """Some bytes, and where among them those that were asked for start."""
 
 
@@ -41,23 +41,27 @@ class PlainFile:
         return buffer
 
     @contextmanager
-    def window(self, start: int, stop: int) -> Iterator[Window]:
-        """A mapping, or else a copy. Linux leases only a file that is ours, and not open for writing.
+    def window(self, start: int, spare: bytearray) -> Iterator[Window]:
+        """As many bytes as `spare` holds: mapped, or else copied into it.
 
+        Linux leases only a file that is ours, and not open for writing.
         A writer that will not wait, such as truncate(1), fails. Linux ends the wait after 45 s by default, so
         a process that is suspended for longer while its file is cut short still dies of SIGBUS.
         """
-        page = start - start % mmap.ALLOCATIONGRANULARITY
-        window: Window | None = None
+        page, stop = start - start % mmap.ALLOCATIONGRANULARITY, start + len(spare)
+        window: Window
         with ExitStack() as stack:
-            with suppress(OSError, AttributeError, ValueError):
+            try:
                 own = stack.enter_context(opened(f"/proc/self/fd/{self._descriptor}"))  # one for each lease
                 fcntl.fcntl(own, fcntl.F_SETSIG, signal.SIGURG)  # a waiting writer would send a fatal SIGIO
                 fcntl.fcntl(own, fcntl.F_SETLEASE, fcntl.F_RDLCK)
                 flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
                 mapping = mmap.mmap(self._descriptor, stop - page, flags, mmap.PROT_READ, offset=page)
                 window = mapping, start - page
-            yield window or (self[start:stop], 0)
+            except (OSError, AttributeError, ValueError):
+                self.read_into(start, memoryview(spare))
+                window = spare, 0
+            yield window
 
     def report(self, place: int) -> None:
         """Show progress up to this byte, unless it is further already."""

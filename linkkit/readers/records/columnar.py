@@ -57,6 +57,16 @@ class ColumnarTable:
 
         return table_roles(names, first_cells, options, lists=True)
 
+    def side_cells(self, roles: dict[str, int]) -> Iterator[Cells]:
+        """These columns of a side file. Floats keep their type, unless they name nodes."""
+        for batch in self.batches([*roles.values()]):
+            cells = Cells.numbered(dict(zip(roles, batch.columns, strict=True)))
+            for role, column in cells.columns.items():
+                keeps_type = pa.types.is_floating(column.type) and role not in ("node", "id")
+                cells.columns[role] = typed.plain(column, role, keeps_type)
+            cells.decode()
+            yield cells
+
     def pieces(self, options: ReadOptions) -> Generator[Piece, None, None]:
         if advertools.is_crawl_record(self.schema.names):
             used = [at for at, name in enumerate(self.schema.names) if advertools.is_used(name)]

@@ -29,9 +29,7 @@ def read(stream: ByteStream, options: ReadOptions) -> Contents:
 def table_cells(stream: ByteStream, find: Callable[[Sequence[str]], dict[str, int]]) -> Iterator[Cells]:
     """The columns of a side file that `find` picks from its names."""
     table = _open(stream)
-    roles = find(table.schema.names)
-    for batch in table.batches([*roles.values()]):
-        yield typed.table_cells(dict(zip(roles, batch.columns, strict=True)))
+    return table.side_cells(find(table.schema.names))
 
 
 def _open(stream: ByteStream) -> ColumnarTable:

@@ -55,17 +55,6 @@ def encoded_ids(sources: Ints, targets: Ints) -> dict[str, pa.Array]:
     return {"source": ends[: len(sources)], "target": ends[len(sources) :]}
 
 
-def table_cells(columns: Mapping[str, pa.Array]) -> Cells:
-    """The columns of a side file. Floats keep their type, unless they name nodes."""
-    typed = {
-        role: plain(column, role, pa.types.is_floating(column.type) and role not in ("node", "id"))
-        for role, column in columns.items()
-    }
-    cells = Cells.numbered(typed)
-    cells.decode()
-    return cells
-
-
 def is_list(kind: pa.DataType) -> bool:
     return bool(pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind))
 

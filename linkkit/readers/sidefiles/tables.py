@@ -23,7 +23,7 @@ from linkkit.readers.fields.numbers import mostly_numbers
 from linkkit.readers.formats import identify
 from linkkit.readers.io.paths import parts_of
 from linkkit.readers.io.streams import ByteStream, open_stream
-from linkkit.readers.records import typed
+from linkkit.readers.records.columnar import ColumnarTable
 from linkkit.readers.sidefiles.columns import NODE, REVERSED, Column, find_columns
 from linkkit.readers.sidefiles.layout import side_layout
 from linkkit.urls.names import reverse_labels
@@ -57,10 +57,8 @@ def from_memory(name: str, frame: Any, columns: Sequence[Column], keep_others: b
     """`read_table` for a pandas, Polars or Arrow table, or a result that has `to_table`."""
     table = frame.to_table() if hasattr(frame, "to_table") else pa.table(frame)
     with naming_file(name):
-        roles = find_columns(table.column_names, columns, keep_others)
-        cells = typed.table_cells({role: table.column(at).combine_chunks() for role, at in roles.items()})
-    _drop_other_columns(name, cells, columns, keep_others)
-    return _concatenated([_checked(cells, columns, Notation(name), 0)], columns)
+        parts = ColumnarTable.of(table).side_cells(find_columns(table.column_names, columns, keep_others))
+        return _concatenated(_tables(parts, columns, keep_others, Notation(name)), columns)
 
 
 def table_parts(
@@ -70,18 +68,27 @@ def table_parts(
     keep_others: bool = False,
     on_text: OnText = len,
 ) -> Iterator[pa.Table]:
-    """`read_table`, a piece at a time. A file with numbers is one piece, so that it has one decimal mark."""
+    """`read_table`, a piece at a time."""
     options = ReadOptions(encoding=options.encoding, decimal=options.decimal)
     for file in parts_of(path) if os.path.isdir(path) else [path]:
         with open_stream(file) as (stream, _), naming_file(stream.name):
             parts, delimiter = _cells(stream, columns, options, keep_others, on_text)
-            if any(column.numeric for column in columns):
-                parts = [joined(whole)] if (whole := list(parts)) else []
-            notation, lines_above = Notation(stream.name, options, doubts_points=delimiter == ";"), 0
-            for cells in parts:
-                _drop_other_columns(stream.name, cells, columns, keep_others)
-                yield _checked(cells, columns, notation, lines_above)
-                lines_above += cells.line_count
+            notation = Notation(stream.name, options, doubts_points=delimiter == ";")
+            yield from _tables(parts, columns, keep_others, notation)
+
+
+def _tables(
+    parts: Iterable[Cells], columns: Sequence[Column], keep_others: bool, notation: Notation
+) -> Iterator[pa.Table]:
+    if any(column.numeric for column in columns):  # as one piece, the file has one decimal mark
+        parts = [joined(whole)] if (whole := list(parts)) else []
+    lines_above = 0
+    for cells in parts:
+        cells.move_down(lines_above)
+        cells.has_file_lines, lines_above = True, cells.line_count
+        if not keep_others:
+            _drop_other_columns(notation.file, cells, columns)
+        yield _checked(cells, columns, notation)
 
 
 def _concatenated(parts: Iterable[pa.Table], columns: Sequence[Column]) -> pa.Table:
@@ -105,10 +112,10 @@ def _cells(
     return resources.imap(call, chunk_pieces(stream, layout, layout.cells)), layout.delimiter
 
 
-def _drop_other_columns(file: str, cells: Cells, columns: Sequence[Column], keep_others: bool) -> None:
+def _drop_other_columns(file: str, cells: Cells, columns: Sequence[Column]) -> None:
     """An optional number that no column is named for takes the one spare column, if that is the last."""
     wanted = [column.name for column in columns if column.numeric and column.name not in cells.columns]
-    if keep_others or not wanted or not cells.columns:
+    if not wanted or not cells.columns:
         return
     last, asked = [*cells.columns][-1], {REVERSED, *(column.name for column in columns)}
     others = {name: cells.columns.pop(name) for name in [*cells.columns] if name not in asked}
@@ -120,8 +127,7 @@ def _drop_other_columns(file: str, cells: Cells, columns: Sequence[Column], keep
         _log.warning("%s: no column was taken for the %s; %s", file, wanted[0], remedy)
 
 
-def _checked(cells: Cells, columns: Sequence[Column], notation: Notation, lines_above: int) -> pa.Table:
-    cells.opens_file = not lines_above
+def _checked(cells: Cells, columns: Sequence[Column], notation: Notation) -> pa.Table:
     if REVERSED in cells.columns:
         cells.columns[NODE.name] = reverse_labels(cells.columns.pop(REVERSED).fill_null(""))
     numeric = {column.name for column in columns if column.numeric}
@@ -135,8 +141,8 @@ def _checked(cells: Cells, columns: Sequence[Column], notation: Notation, lines_
     _drop_total(cells, present)
     if cells.rejects:
         line, reason, _ = min(cells.rejects)
-        raise InputError(notation.file, reason, lines_above + line)
-    return pa.table(cells.columns | {"line": pa.array(cells.lines + lines_above, pa.int64())})
+        raise InputError(notation.file, reason, line)
+    return pa.table(cells.columns | {"line": pa.array(cells.lines, pa.int64())})
 
 
 def _drop_total(cells: Cells, columns: Sequence[Column]) -> None:

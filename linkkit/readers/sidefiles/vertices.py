@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 import xxhash
 
 from linkkit._runtime import files
-from linkkit._runtime.arrays import Ints, Spool, StringSpool, spans, string_buffers
+from linkkit._runtime.arrays import Ints, Spool, StringSpool, spans, string_buffers, with_columns
 from linkkit.errors import InputError
 from linkkit.graph import Event
 from linkkit.options import NodeKind, ReadOptions
-from linkkit.readers.fields.cells import ENDS, Cells, mask, whole_numbers
+from linkkit.readers.fields.cells import ENDS, Cells, mask, sharing_dictionary, whole_numbers
 from linkkit.readers.fields.redaction import shown
 from linkkit.readers.rows import Input, Piece, Rows, encoded_ends, linkless
 from linkkit.readers.sidefiles.columns import NODE, Column
@@ -123,10 +123,11 @@ def listed_nodes(names: pa.Array) -> Iterator[Piece]:
     """A row for each name, which makes it a node even if it has no links."""
 
     def rows(span: slice) -> Rows:
-        count = span.stop - span.start
-        return Rows(
-            linkless(names[span], line=np.arange(1, count + 1), event=Event.LISTED, implied=True), count
-        )
+        places = np.arange(count := span.stop - span.start, dtype=np.int32)
+        table = linkless(names[span], line=places + 1, event=Event.LISTED, implied=True)
+        texts = pa.concat_arrays([*table["source"].chunks, pa.array([""])])  # encoded, they are not hashed
+        sources, targets = sharing_dictionary(texts, [places, np.full_like(places, count)])
+        return Rows(with_columns(table, source=sources, target=targets), count)
 
     return (partial(rows, span) for span in spans(len(names), _PIECE_ROWS))
 
