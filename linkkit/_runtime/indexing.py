@@ -4,21 +4,11 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import (
-    Array,
-    Bools,
-    Ints,
-    concatenated_ranges,
-    offsets_from,
-    spans,
-    spooled_strings,
-    strings_from,
-    zeros,
-)
-from linkkit._runtime.jit import copy_bytes, kernel, prefetch
+from linkkit._runtime.arrays import Array, Bools, Ints, spans, spooled_strings, strings_from, zeros
+from linkkit._runtime.jit import kernel, prefetch
 from linkkit._runtime.tuning import twin_of
 
-_SECONDS_SAVED_PER_ID, _SECONDS_SAVED_PER_STRING = 2e-9, 5e-8
+_SECONDS_SAVED_PER_ID = 2e-9
 _LOOK_AHEAD = np.uint64(128)
 _BLOCK = 1 << 20
 _STRING_BLOCK = 1 << 15
@@ -67,17 +57,10 @@ def filter_strings(strings: pa.Array, keep: Bools) -> pa.LargeStringArray:
     return spooled_strings(resources.imap(lambda block: strings[block].filter(keep[block]), blocks))
 
 
-def _tuned_substrings(text: Array, starts: Ints, stops: Ints) -> pa.LargeStringArray:
-    offsets = offsets_from(stops - starts)
-    result = np.empty(offsets[-1], np.uint8)
-    _copy_strings(text, np.ascontiguousarray(starts, np.int64), offsets, result)
-    return strings_from(offsets, result)
-
-
-@twin_of(_tuned_substrings, lambda _text, starts, _stops: len(starts) * _SECONDS_SAVED_PER_STRING)
 def substrings(text: Array, starts: Ints, stops: Ints) -> pa.LargeStringArray:
-    """`text[start:stop]` for each pair, which must be within bounds."""
-    return strings_from(offsets_from(stops - starts), text.take(concatenated_ranges(starts, stops - starts)))
+    """`text[start:stop]` for each pair. The ranges must ascend, and must not overlap."""
+    with_gaps = strings_from(np.append(np.column_stack([starts, stops]), len(text)), text)
+    return with_gaps.take(np.arange(0, len(with_gaps), 2))
 
 
 def _require(in_bounds: bool) -> None:
@@ -103,10 +86,3 @@ def _count(counts: Ints, ids: Array) -> bool:
         prefetch(counts, ids[min(place + _LOOK_AHEAD, last)])
         counts[ids[place]] += 1
     return True
-
-
-@kernel
-def _copy_strings(text: Array, starts: Ints, offsets: Ints, result: Array) -> None:
-    for place, start in enumerate(starts):
-        prefetch(text, np.uint64(starts[min(place + 16, len(starts) - 1)]))
-        copy_bytes(text, start, result, offsets[place], offsets[place + 1] - offsets[place])

@@ -8,12 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import (
-    Bools,
-    Ints,
-    offsets_from,
-    to_numpy,
-)
+from linkkit._runtime.arrays import Bools, Ints, offsets_from, to_numpy
 from linkkit.urls.names import matches
 
 PARAMETER_MARKS = "?;"

@@ -9,7 +9,7 @@ import pytest
 from linkkit._runtime import tuning
 from linkkit._runtime.arrays import sort_pairs
 from linkkit._runtime.groups import group_ids, stable_order
-from linkkit._runtime.indexing import filter_strings, gather, occurrences
+from linkkit._runtime.indexing import filter_strings, gather, occurrences, substrings
 from linkkit.urls.names import hosts_of, order_key, sort_distinct
 from linkkit.urls.scanning import with_any_of
 
@@ -103,6 +103,17 @@ def test_an_id_out_of_bounds_is_an_error(kernels, wanted):
     for call in (lambda: gather(np.zeros(3, np.int32), ids), lambda: occurrences(ids, 3)):
         with pytest.raises(IndexError):
             call()
+
+
+@pytest.mark.parametrize("count", [0, 1, 50])
+def test_substrings(count):
+    rng = np.random.default_rng(count)
+    text, bounds = (
+        rng.integers(97, 123, 99, np.uint8),
+        np.sort(rng.integers(100, size=2 * count)).reshape(-1, 2),
+    )
+    expected = [text[start:stop].tobytes().decode() for start, stop in bounds]
+    assert substrings(text, *bounds.T).to_pylist() == expected
 
 
 @pytest.mark.parametrize("marks", ["?", "%(?;"])
