@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from linkkit._runtime.jit import kernel, stack_array
+from linkkit._runtime.jit import bit_length, kernel, stack_array
 
 Keys = NDArray[Any]
 
@@ -51,14 +51,6 @@ def counts_to_starts(counts: Keys) -> None:
 
 
 @kernel
-def _sort(keys: Keys, spare: Keys, shift: int) -> None:
-    if len(keys) > _SHORT:
-        _sort_by_half(keys, spare, shift)
-    else:
-        _insertion_sort(keys)
-
-
-@kernel
 def _insertion_sort(keys: Keys) -> None:
     for place in range(_ONE, np.uint64(len(keys))):
         key, hole = keys[place], np.uint64(place)
@@ -69,8 +61,11 @@ def _insertion_sort(keys: Keys) -> None:
 
 
 @kernel
-def _sort_by_half(keys: Keys, spare: Keys, shift: int) -> None:
+def _sort(keys: Keys, spare: Keys, shift: int) -> None:
     """A stable sort by `key >> shift`, in as few passes as the range of those values allows."""
+    if len(keys) <= _SHORT:
+        _insertion_sort(keys)
+        return
     lowest = highest = keys[0] >> shift
     descents = 0
     for place in range(_ONE, np.uint64(len(keys))):
@@ -79,8 +74,8 @@ def _sort_by_half(keys: Keys, spare: Keys, shift: int) -> None:
         descents += value < keys[place - _ONE] >> shift
     if not descents:
         return
-    bits = _bit_length(highest - lowest)
-    passes = -(-bits // min(_DIGIT_BITS, _bit_length(len(keys))))
+    bits = bit_length(highest - lowest)
+    passes = -(-bits // min(_DIGIT_BITS, bit_length(len(keys))))
     width = -(-bits // passes)
     starts = stack_array(_BUCKETS)[: 1 << width]
     for number in range(passes):
@@ -102,11 +97,3 @@ def _distribute(keys: Keys, out: Keys, base: int, shift: int, starts: Keys) -> N
         bucket = np.uint64((key - base) >> shift & mask)
         out[np.uint64(starts[bucket])] = key
         starts[bucket] += 1
-
-
-@kernel
-def _bit_length(number: int) -> int:
-    bits = 0
-    while number >> bits:
-        bits += 1
-    return bits

@@ -83,7 +83,7 @@ def _encode(links: Adjacency, block: slice) -> bytes:
     offsets = links.offsets[block.start : block.stop + 1]
     # The model writes to its arrays even when it encodes.
     indices, offsets = links.indices[offsets[0] : offsets[-1]].copy(), offsets - offsets[0]
-    distances = model.nearest_lists(offsets, indices, block.start, links.node_count)
+    distances = model.nearest_lists(links, block)
     room, data = 4 * (len(indices) + len(offsets)), None
     while data is None:
         coder = new_coder(np.empty(room, np.uint8), model.CELLS, decoding=False)

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import kernel
-from linkkit.compress.bits import bit_length
+from linkkit._runtime.jit import bit_length, kernel
 
 NUMBER_CELLS = 256
 """How many probability cells `code_number` uses, starting at the one that it is given."""

@@ -2,21 +2,17 @@
 
 A position counts bits. A reader returns the value and the next position, and never looks outside
 its array: a code that is too long, or is not there, reads as INVALID, which fails any range check.
+A writer returns the next position. It takes zeros with a byte for each bit, as `np.packbits` does.
 """
 
 import numpy as np
 
 from linkkit._runtime.arrays import Array
-from linkkit._runtime.jit import kernel, leading_zeros
+from linkkit._runtime.jit import bit_length, kernel
 
 WORD = 56
-"""The most bits that one read or write takes."""
+"""The most bits that one read takes."""
 INVALID = 1 << 60
-
-
-@kernel
-def bit_length(value: int) -> int:
-    return 64 - int(leading_zeros(np.int64(value)))
 
 
 @kernel
@@ -76,16 +72,11 @@ def read_zeta(data: Array, position: int, k: int) -> tuple[int, int]:
 
 @kernel
 def write_bits(data: Array, position: int, value: int, count: int) -> int:
-    """Write bits into `data`, which must be zero from `position` on. An empty array only counts them."""
-    end = position + count
+    """Given an empty array, this only counts the bits."""
     if len(data):
-        place = (end - 1) >> 3
-        value <<= -end & 7
-        while value:
-            data[place] |= value & 0xFF
-            value >>= 8
-            place -= 1
-    return end
+        for shift in range(bit_length(value)):
+            data[position + count - 1 - shift] = value >> shift & 1
+    return position + count
 
 
 @kernel

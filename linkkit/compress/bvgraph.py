@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from linkkit._runtime import files, progress, resources
-from linkkit._runtime.arrays import Array, Ints, offsets_from, spooled
+from linkkit._runtime.arrays import Array, Ints, spooled
 from linkkit.compress import decode
 from linkkit.compress.properties import read_properties
 from linkkit.errors import InputError
@@ -32,7 +32,7 @@ class BVGraph:
         self.verify("graph", f"{basename}.graph", self._data)
         if self.coding.nodes > 8 * len(self._data):
             raise self._damaged(f"it is too short for {self.coding.nodes:,} nodes")
-        resources.require_memory(16 * self.coding.nodes, f"reading {basename}.graph")
+        resources.require_memory(20 * self.coding.nodes, f"reading {basename}.graph")
 
     def verify(self, part: str, path: str, data: Array) -> None:
         """Check a file against the checksum that the properties hold for it, if they do."""
@@ -44,9 +44,8 @@ class BVGraph:
 
     def read(self) -> Adjacency:
         """Every list. It needs no offsets file."""
-        positions, offsets = self._per_node(), self._per_node()
-        indices = spooled(self._decode(positions, offsets), np.int32)
-        return Adjacency(offsets, indices)
+        offsets = self._per_node()
+        return Adjacency(offsets, spooled(self._decode_all(self._per_node(), offsets), np.int32))
 
     def rows(self, nodes: Ints) -> tuple[Ints, Adjacency]:
         """Decode these nodes and those that they refer to. Returns their sorted ids and their lists."""
@@ -54,23 +53,18 @@ class BVGraph:
         seen, found = self._scratch
         with self._scratch_lock:
             needed = np.sort(found[: decode.with_references(bits, nodes.astype(np.int64), seen, found)])
-        decode.read_degrees(bits, needed, degrees := np.empty_like(needed))
-        offsets = offsets_from(degrees)
-        if (degrees == decode.DAMAGED).any() or offsets[-1] > self.coding.arcs:
-            raise self._damaged("a list has an impossible length, or the .offsets file is another graph's")
-        resources.require_memory(4 * int(offsets[-1]), "decoding these nodes' links")
-        indices = np.empty(offsets[-1], np.int32)
-        sound = decode.decode_rows(bits, needed, offsets, indices, np.empty_like(indices))
-        if sound < len(needed):
-            raise self._damaged(f"the list of node {needed[sound]} does not agree with the .offsets file")
-        return needed.astype(np.int32), Adjacency(offsets, indices)
+        ends, offsets = np.empty(len(needed), np.int64), np.zeros(len(needed) + 1, np.int64)
+        indices = spooled(self._decode(bits, needed, ends, offsets), np.int32)
+        if len(wrong := needed[ends != self.positions[needed + 1]]):
+            raise self._damaged(f"the list of node {wrong[0]} does not agree with the .offsets file")
+        return needed, Adjacency(offsets, indices)
 
     @cached_property
     def positions(self) -> Ints:
         """The bit at which each list starts, and the last one ends."""
         path, positions = f"{self.basename}.offsets", self._per_node()
         if not os.path.exists(path):
-            for _ in self._decode(positions, self._per_node()):
+            for _ in self._decode_all(positions, self._per_node()):
                 pass
             return positions
         data = mapped(path)
@@ -84,30 +78,37 @@ class BVGraph:
 
     @cached_property
     def _scratch(self) -> tuple[Array, Ints]:
-        return np.zeros(self.coding.nodes, bool), np.empty(self.coding.nodes, np.int64)
+        return np.zeros(self.coding.nodes, bool), np.empty(self.coding.nodes, np.int32)
 
     def _per_node(self) -> Ints:
         return np.zeros(self.coding.nodes + 1, np.int64)
 
-    def _decode(self, positions: Ints, offsets: Ints) -> Iterator[Ints]:
-        """Decode a block at a time, so that a false count of links cannot cause a huge allocation."""
-        node = degree = 0
-        bits, window = decode.Bits(self._data, self.coding, positions), np.empty(0, np.int32)
-        with progress.task("Decoding links", self.coding.nodes) as advance:
-            while node < self.coding.nodes:
-                links = np.empty(2 * len(window) + max(degree, BLOCK_LINKS), np.int32)
-                links[: len(window)] = window
-                first, base = node, offsets[node] - len(window)
-                node, degree = decode.decode_run(bits, first, offsets, links, base, np.empty_like(links))
-                if degree == decode.DAMAGED:
-                    raise self._damaged(f"the list of node {node} makes no sense")
-                yield links[len(window) : offsets[node] - base]
-                window = links[offsets[max(node - self.coding.window, 0)] - base : offsets[node] - base]
-                advance(node - first)
+    def _decode_all(self, positions: Ints, offsets: Ints) -> Iterator[Ints]:
+        """Each list starts where the one before it ends, so this finds the positions as it goes."""
+        bits, nodes = (
+            decode.Bits(self._data, self.coding, positions),
+            np.arange(self.coding.nodes, dtype=np.int32),
+        )
+        with progress.task("Decoding links", self.coding.arcs) as advance:
+            for links in self._decode(bits, nodes, positions[1:], offsets):
+                yield links
+                advance(len(links))
         if offsets[-1] != self.coding.arcs:
             raise self._damaged(f"it holds {offsets[-1]:,} links, not {self.coding.arcs:,}")
         if not self._ends_at(positions[-1]):
             raise self._damaged(f"it goes on after its {self.coding.nodes:,} nodes")
+
+    def _decode(self, bits: decode.Bits, nodes: Ints, ends: Ints, offsets: Ints) -> Iterator[Ints]:
+        """Decode a block at a time, so that a false count of links cannot cause a huge allocation."""
+        row, degree, window = 0, 0, np.empty(0, np.int32)
+        while row < len(nodes):
+            links, extras = np.empty((2, 2 * len(window) + max(degree, BLOCK_LINKS)), np.int32)
+            links[: len(window)], base = window, offsets[row] - len(window)
+            row, degree = decode.decode_lists(bits, nodes, ends, offsets, row, links, base, extras)
+            if degree == decode.DAMAGED:
+                raise self._damaged(f"the list of node {nodes[row]} makes no sense")
+            yield links[len(window) : offsets[row] - base]
+            window = links[offsets[max(row - self.coding.window, 0)] - base : offsets[row] - base]
 
     def _ends_at(self, position: int) -> bool:
         """Whether only padding follows."""

@@ -28,29 +28,34 @@ class Bits(NamedTuple):
 
 
 @kernel
-def decode_run(
-    bits: Bits, first: int, offsets: Ints, links: Ints, base: int, extras: Ints
+def decode_lists(
+    bits: Bits, nodes: Ints, ends: Ints, offsets: Ints, first: int, links: Ints, base: int, extras: Ints
 ) -> tuple[int, int]:
-    """Decode from node `first` on, filling in `positions` and `offsets`, until `links` is full.
+    """Decode the lists of `nodes[first:]` until `links` is full, filling in `ends` and `offsets`.
 
-    `links` starts at offset `base` and holds the lists in the window before `first`. `extras` is as long.
-    Returns the node at which it stopped, and the length of that node's list or DAMAGED.
+    The nodes ascend, and include all that they refer to. `links` starts at offset `base`, and holds the
+    window of lists before `first`. `extras` is as long. Returns the row at which it stopped, and the length
+    of that list or DAMAGED.
     """
-    data, coding, positions = bits
-    for node in range(first, coding.nodes):
+    for row in range(first, len(nodes)):
+        node, start = int(np.int64(nodes[row])), offsets[row] - base
         degree, distance, position = _read_head(bits, node)
-        if degree == DAMAGED or offsets[node] + degree > coding.arcs:
-            return node, DAMAGED
-        start = offsets[node] - base
+        if degree == DAMAGED or offsets[row] + degree > bits.coding.arcs:
+            return row, DAMAGED
         if start + degree > len(links):
-            return node, degree
-        reference = links[offsets[node - distance] - base : offsets[node - distance + 1] - base]
-        own = links[start : start + degree]
+            return row, degree
+        other = max(row - distance, 0)
+        while nodes[other] < node - distance:
+            other += 1
+        reference, own = (
+            links[offsets[other] - base : offsets[other + 1] - base],
+            links[start : start + degree],
+        )
         position = _read_body(bits, position, node, distance, reference, own, extras)
-        if position == DAMAGED or position > 8 * len(data):
-            return node, DAMAGED
-        positions[node + 1], offsets[node + 1] = position, offsets[node] + degree
-    return coding.nodes, 0
+        if position == DAMAGED or position > 8 * len(bits.data):
+            return row, DAMAGED
+        ends[row], offsets[row + 1] = position, offsets[row] + degree
+    return len(nodes), 0
 
 
 @kernel
@@ -68,26 +73,6 @@ def with_references(bits: Bits, nodes: Ints, seen: Array, found: Ints) -> int:
     for node in found[:count]:
         seen[node] = False
     return count
-
-
-@kernel
-def read_degrees(bits: Bits, nodes: Ints, degrees: Ints) -> None:
-    for row, node in enumerate(nodes):
-        degrees[row] = _read_head(bits, node)[0]
-
-
-@kernel
-def decode_rows(bits: Bits, nodes: Ints, offsets: Ints, links: Ints, extras: Ints) -> int:
-    """Decode the lists of ascending `nodes`, which include all they refer to. Returns how many are sound."""
-    for row, node in enumerate(nodes):
-        _, distance, position = _read_head(bits, node)
-        other = row
-        while nodes[other] > node - distance:
-            other -= 1
-        reference, own = links[offsets[other] : offsets[other + 1]], links[offsets[row] : offsets[row + 1]]
-        if _read_body(bits, position, node, distance, reference, own, extras) != bits.positions[node + 1]:
-            return row
-    return len(nodes)
 
 
 @kernel

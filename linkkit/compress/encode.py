@@ -1,8 +1,10 @@
 """Encoding successor lists as BVGraph's bits. It is the inverse of `decode`.
 
-The function that writes a list also measures it, when it is given an empty array. So the sizes on which
+The function that writes a list also measures it, when it has no array to write to. So the sizes on which
 references are chosen are exact.
 """
+
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,92 +12,71 @@ from linkkit._runtime.arrays import Array, Ints
 from linkkit._runtime.jit import kernel
 from linkkit.compress.bits import write_gamma, write_unary, write_zeta, zigzag
 from linkkit.compress.properties import Coding
+from linkkit.graph import Adjacency
 
-NOWHERE = np.empty(0, np.uint8)
-"""The `data` with which a function only measures."""
-
-
-def list_sizes(offsets: Ints, indices: Ints, first: int, coding: Coding) -> Ints:
-    """The size in bits of each list from node `first` on, with a column for each distance to a reference.
-
-    Column 0 is the size with no reference. A reference that cannot help, or is before `first`, gets that size
-    too.
-    """
-    sizes = np.empty((len(offsets) - 1, coding.window + 1), np.int64)
-    _measure_lists(offsets, indices, first, coding, sizes, NOWHERE, scratch_for(offsets))
-    return sizes
+# The size of a list with a reference that cannot help it.
+_NO_USE = 1 << 62
 
 
-@kernel
-def _measure_lists(
-    offsets: Ints, indices: Ints, first: int, coding: Coding, sizes: Ints, nowhere: Array, scratch: Ints
-) -> None:
-    for row in range(len(sizes)):
-        own = indices[offsets[row] : offsets[row + 1]]
-        sizes[row] = write_list(nowhere, 0, first + row, coding, 0, own[:0], own, scratch)
-        for distance in range(1, min(row, coding.window) + 1):
-            reference = indices[offsets[row - distance] : offsets[row - distance + 1]]
-            if may_overlap(reference, own):
-                size = write_list(nowhere, 0, first + row, coding, distance, reference, own, scratch)
-                sizes[row, distance] = size
+class Lists(NamedTuple):
+    """The lists of a block of nodes. No reference leaves its block."""
+
+    offsets: Ints
+    indices: Ints
+    first_node: int
+    coding: Coding
+    scratch: tuple[Ints, Ints]
+    """Two arrays, each with room for the longest list and one more."""
+    data: Array = np.empty(0, np.uint8)
+    """Where to write."""
+
+    @classmethod
+    def of(cls, links: Adjacency, block: slice, coding: Coding) -> Self:
+        offsets = links.offsets[block.start : block.stop + 1]
+        blocks, extras = np.empty((2, np.diff(offsets).max() + 1), np.int32)
+        return cls(offsets, links.indices, block.start, coding, (blocks, extras))
 
 
 @kernel
-def write_lists(
-    data: Array,
-    position: int,
-    offsets: Ints,
-    indices: Ints,
-    first: int,
-    coding: Coding,
-    distances: Ints,
-    scratch: Ints,
-) -> None:
+def measure_list(lists: Lists, row: int, sizes: Ints) -> None:
+    """Set `sizes[distance]` to the bits that a list takes with its reference that far back; 0 is none."""
+    offsets, indices = lists.offsets, lists.indices
+    own = indices[offsets[row] : offsets[row + 1]]
+    sizes[:] = _NO_USE
+    sizes[0] = _write_list(lists, 0, row, 0, own[:0], own)
+    for distance in range(1, min(row + 1, len(sizes)) if len(own) else 0):
+        reference = indices[offsets[row - distance] : offsets[row - distance + 1]]
+        if len(reference) and reference[0] <= own[-1] and own[0] <= reference[-1]:
+            sizes[distance] = _write_list(lists, 0, row, distance, reference, own)
+
+
+@kernel
+def write_lists(lists: Lists, distances: Ints, gaps: Array) -> None:
+    """Write each list, and in `gaps` the code of its size, which is what an offsets file holds."""
+    offsets, indices, start, gap_start = lists.offsets, lists.indices, 0, 0
     for row, distance in enumerate(distances):
         own = indices[offsets[row] : offsets[row + 1]]
         reference = indices[offsets[row - distance] : offsets[row - distance + 1]] if distance else own[:0]
-        position = write_list(data, position, first + row, coding, distance, reference, own, scratch)
+        stop = _write_list(lists, start, row, distance, reference, own)
+        start, gap_start = stop, write_gamma(gaps, gap_start, stop - start)
 
 
 @kernel
-def write_gammas(data: Array, position: int, values: Ints) -> int:
-    for value in values:
-        position = write_gamma(data, position, value)
-    return position
-
-
-def scratch_for(offsets: Ints) -> Ints:
-    """Scratch space: two rows, each with room for the longest list and one more."""
-    return np.empty((2, np.diff(offsets).max(initial=0) + 1), np.int32)
-
-
-@kernel
-def may_overlap(one: Ints, other: Ints) -> bool:
-    return len(one) > 0 and len(other) > 0 and one[0] <= other[-1] and other[0] <= one[-1]
-
-
-@kernel
-def write_list(
-    data: Array,
-    position: int,
-    node: int,
-    coding: Coding,
-    distance: int,
-    reference: Ints,
-    own: Ints,
-    scratch: Ints,
-) -> int:
+def _write_list(lists: Lists, position: int, row: int, distance: int, reference: Ints, own: Ints) -> int:
+    _, _, first_node, coding, (blocks, extras), data = lists
     position = write_gamma(data, position, len(own))
     if len(own) == 0:
         return position
     if coding.window:
         position = write_unary(data, position, distance)
-    block_count, extra_count = _compare(reference, own, scratch[0], scratch[1])
+    block_count, extra_count = _compare(reference, own, blocks, extras)
+    if distance and extra_count == len(own) and not len(data):  # there is no need to measure the rest
+        return _NO_USE
     if distance:
         position = write_gamma(data, position, block_count)
         for block in range(block_count):
-            position = write_gamma(data, position, scratch[0, block] - (block > 0))
-    extras = scratch[1, :extra_count]
+            position = write_gamma(data, position, blocks[block] - (block > 0))
+    node, extras = first_node + row, extras[:extra_count]
     if extra_count and coding.min_interval:
         position, extra_count = _write_intervals(data, position, node, coding.min_interval, extras)
     for place in range(extra_count):

@@ -11,11 +11,12 @@ Any change here changes the format: raise `archive.VERSION`.
 import numpy as np
 
 from linkkit._runtime.arrays import Array, Ints
-from linkkit._runtime.jit import kernel
+from linkkit._runtime.jit import bit_length, kernel
 from linkkit.compress.arithmetic import NUMBER_CELLS, Coder, bytes_used, code_bit, code_number
-from linkkit.compress.bits import bit_length, unzigzag, zigzag
-from linkkit.compress.encode import NOWHERE, may_overlap, scratch_for, write_list
+from linkkit.compress.bits import unzigzag, zigzag
+from linkkit.compress.encode import Lists, measure_list
 from linkkit.compress.properties import Coding
+from linkkit.graph import Adjacency
 
 _WINDOW = 32
 _OLDEST = 7
@@ -30,30 +31,23 @@ _GAP = _FIRST + _SIZES**2
 CELLS = (_GAP + _SIZES**2) * NUMBER_CELLS
 
 
-def nearest_lists(offsets: Ints, indices: Ints, first: int, nodes: int) -> Ints:
+def nearest_lists(links: Adjacency, block: slice) -> Ints:
     """The distance from each row to its reference, or 0, chosen by the size it has in a BVGraph."""
-    coding = Coding(nodes, 0, 0, 4, 2)  # no window: the distance is not counted in unary
-    distances = np.zeros(len(offsets) - 1, np.int64)
-    _find_nearest(offsets, indices, first, coding, distances, NOWHERE, scratch_for(offsets))
+    coding = Coding(links.node_count, 0, 0, 4, 2)  # no window: the distance is not counted in unary
+    distances = np.zeros(block.stop - block.start, np.int64)
+    _find_nearest(Lists.of(links, block, coding), distances, np.empty(_WINDOW + 1, np.int64))
     return distances
 
 
 @kernel
-def _find_nearest(
-    offsets: Ints, indices: Ints, first: int, coding: Coding, distances: Ints, nowhere: Array, scratch: Ints
-) -> None:
+def _find_nearest(lists: Lists, distances: Ints, sizes: Ints) -> None:
     for row in range(len(distances)):
-        own = indices[offsets[row] : offsets[row + 1]]
-        least = 1 << 62
-        for distance in range(min(row, _WINDOW) + 1):
-            reference = (
-                indices[offsets[row - distance] : offsets[row - distance + 1]] if distance else own[:0]
-            )
-            if distance == 0 or may_overlap(reference, own):
-                size = write_list(nowhere, 0, first + row, coding, distance, reference, own, scratch)
-                size += 0 if distance == distances[row - 1] else 2 * bit_length(distance)
-                if size < least:
-                    least, distances[row] = size, distance
+        measure_list(lists, row, sizes)
+        least, previous = 1 << 62, distances[row - 1]
+        for distance, size in enumerate(sizes):
+            size += 0 if distance == previous else 2 * bit_length(distance)
+            if size < least:
+                least, distances[row] = size, distance
 
 
 def code_lists(coder: Coder, offsets: Ints, links: Ints, distances: Ints, first: int, nodes: int) -> bool:

@@ -13,7 +13,7 @@ from linkkit._runtime.jit import kernel
 
 
 def choose_references(sizes: Ints, max_chain: int) -> Ints:
-    """The distance from each row to its reference, or 0. `sizes` is what `encode.list_sizes` returns."""
+    """The distance from each row to its reference, or 0, given its size in bits at each distance."""
     savings = np.zeros((len(sizes), max_chain + 1), np.int64)
     distances, depths = np.zeros((2, len(sizes)), np.int64)
     _add_future_savings(sizes, max_chain, savings)

@@ -26,9 +26,10 @@ DISTANCES = [0, 1, 0, 3, 0, 2, 0, 0, 1, 0]
 @given(st.integers(0, 2**32), st.integers(1, 16), st.integers(0, 7))
 def test_codes_are_those_of_the_specification(value, k, start):
     code = "0" * start + plain.gamma(value) + plain.zeta(value, k)
-    data = np.zeros(-(-len(code) // 8), np.uint8)
+    data = np.zeros(len(code), np.uint8)
     middle = bits.write_gamma(data, start, value)
     assert bits.write_zeta(data, middle, value, k) == len(code)
+    data = np.packbits(data)
     assert data.tobytes() == plain.packed(code)
     assert bits.read_gamma(data, start) == (value, middle)
     assert bits.read_zeta(data, middle, k) == (value, len(code))

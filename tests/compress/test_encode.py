@@ -151,10 +151,10 @@ def test_given_its_references_cnr_2000_is_written_bit_for_bit_as_webgraph_wrote_
     graph = BVGraph(str(public_data / "cnr-2000" / "cnr-2000"))
     links, original = graph.read(), Path(f"{graph.basename}.graph").read_bytes()
     distances = distances_in(graph, [range(stop - start) for start, stop in pairwise(links.offsets.tolist())])
-    data = np.zeros(len(original), np.uint8)
-    scratch = encode.scratch_for(links.offsets)
-    encode.write_lists(data, 0, links.offsets, links.indices, 0, graph.coding, np.array(distances), scratch)
-    assert data.tobytes() == original
+    lists = encode.Lists.of(links, slice(0, links.node_count), graph.coding)
+    data, no_offsets = np.zeros(8 * len(original), np.uint8), np.empty(0, np.uint8)
+    encode.write_lists(lists._replace(data=data), np.array(distances), no_offsets)
+    assert np.packbits(data).tobytes() == original
 
 
 @pytest.mark.parametrize(("options", "file", "bits"), [([], "c.graph", 2.897), (["--best"], "c.lkz", 1.89)])

@@ -36,13 +36,14 @@ class Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         update_wrapper(self, function)
         self.function = function
-        self.loaded: dict[native.Signature, native.Function] = {}
+        self.loaded: dict[native.TupleType, native.Function] = {}
 
     def __call__(self, *arguments: Any) -> Any:
-        signature, values = native.flattened(arguments)
-        return (self.loaded.get(signature) or self._load(signature))(values)
+        fields: list[Any] = []
+        signature = native.flatten(arguments, fields)
+        return (self.loaded.get(signature) or self._load(signature, fields))(fields)
 
-    def _load(self, signature: native.Signature) -> native.Function:
+    def _load(self, signature: native.TupleType, fields: list[Any]) -> native.Function:
         if not native.can_load():
             raise LinkkitError(
                 "this work needs compiled kernels, and the system forbids the process to load them; "
@@ -55,10 +56,11 @@ class Kernel:
                     from linkkit._runtime.jit.compiler import compile_kernel
 
                     cache.write(name, code := compile_kernel(self.function, signature))
-                self.loaded[signature] = native.Function(code, signature)
+                self.loaded[signature] = native.Function(code, fields)
         return self.loaded[signature]
 
 
+bit_length = Intrinsic("bit_length")
 call_for_bytes = Intrinsic("call_for_bytes")
 call_for_pointer = Intrinsic("call_for_pointer")
 copy_bytes = Intrinsic("copy_bytes")
@@ -67,7 +69,6 @@ count_ordinary = Intrinsic("count_ordinary")
 fetch_add = Intrinsic("fetch_add")
 folded_product = Intrinsic("folded_product")
 high_product = Intrinsic("high_product")
-leading_zeros = Intrinsic("leading_zeros")
 load_word = Intrinsic("load_word")
 prefetch = Intrinsic("prefetch")
 preload = Intrinsic("preload")

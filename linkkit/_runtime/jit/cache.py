@@ -12,7 +12,7 @@ import numpy as np
 
 from linkkit import __version__
 from linkkit._runtime import files
-from linkkit._runtime.jit.native import ObjectCode, Signature, TupleType
+from linkkit._runtime.jit.native import TupleType
 
 _SOURCES = "__init__.py", "compiler.py", "intrinsics.py", "native.py"
 _COMPLETE = f"complete-{__version__}"
@@ -44,35 +44,26 @@ def is_complete() -> bool:
     return any(os.path.exists(folder / _COMPLETE) for folder in folders())
 
 
-def name_for(function: Callable[..., Any], signature: Signature) -> str:
-    key = f"{_toolchain()} {_fingerprint(function)} {_described(signature)}"
+def name_for(function: Callable[..., Any], signature: TupleType) -> str:
+    key = f"{_toolchain()} {_fingerprint(function)} {signature}"
     return f"{function.__name__}-{files.checksum(key.encode())}"
 
 
-def read(name: str) -> ObjectCode | None:
+def read(name: str) -> bytes | None:
     """None if there is no such file, or if it is damaged."""
     for folder in folders():
         with suppress(OSError):
-            checksum, _, content = (folder / name).read_bytes().partition(b"\n")
-            if checksum == files.checksum(content).encode():
-                symbol, result, data = content.split(b"\n", 2)
-                return ObjectCode(symbol.decode(), result.decode(), data)
+            checksum, _, code = (folder / name).read_bytes().partition(b"\n")
+            if checksum == files.checksum(code).encode():
+                return code
     return None
 
 
-def write(name: str, code: ObjectCode) -> None:
+def write(name: str, code: bytes) -> None:
     """Keep the code if there is a place for it. A file that is half written fails its checksum."""
-    content = b"\n".join([code.symbol.encode(), code.result.encode(), code.data])
     with suppress(OSError):
         folders()[-1].mkdir(parents=True, exist_ok=True)
-        (folders()[-1] / name).write_bytes(files.checksum(content).encode() + b"\n" + content)
-
-
-def _described(kind: Any) -> str:
-    """A kernel finds a tuple's members by their places, so the order of their names counts."""
-    if isinstance(kind, TupleType):
-        return f"{getattr(kind.kind, '_fields', '')}({' '.join(map(_described, kind.members))})"
-    return repr(kind)
+        (folders()[-1] / name).write_bytes(files.checksum(code).encode() + b"\n" + code)
 
 
 @cache

@@ -14,7 +14,7 @@ from numba.core.registry import CPUDispatcher
 from numba.np.numpy_support import as_dtype
 
 from linkkit._runtime.jit import intrinsics
-from linkkit._runtime.jit.native import ArrayType, Intrinsic, ObjectCode, Signature, TupleType
+from linkkit._runtime.jit.native import ArrayType, Intrinsic, TupleType
 
 _SCALARS = {bool: types.boolean, int: types.int64, float: types.float64}
 # With numba's runtime off, nothing can be allocated and no references are counted.
@@ -28,7 +28,8 @@ _OPTIONS = {
 }
 
 
-def compile_kernel(function: Callable[..., Any], signature: Signature) -> ObjectCode:
+def compile_kernel(function: Callable[..., Any], signature: TupleType) -> bytes:
+    """The function's symbol and the `struct` format of its result, a line each, and then the object file."""
     arguments, dispatcher = tuple(map(_numba_type, signature.members)), _dispatcher(function)
     dispatcher.compile(arguments)
     compiled = dispatcher.overloads[arguments]
@@ -37,7 +38,9 @@ def compile_kernel(function: Callable[..., Any], signature: Signature) -> Object
     members = returned if isinstance(returned, types.BaseTuple) else [returned]
     numbers = [member for member in members if member != types.none]
     result = "".join(as_dtype(types.unliteral(number)).char for number in numbers)
-    return ObjectCode(compiled.fndesc.mangled_name, result, compiled.library._get_compiled_object())
+    return f"{compiled.fndesc.mangled_name}\n{result}\n".encode() + bytes(
+        compiled.library._get_compiled_object()
+    )
 
 
 @cache

@@ -5,7 +5,7 @@ numba passes a pointer for the result and one for an exception, and then every a
 
 import ctypes
 import struct
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ WIDTH = 16
 """How many bytes the intrinsics look at together."""
 # What a compiled function returns when it gives a value, and when it gives None.
 _SUCCESSES = 0, -2
-_SCALARS = {bool: ctypes.c_bool, int: ctypes.c_int64, float: ctypes.c_double}
+_SCALARS: dict[type, Any] = {bool: ctypes.c_bool, int: ctypes.c_int64, float: ctypes.c_double}
 
 
 class Intrinsic(str):
@@ -34,16 +34,8 @@ class TupleType(NamedTuple):
     kind: type
     members: tuple[Hashable, ...]
     """Each is bool, int, float, an `ArrayType` or a `TupleType`."""
-
-
-Signature = TupleType
-
-
-class ObjectCode(NamedTuple):
-    symbol: str
-    result: str
-    """The `struct` format of what it returns."""
-    data: bytes
+    names: tuple[str, ...]
+    """A kernel finds a named tuple's members by their places, so its code depends on these."""
 
 
 @cache
@@ -58,13 +50,8 @@ def can_load() -> bool:
     return True
 
 
-def flattened(arguments: tuple[Any, ...]) -> tuple[Signature, list[Any]]:
-    """The types of some arguments, and their fields end to end."""
-    fields: list[Any] = []
-    return _flatten(arguments, fields), fields
-
-
-def _flatten(value: Any, fields: list[Any]) -> Any:
+def flatten(value: Any, fields: list[Any]) -> Any:
+    """Append an argument's fields to `fields`, and return its type."""
     if type(value) is int:  # the commonest kind, so it is tried first
         fields.append(value)
         return int
@@ -73,28 +60,33 @@ def _flatten(value: Any, fields: list[Any]) -> Any:
         fields += 0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides
         return ArrayType(value.dtype.str, value.ndim, value.flags.c_contiguous)
     if isinstance(value, tuple):
-        return TupleType(type(value), tuple([_flatten(member, fields) for member in value]))
+        members = tuple([flatten(member, fields) for member in value])
+        return TupleType(type(value), members, getattr(value, "_fields", ()))
     number = value.item() if isinstance(value, np.generic) else value
-    fields.append(number)
     for kind in _SCALARS:
         if isinstance(number, kind):
+            fields.append(kind(number))
             return kind
     raise TypeError(f"a kernel cannot take {value!r}")
 
 
 class Function:
-    def __init__(self, code: ObjectCode, signature: Signature) -> None:
+    """What `compile_kernel` made, ready to be called with fields of the same types as these."""
+
+    def __init__(self, code: bytes, fields: Sequence[Any]) -> None:
         from llvmlite import binding as llvm
 
+        symbol, result, object_file = code.split(b"\n", 2)
+        self._symbol, self._result = symbol.decode(), struct.Struct(result)
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         machine = llvm.Target.from_default_triple().create_target_machine()
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)  # it owns the code
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code.data))
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
         self._engine.finalize_object()
-        prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_char_p, ctypes.c_char_p, *_fields_of(signature))
-        self._call = prototype(self._engine.get_function_address(code.symbol))
-        self._symbol, self._result = code.symbol, struct.Struct(code.result)
+        kinds = (_SCALARS[type(field)] for field in fields)
+        prototype = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_char_p, ctypes.c_char_p, *kinds)
+        self._call = prototype(self._engine.get_function_address(self._symbol))
 
     def __call__(self, fields: Sequence[Any]) -> Any:
         result, exception = (ctypes.create_string_buffer(size + 8) for size in (self._result.size, 0))
@@ -102,13 +94,3 @@ class Function:
             raise RuntimeError(f"the kernel {self._symbol} failed")
         values = self._result.unpack_from(result)
         return values if len(values) > 1 else next(iter(values), None)
-
-
-def _fields_of(kind: Any) -> Iterator[Any]:
-    if isinstance(kind, ArrayType):
-        yield from [ctypes.c_ssize_t] * (5 + 2 * kind.dimensions)
-    elif isinstance(kind, TupleType):
-        for member in kind.members:
-            yield from _fields_of(member)
-    else:
-        yield _SCALARS[kind]
