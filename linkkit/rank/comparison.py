@@ -5,9 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Floats, Ints, to_numpy
+from linkkit._runtime.arrays import Floats, Ints, places_in
 from linkkit._runtime.tabular import Preview, Tabular
 from linkkit.rank.scoring import best_first, round_digits
 
@@ -59,7 +58,7 @@ class Comparison(Tabular):
 
 
 def compare_rankings(before: ScoredNames, after: ScoredNames, top: int) -> Comparison:
-    places = to_numpy(pc.index_in(before.names, after.names).fill_null(-1))
+    places = places_in(before.names, after.names)
     in_before = np.flatnonzero(places >= 0)
     in_after = places[in_before]
     top = min(top, len(before.names), len(after.names))

@@ -99,32 +99,26 @@ def _solve(walk: Transition, stopping: Stopping) -> Floats:
 def _corrected(
     walk: Transition, links: Propagator, start: Floats | None, change: Floats, goal: float, stopping: Stopping
 ) -> Floats:
-    """Correct the sources' scores, given the change that a step makes to them. No `start` means all 0."""
-    scores = _correction(walk, links, change, goal, stopping)
-    whole = _total_after(walk, total(scores))
-    if start is not None:
-        add_multiple(scores, 1, start)
-    return elementwise(lambda part: np.maximum(part / whole, 0), scores, out=scores)
+    """Correct the sources' scores by the `e` that solves `e = change + dPe`. No `start` means all 0.
 
+    `change` is what a step makes to them. It is overwritten.
+    """
 
-def _total_after(walk: Transition, correction: float) -> float:
-    """The sum of all nodes' scores, once the sources' scores have had a correction with this sum."""
-    return max(1 + walk.damping * correction, 1 - walk.damping)
+    def total_after(correction_sum: float) -> float:
+        """The sum of all nodes' scores, once the sources' scores are corrected."""
+        return max(1 + walk.damping * correction_sum, 1 - walk.damping)
 
-
-def _correction(
-    walk: Transition, links: Propagator, residual: Floats, goal: float, stopping: Stopping
-) -> Floats:
-    """Solve `e = residual + dPe`, until too little of the residual is left. `residual` is overwritten."""
-    mixer = Mixer(walk, links, residual)
+    mixer = Mixer(walk, links, change)
     error, rate = walk.error_after(mixer.residual_norm, mixer.residual_norm), math.log(walk.damping)
     while (size := mixer.residual_norm) and stopping.spare_iterations:
         steps = math.ceil(min(max(math.log(goal / error) / rate, 1), MOST_STEPS, stopping.spare_iterations))
         left = mixer.advance(steps)
-        whole = _total_after(walk, left.correction_sum)
-        error = walk.error_after(left.residual_norm, left.residual_sum) / whole
+        error = walk.error_after(left.residual_norm, left.residual_sum) / total_after(left.correction_sum)
         stopping.count(steps, error)
         if error <= goal or left.residual_norm >= size:
             break
         rate = math.log(left.residual_norm / size) / steps
-    return mixer.correction
+    scores, whole = mixer.correction, total_after(total(mixer.correction))
+    if start is not None:
+        add_multiple(scores, 1, start)
+    return elementwise(lambda part: np.maximum(part / whole, 0), scores, out=scores)

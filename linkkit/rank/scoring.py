@@ -9,21 +9,21 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import files, resources
-from linkkit._runtime.arrays import Array, Floats, Ints, spans, zeros
+from linkkit._runtime.arrays import Array, Floats, Ints, spans, spooled, zeros
 from linkkit._runtime.tabular import Preview, Tabular
 from linkkit.errors import InputError, UsageError
 from linkkit.graph import Graph, Nodes
 from linkkit.graph.cache import Arrays
 from linkkit.options import ReadOptions
 from linkkit.rank import SCORES, ScoreOptions, score_named
-from linkkit.rank.merge_sort import merge_runs
+from linkkit.rank.solvers.vectors import elementwise
 from linkkit.readers.sidefiles.entries import Entries, read_entries
 from linkkit.writers import BATCH_ROWS, Stream
 
 log = logging.getLogger(__name__)
 
 DIGITS = 12
-_SHORTEST_RUN = 1 << 16
+_FEW_SCORES = 1 << 16
 _MANY_LINKS = 1 << 20
 
 
@@ -139,13 +139,26 @@ def round_digits(values: Array, digits: int = DIGITS) -> Array:
 
 def best_first(values: Array, limit: int | None = None) -> Ints:
     """The places of the highest values, from the top down. Equal ones keep their order."""
-    if len(values) > (length := max(resources.Share.SPOOL.holds(8), _SHORTEST_RUN)):
-        runs = (span.start + best_first(values[span], limit) for span in spans(len(values), length))
-        return merge_runs(values, runs, len(range(len(values))[:limit]), length)
+    if len(values) > (at_once := max(resources.Share.SPOOL.holds(8), _FEW_SCORES)):
+        return _best_of_many(values, limit, at_once)
     if limit is None or not 0 < limit < len(values):
         return np.argsort(-values, kind="stable")[:limit]
     contenders = np.flatnonzero(values >= np.partition(values, -limit)[-limit])
     return contenders[best_first(values[contenders])[:limit]]
+
+
+def _best_of_many(values: Array, limit: int | None, at_once: int) -> Ints:
+    """`argsort` makes its result in memory. Complex numbers are pairs that sort in place, even in a file."""
+
+    def contenders(span: slice) -> Ints:
+        return (
+            best_first(values[span], limit) + int(span.start) if limit else np.arange(span.start, span.stop)
+        )
+
+    places = spooled(map(contenders, spans(len(values), at_once)), np.int64)
+    pairs = elementwise(lambda some: -values[some] + 1j * some, places, dtype=complex)
+    pairs.sort()
+    return elementwise(lambda some: some.imag.astype(np.int64), pairs[:limit], dtype=np.int64)
 
 
 def teleport_weights(nodes: Nodes, seeds: Entries) -> Floats:

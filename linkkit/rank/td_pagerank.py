@@ -9,13 +9,14 @@ Two changes make the weights depend on what no domain can do alone:
   gains nothing by growing, while a large site that a few others link to still counts in full.
 """
 
+from typing import Any
+
 import numpy as np
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Floats, Ints, spans, zeros
 from linkkit.graph import Graph, Links
 from linkkit.graph.assemble import assemble
-from linkkit.rank import DAMPING, TOLERANCE
 from linkkit.rank.linking_domains import one_per_domain
 from linkkit.rank.pagerank import pagerank
 from linkkit.rank.solvers.vectors import BLOCK, elementwise
@@ -27,23 +28,9 @@ RECOMMENDATION = 500
 _FEWEST_LINKING = 0.5
 
 
-def td_pagerank(
-    graph: Graph,
-    *,
-    damping: float = DAMPING,
-    tol: float = TOLERANCE,
-    iterations: int | None = None,
-    max_iterations: int | None = None,
-) -> Floats:
-    """Each node's score. With no link between domains, it equals `pagerank`."""
-    return pagerank(
-        graph,
-        damping=damping,
-        tol=tol,
-        iterations=iterations,
-        max_iterations=max_iterations,
-        seeds=_teleport(graph),
-    )
+def td_pagerank(graph: Graph, **parameters: Any) -> Floats:
+    """Each node's score. It takes `pagerank`'s parameters, and equals it if no link joins two domains."""
+    return pagerank(graph, seeds=_teleport(graph), **parameters)
 
 
 def page_weights(linking: Ints) -> Floats:

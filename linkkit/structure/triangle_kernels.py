@@ -8,28 +8,25 @@ import numpy as np
 from linkkit._runtime.arrays import Ints
 from linkkit._runtime.jit import kernel
 
+BothWays = tuple[Ints, Ints, Ints, Ints]
+"""The offsets and indices of the inlinks, and those of the outlinks."""
+
 
 @kernel
-def simple_degrees(
-    in_offsets: Ints, sources: Ints, out_offsets: Ints, targets: Ints, first: int, stop: int,
-    degrees: Ints, scratch: Ints,
-) -> None:  # fmt: skip
+def simple_degrees(links: BothWays, first: int, stop: int, degrees: Ints, scratch: Ints) -> None:
     for node in range(first, stop):
-        degrees[node] = _neighbours(in_offsets, sources, out_offsets, targets, node, scratch, 0)
+        degrees[node] = _neighbours(links, node, scratch, 0)
 
 
 @kernel
 def higher_neighbours(
-    in_offsets: Ints, sources: Ints, out_offsets: Ints, targets: Ints, first: int, stop: int,
-    degrees: Ints, lengths: Ints, higher: Ints,
-) -> int:  # fmt: skip
+    links: BothWays, first: int, stop: int, degrees: Ints, lengths: Ints, higher: Ints
+) -> int:
     """Write the neighbours above each node by (degree, id), end to end. Returns how many there are in all."""
     end = 0
     for node in range(first, stop):
         start, rank = end, degrees[node] << 32 | node
-        for place in range(
-            start, _neighbours(in_offsets, sources, out_offsets, targets, node, higher, start)
-        ):
+        for place in range(start, _neighbours(links, node, higher, start)):
             other = higher[np.uint64(end)] = higher[np.uint64(place)]
             end += degrees[np.uint64(other)] << 32 | other > rank
         lengths[node] = end - start
@@ -79,10 +76,9 @@ def add_to_higher_ends(triangles: Ints, higher: Ints, by_edge: Ints) -> None:
 
 
 @kernel
-def _neighbours(
-    in_offsets: Ints, sources: Ints, out_offsets: Ints, targets: Ints, node: int, merged: Ints, end: int
-) -> int:
+def _neighbours(links: BothWays, node: int, merged: Ints, end: int) -> int:
     """Append the union of a node's two lists, less itself, to `merged[:end]`. Returns the new end."""
+    in_offsets, sources, out_offsets, targets = links
     inward, inward_stop = in_offsets[node], in_offsets[node + 1]
     outward, outward_stop = out_offsets[node], out_offsets[node + 1]
     while inward < inward_stop or outward < outward_stop:

@@ -93,8 +93,8 @@ def _oriented(graph: Graph) -> tuple[Adjacency, Ints]:
 
     def higher_neighbours(block: slice) -> Ints:
         higher = room(block)
-        return higher[: kernels.higher_neighbours(*both, block.start, block.stop, degrees, lengths, higher)]
+        return higher[: kernels.higher_neighbours(both, block.start, block.stop, degrees, lengths, higher)]
 
-    resources.run_all(lambda b: kernels.simple_degrees(*both, b.start, b.stop, degrees, room(b)), blocks)
+    resources.run_all(lambda b: kernels.simple_degrees(both, b.start, b.stop, degrees, room(b)), blocks)
     indices = spooled(resources.imap(higher_neighbours, blocks), np.int32)
     return Adjacency(offsets_from(lengths), indices), degrees

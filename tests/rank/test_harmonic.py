@@ -11,7 +11,7 @@ from linkkit import api
 from linkkit._runtime import resources
 from linkkit.graph import Graph, Nodes
 from linkkit.rank.harmonic import EXACT_NODES, by_balls, harmonic
-from linkkit.rank.solvers import harmonic_kernels
+from linkkit.rank.solvers import balls
 from tests.compress import plain
 from tests.graphs import edges, numbered_graph
 
@@ -54,7 +54,7 @@ def test_it_sums_over_the_nodes_that_reach_a_node(linkkit):
 
 @given(plain.web_like_lists())
 def test_both_exact_methods_follow_the_definition(monkeypatch, lists):
-    monkeypatch.setattr(harmonic_kernels, "_LINKS_PER_CALL", 50)
+    monkeypatch.setattr(balls, "_LINKS_PER_CALL", 50)
     graph = plain.graph_of(lists)
     assert (
         harmonic(graph).tolist()

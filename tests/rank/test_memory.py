@@ -74,9 +74,9 @@ def test_scores_are_rounded_and_sorted_within_the_budget():
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_merged_runs_give_the_order_of_one_sort(seed, monkeypatch):
+def test_scores_that_spill_come_in_the_order_of_one_sort(seed, monkeypatch):
     random = np.random.default_rng(seed)
-    monkeypatch.setattr(scoring, "_SHORTEST_RUN", int(random.integers(1, 40)))
+    monkeypatch.setattr(scoring, "_FEW_SCORES", int(random.integers(1, 40)))
     values = random.integers(random.choice([1, 3, 1000]), size=random.integers(200))
     values = values if seed % 2 else np.where(values == 2, -np.inf, values / 7).astype(np.float32)
     for limit in (None, 0, 1, 17, 500):

@@ -22,9 +22,8 @@ from linkkit.rank.solvers.vectors import blockwise, elementwise
 TUNED_SIZE = 500_000
 _BLOCK_LINKS = 1 << 17
 _LOOK_AHEAD, _GROUP = np.uint64(128), np.uint64(16)
-# Digits of this many bits (the first has one more) add up exactly in an int64, over any node's links.
-_DIGIT_BITS = 31
-_DIGITS = 3
+# Digits in this base (the first may be twice as large) add up exactly in an int64, over any node's links.
+_BASE = 2.0**31
 # A score can be divided by a total in this range, and multiplied by a weight again, with no loss.
 _SAFE_TOTALS = 1e-100, 1e100
 
@@ -119,28 +118,16 @@ def _scaled_by_source(links: Adjacency) -> Adjacency:
 
 
 def _exact_column_sums(links: Adjacency) -> Floats:
-    """Add weights that are under 2 in fixed point."""
-    weights = links.weights
-    assert weights is not None
-
-    def digits_of(block: slice) -> list[Ints]:
-        rest = weights[block]
-        digits: list[Ints] = []
-        while len(digits) < _DIGITS and rest.any():
-            rest = rest * 2.0**_DIGIT_BITS
-            digits.append(rest.astype(np.int64))
-            rest -= digits[-1]
-        return digits
-
-    def number_of(*digits: Ints) -> Floats:
-        return np.asarray(sum(digit * 2.0 ** (-_DIGIT_BITS * place) for place, digit in enumerate(digits, 1)))
-
-    blocks = list(spans(links.link_count, _BLOCK_LINKS))
-    totals = [zeros(links.node_count, np.int64) for _ in range(_DIGITS)]
-    for block, digits in zip(blocks, resources.imap(digits_of, blocks), strict=True):
-        for sums, digit in zip(totals, digits, strict=False):
-            np.add.at(sums, links.indices[block], digit)
-    return elementwise(number_of, *totals)
+    """Add weights that are under 2 in fixed point, with three digits."""
+    assert links.weights is not None
+    totals = [zeros(links.node_count, np.int64) for _ in range(3)]
+    for block in spans(links.link_count, _BLOCK_LINKS):
+        rest = links.weights[block]
+        for sums in totals:
+            if rest.any():
+                rest, digits = np.modf(rest * _BASE)
+                np.add.at(sums, links.indices[block], digits.astype(np.int64))
+    return elementwise(lambda high, middle, low: high / _BASE + middle / _BASE**2 + low / _BASE**3, *totals)
 
 
 @kernel

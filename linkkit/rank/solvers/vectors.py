@@ -71,31 +71,16 @@ def combine(weights: Iterable[float], vectors: Iterable[Floats]) -> Floats:
 
 def selected(values: Array, places: Bools) -> Array:
     """`values[places]`."""
-    result = zeros(int(np.count_nonzero(places)), values.dtype)
-
-    def copy(block: slice, among_places: slice) -> None:
-        result[among_places] = values[block][places[block]]
-
-    _for_blocks_of(places, copy)
+    result = unfilled = zeros(int(np.count_nonzero(places)), values.dtype)
+    for block in spans(len(places), BLOCK):
+        part = values[block][places[block]]
+        unfilled[: len(part)] = part
+        unfilled = unfilled[len(part) :]
     return result
 
 
 def scattered(values: Array, places: Bools) -> Array:
     """A vector with `values` where `places` is true, and 0 elsewhere."""
     result = zeros(len(places), values.dtype)
-
-    def copy(block: slice, among_places: slice) -> None:
-        result[block][places[block]] = values[among_places]
-
-    _for_blocks_of(places, copy)
+    result[places] = values
     return result
-
-
-def _for_blocks_of(places: Bools, work: Callable[[slice, slice], None]) -> None:
-    """Call `work` with each block, and the range that its true places have among all the true places."""
-    pairs, start = [], 0
-    for block in spans(len(places), BLOCK):
-        stop = start + int(np.count_nonzero(places[block]))
-        pairs.append((block, slice(start, stop)))
-        start = stop
-    resources.run_all(lambda pair: work(*pair), pairs)

@@ -4,16 +4,20 @@ A step pushes only the balls that the last step changed, so its work is that of 
 with a few very long paths does not pay for all its nodes at every step.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from linkkit._runtime.arrays import Array, Floats, Ints, zeros
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Array, Floats, Ints, spans, zeros
 from linkkit._runtime.jit import kernel, prefetch
 from linkkit.graph import Adjacency
 
+UNIT = 8 * math.lcm(*range(1, 31))
+"""Exact sums are made of whole numbers of 1/UNIT, so that equal scores are equal in any order of adding."""
 _WIDTH = 64
-BYTES_PER_NODE = 2 * _WIDTH + 25
+_BYTES_PER_NODE = 2 * _WIDTH + 25
 # A kernel cannot be interrupted, so it comes back after about this many links.
 _LINKS_PER_CALL = 1 << 26
 _LOOK_AHEAD = np.uint64(64)
@@ -33,7 +37,22 @@ _EMPTY_WEIGHTS = _empty_weights()
 _SCALE = 0.709 * _WIDTH**2  # Flajolet and others (2007) give this constant for 64 registers
 
 
-class _BallArrays(NamedTuple):
+class Members(NamedTuple):
+    """The nodes that balls are made of: each one's part, its byte there, and that byte's value."""
+
+    nodes: Ints | None
+    """Their ids, or None if every node is a member."""
+    parts: Ints
+    places: Ints
+    values: Array
+    exact: bool
+    """Whether the bytes are a bit set rather than a HyperLogLog counter."""
+
+
+class _Balls(NamedTuple):
+    """The members of one part that are in each ball."""
+
+    exact: bool
     balls: Array
     grown: Array
     """The same balls, as the step in hand makes them."""
@@ -44,31 +63,37 @@ class _BallArrays(NamedTuple):
     is_touched: Array
 
 
-class Balls:
-    """The members of one part that are in each ball."""
+def grow_balls(links: Adjacency, members: Members) -> tuple[Array, Array]:
+    """Each node's sum of `UNIT`/distance over members at distance 2 or more, and how many reach it."""
+    count, part_count = links.node_count, int(members.parts.max(initial=0)) + 1
+    at_once = min(resources.threads(), resources.Share.VECTORS.holds(_BYTES_PER_NODE * count + 1))
 
-    def __init__(
-        self, links: Adjacency, members: Ints, places: Array, values: Array, exact: bool, unit: int
-    ) -> None:
-        count = links.node_count
-        self.sums = zeros(count)
-        """Each node's sum of `unit`/distance over the members at distance 2 or more."""
-        self.sizes = zeros(count)
-        self._settings = (links.offsets, links.indices, exact, unit)
-        self._state = state = _BallArrays(
-            _cache_lines(count), _cache_lines(count), self.sizes, self.sums,
+    def grow(part: int) -> tuple[Floats, Floats]:
+        state = _Balls(
+            members.exact, _cache_lines(count), _cache_lines(count), zeros(count), zeros(count),
             zeros(count, np.int32), zeros(count + 1, np.int32), zeros(count, bool),
         )  # fmt: skip
-        state.grown[members, places] = values
-        state.touched[: len(members)] = members
-        self._radius, self._changed = 0, _settle(state, len(members), exact, 0.0)
+        radius, changed = 0, _start(state, members, np.flatnonzero(members.parts == part))
+        while changed and not resources.is_abandoned():
+            radius, changed = _grow(state, links.offsets, links.indices, radius, changed)
+        return state.sums, state.sizes
 
-    @property
-    def are_growing(self) -> bool:
-        return self._changed > 0
+    farther, reach = zeros(count, np.int64 if members.exact else np.float64), zeros(count, np.float32)
+    with progress.task("Measuring distances", part_count) as advance:
+        for group in spans(part_count, at_once):
+            for sums, sizes in resources.imap(grow, range(part_count)[group]):
+                np.add(farther, sums, out=farther, dtype=farther.dtype, casting="unsafe")
+                reach += sizes
+                advance(1)
+            del sums, sizes  # before the next group takes its memory
+    return farther, reach
 
-    def grow(self) -> None:
-        self._radius, self._changed = _grow(self._state, *self._settings, self._radius, self._changed)
+
+def _start(state: _Balls, members: Members, own: Ints) -> int:
+    """Put each of these members in its own ball. Returns how many balls grew."""
+    nodes = own if members.nodes is None else members.nodes[own]
+    state.grown[nodes, members.places[own]], state.touched[: len(own)] = members.values[own], nodes
+    return _settle(state, len(own), 0.0)
 
 
 def _cache_lines(count: int) -> Array:
@@ -78,20 +103,18 @@ def _cache_lines(count: int) -> Array:
 
 
 @kernel
-def _grow(
-    state: _BallArrays, offsets: Ints, targets: Ints, exact: bool, unit: int, radius: int, changed: int
-) -> tuple[int, int]:
+def _grow(state: _Balls, offsets: Ints, targets: Ints, radius: int, changed: int) -> tuple[int, int]:
     work = 0
     while changed and work < _LINKS_PER_CALL:
         radius += 1
-        touched, pushed = _push(state, offsets, targets, exact, changed)
-        changed = _settle(state, touched, exact, np.rint(unit / radius) if radius > 1 else 0.0)
+        touched, pushed = _push(state, offsets, targets, changed)
+        changed = _settle(state, touched, np.rint(UNIT / radius) if radius > 1 else 0.0)
         work += pushed + touched
     return radius, changed
 
 
 @kernel
-def _push(state: _BallArrays, offsets: Ints, targets: Ints, exact: bool, changed: int) -> tuple[int, int]:
+def _push(state: _Balls, offsets: Ints, targets: Ints, changed: int) -> tuple[int, int]:
     """Add each changed ball to those of its targets. Returns the nodes touched and the links followed."""
     balls, grown, touched, is_touched = state.balls, state.grown, state.touched, state.is_touched
     count, pushed, last = 0, 0, np.uint64(len(targets) - 1)
@@ -101,7 +124,7 @@ def _push(state: _BallArrays, offsets: Ints, targets: Ints, exact: bool, changed
             # Changed balls are mostly neighbours, so the links that lie ahead will be followed soon.
             prefetch(grown, np.uint64(_WIDTH) * np.uint64(targets[min(link + _LOOK_AHEAD, last)]))
             target = np.uint32(targets[link])
-            if exact:
+            if state.exact:
                 for place in range(_WIDTH):
                     grown[target, place] |= balls[source, place]
             else:
@@ -120,27 +143,20 @@ def _push(state: _BallArrays, offsets: Ints, targets: Ints, exact: bool, changed
 
 
 @kernel
-def _settle(state: _BallArrays, touched: int, exact: bool, weight: float) -> int:
+def _settle(state: _Balls, touched: int, weight: float) -> int:
     """Keep the touched balls that grew, and credit each new member. Returns how many grew."""
     balls, grown = state.balls.view(np.uint64), state.grown.view(np.uint64)
-    registers, changed, sums, sizes, is_touched = (
-        state.grown,
-        state.changed,
-        state.sums,
-        state.sizes,
-        state.is_touched,
-    )
     count = 0
     for signed in state.touched[:touched]:
         node, difference = np.uint32(signed), np.uint64(0)
-        is_touched[node] = False
+        state.is_touched[node] = False
         for word in range(_WIDTH // 8):
             difference |= balls[node, word] ^ grown[node, word]
             balls[node, word] = grown[node, word]
         if difference:
-            size = _count_bits(grown, node) if exact else _estimate(registers, node)
-            sums[node] += (size - sizes[node]) * weight
-            sizes[node], changed[count] = size, node
+            size = _count_bits(grown, node) if state.exact else _estimate(state.grown, node)
+            state.sums[node] += (size - state.sizes[node]) * weight
+            state.sizes[node], state.changed[count] = size, node
             count += 1
     return count
 
