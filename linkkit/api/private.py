@@ -1,6 +1,7 @@
 """Scores in a graph whose links several parties hold and may not pool. Needs the `private` extra."""
 
 import logging
+import math
 import tempfile
 from dataclasses import asdict, replace
 from functools import partial
@@ -123,13 +124,14 @@ def _take_part(
     reading: ReadOptions,
 ) -> Scores:
     """Read and check all that this party brings, and only then call the others."""
-    from linkkit.private.links import own_links
-    from linkkit.private.matrix import require_room
+    from linkkit.private.matrix import own_links, require_room
     from linkkit.private.roster import read_roster
-    from linkkit.private.session import PartyConfig, take_part
+    from linkkit.private.session import take_part
 
     if (rounds := settings["rounds"]) < 1:
         raise UsageError(f"`rounds` must be at least 1, not {rounds}")
+    if not 0 < timeout < math.inf:
+        raise UsageError(f"`timeout` must be above 0, not {timeout:g}")
     for name in ("undirected", "reverse"):
         if getattr(options, name):
             raise UsageError(
@@ -140,7 +142,7 @@ def _take_part(
             raise UsageError(f"`{name}` would change the nodes, which the roster settles; edit the roster")
     merged = options.level != "page"
     roster = read_roster(Path(roster_file), "host" if merged else reading.nodes)
-    config = PartyConfig(roster, roster.party(party), Path(key), timeout)
+    me = roster.party(party)
     # A party's few rows may not show the kind of node.
     reading = reading if merged else replace(reading, nodes=roster.nodes.kind)
     # No nodes are merged, since the other parties may link to any of them.
@@ -152,20 +154,21 @@ def _take_part(
         # everyone's scores.
         if links == STDIN:
             raise
-        if len(roster.owned_by(config.me)):
+        if len(roster.owned_by(me)):
             _log.warning("%s, so party %s takes part with no links", error, party)
         graph = None
-    own = own_links(graph, roster, config.me, "standard input" if links == STDIN else links)
+    own = own_links(graph, roster, me, "standard input" if links == STDIN else links)
     module = import_module(f"linkkit.private.{score}")
     require_room(roster, module.BITS)
 
     chosen = {name: value for name, value in asdict(options).items() if value != ()} | settings
     shared = {"the command": score} | {f"`{name}`": value for name, value in chosen.items()}
-    found = take_part(config, shared, partial(getattr(module, score), roster=roster, links=own, **settings))
+    compute = partial(getattr(module, score), roster=roster, links=own, **settings)
+    found = take_part(roster, me, Path(key), timeout, shared, compute)
     if found is None:
         raise NotConvergedError(
             f"HITS has not converged in {rounds} rounds, so no scores were opened; "
             f"run all parties again with more, such as `rounds={max(3 * rounds, HITS_ROUNDS)}`"
         )
-    nodes = Nodes(roster.nodes.kind, roster.nodes.names.take(roster.owned_by(config.me)))
+    nodes = Nodes(roster.nodes.kind, roster.nodes.names.take(roster.owned_by(me)))
     return Scores(nodes, dict(zip(SCORES[score].columns, np.atleast_2d(found), strict=True)))

@@ -6,7 +6,6 @@ reason, a party that gives up tells the others who is missing before it closes i
 
 import asyncio
 import struct
-import time
 from collections.abc import Coroutine, Iterable, Mapping
 from contextlib import suppress
 from enum import IntEnum
@@ -37,11 +36,9 @@ class _Kind(IntEnum):
 class Channel:
     """The connection to one party. `send` and `receive` are the methods that MPyC calls."""
 
-    def __init__(self, connection: Connection) -> None:
-        self._reader, self._writer = connection.reader, connection.writer
+    def __init__(self, connection: Connection, timeout: float) -> None:
+        self._reader, self._writer, self._timeout = connection.reader, connection.writer, timeout
         self._pending: dict[int, Any] = {}
-        self._heard_at = time.monotonic()
-        self._heard = asyncio.Event()
         self.done = asyncio.Event()
         self.fault: str | None = None
         """What the party did, if it ended the run itself."""
@@ -61,35 +58,37 @@ class Channel:
         if not self._writer.is_closing():
             self._writer.write(_HEADER.pack(kind, label, len(payload)) + payload)
 
-    async def listen(self, timeout: float) -> None:
+    async def listen(self) -> None:
         """Read messages until the party closes its connection, gives up or stops answering."""
-        tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._watch(timeout))]
-        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        for task in tasks:
-            task.cancel()
-
-    async def close(self, patience: float) -> None:
-        self._writer.close()
-        with suppress(OSError):
-            await asyncio.wait_for(self._writer.wait_closed(), 0 if self.fault else patience)
-
-    async def _read(self) -> None:
         try:
             while (message := await self._next())[0] != _Kind.QUIT:
                 self._take(*message)
             self.blames = message[2]
+        except TimeoutError:
+            self.fault = f"stopped answering (`timeout` is {self._timeout:g} s)"
         except (OSError, EOFError):
             self.fault = "closed its connection"
         except ValueError:
             self.fault = "sent something that is no message of this protocol"
 
+    async def close(self) -> None:
+        self._writer.close()
+        with suppress(OSError):
+            await asyncio.wait_for(self._writer.wait_closed(), 0 if self.fault else _CLOSING * self._timeout)
+
     async def _next(self) -> tuple[_Kind, int, bytes]:
-        kind, label, size = _HEADER.unpack(await self._reader.readexactly(_HEADER.size))
+        kind, label, size = _HEADER.unpack(await self._read(_HEADER.size))
         if size > _MAX_PAYLOAD:
             raise ValueError(size)
-        self._heard_at = time.monotonic()
-        self._heard.set()
-        return _Kind(kind), label, await self._reader.readexactly(size)
+        return _Kind(kind), label, await self._read(size)
+
+    async def _read(self, size: int) -> bytes:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SILENCE * self._timeout):
+                return await self._reader.readexactly(size)  # if it is cut short, it has taken nothing
+        self.write(_Kind.PING)
+        async with asyncio.timeout(_ANSWER * self._timeout):
+            return await self._reader.readexactly(size)
 
     def _take(self, kind: _Kind, label: int, payload: bytes) -> None:
         if kind == _Kind.PING:
@@ -102,22 +101,12 @@ class Channel:
             else:
                 self._pending[label] = payload
 
-    async def _watch(self, timeout: float) -> None:
-        with suppress(TimeoutError):
-            while True:
-                while (left := self._heard_at + _SILENCE * timeout - time.monotonic()) > 0:
-                    await asyncio.sleep(left)
-                self._heard.clear()
-                self.write(_Kind.PING)
-                await asyncio.wait_for(self._heard.wait(), _ANSWER * timeout)
-        self.fault = f"stopped answering (`timeout` is {timeout:g} s)"
-
 
 class Network:
     """A party's channels to all the others, by their place in the roster."""
 
     def __init__(self, roster: Roster, connections: Mapping[int, Connection], timeout: float) -> None:
-        self.channels = {index: Channel(connection) for index, connection in sorted(connections.items())}
+        self.channels = {index: Channel(connections[index], timeout) for index in sorted(connections)}
         self._names = {party.index: party.name for party in roster.parties}
         self._timeout = timeout
 
@@ -125,9 +114,7 @@ class Network:
         """The result of `work` once every party has its own, or an error that names who was lost."""
         job = asyncio.create_task(self._together(work))
         job.add_done_callback(lambda _: work.close())  # if stopped before it began, Python would complain
-        listening = {
-            asyncio.create_task(channel.listen(self._timeout)): channel for channel in self.channels.values()
-        }
+        listening = {asyncio.create_task(channel.listen()): channel for channel in self.channels.values()}
         while not job.done():
             await asyncio.wait([job, *listening], return_when=asyncio.FIRST_COMPLETED)
             ended = [listening.pop(task) for task in list(listening) if task.done()]
@@ -146,8 +133,8 @@ class Network:
         for channel in self.channels.values():
             channel.write(_Kind.QUIT, payload)
 
-    async def close(self) -> None:
-        await asyncio.gather(*(channel.close(_CLOSING * self._timeout) for channel in self.channels.values()))
+    async def aclose(self) -> None:
+        await asyncio.gather(*(channel.close() for channel in self.channels.values()))
 
     async def _together(self, work: Coroutine[Any, Any, T]) -> T:
         result = await work

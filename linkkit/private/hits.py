@@ -20,7 +20,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from linkkit._runtime import progress
-from linkkit._runtime.arrays import Floats, Ints
+from linkkit._runtime.arrays import Floats
 from linkkit.private.fixed import FRACTION, ONE, Arithmetic, Secret, to_fixed
 from linkkit.private.matrix import SharedMatrix
 from linkkit.private.roster import Roster
@@ -46,11 +46,8 @@ async def hits(
     """The authorities and hubs of this party's nodes, or None for every party if they have not settled."""
     arithmetic = Arithmetic(mpc, BITS)
     exponent = scale_exponent(links)
-
-    def own_rows(rows: Ints) -> Ints:
-        return np.asarray(np.rint(np.ldexp(links[rows].toarray(), _ENTRY_BITS - exponent)), np.int64)
-
-    matrix = await SharedMatrix.pool(arithmetic, roster, own_rows)
+    shift = _ENTRY_BITS - exponent
+    matrix = await SharedMatrix.pool(arithmetic, roster, lambda rows: np.ldexp(links[rows].toarray(), shift))
     steps = _Steps(arithmetic, matrix, roster, _ratios(arithmetic, exponent))
     before = authorities = await steps.start()
     with progress.task("HITS", rounds) as advance:

@@ -10,16 +10,47 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from linkkit._runtime import progress, resources
 from linkkit._runtime.arrays import Array, Floats, Ints, spans
+from linkkit.errors import InputError
+from linkkit.graph import Flag, Graph
+from linkkit.graph.nodes import locate
 from linkkit.private.fixed import Arithmetic, Secret, share_bytes
-from linkkit.private.roster import Roster
+from linkkit.private.roster import Party, Roster
 
 _LIMB_BITS = 16
 _ENTRIES_PER_MESSAGE = 1 << 15
 _ROWS_PER_PRODUCT = 32
 _WORKING_BYTES_PER_NODE = 1 << 16  # mostly the random bits that MPyC draws to round a product
+
+
+def own_links(graph: Graph | None, roster: Roster, me: Party, file: object) -> csr_array:
+    """The whole graph's matrix of weights, with only this party's rows filled, or none without a graph."""
+    size = len(roster.nodes)
+    if graph is None:
+        return csr_array((size, size))
+    names = graph.nodes.names
+    ids = locate(names, roster.nodes.names, roster.nodes.kind)
+    if len(unknown := np.flatnonzero(ids < 0)):
+        more = f", nor are {len(unknown) - 1:,} more" if len(unknown) > 1 else ""
+        raise InputError(
+            file,
+            f"{names[unknown[0]].as_py()!r} is not in the roster{more}; "
+            "drop those links, or agree on a roster that has every node",
+        )
+    # Links that do not count are checked too: a self link on another party's node is just as wrong.
+    is_source = graph.state.has(Flag.FETCHED) | (graph.out_degrees > 0)
+    if len(foreign := np.flatnonzero(is_source & (roster.owners[ids] != me.index))):
+        owner = roster.parties[roster.owners[ids[foreign[0]]]]
+        raise InputError(
+            file,
+            f"has links from {names[foreign[0]].as_py()!r}, which {owner.name} owns; "
+            f"keep only the links from the nodes of {me.name}",
+        )
+    links = graph.to_scipy().tocoo()
+    return csr_array((links.data, (ids[links.row], ids[links.col])), shape=(size, size))
 
 
 def require_room(roster: Roster, bits: int) -> None:
@@ -77,15 +108,15 @@ class SharedMatrix:
         self._mpc, self._integers, self._shares = arithmetic.mpc, arithmetic.integers, shares
 
     @classmethod
-    async def pool(cls, arithmetic: Arithmetic, roster: Roster, own_rows: Callable[[Ints], Ints]) -> Self:
-        """Share every row in full, zeros too, so that the messages depend on the roster alone."""
+    async def pool(cls, arithmetic: Arithmetic, roster: Roster, own_rows: Callable[[Ints], Floats]) -> Self:
+        """Round and share every row in full, zeros too, so that the messages depend on the roster alone."""
         mpc, size = arithmetic.mpc, len(roster.nodes)
         shares = LimbMatrix(size, -(-arithmetic.integers.field.modulus.bit_length() // _LIMB_BITS))
         owned = [roster.owned_by(party) for party in roster.parties]
 
         def deal(sender: int, rows: Ints) -> Secret:
             if sender == mpc.pid:
-                return mpc.input(arithmetic.known(own_rows(rows)), senders=sender)
+                return mpc.input(arithmetic.known(np.rint(own_rows(rows)).astype(np.int64)), senders=sender)
             return mpc.input(arithmetic.integers.array(shape=(len(rows), size)), senders=sender)
 
         with progress.task("Sharing rows", size) as advance:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from linkkit._runtime import progress
-from linkkit._runtime.arrays import Floats, Ints
+from linkkit._runtime.arrays import Floats
 from linkkit.errors import UsageError
 from linkkit.private import MAX_DAMPING
 from linkkit.private.fixed import Arithmetic, to_fixed
@@ -43,11 +43,8 @@ async def pagerank(mpc: Any, roster: Roster, links: csr_array, damping: float, r
     """The scores of this party's nodes. `links` holds its rows of the whole graph's matrix."""
     arithmetic, size = Arithmetic(mpc, BITS), len(roster.nodes)
     bits = entry_bits(size, damping)
-
-    def own_rows(rows: Ints) -> Ints:
-        return np.asarray(np.rint(np.ldexp(damping * _transitions(links[rows].toarray()), bits)), np.int64)
-
-    matrix = await SharedMatrix.pool(arithmetic, roster, own_rows)
+    scale = math.ldexp(damping, bits)
+    matrix = await SharedMatrix.pool(arithmetic, roster, lambda rows: scale * _transitions(links[rows]))
     scores = arithmetic.known(np.full(size, to_fixed(1 / size)))
     with progress.task("PageRank", rounds) as advance:
         for _ in range(rounds):
@@ -57,7 +54,8 @@ async def pagerank(mpc: Any, roster: Roster, links: csr_array, damping: float, r
     return await arithmetic.open_to_owners(scores, roster)
 
 
-def _transitions(weights: Floats) -> Floats:
+def _transitions(links: csr_array) -> Floats:
+    weights: Floats = links.toarray()
     weights[~weights.any(axis=1)] = 1
     weights /= weights.max(axis=1, keepdims=True)  # or the sum might overflow
     weights /= weights.sum(axis=1, keepdims=True)

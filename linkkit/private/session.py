@@ -5,20 +5,18 @@ This is the adapter for MPyC. No other module uses its private names or replaces
 
 import asyncio
 import logging
-import math
 import signal
 import sys
 import threading
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, aclosing, closing, contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
 from linkkit import __version__
-from linkkit.errors import LinkkitError, UsageError, needs_extra
+from linkkit.errors import LinkkitError, needs_extra
 from linkkit.private.channels import Network
 from linkkit.private.fixed import SECURITY_BITS
 from linkkit.private.handshake import Handshake, Settings
@@ -30,21 +28,9 @@ Computation = Callable[[Any], Coroutine[Any, Any, T]]
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class PartyConfig:
-    """Who this party is among the others, and how long it waits for them."""
-
-    roster: Roster
-    me: Party
-    key: Path
-    timeout: float
-
-    def __post_init__(self) -> None:
-        if not 0 < self.timeout < math.inf:
-            raise UsageError(f"`timeout` must be above 0, not {self.timeout:g}")
-
-
-def take_part(config: PartyConfig, settings: Settings, compute: Computation[T]) -> T:
+def take_part(
+    roster: Roster, me: Party, key: Path, timeout: float, settings: Settings, compute: Computation[T]
+) -> T:
     """Connect to the others, confirm `settings`, and run `compute(mpc)` with them.
 
     MPyC's runtime is global, so a process can be only one party at a time.
@@ -52,14 +38,21 @@ def take_part(config: PartyConfig, settings: Settings, compute: Computation[T]) 
     crashes: list[BaseException] = []
 
     async def session() -> T:
-        mpc = new_runtime(len(config.roster.parties), config.me.index)
+        mpc = new_runtime(len(roster.parties), me.index)
         # Not MPyC's handler, which prints. A stranger's broken connection ends up here too.
         mpc._loop.set_exception_handler(lambda _loop, context: crashes.append(context.get("exception")))
         versions = {"linkkit version": __version__, "MPyC version": mpc.version}
-        all_settings = {**versions, **config.roster.digests(), **settings}
-        with closing(Handshake(config.roster, config.me, config.key, all_settings)) as handshake:
-            await handshake.connect(config.timeout)
-            return await _compute_with(handshake, config, mpc, compute)
+        with closing(Handshake(roster, me, key, {**versions, **roster.digests(), **settings})) as handshake:
+            await handshake.connect(timeout)
+            async with aclosing(Network(roster, handshake.connections, timeout)) as network:
+                if handshake.absent:
+                    network.quit(party.index for party in handshake.absent)
+                handshake.confirm(timeout)
+                _log.info("all parties hold the same roster and settings")
+                for index, channel in network.channels.items():
+                    mpc.parties[index].protocol = channel
+                with _swapped(import_module("mpyc.runtime"), "pickle", None):  # any path that needs it fails
+                    return await network.run(compute(mpc))
 
     with _silenced("asyncio"), asyncio.Runner() as runner, _signals_between_steps(runner.get_loop()):
         try:
@@ -73,21 +66,6 @@ def take_part(config: PartyConfig, settings: Settings, compute: Computation[T]) 
                 f"the shares that arrived do not fit together ({type(crashes[-1]).__name__}); "
                 "check that every party runs an unchanged linkkit"
             ) from error
-
-
-async def _compute_with(handshake: Handshake, config: PartyConfig, mpc: Any, compute: Computation[T]) -> T:
-    network = Network(config.roster, handshake.connections, config.timeout)
-    try:
-        if handshake.absent:
-            network.quit(party.index for party in handshake.absent)
-        handshake.confirm(config.timeout)
-        _log.info("all parties hold the same roster and settings")
-        for index, channel in network.channels.items():
-            mpc.parties[index].protocol = channel
-        with _swapped(import_module("mpyc.runtime"), "pickle", None):  # any path that needs it fails
-            return await network.run(compute(mpc))
-    finally:
-        await network.close()
 
 
 def new_runtime(parties: int, index: int) -> Any:

@@ -18,8 +18,8 @@ start_channel, next_message, new_runtime = (
 )
 
 
-def start_recorded_channel(self, connection):
-    start_channel(self, connection)
+def start_recorded_channel(self, *arguments):
+    start_channel(self, *arguments)
     self.record = record["received"].setdefault(len(record["received"]), [])
 
 

@@ -14,7 +14,7 @@ from linkkit.errors import LinkkitError
 from linkkit.private.channels import Network
 from linkkit.private.handshake import Handshake
 from linkkit.private.keys import generate_keys, read_certificate
-from linkkit.private.session import PartyConfig, new_runtime, take_part
+from linkkit.private.session import new_runtime, take_part
 from tests.private.parties import PATIENCE, THREE
 
 
@@ -116,6 +116,16 @@ def test_a_slow_party_is_not_a_lost_one(parties):
     assert play(parties, scene, timeout=2) == list(THREE)
 
 
+@pytest.mark.parametrize("sent", [b"", b"\0" * 9 + b"\x08\0\0\0half"], ids=["nothing", "half a message"])
+def test_a_party_that_falls_silent_is_named(parties, sent):
+    async def scene(ann, bob, cyd):
+        bob.channels[0]._writer.write(sent)
+        await asyncio.gather(ann.run(asyncio.sleep(PATIENCE)), cyd.channels[0].listen())
+
+    with pytest.raises(LinkkitError, match=r"^party bob stopped answering \(`timeout` is 2 s\); no"):
+        play(parties, scene, timeout=2)
+
+
 def test_a_party_that_gives_up_on_another_is_not_blamed_itself(parties):
     async def scene(ann, bob, cyd):
         bob.quit([2])
@@ -127,7 +137,7 @@ def test_a_party_that_gives_up_on_another_is_not_blamed_itself(parties):
 
 def test_nobody_has_a_result_until_all_do(parties):
     async def scene(ann, bob, cyd):
-        await asyncio.gather(ann.run(asyncio.sleep(0)), bob.close())
+        await asyncio.gather(ann.run(asyncio.sleep(0)), bob.aclose())
 
     with pytest.raises(LinkkitError, match="party bob closed its connection"):
         play(parties, scene)
@@ -159,7 +169,7 @@ def test_shares_that_do_not_fit_are_one_error(parties, monkeypatch, capsys):
     monkeypatch.setattr("linkkit.private.session.Handshake", Alone)
     roster = parties.roster
     with pytest.raises(LinkkitError, match="do not fit together"):
-        take_part(PartyConfig(roster, roster.party("ann"), parties.folder / "ann.key", 5), {}, compute)
+        take_part(roster, roster.party("ann"), parties.folder / "ann.key", 5, {}, compute)
     assert capsys.readouterr() == ("", "")
 
 
