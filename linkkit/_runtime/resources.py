@@ -38,6 +38,7 @@ class _Limits:
     threads: int | None = None
     memory: int | None = None
     scratch: Path | None = None
+    repeats: bool = False
     others: int = 0
     """The caller's own data, which was in memory before the budget was set and does not count against it."""
 
@@ -49,9 +50,12 @@ _task = threading.local()
 
 @contextmanager
 def limits(
-    threads: int | None = None, memory: int | None = None, scratch: Path | None = None
+    threads: int | None = None, memory: int | None = None, scratch: Path | None = None, repeats: bool = False
 ) -> Iterator[None]:
-    """Set the threads, the bytes of memory and the folder to spill to, for the whole process."""
+    """Set the threads, the bytes of memory and the folder to spill to, for the whole process.
+
+    A job that `repeats` its steps keeps what it would soon need again, while the budget has room.
+    """
     outer = _limits[-1]
     _limits.append(
         replace(
@@ -59,6 +63,7 @@ def limits(
             threads=threads or outer.threads,
             memory=memory or outer.memory,
             scratch=scratch or outer.scratch,
+            repeats=repeats or outer.repeats,
             others=max(0, _own_memory() - _INTERPRETER) if memory else outer.others,
         )
     )
@@ -120,9 +125,14 @@ def require_scratch(size: int, purpose: str) -> None:
         )
 
 
+def keeps_spares() -> bool:
+    """Whether to hold on to freed memory and idle helper processes, which are slow to get back."""
+    return _limits[-1].repeats and _own_memory() + Share.BATCH.holds() <= _most_kept()
+
+
 def release_freed_memory() -> None:
     """Give the system back what glibc's heaps keep of freed memory. Other C libraries have no such call."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+    if not keeps_spares() and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
 from datetime import timedelta
 
@@ -54,7 +54,8 @@ def crawl(
     if not (urls or files or is_store(place.store)):
         raise UsageError(f"{folder} holds no crawl yet; name a URL to start from, or a file of them")
     no_bars = progress.reporting(lambda *_: nullcontext(lambda _amount: None))
-    with place.claimed(), resources.limits(scratch=place.path), no_bars, processes.keeping_helpers():
+    with ExitStack() as ending, place.claimed(), resources.limits(scratch=place.path, repeats=True), no_bars:
+        ending.callback(processes.stop_all)
         has_new_seeds = place.add_seeds(urls, files)
         place.note_scope(not (options.anywhere or chosen.include))
         wait = min(chosen.retry_after, timedelta(seconds=place.seconds_since_last_run()))

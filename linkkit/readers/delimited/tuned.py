@@ -97,9 +97,7 @@ def _block(source: Source, start: int, stop: int, spare: bytearray) -> Iterator[
     yield np.frombuffer(spare, np.uint8), 0, spare.rfind(b"\n", 0, length) + 1
 
 
-def _run_kernel(
-    layout: Layout, roles: list[str], source: Source, start: int, stop: int
-) -> _Records | None:
+def _run_kernel(layout: Layout, roles: list[str], source: Source, start: int, stop: int) -> _Records | None:
     outputs = np.full(layout.width, UNUSED, np.int64)
     outputs[[layout.roles[role] for role in roles]] = np.arange(len(roles))
     dialect, table = (ord(layout.delimiter), outputs, layout.of_urls), StringTable(stop - start + _SLACK)

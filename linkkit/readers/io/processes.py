@@ -69,7 +69,6 @@ class _Call:
 
 _serving: _Call | None = None
 _idle: list["_Helper"] = []
-_are_kept = False
 
 
 class _Fork:
@@ -233,22 +232,10 @@ def are_running() -> bool:
     return bool(_idle)
 
 
-@contextmanager
-def keeping_helpers() -> Iterator[None]:
-    """Keep them between small ingests while memory allows, as one takes a third of a second to start."""
-    global _are_kept
-    _are_kept = True
-    try:
-        yield
-    finally:
-        _are_kept = False
-        stop_all()
-
-
 @atexit.register
 def stop_all() -> None:
     """End the idle helpers, and free their memory."""
-    if _are_kept and resources.has_room(resources.Share.BATCH.holds()):
+    if resources.keeps_spares():
         return
     with suppress(IndexError):
         while True:
