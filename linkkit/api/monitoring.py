@@ -14,7 +14,6 @@ from linkkit.api.sources import StoreSource
 from linkkit.errors import UsageError
 from linkkit.graph import Graph
 from linkkit.options import GraphOptions, ReadOptions, StrPath
-from linkkit.resolve.try_counts import count_stored_tries
 from linkkit.selection import SelectOptions
 from linkkit.store.gains import gains
 from linkkit.store.snapshot import Snapshot
@@ -132,12 +131,10 @@ def status(
 
 def _nights(snapshot: Snapshot, graph: Graph) -> list[dict[str, Any]]:
     """Ingests that tried nothing, such as a list of seeds, have none. One without times has its own date."""
-    gained, rows = gains(snapshot, graph), []
+    gained, rows = gains(snapshot, graph.nodes), []
     for ingest in snapshot.manifest.ingests:
         nights = gained[ingest.id]["nights"]
-        tries = (
-            {} if len(nights) > 1 else ingest.tries or count_stored_tries(snapshot.segments(ingest.segments))
-        )
+        tries = ingest.tries if len(nights) == 1 else {}
         for night in nights:
             counts = {name: (tries | night).get(name, 0) for name in _COUNTS}
             counts["tries"] = sum(counts[name] for name in _OUTCOMES)

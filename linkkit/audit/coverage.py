@@ -12,7 +12,7 @@ from linkkit._runtime.text import counted
 from linkkit.audit.site import on_site
 from linkkit.crawl.origins import origins_of
 from linkkit.graph import Flag, Graph
-from linkkit.graph.site_files import RobotsOutcome
+from linkkit.graph.tables import RobotsOutcome
 from linkkit.urls.names import hosts_of
 from linkkit.urls.robots import forbidden
 

@@ -16,7 +16,7 @@ from linkkit.audit.site import are_errors
 from linkkit.graph import Flag, Graph
 from linkkit.rank.pagerank import pagerank
 from linkkit.rank.scoring import best_first
-from linkkit.resolve.redirects import chain_ends
+from linkkit.resolve.steps import chain_ends
 from linkkit.urls.mirrors import without_scheme_and_www
 
 LEAKS = {"other_sites": "other sites", "errors": "errors", "noindex": "noindex pages"}

@@ -8,7 +8,7 @@ from linkkit._runtime.arrays import Bools, Ints, offsets_from, to_numpy
 from linkkit.graph import Flag
 from linkkit.graph.tables import table_of
 from linkkit.resolve.crawl import PageGraph
-from linkkit.resolve.redirects import chain_ends
+from linkkit.resolve.steps import chain_ends
 
 # Browsers give up after 20 redirects, so the rest of a longer chain is of no interest.
 MOST_STEPS = 30

@@ -13,7 +13,7 @@ from linkkit._runtime.groups import stable_order
 from linkkit.crawl.origins import robots_urls
 from linkkit.crawl.urls import UrlKind, UrlTable, state_of
 from linkkit.crawl.waits import MONTH, Waits, on_date
-from linkkit.graph.site_files import RobotsOutcome
+from linkkit.graph.tables import RobotsOutcome
 from linkkit.urls.robots import crawl_delay, deciding_rule, forbidden
 
 _URLS_AT_ONCE = 1 << 15

@@ -18,7 +18,7 @@ from linkkit._runtime.arrays import Array, Bools, Ints, places_in, to_numpy
 from linkkit.crawl.origins import group_by_origin, robots_urls
 from linkkit.graph import NO_TIME, FetchState, Flag, Graph, Groups, Merge, Nodes
 from linkkit.graph.nodes import locate
-from linkkit.graph.site_files import RobotsOutcome
+from linkkit.graph.tables import RobotsOutcome
 from linkkit.urls.domains import domains_of
 from linkkit.urls.names import hosts_of, sort_distinct
 from linkkit.urls.robots import ROBOTS_PATH

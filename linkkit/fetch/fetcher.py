@@ -19,7 +19,7 @@ from linkkit.fetch.lists import FetchList, host_of
 from linkkit.fetch.records import WarcWriter
 from linkkit.fetch.robots import RobotsFile, robots_url
 from linkkit.fetch.routes import PrivateAddressError, Router
-from linkkit.resolve.site_files import MAX_REDIRECTS
+from linkkit.resolve.steps import MAX_REDIRECTS
 
 _TRIES = 3
 """How often one URL is sent in a run, if its host answers 429 or 503 or drops the connection."""

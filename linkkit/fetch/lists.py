@@ -20,8 +20,8 @@ from linkkit.fetch.hosts import Purpose, Request
 from linkkit.fetch.robots import RobotsFile
 from linkkit.fetch.seeds import seeds_of, with_redirects, with_seeds_rules
 from linkkit.graph import Flag, Graph
-from linkkit.graph.site_files import RobotsOutcome
 from linkkit.graph.state import NIGHTLY_MS
+from linkkit.graph.tables import RobotsOutcome
 from linkkit.options import GraphOptions
 from linkkit.rank import SCORES
 from linkkit.readers.sidefiles.entries import read_entries

@@ -38,13 +38,8 @@ _BYTES_PER_LINK = {False: 32, True: 256}
 
 RowBlock = tuple[Ints, Ints, Floats | None]
 """The degrees of some rows, and their columns and weights."""
-
-
-class _Runs(NamedTuple):
-    columns: tuple[Array, ...]
-    """The runs end to end: keys of row and column and, in a weighted graph, their weights and repeats."""
-    bounds: Ints
-    """A row for each run: where each of its buckets starts, and where the last one ends."""
+_Run = tuple[list[Array], Ints]
+"""Keys of row and column, with any weights and repeats; and the bounds of their buckets."""
 
 
 class _Block(NamedTuple):
@@ -88,7 +83,15 @@ def assemble(batches: Iterable[Links], node_count: int, weighted: bool = False) 
         keys, weights = _distinct(*(column.take(places) for column in columns))
         return np.bincount((keys >> 32) - rows.start, minlength=len(rows)), keys.astype(np.int32), weights
 
-    return collect_rows(resources.imap(sort, blocks()), node_count, weighted)
+    offsets, indices, all_weights = zeros(node_count + 1, np.int64), Spool(np.int32), Spool(np.float64)
+    unfilled = offsets[1:]
+    for degrees, targets, weights in resources.imap(sort, blocks()):
+        np.add(np.cumsum(degrees), len(indices), out=unfilled[: len(degrees)])
+        unfilled = unfilled[len(degrees) :]
+        indices.append(targets)
+        if weights is not None:
+            all_weights.append(weights)
+    return Adjacency(offsets, indices.finish(), all_weights.finish() if weighted else None)
 
 
 def _cut(block: _Block, keys: Ints) -> Iterator[_Block]:
@@ -104,25 +107,15 @@ def _cut(block: _Block, keys: Ints) -> Iterator[_Block]:
     return (_Block(block.rows[part], cuts[number], cuts[number + 1]) for number, part in enumerate(parts))
 
 
-def collect_rows(parts: Iterable[RowBlock], node_count: int, weighted: bool) -> Adjacency:
-    offsets, indices, all_weights = zeros(node_count + 1, np.int64), Spool(np.int32), Spool(np.float64)
-    unfilled = offsets[1:]
-    for degrees, columns, weights in parts:
-        np.add(np.cumsum(degrees), len(indices), out=unfilled[: len(degrees)])
-        unfilled = unfilled[len(degrees) :]
-        indices.append(columns)
-        if weights is not None:
-            all_weights.append(weights)
-    return Adjacency(offsets, indices.finish(), all_weights.finish() if weighted else None)
-
-
 def transpose(links: Adjacency) -> Adjacency:
     batches = (batch.reversed() for batch in links.batches())
     return assemble(batches, links.node_count, links.weights is not None)
 
 
-def _spool_runs(batches: Iterable[Links], shift: int, bucket_count: int, weighted: bool) -> _Runs:
-    def group_by_kernel(batch: Links) -> tuple[list[Array], Ints]:
+def _spool_runs(batches: Iterable[Links], shift: int, bucket_count: int, weighted: bool) -> _Run:
+    """The runs end to end, with a row of bounds for each."""
+
+    def group_by_kernel(batch: Links) -> _Run:
         rows, columns = (np.ascontiguousarray(ends, np.int32) for ends in batch[:2])
         keys, starts = np.empty(len(rows), np.int64), np.zeros(bucket_count + 1, np.int64)
         if not kernels.group_by_bucket(rows.view(np.uint32), columns, shift, starts, keys):
@@ -130,7 +123,7 @@ def _spool_runs(batches: Iterable[Links], shift: int, bucket_count: int, weighte
         return [keys], starts
 
     @twin_of(group_by_kernel, lambda batch: 0 if weighted else len(batch.rows) * SECONDS_SAVED_PER_KEY)
-    def group(batch: Links) -> tuple[list[Array], Ints]:
+    def group(batch: Links) -> _Run:
         keys = batch.rows.astype(np.int64) << 32 | batch.columns
         buckets = (batch.rows >> shift).astype(np.uint16)
         order = np.argsort(keys) if weighted else np.argsort(buckets, kind="stable")  # see `_cut`
@@ -145,7 +138,7 @@ def _spool_runs(batches: Iterable[Links], shift: int, bucket_count: int, weighte
         bounds.append(starts + len(spools[0]))
         for spool, column in zip(spools, run, strict=True):
             spool.append(column)
-    return _Runs(tuple(spool.finish() for spool in spools), bounds.finish().reshape(-1, bucket_count + 1))
+    return [spool.finish() for spool in spools], bounds.finish().reshape(-1, bucket_count + 1)
 
 
 def _or_ones(column: Array | None, order: Ints) -> Array:

@@ -1,14 +1,20 @@
-"""Tables of numpy columns, in which a column that holds only its default takes no memory."""
+"""Tables of numpy columns, in which a column that holds only its default takes no memory.
+
+Those with a row for each page or fetch move to mapped files when the memory budget is small.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property, partial
-from typing import Any, Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from linkkit._runtime.arrays import Array, Ints, run_starts
+from linkkit._runtime.arrays import Array, Bools, Ints, Spool, run_starts, spans, spooled
+from linkkit._runtime.resources import Share
+
+BLOCK_ROWS = 1 << 18
 
 MergeRule = Callable[[Array, Ints, Array], object]
 """Called as `ufunc.at` is. It combines values into an array that has one default for each group."""
@@ -89,6 +95,10 @@ class Columns:
         first = next(iter(self.specs()))
         return {name: array for name, array in vars(self).items() if name == first or _is_stored(array)}
 
+    def gives(self, *names: str) -> bool:
+        """Whether any of these columns was given."""
+        return not self.arrays.keys().isdisjoint(names)
+
     @classmethod
     def blank(cls, length: int) -> Self:
         name, spec = next(iter(cls.specs().items()))
@@ -97,15 +107,14 @@ class Columns:
     @classmethod
     def lean(cls, **arrays: Array) -> Self:
         """A table of these columns in their declared types, without those that hold only the default."""
-        specs = cls.specs()
-        first = next(iter(specs))
-        return cls(
-            **{
-                name: array.astype(specs[name].dtype, copy=False)
-                for name, array in arrays.items()
-                if name == first or _has_other_than(array, specs[name].default)
-            }
-        )
+        specs, first = cls.specs(), next(iter(cls.specs()))
+        kept = [
+            name for name in arrays if name == first or _has_other_than(arrays[name], specs[name].default)
+        ]
+        return cls(**{name: arrays[name].astype(specs[name].dtype, copy=False) for name in kept})
+
+    def updated(self, **arrays: Array) -> Self:
+        return self.lean(**self.arrays | arrays)
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -117,12 +126,33 @@ class Columns:
     def take(self, which: Array | slice) -> Self:
         return type(self)(**{name: array[which] for name, array in self.arrays.items()})
 
+    def filtered(self, keep: Bools) -> Self:
+        """`take(keep)` within the budget."""
+        if keep.all():
+            return self
+        spool = ColumnsSpool(type(self))
+        for block in spans(len(keep), BLOCK_ROWS):
+            spool.append(self.take(block).take(keep[block]))
+        return spool.finish()
+
+    def spilled(self) -> Self:
+        return type(self)(**{name: spilled(array) for name, array in self.arrays.items()})
+
+    def with_rows(self, places: Ints, rows: Self) -> Self:
+        """A copy that has these rows at these places. One column is in memory at a time."""
+
+        def changed(name: str) -> Array:
+            column = getattr(self, name).copy()
+            column[places] = getattr(rows, name)
+            return spilled(column)
+
+        return (
+            type(self)(**{name: changed(name) for name in self.arrays | rows.arrays}) if len(places) else self
+        )
+
     def scatter(self, places: Ints, length: int) -> Self:
         """A longer table that has these rows at `places`, and defaults elsewhere."""
-        wide = {name: self.specs()[name].constant(length).copy() for name in self.arrays}
-        for name, array in self.arrays.items():
-            wide[name][places] = array
-        return type(self)(**wide)
+        return self.blank(length).with_rows(places, self)
 
     def merged(self, groups: Ints, count: int) -> Self:
         """One row for each of `count` groups, with each column combined by its own rule."""
@@ -134,6 +164,43 @@ class Columns:
         stated = values != spec.default
         spec.merge(merged, groups[stated], values[stated])
         return merged
+
+
+C = TypeVar("C", bound=Columns)
+
+
+class ColumnsSpool(Generic[C]):
+    """A `Spool` of rows. A column that no part has stays left out."""
+
+    def __init__(self, cls: type[C]) -> None:
+        self._cls, self._length = cls, 0
+        self._columns: dict[str, Spool | list[Array]] = {}
+
+    def append(self, part: C) -> slice:
+        """Add some rows, and return their place."""
+        for name in part.arrays.keys() - self._columns.keys():
+            spec = self._cls.specs()[name]
+            self._columns[name] = [] if spec.dtype == object else Spool(spec.dtype)  # no file holds objects
+            for block in spans(self._length, BLOCK_ROWS):
+                self._columns[name].append(spec.constant(block.stop - block.start))
+        for name, column in self._columns.items():
+            column.append(getattr(part, name))
+        self._length += len(part)
+        return slice(self._length - len(part), self._length)
+
+    def finish(self) -> C:
+        columns = {
+            name: column.finish() if isinstance(column, Spool) else np.concatenate(column)
+            for name, column in self._columns.items()
+        }
+        return self._cls(**columns) if columns else self._cls.blank(0)
+
+
+def spilled(array: Array) -> Array:
+    """The same values, which are read-only if they had to be moved."""
+    if array.nbytes <= Share.SPOOL.holds() or array.dtype == object or not array.flags.writeable:
+        return array
+    return spooled((array[block] for block in spans(len(array), BLOCK_ROWS)), array.dtype)
 
 
 def looked_up(table: Array, column: Ints, highest: int) -> Array:

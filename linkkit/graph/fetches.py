@@ -41,9 +41,9 @@ class FactSpec(ColumnSpec):
     keep: Keep
     row: str | None
     """The column of a reader's rows that gives it."""
-    names_page: bool
+    names_page: bool = False
     """A reader gives a URL, and the column holds that page's id."""
-    is_detail: bool
+    is_detail: bool = False
     """It is bulky and no rule needs it, so a graph is built without reading it."""
 
     def from_arrow(self, values: pa.Array | pa.ChunkedArray) -> Array:
@@ -67,30 +67,14 @@ class FactSpec(ColumnSpec):
         return pa.array(np.ascontiguousarray(values), self.stored_as, mask=unknown)
 
 
-def fact(
-    stored_as: pa.DataType,
-    default: Any,
-    keep: Keep,
-    row: str | None,
-    names_page: bool = False,
-    is_detail: bool = False,
-) -> Any:
+def fact(stored_as: pa.DataType, default: Any, keep: Keep, row: str | None, **traits: bool) -> Any:
     """Declare a fact. Where two rows at one instant disagree, the greater value stands."""
     if pa.types.is_fixed_size_binary(stored_as):
         dtype = np.dtype(f"S{stored_as.byte_width}")
     else:
         dtype = np.dtype({_TIME: "int64", _TEXT: "object"}.get(stored_as, str(stored_as)))
     merge = total if keep == Keep.TOTAL else greatest
-    return FactSpec(
-        dtype,
-        default,
-        merge,
-        stored_as=stored_as,
-        keep=keep,
-        row=row,
-        names_page=names_page,
-        is_detail=is_detail,
-    ).as_field()
+    return FactSpec(dtype, default, merge, stored_as=stored_as, keep=keep, row=row, **traits).as_field()
 
 
 def detail(row: str, stored_as: pa.DataType = _TEXT, default: Any = None) -> Any:
@@ -185,32 +169,28 @@ class Fetches(Columns):
         """Which rows have a value of this fact."""
         return np.asarray(getattr(self, name) != self.specs()[name].default)
 
-    def split_keys(self) -> tuple[dict[str, Array], list[str]]:
-        """The key columns that were given, and the names of the other columns that were."""
-        keys = {name: getattr(self, name) for name in self.given(Keep.KEY)}
-        return keys, [name for name in self.arrays if name not in keys]
+    def keys(self) -> Self:
+        """The same rows with only their key columns."""
+        return type(self)(**{name: getattr(self, name) for name in self.given(Keep.KEY)})
 
     def renumbered(self, new_ids: Ints) -> Self:
         """The same rows, with `new_ids[page]` in place of every page that they name."""
-        others = {
-            name: np.where(ids == NO_PAGE, ids, new_ids[ids]) for name, ids in self._references().items()
-        }
-        return replace(self, page=gather(new_ids, self.page), **others)
+        named = {name: np.where(ids == NO_PAGE, ids, new_ids[ids]) for name, ids in self._named().items()}
+        return replace(self, page=gather(new_ids, self.page), **named)
 
     def page_ids(self) -> Ints:
         """Every page that the rows name, with repeats."""
-        return np.concatenate([self.page, *(ids[ids != NO_PAGE] for ids in self._references().values())])
+        return np.concatenate([self.page, *(ids[ids != NO_PAGE] for ids in self._named().values())])
 
-    def _references(self) -> dict[str, Ints]:
+    def _named(self) -> dict[str, Ints]:
         named = (name for name in self.arrays if name != "page" and self.specs()[name].names_page)
         return {name: getattr(self, name) for name in named}
 
     @property
     def nbytes(self) -> int:
         texts = (array[self.states(name)] for name, array in self.arrays.items() if array.dtype == object)
-        return sum(array.nbytes for array in self.arrays.values()) + sum(
-            sum(map(len, each)) for each in texts
-        )
+        lengths = (sum(map(len, each)) for each in texts)
+        return sum(array.nbytes for array in self.arrays.values()) + sum(lengths)
 
 
 KEYS = tuple(name for name, spec in Fetches.specs().items() if spec.keep == Keep.KEY and name != "announcer")

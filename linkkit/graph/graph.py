@@ -144,16 +144,11 @@ class Graph(Tabular):
 
         A number is a name too, as in `subgraph([34, 33])`. To choose nodes by their ids, use `take`.
         """
-        given = (
-            nodes
-            if isinstance(nodes, str)
-            else np.asarray(nodes if hasattr(nodes, "__array__") else [*nodes])
-        )
-        if isinstance(given, np.ndarray) and given.dtype == bool:
-            if given.shape != (self.node_count,):
-                raise UsageError(
-                    f"the mask has {given.size:,} entries, and the graph {self.node_count:,} nodes"
-                )
+        nodes = [nodes] if isinstance(nodes, str) else nodes
+        given, count = np.asarray(nodes if hasattr(nodes, "__array__") else [*nodes]), self.node_count
+        if given.dtype == bool:
+            if given.shape != (count,):
+                raise UsageError(f"the mask has {given.size:,} entries, and the graph {count:,} nodes")
             return self.take(np.flatnonzero(given))
         names = as_strings(given)
         ids = self.nodes.find(names)
@@ -168,23 +163,15 @@ class Graph(Tabular):
         if len(members) and not 0 <= members[0] <= members[-1] < self.node_count:
             raise UsageError(f"node ids run from 0 to {self.node_count - 1:,}")
         places = new_ids(members, self.node_count)
-        rows = (
-            members[block] for block in row_blocks(offsets_from(self.inlinks.degrees()[members]), BLOCK_LINKS)
-        )
-        batches = (self.inlinks.links_of(some).renumbered(places) for some in rows)
+        blocks = row_blocks(offsets_from(self.inlinks.degrees()[members]), BLOCK_LINKS)
+        batches = (self.inlinks.links_of(members[block]).renumbered(places) for block in blocks)
         inlinks = assemble(batches, len(members), self.inlinks.weights is not None)
         # URLs that count for no node are outside any subgraph, so its fetch lists leave them out.
-        tables = {
-            name: table for name, table in renumbered(self.tables, places).items() if name != "sitemaps"
-        }
+        tables = renumbered(self.tables, places)
+        tables.pop("sitemaps", None)
         tables["tried"] = table_of(tables, "tried").filter(pc.field("node") >= 0)
-        graph = Graph(
-            self.nodes.take(members),
-            lambda: inlinks,
-            lambda: self.state.take(members),
-            self.options,
-            tables,
-        )
+        nodes = self.nodes.take(members)
+        graph = Graph(nodes, lambda: inlinks, lambda: self.state.take(members), self.options, tables)
         graph.inputs = self.inputs
         if whole := self.with_inner_links:
             graph.with_inner_links = lambda: whole().take(members)
@@ -197,9 +184,8 @@ class Graph(Tabular):
     def named(self, links: Links) -> pa.RecordBatch:
         """Some of the graph's links, with names in place of ids."""
         names, weights = self.nodes.names, {} if links.weights is None else {"weight": links.weights}
-        return pa.record_batch(
-            {"source": names.take(links.rows), "target": names.take(links.columns), **weights}
-        )
+        ends = {"source": names.take(links.rows), "target": names.take(links.columns)}
+        return pa.record_batch(ends | weights)
 
     def to_scipy(self) -> "csr_array":
         """The adjacency matrix: entry (i, j) is the weight of the link from i to j, or 1."""

@@ -135,20 +135,16 @@ class Nodes:
         elif len(missing) and self.spelling is not None:
             places, cleaned, by_learned_rule = self.spelling.changes(names.take(missing))
             found = ids[missing[places]] = self._find_as_spelled(cleaned)[0]
-            reasons[missing[places]] = np.where(by_learned_rule, Merge.PARAMETER, Merge.SPELLING) * (
-                found >= 0
-            )
+            rules = np.where(by_learned_rule, Merge.PARAMETER, Merge.SPELLING)
+            reasons[missing[places]] = np.where(found >= 0, rules, Merge.NONE)
         return ids, reasons
 
     def _find_as_spelled(self, names: pa.Array) -> tuple[Ints, Array]:
         ids, reasons = locate(names, self.names, self.kind), np.zeros(len(names), np.uint8)
         if len(self.aliases):
             aliases = locate(names, self.aliases, self.kind)
-            found = aliases >= 0
-            ids[found], reasons[found] = (
-                self.alias_targets[aliases[found]],
-                self.alias_reasons[aliases[found]],
-            )
+            found, aliases = aliases >= 0, aliases[aliases >= 0]
+            ids[found], reasons[found] = self.alias_targets[aliases], self.alias_reasons[aliases]
         return ids, reasons
 
     def _find_by_url(self, texts: pa.Array) -> Ints:

@@ -2,6 +2,7 @@
 
 # ruff: noqa: RUF009 (the calls that declare columns return dataclass fields)
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from enum import IntEnum, IntFlag
 from typing import Self
@@ -161,6 +162,13 @@ class FetchState(Columns):
 
     def has(self, flag: Flag) -> Bools:
         return (self.flags & np.uint32(flag)).astype(bool)
+
+    def with_flags(self, added: Mapping[Flag, Bools | Ints]) -> Self:
+        """A copy in which some entries have each of these flags too."""
+        flags = self.flags.copy()
+        for flag, entries in added.items():
+            flags[entries] |= np.uint32(flag)
+        return replace(self, flags=flags)
 
     def have_just_changed(self) -> Bools:
         """Whether the last fetch found another text than the one before it."""

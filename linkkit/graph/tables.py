@@ -1,75 +1,103 @@
 """The tables that go with a graph: what the crawl knows beyond its nodes and links.
 
 They are Arrow tables by name. A column called `node` holds node ids, or -1, and is renumbered with the nodes.
+Times are as in `FetchState`.
 Compressed graphs hold these tables, so their names and schemas are a file format and must stay readable.
 """
 
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import IntEnum
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
-from linkkit._runtime.arrays import Array, Bools, Ints, Spool, to_numpy
+from linkkit._runtime.arrays import Array, Bools, Ints, Spool, to_numpy, with_columns
 from linkkit.graph.cache import Arrays
 from linkkit.graph.nodes import Merge, Nodes
-from linkkit.graph.site_files import ROBOTS_SCHEMA, SITEMAPS_SCHEMA
 from linkkit.graph.state import FetchState, Flag
 from linkkit.urls.sketches import NO_HASH, PROSE_SKETCH_SIZE, SKETCH_SIZE
 from linkkit.urls.spelling import LEARNED_SCHEMA
 
 Tables = Mapping[str, pa.Table]
 
-SCHEMAS = {
+
+class RobotsOutcome(IntEnum):
+    """What came of asking for a robots.txt, in the terms of RFC 9309, section 2.3.1."""
+
+    RULES = 0
+    """It was read, or known rules have outlasted an answer that may be a notice."""
+    ALLOW_ALL = 1
+    """It is unavailable: a 4xx, too many redirects, or a redirect to something that is no robots.txt."""
+    UNREACHABLE = 2
+    """The last try got a 5xx, a 429, a bot challenge or no answer."""
+    MISSING = 3
+    """`url` must be fetched: it is the untried end of a redirect, or its body was not kept."""
+
+
+_URL, _TIME, _LABEL = pa.large_string(), pa.int64(), pa.dictionary(pa.int32(), pa.string())
+_TRIES = {
+    "status": pa.int16(),
+    "failures": pa.uint8(),
+    "misses": pa.uint8(),
+    "last_tried": _TIME,
+    "retry_at": _TIME,
+}
+_COLUMNS = {
     "parameters": LEARNED_SCHEMA,
-    "redirects": pa.schema(
-        {
-            "url": pa.large_string(),
-            "location": pa.large_string(),  # one step, as the server gave it
-            "status": pa.int16(),
-            "loop": pa.bool_(),
-            "folded": pa.bool_(),
-            "node": pa.int32(),  # what a link to `url` counts for
-            "last_tried": pa.int64(),
-        }
-    ),
-    "robots": ROBOTS_SCHEMA,
-    "sitemaps": SITEMAPS_SCHEMA,
+    "redirects": {
+        "url": _URL,
+        "location": _URL,  # one step, as the server gave it
+        "status": pa.int16(),
+        "loop": pa.bool_(),
+        "folded": pa.bool_(),
+        "node": pa.int32(),  # what a link to `url` counts for
+        "last_tried": _TIME,
+    },
+    "robots": {
+        "origin": _URL,  # as https://a.example:8080
+        "url": _URL,  # where the redirects from its /robots.txt end
+        "outcome": pa.int8(),
+        "body": pa.large_string(),  # the rules in force, which may be from an earlier try; empty if none
+        "fetched_at": _TIME,  # when `body` was the answer
+        **_TRIES,  # of `url`
+    },
+    "sitemaps": {
+        "url": _URL,  # after any redirects
+        "flags": pa.uint32(),
+        "tries": pa.uint16(),
+        "last_fetched": _TIME,
+        "changed_at": _TIME,  # when its entries were last found changed; no time if that is not known
+        "modified_at": _TIME,
+        **_TRIES,
+    },
     # The next three tables are read through `TriedUrls`. Most tried URLs are nodes without aliases, which the
     # graph already describes, so `tried` holds only the others. It also has the columns of `FetchState`.
-    "tried": pa.schema(
-        {
-            "url": pa.large_string(),
-            "node": pa.int32(),
-            "merged": pa.uint8(),
-            "text": pa.int32(),  # a row of `texts`, or -1
-            "flags": pa.uint32(),
-        }
-    ),
-    "node_texts": pa.schema({"node": pa.int32(), "text": pa.int32()}),
-    "texts": pa.schema({"shingles": pa.int32(), "sketch": pa.list_(pa.uint32(), SKETCH_SIZE)}),
-    # Each distinct way in which a node is linked within its domain. Dictionaries start with the empty text.
-    "link_kinds": pa.schema(
-        {
-            "node": pa.int32(),
-            "url": pa.large_string(),  # null, unless the link is to a tried URL that was merged into the node
-            "place": pa.dictionary(pa.int32(), pa.string()),
-            "label": pa.dictionary(pa.int32(), pa.string()),
-        }
-    ),
-    "prose": pa.schema(
-        {
-            "node": pa.int32(),
-            "url": pa.large_string(),
-            "media_type": pa.string(),
-            "shingles": pa.int32(),
-            "sketch": pa.list_(pa.uint32(), PROSE_SKETCH_SIZE),
-        }
-    ),
+    # A `text` is a row of `texts`, or -1.
+    "tried": {
+        "url": _URL,
+        "node": pa.int32(),
+        "merged": pa.uint8(),
+        "text": pa.int32(),
+        "flags": pa.uint32(),
+    },
+    "node_texts": {"node": pa.int32(), "text": pa.int32()},
+    "texts": {"shingles": pa.int32(), "sketch": pa.list_(pa.uint32(), SKETCH_SIZE)},
+    # Each distinct way in which a node is linked within its domain. `url` is null unless the link is to a
+    # tried URL that was merged into the node. Dictionaries start with the empty text.
+    "link_kinds": {"node": pa.int32(), "url": _URL, "place": _LABEL, "label": _LABEL},
+    "prose": {
+        "node": pa.int32(),
+        "url": _URL,
+        "media_type": pa.string(),
+        "shingles": pa.int32(),
+        "sketch": pa.list_(pa.uint32(), PROSE_SKETCH_SIZE),
+    },
 }
+SCHEMAS = {name: pa.schema(columns) for name, columns in _COLUMNS.items()}
 _PREFIX = "table-"
 
 
@@ -101,12 +129,15 @@ class TriedUrls:
     @cached_property
     def shingles(self) -> Ints:
         """The number of shingles in each URL's text, or -1 if it is unknown."""
-        return self._of_text("shingles", -1)
+        return np.asarray(np.append(to_numpy(self._texts["shingles"]), np.int32(-1))[self._text_rows])
 
     @cached_property
     def sketches(self) -> Array:
         """The sketch of each URL's text, as a row of hashes."""
-        return self._of_text("sketch", NO_HASH)
+        known = to_numpy(self._texts["sketch"].combine_chunks().flatten()).reshape(-1, SKETCH_SIZE)
+        sketches = np.full((len(self), SKETCH_SIZE), NO_HASH, np.uint32)
+        sketches[self.has_text] = known[self._text_rows[self.has_text]]
+        return sketches
 
     def take(self, which: Bools) -> "TriedUrls":
         columns = (self.nodes[which], self.merged[which], self.state.take(which), self._text_rows[which])
@@ -118,14 +149,8 @@ class TriedUrls:
         tried = table_of(tables, "tried")
         columns = {name: to_numpy(tried[name]) for name in tried.column_names if name != "url"}
         nodes, merged, text_rows = (columns.pop(name) for name in ("node", "merged", "text"))
-        return cls(
-            tried["url"].combine_chunks(),
-            nodes,
-            merged,
-            FetchState(**columns),
-            text_rows,
-            table_of(tables, "texts"),
-        )
+        urls, texts = tried["url"].combine_chunks(), table_of(tables, "texts")
+        return cls(urls, nodes, merged, FetchState(**columns), text_rows, texts)
 
     @classmethod
     def of(cls, nodes: Nodes, state: FetchState, tables: Tables) -> Self:
@@ -145,39 +170,23 @@ class TriedUrls:
             rest._texts,
         )
 
-    def _of_text(self, name: str, unknown: float) -> Array:
-        column = self._texts[name].combine_chunks()
-        is_list = pa.types.is_fixed_size_list(column.type)
-        values = to_numpy(column.flatten()).reshape(-1, SKETCH_SIZE) if is_list else to_numpy(column)
-        known = self._text_rows >= 0
-        result = np.full((len(self), *values.shape[1:]), unknown, values.dtype)
-        result[known] = values[self._text_rows[known]]
-        return result
-
 
 def table_of(tables: Tables, name: str) -> pa.Table:
     """A table by its name, with no rows if nothing is known."""
     return tables[name] if name in tables else SCHEMAS[name].empty_table()
 
 
-def tried_table(urls: pa.Array, nodes: Ints, merged: Array, text_rows: Ints, state: FetchState) -> pa.Table:
-    columns = dict(sorted(state.arrays.items()))
-    return pa.table({"url": urls, "node": nodes, "merged": merged, "text": text_rows, **columns})
-
-
 def renumbered(tables: Tables, new_ids: Ints) -> dict[str, pa.Table]:
     """The tables for nodes that have new ids. The rows of a node whose new id is -1 are dropped."""
 
     def renumber(table: pa.Table) -> pa.Table:
+        if "node" not in table.column_names:
+            return table
         old = to_numpy(table["node"])
         new = np.append(new_ids, -1)[old].astype(np.int32)
-        return table.set_column(table.column_names.index("node"), "node", [new]).filter(
-            (new >= 0) | (old < 0)
-        )
+        return with_columns(table, node=new).filter((new >= 0) | (old < 0))
 
-    return {
-        name: renumber(table) if "node" in table.column_names else table for name, table in tables.items()
-    }
+    return {name: renumber(table) for name, table in tables.items()}
 
 
 class _SpoolSink(io.RawIOBase):

@@ -1,69 +1,54 @@
 """All that a crawl's fetch rows say, including what takes other pages, URLs or links to work out."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 
 from linkkit.crawl.answers import is_redirect
-from linkkit.graph.fetches import Fetches
-from linkkit.graph.site_files import ROBOTS_SCHEMA, SITEMAPS_SCHEMA
-from linkkit.graph.state import Event, FetchState, Flag
-from linkkit.options import NodeKind
+from linkkit.graph.state import Event, Flag
 from linkkit.resolve.announcements import with_announcements
-from linkkit.resolve.changes import change_history
-from linkkit.resolve.history import History, interpreted
-from linkkit.resolve.history_ranges import resolve_in_ranges
-from linkkit.resolve.link_history import LinkReader, read_once, unlinked_times
+from linkkit.resolve.changes import change_history, unlinked_times
+from linkkit.resolve.facts import Crawl
+from linkkit.resolve.history import History, interpreted, resolve_fetches
 from linkkit.resolve.outages import bare_seeds, possible_notices, unconfirmed
-from linkkit.resolve.respellings import answered_as_respelled, credit_respelled
-from linkkit.resolve.site_files import find_site_files, redirect_follower
-from linkkit.resolve.timelines import pages_with
+from linkkit.resolve.respellings import credit_respelled
+from linkkit.resolve.site_files import find_site_files
 
 
-@dataclass(frozen=True)
-class CrawlHistory(History):
-    robots: pa.Table
-    sitemaps: pa.Table
+def read_history(crawl: Crawl) -> History:
+    """The history of the pages as they are stored, before any are merged."""
+    crawl = replace(crawl, fetches=interpreted(crawl.fetches))
+    history = resolve_fetches(rows := crawl.rows)
+    if not crawl.fetches.gives("time", "status", "event"):
+        return history
+    # Most rules below need only the links of redirects, and of pages that have a superseded fetch.
+    refetched = rows.pages_with((rows.event == Event.FETCH) & ~history.current)
+    links = crawl.read_once(refetched[rows.page] | is_redirect(rows.status))
+    redirecting = history.current & is_redirect(rows.status) & history.state.has(Flag.REDIRECT)[rows.page]
+    history = replace(history, moves=np.concatenate([history.moves, *links(redirecting)], axis=1))
+    redirects = history.redirects(crawl.fetches).steps
+    history, withdrawn = with_announcements(crawl, history, redirects)
+    if crawl.fetches.gives("time"):
+        unlinked_at = unlinked_times(rows, history.current, ~history.state.has(Flag.TRIED), links, withdrawn)
+        changes = change_history(crawl, links)
+        changes["changed_at"] = np.maximum(changes["changed_at"], history.state.first_fetched)
+        history = replace(history, state=history.state.updated(**changes, unlinked_at=unlinked_at))
+    if crawl.kind != "url" or not crawl.fetches.gives("status", "event"):
+        return history
 
-
-def read_history(names: pa.Array, kind: NodeKind, rows: Fetches, all_links: LinkReader) -> CrawlHistory:
-    """`names` are the pages as they are stored, before any are merged."""
-    rows, links = interpreted(rows), all_links
-    history = resolve_in_ranges(rows, len(names))
-    if rows.arrays.keys() & {"time", "status"}:
-        # Most rules below need only the links of redirects, and of pages that have a superseded fetch.
-        refetched = pages_with(rows, (rows.event == Event.FETCH) & ~history.current, len(names))
-        links = read_once(links, refetched[rows.page] | is_redirect(rows.status))
-    follow = redirect_follower(rows, history, links)
-    history, withdrawn = with_announcements(names, rows, history, follow)
-    state = history.state
-    if "time" in rows.arrays:
-        unlinked_at = unlinked_times(rows, history.current, ~state.has(Flag.TRIED), links, withdrawn)
-        changes = change_history(names, kind, rows, links)
-        changes["changed_at"] = np.maximum(changes["changed_at"], state.first_fetched)
-        state = FetchState.lean(**state.arrays, **changes, unlinked_at=unlinked_at)
-    history = replace(history, state=state)
-    if kind != "url" or not rows.arrays.keys() & {"status", "event"}:
-        return CrawlHistory(
-            **vars(history), robots=ROBOTS_SCHEMA.empty_table(), sitemaps=SITEMAPS_SCHEMA.empty_table()
-        )
-
-    files = find_site_files(names, rows, history, follow)
-    crawled = np.ones(len(names), bool)
-    crawled[files.pages] = history.is_page[files.pages]
-    history = replace(history, state=credit_respelled(state, answered_as_respelled(names, state)))
-    state, seeds = history.state, follow(np.flatnonzero(state.has(Flag.SEED)))[-1]
-    flags = state.flags.copy()
-    flags[crawled & state.has(Flag.TRIED) & ~state.has(Flag.ANSWERED)] |= np.uint32(Flag.PENDING)
-    flags[unconfirmed(names, rows, history, crawled, links)] |= np.uint32(Flag.UNCONFIRMED | Flag.PENDING)
-    flags[bare_seeds(names, rows, history, seeds, all_links)] |= np.uint32(Flag.UNCONFIRMED)
-    # A page that has only ever come cut short may have lost its links with the connection.
-    cut_short = rows.page[history.current & (rows.event == Event.PARTIAL)]
-    flags[cut_short[crawled[cut_short]]] |= np.uint32(Flag.UNCONFIRMED)
-    flags[possible_notices(names, rows, history, all_links)] |= np.uint32(Flag.POSSIBLE_NOTICE)
+    tables, site_files = find_site_files(crawl, history, redirects)
+    crawled = np.ones(len(crawl.pages), bool)
+    crawled[site_files] = history.is_page[site_files]
+    history = replace(history, state=(state := credit_respelled(crawl.pages, history.state)))
     # The redirect of a robots.txt or a sitemap is no link between pages.
-    in_graph = crawled[rows.page]
-    current, moved = history.current & in_graph, history.moved & in_graph
-    history = replace(history, current=current, moved=moved, state=replace(state, flags=flags))
-    return CrawlHistory(**vars(history), robots=files.robots, sitemaps=files.sitemaps)
+    current = history.current & crawled[rows.page]
+    # A page that has only ever come cut short may have lost its links with the connection.
+    cut_short = rows.page[current & (rows.event == Event.PARTIAL)]
+    seeds = redirects.chains(np.flatnonzero(state.has(Flag.SEED)))[-1]
+    doubts = {
+        Flag.PENDING: crawled & state.has(Flag.TRIED) & ~state.has(Flag.ANSWERED),
+        Flag.UNCONFIRMED | Flag.PENDING: unconfirmed(crawl, history, crawled),
+        Flag.UNCONFIRMED: np.append(cut_short, bare_seeds(crawl, history, seeds)),
+        Flag.POSSIBLE_NOTICE: possible_notices(crawl, history),
+    }
+    return replace(history, current=current, state=state.with_flags(doubts), tables=tables)

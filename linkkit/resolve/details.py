@@ -11,11 +11,9 @@ from linkkit._runtime.groups import without_repeats
 from linkkit.crawl.answers import is_success
 from linkkit.graph import Merge, Nodes
 from linkkit.graph.fetches import Fetches
-from linkkit.resolve.crawl import Crawl
-from linkkit.resolve.facts import Segment
-from linkkit.resolve.history import is_whole_fetch, with_soft_404s
-from linkkit.resolve.history_ranges import resolve_in_ranges
-from linkkit.resolve.timelines import are_latest
+from linkkit.resolve.facts import Crawl, Segment
+from linkkit.resolve.history import resolve_fetches, with_soft_404s
+from linkkit.resolve.timelines import Timelines
 
 _RECORDS = ("time", "digest", "warc", "offset")
 
@@ -29,11 +27,9 @@ def current_details(
     `whole` leaves out the fetches that were cut short.
     """
     crawl = Crawl.merge(segments, "url")
-    rows, page_count = with_soft_404s(crawl.fetches), len(crawl.pages)
-    is_current = resolve_in_ranges(rows, page_count).current
-    is_current &= is_whole_fetch(rows) if whole else is_success(rows.status)
-    newest = np.flatnonzero(are_latest(rows, is_current, page_count))
-    is_chosen = np.zeros(len(rows), bool)
+    rows = Timelines(with_soft_404s(crawl.fetches), len(crawl.pages))
+    is_current = resolve_fetches(rows).current & (rows.are_whole if whole else is_success(rows.status))
+    newest, is_chosen = np.flatnonzero(rows.are_latest(is_current)), np.zeros(len(is_current), bool)
     is_chosen[newest[without_repeats(rows.page[newest])]] = True
     for segment, span in zip(segments, crawl.fetch_spans, strict=True):
         if (chosen := is_chosen[span]).any():

@@ -3,7 +3,7 @@
 They come in segments of bounded size, each three tables whose ids are row numbers in the segment.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Self
@@ -12,9 +12,15 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import resources
-from linkkit._runtime.arrays import Bools, spans, to_numpy
+from linkkit._runtime.arrays import Bools, Ints, Spool, spans, spooled, to_numpy
 from linkkit._runtime.indexing import gather, occurrences
+from linkkit.graph import Nodes
+from linkkit.graph.columns import ColumnsSpool
 from linkkit.graph.fetches import DETAILS, Fetches
+from linkkit.options import NodeKind
+from linkkit.resolve.timelines import Timelines
+from linkkit.urls.merge import SortedRun, merge_runs
+from linkkit.urls.names import sort_distinct
 
 # What a link has in each column that its table leaves out.
 LINK_DEFAULTS = {
@@ -79,6 +85,10 @@ class Facts:
 
 BlockReader = Callable[[], pa.Table]
 """Reads some consecutive rows of a table, on any thread."""
+StoredLinks = tuple[BlockReader, slice, Ints]
+"""A block of links, with the crawl's fetch rows and page ids that its columns `fetch` and `target` index."""
+LinkReader = Callable[[Bools], Iterator[tuple[Ints, Ints]]]
+"""Given a mask of fetch rows, it yields batches of their followed links, as rows and target pages."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +129,88 @@ class Segment:
         return pa.concat_tables([read() for read in self.links] or [NO_LINKS])
 
 
+@dataclass(frozen=True)
+class Crawl:
+    """All segments' pages and fetches under one numbering. Links stay in their segments."""
+
+    kind: NodeKind
+    segments: Sequence[Segment]
+    pages: pa.LargeStringArray
+    page_ids: list[Ints]
+    """For each segment, its pages' ids in `pages`."""
+    fetches: Fetches
+    fetch_spans: list[slice]
+    """For each segment, its rows in `fetches`."""
+
+    @classmethod
+    def merge(cls, segments: Sequence[Segment], kind: NodeKind) -> Self:
+        def sorted_run(one: Segment) -> SortedRun:
+            return SortedRun(one.page_count, (names for read in one.pages for names in read()["name"].chunks))
+
+        pages, page_ids = merge_runs([*map(sorted_run, segments)], kind)
+        page_ids, fetches = _spilled(page_ids), ColumnsSpool(Fetches)
+        parts = resources.imap(Segment.read_lean_fetches, segments, ahead=1)
+        places = [fetches.append(part.renumbered(ids)) for part, ids in zip(parts, page_ids, strict=True)]
+        return cls(kind, segments, pages, page_ids, fetches.finish(), places)
+
+    @cached_property
+    def rows(self) -> Timelines:
+        return Timelines(self.fetches, len(self.pages))
+
+    @cached_property
+    def sites(self) -> Nodes:
+        """For the pages' hosts and domains. Each tenant of a shared host is a domain of its own here."""
+        return Nodes("url", self.pages, private_suffixes=True)
+
+    def with_pages(self, urls: pa.Array) -> tuple[Self, Ints | None, Ints]:
+        """A crawl with these URLs as pages too, the old pages' new ids if any moved, and the URLs' ids."""
+        if not len(urls):
+            return self, None, np.zeros(0, np.int32)
+        wanted, places = sort_distinct(urls.cast(self.pages.type), "url")
+        pages, (new_ids, ids) = merge_runs([SortedRun.of(self.pages), SortedRun.of(wanted)], "url")
+        if len(pages) == len(self.pages):
+            return self, None, ids[places]
+        page_ids, fetches = _spilled(self.page_ids, new_ids.take), self.fetches.renumbered(new_ids).spilled()
+        return replace(self, pages=pages, page_ids=page_ids, fetches=fetches), new_ids, ids[places]
+
+    def link_blocks(self) -> list[StoredLinks]:
+        parts = zip(self.segments, self.fetch_spans, self.page_ids, strict=True)
+        return [(block, span, page_ids) for segment, span, page_ids in parts for block in segment.links]
+
+    def links(self, wanted: Bools) -> Iterator[tuple[Ints, Ints]]:
+        """The `LinkReader` of all the links."""
+
+        def read(block: StoredLinks) -> tuple[Ints, Ints]:
+            read_block, span, page_ids = block
+            links = read_block()
+            keep = wanted[span].take(fetch := to_numpy(links["fetch"]))
+            if (nofollow := nofollow_of(links)) is not None:
+                keep &= ~nofollow
+            return fetch[keep] + np.int64(span.start), gather(page_ids, to_numpy(links["target"])[keep])
+
+        return resources.imap(read, [block for block in self.link_blocks() if wanted[block[1]].any()])
+
+    def read_once(self, among: Bools) -> LinkReader:
+        """A reader for the links of only these rows, which does not decode the segments at each use."""
+        spools = Spool(np.int64), Spool(np.int32)
+        for batch in self.links(among):
+            for spool, column in zip(spools, batch, strict=True):
+                spool.append(column)
+        rows, targets = (spool.finish() for spool in spools)
+
+        def links(wanted: Bools) -> Iterator[tuple[Ints, Ints]]:
+            for span in spans(len(rows), BLOCK_ROWS["links"]):
+                keep = wanted[rows[span]]
+                yield rows[span][keep], targets[span][keep]
+
+        return links
+
+
+def _spilled(parts: list[Ints], change: Callable[[Ints], Ints] = np.asarray) -> list[Ints]:
+    """Some arrays of ids as pieces of one, which is within the memory budget."""
+    return np.split(spooled(map(change, parts), np.int32), np.cumsum([*map(len, parts)]))[:-1]
+
+
 def without_details(columns: list[str]) -> list[str]:
     return [name for name in columns if name not in DETAILS]
 
@@ -148,3 +240,8 @@ def link_column(links: pa.Table, name: str) -> pa.Array:
     if name in links.column_names:
         return links[name].combine_chunks()
     return pa.repeat(LINK_DEFAULTS[name], len(links))
+
+
+def nofollow_of(links: pa.Table, keep_nofollow: bool = False) -> Bools | None:
+    """Which links do not count; None if all must."""
+    return None if keep_nofollow or "nofollow" not in links.column_names else to_numpy(links["nofollow"])

@@ -58,13 +58,9 @@ def from_adjacency(nodes: Nodes, outlinks: Adjacency, state: FetchState | None =
 
 def domain_graph(graph: Graph) -> Graph:
     """The links between a graph's domains, whose ids are those of `graph.nodes.domains`."""
-
-    def read(block: slice) -> tuple[Links, None]:
-        return graph.inlinks.links_in(block).reversed(), None
-
-    pages = PageGraph(graph.nodes, graph.state, [partial(read, block) for block in graph.inlinks.blocks()])
-    # The options that are reset here have been applied already.
-    options = replace(graph.options, level="domain", strip_params=(), sites=(), reverse=False)
+    # The inlinks are at hand, and need reversing. The options that are reset have been applied already.
+    pages = from_adjacency(graph.nodes, graph.inlinks, graph.state)
+    options = replace(graph.options, level="domain", strip_params=(), sites=(), reverse=True)
     return build_graph(lambda: pages, graph.nodes.kind, options, Cache())
 
 
@@ -135,12 +131,10 @@ def merge_nodes(nodes: Nodes, groups: Groups) -> Nodes:
     """A host whose pages all moved away becomes an alias of where the first of them went."""
     hosts, places = sort_distinct(hosts_of(nodes.aliases, nodes.kind).dictionary_decode(), "host")
     firsts = np.unique(places, return_index=True)[1]
-    moved = locate(hosts, groups.names, "host") < 0
-    targets = groups.ids[nodes.alias_targets[firsts[moved]]]
-    return Nodes(
-        "host",
-        groups.names,
-        aliases=hosts.filter(moved),
-        alias_targets=targets,
-        alias_reasons=nodes.alias_reasons[firsts[moved]],
+    is_moved = locate(hosts, groups.names, "host") < 0
+    targets, reasons = (
+        groups.ids[nodes.alias_targets[firsts[is_moved]]],
+        nodes.alias_reasons[firsts[is_moved]],
     )
+    aliases = hosts.filter(is_moved)
+    return Nodes("host", groups.names, aliases=aliases, alias_targets=targets, alias_reasons=reasons)

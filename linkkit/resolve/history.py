@@ -1,22 +1,32 @@
 """The fetch rules: which rows make up a page's newest fetch, and what is known of the page as a result.
 
-Every rule looks only at the set of one page's rows, so the order of ingests cannot matter.
+Every rule looks only at the set of one page's rows. So the order of ingests cannot matter, and a large crawl
+can be taken a range of pages at a time.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 
-from linkkit._runtime.arrays import Array, Bools, Ints
-from linkkit.crawl.answers import NOT_MODIFIED, Answer, is_success, means
+from linkkit._runtime import resources
+from linkkit._runtime.arrays import Array, Bools, Ints, concatenated_ranges, spans, zeros
+from linkkit.crawl.answers import Answer, is_success, means
+from linkkit.graph.columns import ColumnsSpool
 from linkkit.graph.fetches import Fetches, Keep
-from linkkit.graph.state import NO_TIME, Event, FetchState, Flag
-from linkkit.resolve.outcomes import SAME_FETCH_MS, Outcome, is_answer, is_try, outcomes
-from linkkit.resolve.timelines import NEVER, are_latest, are_repeated, come_last, latest, pages_with
-from linkkit.resolve.tries import try_columns, without_unrequested
+from linkkit.graph.state import DAY_MS, NO_TIME, Event, FetchState, Flag
+from linkkit.graph.tables import Tables
+from linkkit.resolve.outcomes import Outcome, is_try, is_unrequested, outcomes
+from linkkit.resolve.steps import Redirects
+from linkkit.resolve.timelines import NEVER, SAME_FETCH_MS, Timelines
+from linkkit.resolve.tries import try_columns
 
 _OUTCOMES = 8
 _NOT_FOUND = 404
+# The rules hold about this much for each row and each page, besides a few copies of the rows.
+_BYTES_PER_ENTRY, _COPIES = 64, 3
+# A range of this size mostly stays in the cache, since each rule uses few of its arrays.
+_BYTES_THAT_FIT_THE_CACHE = 16 << 20
 
 
 @dataclass(frozen=True)
@@ -25,146 +35,152 @@ class History:
 
     current: Bools
     """For each row, whether its links are its page's links."""
-    moved: Bools
-    """For each row, whether it is current and its link is a permanent redirect."""
     is_page: Bools
     """For each page, whether it is a node even if nothing links to it."""
     state: FetchState
     content: Fetches
-    """One row for each page that has any fact such as a canonical or a digest, in the order of pages."""
+    """Facts such as a canonical or a digest: at most one row for each page, in the order of pages."""
+    moves: Ints = field(default_factory=lambda: np.zeros((2, 0), np.int64))
+    """The rows and the locations of the links of the pages whose newest fetch is a redirect."""
+    tables: Tables = field(default_factory=dict)
+    """`robots` and `sitemaps`."""
+
+    def redirects(self, rows: Fetches) -> Redirects:
+        return Redirects.of(rows, *self.moves[:, self.current[self.moves[0]]])
 
 
 def interpreted(rows: Fetches) -> Fetches:
     """The rows as every rule reads them. A store keeps them as the crawler gave them."""
-    return without_unrequested(with_soft_404s(rows))
+    rows, unrequested = with_soft_404s(rows), is_unrequested(rows.event)
+    if not unrequested.any():
+        return rows
+    # A line on a fetch list is no try if, within a day, the crawler said that it made no request.
+    listed = (rows.event == Event.HANDED_OUT) & np.isin(rows.page, rows.page[unrequested])
+    order = np.flatnonzero(listed | unrequested)
+    order = order[np.lexsort((rows.event[order], rows.time[order], rows.page[order]))]
+    lines, nexts = order[:-1], order[1:]
+    is_close = (rows.page[lines] == rows.page[nexts]) & (rows.time[nexts] - rows.time[lines] < DAY_MS)
+    events = rows.event.copy()
+    events[lines[is_close & listed[lines] & unrequested[nexts]]] = Event.UNREACHED
+    return replace(rows, event=events)
 
 
 def with_soft_404s(rows: Fetches) -> Fetches:
     """A success that says "not found" counts as a 404."""
-    if "soft_404" not in rows.arrays:
+    if not rows.gives("soft_404"):
         return rows
     return replace(rows, status=np.where(rows.soft_404, np.int16(_NOT_FOUND), rows.status))
 
 
-def resolve_fetches(rows: Fetches, page_count: int) -> History:
-    newest, outcome = _newest(rows, page_count)
-    current, moved = newest, np.zeros(len(rows), bool)
-    if "status" in rows.arrays:
-        own, ended = outcomes(rows.status), outcome[rows.page]
-        moved = newest & (ended == Outcome.MOVED) & (own == Outcome.MOVED)
-        current = moved | (
-            newest & (ended != Outcome.MOVED) & (ended != Outcome.GONE) & (own != Outcome.GONE)
-        )
+def resolve_fetches(rows: Timelines) -> History:
+    """Apply the rules to some segments' rows, on the pool and within the memory budget."""
+    facts, page_count = rows.facts, rows.page_count
+    size = _BYTES_PER_ENTRY * (len(facts) + page_count) + _COPIES * facts.nbytes
+    room = min(_BYTES_THAT_FIT_THE_CACHE, resources.Share.BATCH.holds(per_thread=True))
+    if size <= room or not len(facts):
+        return _resolve(rows)
+    ranges = list(spans(page_count, max(1, page_count * room // size)))
+    # Each segment's rows are a run that ascends by page, so a range of pages is a slice of each run.
+    runs = pairwise([0, *(np.flatnonzero(rows.page[1:] < rows.page[:-1]) + 1), len(facts)])
+    bounds = np.array([*(pages.start for pages in ranges), page_count], rows.page.dtype)
+    cuts = np.array([start + rows.page[start:stop].searchsorted(bounds) for start, stop in runs]).T
+    current, is_page = zeros(len(facts), bool), zeros(page_count, bool)
 
-    fetched = pages_with(rows, newest, page_count)
-    if rows.arrays.keys() == {"page"}:  # a plain edge list
-        return History(current, moved, fetched, FetchState.untimed(fetched), Fetches.blank(0))
+    def resolve(work: tuple[slice, Ints, Ints]) -> tuple[FetchState, Fetches]:
+        pages, starts, stops = work
+        own = facts.take(chosen := concatenated_ranges(starts, stops - starts))
+        part = _resolve(Timelines(replace(own, page=own.page - pages.start), pages.stop - pages.start))
+        current[chosen], is_page[pages] = part.current, part.is_page
+        return part.state, replace(part.content, page=part.content.page + pages.start)
+
+    states, contents = ColumnsSpool(FetchState), ColumnsSpool(Fetches)
+    for state, content in resources.imap(resolve, zip(ranges, cuts, cuts[1:], strict=False)):
+        states.append(state)
+        contents.append(content)
+    return History(current, is_page, states.finish(), contents.finish())
+
+
+def _resolve(rows: Timelines) -> History:
+    facts, (newest, outcome) = rows.facts, _newest(rows)
+    current, fetched = newest, rows.pages_with(newest)
+    if facts.arrays.keys() == {"page"}:  # a plain edge list
+        return History(current, fetched, FetchState.untimed(fetched), Fetches.blank(0))
+    is_gone = outcome == Outcome.GONE
+    if facts.gives("status"):
+        own, has_moved = outcomes(rows.status), outcome[rows.page] == Outcome.MOVED
+        current = newest & ~is_gone[rows.page] & (own != Outcome.GONE) & (~has_moved | (own == Outcome.MOVED))
 
     tried = is_try(rows.event)
     declared = np.isin(rows.event, (Event.LISTED, Event.SEED, Event.DECLINED, Event.BLOCKED))
-    is_page = pages_with(rows, rows.is_page & (newest | tried & ~fetched[rows.page] | declared), page_count)
-    if (is_gone := outcome == Outcome.GONE).any():
-        # A page stays a page once it is gone, although the 404 may have come as plain text.
-        was_page = rows.is_page & are_latest(rows, is_whole_fetch(rows) & is_gone[rows.page], page_count)
-        is_page[rows.page[was_page]] = True
-    content = _content(rows, current & is_success(rows.status), page_count)
+    # A page stays a page once it is gone, although the 404 may have come as plain text.
+    last_seen = rows.are_latest(rows.are_whole & is_gone[rows.page])
+    is_page = rows.pages_with(facts.is_page & (newest | tried & ~fetched[rows.page] | declared | last_seen))
+    content = _content(rows, current & is_success(rows.status))
 
-    is_declined = (rows.event == Event.DECLINED) | (rows.event == Event.BLOCKED)
-    declined = come_last(rows, is_declined, tried, page_count)
-    challenged = come_last(rows, rows.challenge, is_answer(rows.event), page_count)
-    flags = np.zeros(page_count, np.uint32)
-    for flag, pages in {
-        Flag.FETCHED: fetched,
-        Flag.TRIED: rows.page[tried],
-        Flag.ANSWERED: rows.page[is_answer(rows.event) & ~means(rows.status, Answer.RETRIED)],
-        Flag.GONE: is_gone,
-        Flag.REDIRECT: (outcome == Outcome.MOVED) | (outcome == Outcome.TEMPORARY_REDIRECT),
-        Flag.NOT_PAGE: (outcome == Outcome.SUCCESS) & ~pages_with(rows, newest & rows.is_page, page_count),
-        Flag.NOINDEX: content.page[content.noindex],
-        Flag.SEED: rows.page[rows.event == Event.SEED],
-        Flag.SOFT_404: rows.page[rows.soft_404 & newest & is_gone[rows.page]],
-        Flag.CHALLENGED: rows.page[challenged],
-        Flag.DECLINED: rows.page[declined],
-        Flag.BLOCKED: rows.page[declined & (rows.event == Event.BLOCKED)],
-    }.items():
-        flags[pages] |= np.uint32(flag)
-    columns = {"flags": flags, **try_columns(rows, page_count), **_fetch_times(rows, page_count)}
+    declined = rows.are_latest((rows.event == Event.DECLINED) | (rows.event == Event.BLOCKED), tried)
+    state = FetchState.lean(flags=np.zeros(rows.page_count, np.uint32), **try_columns(rows)).with_flags(
+        {
+            Flag.FETCHED: fetched,
+            Flag.TRIED: rows.page[tried],
+            Flag.ANSWERED: rows.page[rows.are_answers & ~means(rows.status, Answer.RETRIED)],
+            Flag.GONE: is_gone,
+            Flag.REDIRECT: (outcome == Outcome.MOVED) | (outcome == Outcome.TEMPORARY_REDIRECT),
+            Flag.NOT_PAGE: (outcome == Outcome.SUCCESS) & ~rows.pages_with(newest & facts.is_page),
+            Flag.NOINDEX: content.page[content.noindex],
+            Flag.SEED: rows.page[rows.event == Event.SEED],
+            Flag.SOFT_404: rows.page[facts.soft_404 & newest & is_gone[rows.page]],
+            Flag.CHALLENGED: rows.page[rows.are_latest(facts.challenge, rows.are_answers)],
+            Flag.DECLINED: rows.page[declined],
+            Flag.BLOCKED: rows.page[declined & (rows.event == Event.BLOCKED)],
+        }
+    )
+    columns = fetch_times(rows) if facts.gives("time") else {}
     if declined.any():
-        columns["declined_at"] = latest(rows, declined, page_count, NO_TIME)
+        columns["declined_at"] = rows.latest(declined, NO_TIME)
     for name in content.arrays.keys() & FetchState.specs().keys():
-        columns[name] = content.merged_column(name, content.page, page_count)
-    return History(current, moved, is_page, FetchState.lean(**columns), content)
+        columns[name] = content.merged_column(name, content.page, rows.page_count)
+    return History(current, is_page, state.updated(**columns), content)
 
 
-def is_whole_fetch(rows: Fetches) -> Bools:
-    """Whether a row is of a successful fetch that shows all of the page."""
-    return np.asarray((rows.event == Event.FETCH) & is_success(rows.status))
-
-
-def is_recorded(rows: Fetches) -> Bools:
-    """Whether a row was read from the page itself, so that it is a whole fetch however close the last was."""
-    return rows.states("stable_digest")
-
-
-def is_unchanged(rows: Fetches) -> Bools:
-    """Whether a row says that the page is as it was at its last fetch."""
-    is_304 = (rows.event == Event.ATTEMPT) & (rows.status == NOT_MODIFIED)
-    return np.asarray((rows.event == Event.UNCHANGED) | is_304)
-
-
-def _newest(rows: Fetches, page_count: int) -> tuple[Bools, Array]:
+def _newest(rows: Timelines) -> tuple[Bools, Array]:
     """Which rows belong to their page's newest fetch, and how each page's newest fetch ended."""
     is_fetch = rows.event == Event.FETCH
-    if "event" in rows.arrays:
-        whole = is_whole_fetch(rows)
-        has_whole = pages_with(rows, whole, page_count)[rows.page]
+    if rows.facts.gives("event"):
+        has_whole = rows.pages_with(rows.are_whole)[rows.page]
         # A page that is later seen to be there is back as it was, whatever it answered in between.
-        is_there = is_logged_success(rows) | has_whole & (rows.event == Event.UNCHANGED)
-        is_undone = ~whole & (rows.time + SAME_FETCH_MS < latest(rows, is_there, page_count)[rows.page])
+        is_there = rows.are_logged_successes | has_whole & (rows.event == Event.UNCHANGED)
+        is_undone = ~rows.are_whole & (rows.time + SAME_FETCH_MS < rows.latest(is_there)[rows.page])
         is_fetch = is_fetch & ~is_undone | (rows.event == Event.PARTIAL) & ~has_whole
-    if not rows.arrays.keys() & {"time", "status"}:
-        return is_fetch, np.broadcast_to(np.int8(Outcome.UNSTATED), page_count)
-    newest = np.full(page_count, NEVER * _OUTCOMES)
+    if not rows.facts.gives("time", "status"):
+        return is_fetch, np.broadcast_to(np.int8(Outcome.UNSTATED), rows.page_count)
+    newest = np.full(rows.page_count, NEVER * _OUTCOMES)
     np.maximum.at(newest, rows.page[is_fetch], (rows.time * _OUTCOMES + outcomes(rows.status))[is_fetch])
     age = newest[rows.page] // _OUTCOMES - rows.time
     in_window = age <= SAME_FETCH_MS
-    if "stable_digest" in rows.arrays:
-        in_window &= (age == 0) | ~pages_with(rows, is_recorded(rows) & (age == 0), page_count)[rows.page]
+    if rows.facts.gives("stable_digest"):
+        in_window &= (age == 0) | ~rows.pages_with(rows.are_recorded & (age == 0))[rows.page]
     return is_fetch & in_window, (newest % _OUTCOMES).astype(np.int8)
 
 
-def is_logged_success(rows: Fetches) -> Bools:
-    """Whether a row is of a success whose links are not known, as in a crawl log."""
-    return np.asarray((rows.event == Event.ATTEMPT) & (outcomes(rows.status) == Outcome.SUCCESS))
-
-
-def _content(rows: Fetches, of_newest_fetch: Bools, page_count: int) -> Fetches:
+def _content(rows: Timelines, of_newest_fetch: Bools) -> Fetches:
     """Where a fetch has several rows, each fact comes from the last of them that states it."""
-    names = rows.given(Keep.NEWEST_FETCH)
-    if not names:
+    if not (names := rows.facts.given(Keep.NEWEST_FETCH)):
         return Fetches.blank(0)
     chosen = np.flatnonzero(of_newest_fetch)
     pages, firsts = np.unique(rows.page[chosen], return_index=True)
-    columns = {name: getattr(rows, name)[chosen[firsts]] for name in names}
-    several = rows.take(are_repeated(rows, of_newest_fetch, page_count))
-    shared, groups = np.unique(several.page, return_inverse=True)
-    several = replace(several, page=groups)
-    for name in names if len(several) else ():
-        stated = several.take(are_latest(several, several.states(name), len(shared)))
+    columns = {name: getattr(rows.facts, name)[chosen[firsts]] for name in names}
+    facts = rows.facts.take(rows.are_repeated(of_newest_fetch))
+    shared, groups = np.unique(facts.page, return_inverse=True)
+    several = Timelines(replace(facts, page=groups), len(shared))
+    for name in names if len(shared) else ():
+        stated = several.facts.take(several.are_latest(facts.states(name)))
         columns[name][np.searchsorted(pages, shared)] = stated.merged_column(name, stated.page, len(shared))
-    content, has_facts = Fetches(page=pages, **columns), np.zeros(len(pages), bool)
-    # Comparing the narrow columns first mostly spares comparing the sketches.
-    for name in sorted(names, key=lambda name: columns[name].itemsize):
-        if not has_facts.all():
-            has_facts |= content.states(name)
-    return Fetches.lean(**(content if has_facts.all() else content.take(has_facts)).arrays)
+    return Fetches.lean(page=pages, **columns)
 
 
-def _fetch_times(rows: Fetches, page_count: int) -> dict[str, Ints]:
-    if "time" not in rows.arrays:
-        return {}
-    succeeded = is_whole_fetch(rows) | is_unchanged(rows)
-    last = latest(rows, succeeded, page_count, NO_TIME)
+def fetch_times(rows: Timelines) -> dict[str, Ints]:
+    succeeded = rows.are_whole | rows.are_unchanged
+    last = rows.latest(succeeded, NO_TIME)
     first, dated = last.copy(), (succeeded | (rows.event == Event.SUMMARY)) & (rows.time != NO_TIME)
     np.minimum.at(first, rows.page[dated], rows.time[dated])
     return {"first_fetched": first, "last_fetched": last}

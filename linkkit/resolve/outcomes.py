@@ -1,6 +1,8 @@
 """What a fetch row's status and event say of it."""
 
+from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 
 import numpy as np
 
@@ -8,9 +10,6 @@ from linkkit._runtime.arrays import Array, Bools, Ints
 from linkkit.crawl.answers import NOT_MODIFIED, Answer, is_redirect, means
 from linkkit.graph.columns import looked_up
 from linkkit.graph.state import NO_STATUS, Event
-
-SAME_FETCH_MS = 60_000
-"""Rows of one page that are this close in time are one try, since a table may date each link by itself."""
 
 
 class Outcome(IntEnum):
@@ -42,30 +41,14 @@ def is_fetch(status: Ints, has_target: Bools) -> Bools:
     return np.asarray(is_settled | (is_redirect(status) & has_target))
 
 
-def has_links(event: Ints) -> Bools:
-    """Whether a row is of a fetch whose links were recorded, in whole or in part."""
-    return _is_one_of(event, Event.FETCH, Event.PARTIAL)
+def _test_for(*events: Event) -> Callable[[Ints], Bools]:
+    return partial(looked_up, np.isin(np.arange(len(Event)), events), highest=len(Event) - 1)
 
 
-def is_answer(event: Ints) -> Bools:
-    """Whether a row records how a request ended, even if it ended in a timeout."""
-    return _is_one_of(event, Event.FETCH, Event.PARTIAL, Event.ATTEMPT, Event.UNCHANGED)
-
-
-def is_try(event: Ints) -> Bools:
-    return _is_one_of(event, Event.FETCH, Event.PARTIAL, Event.ATTEMPT, Event.UNCHANGED, Event.HANDED_OUT)
-
-
-def is_unrequested(event: Ints) -> Bools:
-    """Whether a row says that the crawler made no request."""
-    return _is_one_of(event, Event.UNREACHED, Event.DECLINED, Event.BLOCKED)
-
-
-def is_announcement(event: Ints) -> Bools:
-    return _is_one_of(event, Event.IN_SITEMAP, Event.SITEMAP, Event.ANNOUNCED, Event.FEED, Event.IN_FEED)
-
-
-def _is_one_of(event: Ints, *events: Event) -> Bools:
-    table = np.zeros(len(Event), bool)
-    table[list(events)] = True
-    return looked_up(table, event, highest=len(Event) - 1)
+has_links = _test_for(Event.FETCH, Event.PARTIAL)
+"""Whether a row is of a fetch whose links were recorded, in whole or in part."""
+is_answer = _test_for(Event.FETCH, Event.PARTIAL, Event.ATTEMPT, Event.UNCHANGED)
+"""Whether a row records how a request ended, even if it ended in a timeout."""
+is_try = _test_for(Event.FETCH, Event.PARTIAL, Event.ATTEMPT, Event.UNCHANGED, Event.HANDED_OUT)
+is_unrequested = _test_for(Event.UNREACHED, Event.DECLINED, Event.BLOCKED)
+is_announcement = _test_for(Event.IN_SITEMAP, Event.SITEMAP, Event.ANNOUNCED, Event.FEED, Event.IN_FEED)

@@ -1,29 +1,32 @@
 """Which pages are nodes, and which node each of the others counts for."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy, zeros
+from linkkit._runtime import progress, resources
+from linkkit._runtime.arrays import Bools, Ints, to_numpy, zeros
 from linkkit._runtime.indexing import filter_strings
-from linkkit.graph import NO_TIME, FetchState, Flag, Merge, Nodes
-from linkkit.graph.tables import SCHEMAS, tried_table
+from linkkit.graph import FetchState, Flag, Merge, Nodes
 from linkkit.options import NodeKind
-from linkkit.resolve.duplicates.content import Content
-from linkkit.resolve.duplicates.probes import find_probes
-from linkkit.resolve.duplicates.spellings import MergedSpellings
-from linkkit.resolve.reach import Reach, Redirects
-from linkkit.resolve.spill import with_rows
+from linkkit.resolve.facts import Crawl, StoredLinks, nofollow_of
+from linkkit.resolve.history import History
 from linkkit.resolve.steps import Steps
-from linkkit.urls.mirrors import without_scheme_and_www
 from linkkit.urls.names import take_names
-from linkkit.urls.parameters import Parameters, are_tokens
 from linkkit.urls.spelling import Spelling
 
-_DECLARED = np.uint32(Flag.DECLARED)
-_DOUBTS = np.uint32(Flag.UNCONFIRMED | Flag.POSSIBLE_NOTICE)
+
+class Reach(NamedTuple):
+    followed: Bools
+    """For each page, whether a link that counts leads to it."""
+    nofollowed: Bools
+    deferred: Ints
+    """The sources and the targets of the links that reach their targets only if their sources are nodes.
+
+    They are permanent redirects, which may be folded, and the redirects of images and the like.
+    """
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class PageNodes:
     is_node: Bools
     node_of: Ints
     """The node that a link to the page counts for, or -1."""
+    followed: Bools
     state: FetchState
     merged: Steps
     """From each merged page that the crawl still knows of to the end of its chain."""
@@ -46,109 +50,66 @@ class PageNodes:
         aliases = take_names(pages, merged.sources), self.node_of[merged.sources]
         return Nodes(kind, names, private_suffixes, *aliases, alias_reasons=merged.reasons, spelling=spelling)
 
-    def redirects_table(self, pages: pa.Array, redirects: Redirects, own: FetchState) -> pa.Table:
-        sources = redirects.sources
-        columns = {
-            "url": pages.take(sources),
-            "location": pages.take(redirects.locations),
-            "status": redirects.status,
-            "loop": np.isin(sources, self.loops),
-            "folded": self.merged.reason_for(sources) == Merge.REDIRECT,
-            "node": self.node_of[sources],
-            "last_tried": own.last_tried[sources],
-        }
-        return pa.table(columns, SCHEMAS["redirects"])
 
-    def rule_tables(
-        self, pages: pa.Array, spelling: Spelling, own: FetchState, followed: Bools
-    ) -> dict[str, pa.Table]:
-        """The learned rules, and the URLs that would test them."""
-        merged = self.merged.take(
-            (self.merged.reasons == Merge.PARAMETER) & (self.node_of[self.merged.sources] >= 0)
-        )
-        if not len(merged.sources):
-            return {"parameters": spelling.learned}
-        urls, state = take_names(pages, merged.sources), own.take(merged.sources)
-        # A probe is compared with its node, so that must be fetched first.
-        eligible = (followed[merged.sources] | state.has(Flag.DECLARED)) & self.state.take(
-            merged.targets
-        ).has(Flag.TRIED)
-        applied = spelling.rules_applied(urls)
-        counts = np.bincount(to_numpy(applied["rule"]), minlength=len(spelling.learned)).astype(np.int32)
-        rules = spelling.learned.drop_columns("urls").append_column("urls", [counts])
-        return {
-            "parameters": rules,
-            "probes": find_probes(rules, applied, urls, state, merged.targets, eligible),
-        }
+def find_reach(crawl: Crawl, history: History, keep_nofollow: bool) -> Reach:
+    """One pass over the links in force."""
+    followed, nofollowed = zeros(2 * len(crawl.pages), bool).reshape(2, -1)
+    rows, redirects = crawl.fetches, history.redirects(crawl.fetches)
+    fetches, locations = history.moves[:, history.current[history.moves[0]]]
+    waits = np.isin(rows.page[fetches], redirects.steps.sources[redirects.permanent]) | ~rows.is_page[fetches]
+    plain = history.current.copy()
+    plain[fetches[waits]] = False
 
-    def fetched_tables(self, pages: pa.Array, own: FetchState, texts: pa.Table | None) -> dict[str, pa.Table]:
-        """The tables behind `graph.fetched`. `own` is each page's state before any were merged."""
-        plain = self.is_node.copy()
-        plain[self.merged.targets] = False
-        unlinked = (self.node_of < 0) & (self.state.unlinked_at != NO_TIME)
-        unlinked[self.merged.sources] = False
-        rows = np.flatnonzero(own.has(Flag.TRIED) & ~plain | unlinked)
-        state, reasons = own.take(rows), self.merged.reason_for(rows)
-        # Copies are checked again with their node, as the last one left could not be told from a page.
-        doubts = self.state.flags[self.merged.follow(rows)] & _DOUBTS
-        is_copy = np.isin(reasons, (Merge.SAME_TEXT, Merge.CANONICAL))
-        flags = np.where(is_copy, state.flags & ~np.uint32(Flag.POSSIBLE_NOTICE) | doubts, state.flags)
-        state = FetchState.lean(
-            **state.arrays | {"flags": flags, "unlinked_at": self.state.unlinked_at[rows]}
-        )
-        tables, text_of = {}, np.broadcast_to(np.int32(-1), len(plain))
-        if texts is not None:
-            with_text = to_numpy(texts["page"])
-            text_of = text_of.copy()
-            text_of[with_text] = np.arange(len(with_text))
-            with_text = with_text[plain[with_text]]
-            tables["texts"] = texts.drop_columns("page")
-            tables["node_texts"] = pa.table({"node": self.node_of[with_text], "text": text_of[with_text]})
-        return tables | {
-            "tried": tried_table(take_names(pages, rows), self.node_of[rows], reasons, text_of[rows], state)
-        }
+    def visit(block: StoredLinks) -> None:
+        def mark(reached: Bools, targets: Ints) -> None:
+            is_target = np.zeros(len(page_ids), bool)
+            is_target[targets] = True
+            reached[page_ids[is_target]] = True  # threads only ever set these marks, so they need no lock
 
+        read, span, page_ids = block
+        links = read()
+        fetch, target = to_numpy(links["fetch"]), to_numpy(links["target"])
+        # If all the segment's rows are in force, one True stands for every link.
+        in_force = plain[span][:1] if plain[span].all() else plain[span].take(fetch)
+        if (nofollow := nofollow_of(links, keep_nofollow)) is not None:
+            mark(nofollowed, target[in_force & nofollow])
+            in_force = in_force & ~nofollow
+        mark(followed, target if in_force.all() else target[in_force])
 
-def merge_copies(pages: pa.Array, merges: MergedSpellings, content: Content | None) -> MergedSpellings:
-    """Add the merges by canonical and by text."""
-    if content is None:
-        return merges
-    owners = merges.stand_ins.follow(content.facts.page)
-    copies, flags = content.copies(pages, merges.state, owners, merges.steps.to_ends())
-    is_page = merges.is_page.copy()
-    is_page[copies.targets] = True
-    state = _credit_mirrors(pages, replace(merges.state, flags=flags), copies)
-    return replace(merges, steps=Steps.combine(merges.steps, copies), state=state, is_page=is_page)
+    with progress.task("Finding nodes", len(blocks := crawl.link_blocks())) as advance:
+        for _ in resources.imap(visit, blocks):
+            advance(1)
+    return Reach(followed, nofollowed, np.array([rows.page[fetches], locations])[:, waits])
 
 
 def choose_nodes(steps: Steps, state: FetchState, is_page: Bools, loops: Ints, reach: Reach) -> PageNodes:
     """Keep the pages that were tried or are linked to. This extends the marks of `reach` in place."""
-    merged = steps.to_ends()
+    merged, (followed, nofollowed, deferred) = steps.to_ends(), reach
 
-    flags = state.flags.copy()
-    np.bitwise_or.at(flags, merged.targets, flags[merged.sources] & _DECLARED)
-    flags[merged.follow(loops)] |= np.uint32(Flag.LOOP)
-    state = replace(state, flags=flags)
-
-    followed, nofollowed = reach.followed, reach.nofollowed
-
-    def settle() -> tuple[Bools, Bools, Array]:
+    def settle() -> tuple[Bools, Bools]:
         wanted = (is_page | followed | nofollowed)[merged.sources]
         for reached in (followed, nofollowed):
             reached[merged.targets[reached[merged.sources]]] = True
-        return wanted, *find_nodes(
-            is_page, state, followed, nofollowed, merged.sources, merged.targets[wanted]
-        )
+        is_node, ends = is_page | followed | nofollowed, merged.targets[wanted]
+        # A redirect's end is worth fetching, unless it was fetched and is no page.
+        is_node[ends] |= ~state.has(Flag.FETCHED)[ends]
+        is_node[merged.sources] = False
+        return wanted, is_node
 
-    wanted, is_node, flags = settle()
+    wanted, is_node = settle()
     # A redirect that was not folded makes a node of its location, which may be such a redirect too.
-    sources, locations = reach.deferred[:, merged.reason_for(reach.deferred[0]) != Merge.REDIRECT]
+    sources, locations = deferred[:, merged.reason_for(deferred[0]) != Merge.REDIRECT]
     if len(sources):
         sources, ends = merged.follow(sources), merged.follow(locations)
         while (live := is_node[sources]).any():
             followed[locations[live]] = is_node[ends[live]] = True
             sources, locations, ends = sources[~live], locations[~live], ends[~live]
-        wanted, is_node, flags = settle()
+        wanted, is_node = settle()
+
+    state = state.with_flags({Flag.LOOP: merged.follow(loops)})
+    np.bitwise_or.at(state.flags, merged.targets, state.flags[merged.sources] & np.uint32(Flag.DECLARED))
+    nofollow_only = nofollowed & ~followed & ~state.has(Flag.FETCHED | Flag.DECLARED)
+    state.flags[nofollow_only] |= np.uint32(Flag.NOFOLLOW_ONLY)
 
     node_of = zeros(len(is_node), np.int32)
     node_of[:] = is_node
@@ -158,39 +119,4 @@ def choose_nodes(steps: Steps, state: FetchState, is_page: Bools, loops: Ints, r
     node_of[merged.sources] = node_of[merged.targets]
     # A spelling that only a superseded fetch linked to is gone after compaction, so it must not show before.
     known = wanted | state.has(Flag.TRIED)[merged.sources] | ~is_node[merged.targets]
-    return PageNodes(is_node, node_of, replace(state, flags=flags), merged.take(known), loops)
-
-
-def find_nodes(
-    is_page: Bools, state: FetchState, followed: Bools, nofollowed: Bools, merged: Ints, ends: Ints
-) -> tuple[Bools, Array]:
-    """Which pages are nodes, and their flags, given what links reach and where the merged pages end up."""
-    fetched = state.has(Flag.FETCHED)
-    # A redirect's end is worth fetching, unless it was fetched and is no page.
-    is_node = is_page | followed | nofollowed
-    is_node[ends] |= ~fetched[ends]
-    is_node[merged] = False
-    nofollow_only = nofollowed & ~followed & ~state.has(Flag.FETCHED | Flag.DECLARED)
-    return is_node, state.flags | nofollow_only * np.uint32(Flag.NOFOLLOW_ONLY)
-
-
-def _credit_mirrors(pages: pa.Array, state: FetchState, copies: Steps) -> FetchState:
-    """Count a page's fetch for its untried canonical, if they differ only in scheme, `www` or a session id.
-
-    Any other canonical is fetched, since it may turn out to have another text.
-    """
-
-    def essence(ids: Ints) -> pa.Array:
-        parts = Parameters.of(pages.take(ids))
-        urls = parts.without(are_tokens(parts.names, parts.values))
-        return without_scheme_and_www(urls)
-
-    copies = copies.take(~state.has(Flag.TRIED)[copies.targets])
-    copies = copies.take(to_numpy(pc.equal(essence(copies.sources), essence(copies.targets))))
-    canonicals, groups = np.unique(copies.targets, return_inverse=True)
-    credited = state.take(copies.sources).merged(groups, len(canonicals))
-    flags = credited.flags | state.flags[canonicals] & _DECLARED
-    modified_at = np.maximum(credited.modified_at, state.modified_at[canonicals])
-    return with_rows(
-        state, canonicals, FetchState.lean(**credited.arrays | {"flags": flags, "modified_at": modified_at})
-    )
+    return PageNodes(is_node, node_of, followed, state, merged.take(known), loops)

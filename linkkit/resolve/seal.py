@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Ints, offsets_from, run_starts, sort_pairs, to_numpy
+from linkkit._runtime.indexing import gather
 from linkkit.graph.fetches import Fetches
 from linkkit.options import NodeKind
-from linkkit.resolve import link_keys
-from linkkit.resolve.facts import LINK_DEFAULTS, Facts, link_column
+from linkkit.resolve.facts import LINK_DEFAULTS, Facts, link_column, nofollow_of
 from linkkit.urls.names import sort_distinct
 
 _LARGEST_SEGMENT, _SMALLEST_SPLIT = 32 << 20, 4 << 20
@@ -50,12 +50,12 @@ def seal(parts: Sequence[Facts], kind: NodeKind) -> Facts:
     loose = Fetches.concatenate(
         [part.fetches.renumbered(ids) for part, ids in zip(parts, page_maps, strict=True)]
     )
-    keys, facts = loose.split_keys()
+    keys = loose.keys().arrays
     order, starts = _sort_rows(*keys.values())
     firsts = order[starts]
     fetch_ids = np.empty(len(order), np.int32)
     fetch_ids[order] = np.cumsum(starts) - 1
-    merged = {name: loose.merged_column(name, fetch_ids, len(firsts)) for name in facts}
+    merged = {name: loose.merged_column(name, fetch_ids, len(firsts)) for name in loose.arrays.keys() - keys}
     if "offset" in merged and "warc" in merged:
         # Two files may hold the same record, and the offset must be in the one that is named.
         own = replace(loose, offset=np.where(loose.warc == merged["warc"][fetch_ids], loose.offset, -1))
@@ -66,21 +66,25 @@ def seal(parts: Sequence[Facts], kind: NodeKind) -> Facts:
 
 
 def _seal_links(parts: Sequence[Facts], fetch_maps: list[Ints], page_maps: list[Ints]) -> pa.Table:
+    # A link is one integer here, since integers sort fastest: `fetch << 32 | target << 1 | nofollow`.
     keys = np.empty(sum(len(part.links) for part in parts), np.int64)
     for part, own, fetches, pages in zip(
         parts, _split(keys, [len(part.links) for part in parts]), fetch_maps, page_maps, strict=True
     ):
-        link_keys.pack(part.links, fetches, pages, own)
+        np.left_shift(gather(fetches, to_numpy(part.links["fetch"])), 32, own, dtype=np.int64)
+        own |= gather(pages, to_numpy(part.links["target"])).view(np.uint32) << 1
+        if (nofollow := nofollow_of(part.links)) is not None:
+            own |= nofollow
     extras = {
         name: pa.concat_arrays([link_column(part.links, name) for part in parts])
         for name in LINK_DEFAULTS
         if name != "nofollow" and any(name in part.links.column_names for part in parts)
     }
     keys, columns = _count_with_extras(keys, extras) if extras else _count(keys)
-    fetches, targets, nofollow = link_keys.unpack(keys)
+    fetches, targets = (keys >> 32).astype(np.int32), (keys.astype(np.uint32) >> 1).view(np.int32)
     informative = {
         name: column
-        for name, column in {"nofollow": nofollow, **columns}.items()
+        for name, column in {"nofollow": keys & 1 > 0, **columns}.items()
         if isinstance(column, pa.Array) or (column != LINK_DEFAULTS[name].as_py()).any()
     }
     return pa.table({"fetch": fetches, "target": targets, **informative})
@@ -104,10 +108,8 @@ def _count_with_extras(keys: Ints, extras: dict[str, pa.Array]) -> tuple[Ints, d
     columns = {name: _without_unused(column.take(firsts)) for name, column in extras.items()}
     if "weight" in columns:
         columns["weight"] = to_numpy(columns["weight"])
-    return keys[firsts], {
-        "repeats": np.add.reduceat(repeats[order], np.flatnonzero(starts), dtype=np.int32),
-        **columns,
-    }
+    repeats = np.add.reduceat(repeats[order], np.flatnonzero(starts), dtype=np.int32)
+    return keys[firsts], {"repeats": repeats, **columns}
 
 
 def _without_unused(column: pa.Array) -> pa.Array:

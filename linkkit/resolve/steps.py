@@ -1,14 +1,17 @@
-"""Which pages are merged into which, one step at a time."""
+"""Redirects and other merges, as steps from page to page that can be followed to the ends of their chains."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from linkkit._runtime.arrays import Array, Bools, Ints
+from linkkit._runtime.arrays import Array, Bools, Ints, run_starts
+from linkkit.crawl.answers import Answer, means
 from linkkit.graph import Merge
-from linkkit.resolve.redirects import chain_ends
+from linkkit.graph.fetches import Fetches
+
+MAX_REDIRECTS = 5  # RFC 9309, section 2.3.1.2
 
 
 @dataclass(frozen=True)
@@ -22,24 +25,16 @@ class Steps:
     """Why each is merged, as a uint8 value of `Merge`."""
 
     @classmethod
-    def of(cls, sources: Ints, targets: Ints, reason: Merge) -> Self:
+    def of(cls, sources: Ints, targets: Ints, reason: Merge | Ints) -> Self:
         return cls(sources, targets, np.full(len(sources), reason, np.uint8))
 
     @classmethod
-    def none(cls) -> Self:
-        return cls.of(np.zeros(0, np.int32), np.zeros(0, np.int32), Merge.NONE)
-
-    @classmethod
-    def combine(cls, *parts: Self) -> Self:
+    def combine(cls, *parts: Self) -> "Steps":
         """All these steps in order of their sources. Of several from one page, the first given stands."""
-        columns = [
-            np.concatenate(column)
-            for column in zip(*((p.sources, p.targets, p.reasons) for p in parts), strict=True)
-        ]
-        firsts = np.unique(columns[0], return_index=True)[1]
-        return cls(*(column[firsts] for column in columns))
+        steps = cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in cls.__match_args__))
+        return steps.take(np.unique(steps.sources, return_index=True)[1])
 
-    def take(self, which: Bools) -> "Steps":
+    def take(self, which: Bools | Ints) -> "Steps":
         return Steps(self.sources[which], self.targets[which], self.reasons[which])
 
     def follow(self, pages: Ints) -> Ints:
@@ -48,6 +43,13 @@ class Steps:
 
     def reason_for(self, pages: Ints) -> Array:
         return self._look_up(pages, self.reasons, np.zeros(len(pages), np.uint8))
+
+    def chains(self, pages: Ints) -> Ints:
+        """A row of where these pages have led after no step, after one, and so on as far as crawlers go."""
+        rows = [pages]
+        while len(rows) <= MAX_REDIRECTS and ((ends := self.follow(rows[-1])) != rows[-1]).any():
+            rows.append(ends)
+        return np.array(rows)
 
     def to_ends(self) -> "Steps":
         """One step from each source to the end of its chain. The pages on a cycle are merged into nothing."""
@@ -65,3 +67,43 @@ class Steps:
             return defaults
         places = np.minimum(np.searchsorted(self.sources, pages), len(self.sources) - 1)
         return np.where(self.sources[places] == pages, values[places], defaults)
+
+
+class Redirects(NamedTuple):
+    """One entry for each page whose newest fetch is a redirect, in the order of pages."""
+
+    steps: Steps
+    status: Ints
+    permanent: Bools
+
+    @classmethod
+    def of(cls, rows: Fetches, fetches: Ints, locations: Ints) -> "Redirects":
+        """Of a page's several links, the newest stands, and of those the first in node order."""
+        sources, status = rows.page[fetches], rows.status[fetches]
+        order = np.lexsort((status, locations, -rows.time[fetches], sources))
+        order = order[run_starts(sources[order])]
+        is_permanent = ~np.isin(sources[order], sources[~means(status, Answer.PERMANENT)])
+        return cls(Steps.of(sources, locations, Merge.REDIRECT).take(order), status[order], is_permanent)
+
+
+def chain_ends(sources: Ints, targets: Ints) -> Ints:
+    """Where each step leads in the end, given one for each of some ascending sources.
+
+    A page on a loop is its own end, and a chain that runs into a loop ends where it meets it.
+    """
+    pages, places = np.unique(np.concatenate([sources, targets]), return_inverse=True)
+    starts = places[: len(sources)]
+    step = np.arange(len(pages))
+    step[starts] = places[len(sources) :]
+    # After more steps than there are pages, a walk has reached a chain's end or is going round a loop. Every
+    # page of a loop is then the place of some walk, so making those places ends cuts all loops.
+    resting = _walk_far(step)
+    step[resting] = resting
+    return np.asarray(pages[_walk_far(step)[starts]])
+
+
+def _walk_far(step: Ints) -> Ints:
+    """Where each page leads after more steps than there are pages, by pointer doubling."""
+    for _ in range(len(step).bit_length()):
+        step = step[step]
+    return step.copy()

@@ -16,27 +16,16 @@ from linkkit._runtime.arrays import Bools, Ints, spans
 from linkkit._runtime.groups import group_ids
 from linkkit.crawl.answers import is_success
 from linkkit.graph.fetches import Fetches
-from linkkit.graph.state import NO_TIME, Event, Flag
-from linkkit.options import NodeKind
-from linkkit.resolve.changes import change_history, comings_and_goings
-from linkkit.resolve.crawl import Crawl
-from linkkit.resolve.facts import NO_LINKS, Facts
-from linkkit.resolve.history import (
-    interpreted,
-    is_logged_success,
-    is_unchanged,
-    is_whole_fetch,
-    resolve_fetches,
-)
-from linkkit.resolve.link_history import LinkReader, link_reader, unlinked_times
-from linkkit.resolve.outcomes import SAME_FETCH_MS, is_announcement, is_answer, is_try
+from linkkit.graph.state import NO_TIME, Event
+from linkkit.resolve.changes import change_history, comings_and_goings, unlinked_times
+from linkkit.resolve.facts import NO_LINKS, Crawl, Facts
+from linkkit.resolve.history import fetch_times, interpreted
+from linkkit.resolve.outcomes import is_announcement, is_try
 from linkkit.resolve.seal import in_segment_sizes, seal
-from linkkit.resolve.timelines import Visits, are_latest, are_repeated, latest, pages_with
+from linkkit.resolve.timelines import SAME_FETCH_MS, Timelines
 from linkkit.resolve.tries import try_totals
-from linkkit.resolve.try_counts import count_stored_tries
 from linkkit.store.gains import gains
-from linkkit.store.manifest import Ingest
-from linkkit.store.snapshot import Snapshot
+from linkkit.store.snapshot import Snapshot, read_facts
 from linkkit.store.writer import writing
 
 UNDOABLE_INGESTS = 7
@@ -52,76 +41,62 @@ def compact(store: Path, wait: bool = False) -> int:
         if kind is None or not count:
             return 0
         snapshot = Snapshot.open(store)
-        crawl = Crawl.merge(snapshot.segments(), kind)
         old_segments = len(replace(manifest, ingests=old).segments)
-        groups = in_segment_sizes(_compacted(crawl, kind, old_segments))
+        groups = in_segment_sizes(_compacted(Crawl.merge(snapshot.segments(), kind), old_segments))
         sealed = resources.imap(lambda group: seal(group, kind), groups)
         merged = [writer.add_segment(facts, merged=True) for facts in sealed]
-        writer.commit(replace(manifest, ingests=_as_merged(snapshot, old) + recent, merged_segments=merged))
+        gained = gains(snapshot)  # these can no longer be counted once the ingests' own segments are gone
+        old = [replace(ingest, gains=gained[ingest.id], segments=[], merged=True) for ingest in old]
+        writer.commit(replace(manifest, ingests=old + recent, merged_segments=merged))
         return count
 
 
-def _as_merged(snapshot: Snapshot, ingests: list[Ingest]) -> list[Ingest]:
-    """Their records, with the counts that can no longer be made once their own segments are gone."""
-    gained = gains(snapshot)
-    return [
-        replace(
-            ingest,
-            tries=ingest.tries or count_stored_tries(snapshot.segments(ingest.segments)),
-            gains=gained[ingest.id],
-            segments=[],
-            merged=True,
-        )
-        for ingest in ingests
-    ]
-
-
-def _compacted(crawl: Crawl, kind: NodeKind, old_segments: int) -> Iterator[Facts]:
+def _compacted(crawl: Crawl, old_segments: int) -> Iterator[Facts]:
     """The facts that replace the crawl's first `old_segments` segments."""
     if not old_segments:
         return
-    page_count, end = len(crawl.pages), crawl.fetch_spans[old_segments - 1].stop
-    old, recent = interpreted(crawl.fetches.take(slice(end))), crawl.fetches.take(slice(end, None))
-    links = link_reader(block for block in crawl.link_blocks() if block[1].stop <= end)
-    needed = _still_needed(old, page_count) | _interleaved(old, recent, page_count)
-    needed &= (old.event != Event.SUMMARY) & (old.event != Event.UNLINKED)
-    needed &= old.event == crawl.fetches.event[:end]  # the lines of fetch lists that proved to be no tries
+    end = crawl.fetch_spans[old_segments - 1].stop
+    old = replace(crawl, fetches=interpreted(crawl.fetches.take(slice(end))))
+    rows, recent = old.rows, Timelines(crawl.fetches.take(slice(end, None)), len(crawl.pages))
+    needed = _still_needed(rows, recent) & (rows.event != Event.SUMMARY) & (rows.event != Event.UNLINKED)
+    needed &= rows.event == crawl.fetches.event[:end]  # the lines of fetch lists that proved to be no tries
 
     with progress.task("Compacting", old_segments) as advance:
-        for number, segment in enumerate(crawl.segments[:old_segments]):
-            if (kept := needed[crawl.fetch_spans[number]]).any():
-                pages = crawl.pages.take(crawl.page_ids[number]).cast(pa.string())
-                yield Facts(pages, segment.read_fetches(), segment.read_links()).keep(kept)
+        for segment, span in zip(crawl.segments[:old_segments], crawl.fetch_spans, strict=False):
+            if needed[span].any():
+                yield read_facts(segment).keep(needed[span])
             advance(1)
     if not needed.all():
-        added = _summaries(crawl.pages, kind, old, needed, links)
+        added = _summaries(old, needed)
         for span in spans(len(added), _SUMMARIES_AT_ONCE):
-            rows = added.take(span)
-            pages = crawl.pages.take(rows.page).cast(pa.string())
-            yield Facts(pages, replace(rows, page=np.arange(len(rows), dtype=np.int32)), NO_LINKS)
+            some = added.take(span)
+            pages = crawl.pages.take(some.page).cast(pa.string())
+            yield Facts(pages, replace(some, page=np.arange(len(some), dtype=np.int32)), NO_LINKS)
 
 
-def _still_needed(rows: Fetches, page_count: int) -> Bools:
+def _still_needed(rows: Timelines, recent: Timelines) -> Bools:
     """The rows that must be kept. Of the others, only their totals can bear on any result."""
-    whole, tried = is_whole_fetch(rows), is_try(rows.event)
     # The last whole fetch is kept even if the page has gone since, for the next one to be compared with.
-    last_whole = latest(rows, whole, page_count)
-    visits = Visits.of(rows, are_repeated(rows, whole | is_unchanged(rows), page_count))
-    of_last = visits.ids[(whole & (rows.time == last_whole[rows.page]))[visits.rows]]
+    last_whole, visits = rows.latest(rows.are_whole), rows.visits(rows.are_whole | rows.are_unchanged)
+    of_last = visits.ids[rows.are_latest(rows.are_whole)[visits.rows]]
     last_whole[visits.page[of_last]] = visits.time[of_last]
-    last_success = latest(rows, is_answer(rows.event) & is_success(rows.status), page_count)
+    last_success = rows.latest(rows.are_answers & is_success(rows.status))
     keeps_links = (rows.event == Event.FETCH) | (last_whole[rows.page] <= NO_TIME)
     since = np.where(keeps_links, last_whole[rows.page], last_success[rows.page])
+    # A page keeps all its tries if a recent ingest, which may yet be undone, tried it out of order.
+    is_early = is_try(recent.event) & (recent.time <= last_success[recent.page] + SAME_FETCH_MS)
+    needed = is_try(rows.event) & (
+        (rows.time >= since - SAME_FETCH_MS) | recent.pages_with(is_early)[rows.page]
+    )
 
-    needed = tried & (rows.time >= since - SAME_FETCH_MS)
-    turns = comings_and_goings(rows, page_count)
+    turns = comings_and_goings(rows)
     needed[turns[rows.time[turns] >= last_whole[rows.page[turns]]]] = True
-    for kind in (is_unchanged(rows), is_logged_success(rows), rows.states("robots")):
-        needed |= are_latest(rows, kind, page_count)
+    for kind in (rows.are_unchanged, rows.are_logged_successes, rows.facts.states("robots")):
+        needed |= rows.are_latest(kind)
     for event in set(np.unique(rows.event)) - {Event.FETCH, Event.ATTEMPT, Event.SUMMARY}:
-        needed |= are_latest(rows, rows.event == event, page_count)
+        needed |= rows.are_latest(rows.event == event)
     named = np.flatnonzero(is_announcement(rows.event))
-    needed[named] = _newest_announcements(rows, named)
+    needed[named] = _newest_announcements(rows.facts, named)
     return np.asarray(needed)
 
 
@@ -130,39 +105,25 @@ def _newest_announcements(rows: Fetches, named: Ints) -> Bools:
     groups = group_ids(rows.page[named], rows.announcer[named], rows.event[named])
     grouped = Fetches(page=groups, time=rows.time[named], modified_at=rows.modified_at[named])
     is_best = grouped.modified_at == grouped.merged_column("modified_at", groups, len(named))[groups]
-    is_last = are_latest(grouped, np.ones(len(named), bool), len(named))
-    return is_last | are_latest(grouped, is_best, len(named))
+    said = Timelines(grouped, len(named))
+    return said.are_latest(np.ones(len(named), bool)) | said.are_latest(is_best)
 
 
-def _interleaved(old: Fetches, recent: Fetches, page_count: int) -> Bools:
-    """The tries of each page that a recent ingest, which may yet be undone, tried out of order."""
-    last_success = latest(old, is_answer(old.event) & is_success(old.status), page_count)
-    is_early = is_try(recent.event) & (recent.time <= last_success[recent.page] + SAME_FETCH_MS)
-    return np.asarray(is_try(old.event) & pages_with(recent, is_early, page_count)[old.page])
-
-
-def _summaries(names: pa.Array, kind: NodeKind, rows: Fetches, needed: Bools, links: LinkReader) -> Fetches:
+def _summaries(old: Crawl, needed: Bools) -> Fetches:
     """The rows that stand for the dropped ones: each page's totals, and the links that have left."""
-    page_count = len(names)
-
-    def totals_of(some: Fetches) -> dict[str, Ints]:
-        return try_totals(some, page_count) | change_history(names, kind, some, links)
-
-    before = totals_of(rows)
+    rows, before = old.rows, try_totals(old.rows) | change_history(old, old.links)
     # A dropped row becomes one that counts for nothing, so that rows keep their numbers.
-    kept = {name: column for name, column in rows.arrays.items() if name not in before}
-    after = totals_of(Fetches(**kept | {"event": np.where(needed, rows.event, np.int8(Event.LISTED))}))
-    history = resolve_fetches(rows, page_count)
-    summed = ~needed & (is_try(rows.event) | (rows.event == Event.SUMMARY))
-    pages = np.flatnonzero(pages_with(rows, summed, page_count))
+    columns = {name: column for name, column in old.fetches.arrays.items() if name not in before}
+    columns["event"] = np.where(needed, rows.event, np.int8(Event.LISTED))
+    kept = replace(old, fetches=Fetches(**columns))
+    after = try_totals(kept.rows) | change_history(kept, old.links)
+    pages = np.flatnonzero(rows.pages_with(~needed & (is_try(rows.event) | (rows.event == Event.SUMMARY))))
     totals = {name: (total - after.get(name, 0))[pages] for name, total in before.items()}
     totals["changed_at"] = before["changed_at"][pages]  # this one is a greatest value, and no sum
-    summaries = _rows(pages, history.state.first_fetched, Event.SUMMARY, totals)
-
-    left_at = unlinked_times(rows, needed, ~history.state.has(Flag.TRIED), links, Fetches.blank(0))
-    return Fetches.concatenate(
-        [summaries, _rows(np.flatnonzero(left_at != NO_TIME), left_at, Event.UNLINKED, {})]
-    )
+    summaries = _rows(pages, fetch_times(rows)["first_fetched"], Event.SUMMARY, totals)
+    left_at = unlinked_times(rows, needed, ~rows.pages_with(is_try(rows.event)), old.links, Fetches.blank(0))
+    unlinked = _rows(np.flatnonzero(left_at != NO_TIME), left_at, Event.UNLINKED, {})
+    return Fetches.concatenate([summaries, unlinked])
 
 
 def _rows(pages: Ints, times: Ints, event: Event, totals: dict[str, Ints]) -> Fetches:

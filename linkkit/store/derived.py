@@ -91,9 +91,8 @@ def read_bundle(folder: Path) -> Arrays | None:
     with suppress(OSError, ValueError, TypeError, AttributeError, SyntaxError):
         index = json.loads((folder / _INDEX).read_bytes())
         arrays = {name: np.frombuffer(map_file(folder / name), dtype) for name, (dtype, _) in index.items()}
-        if list(resources.imap(_checksum, arrays.values(), ahead=len(arrays) + 1)) == [
-            checksum for _, checksum in index.values()
-        ]:
+        found = resources.imap(_checksum, arrays.values(), ahead=len(arrays) + 1)
+        if list(found) == [checksum for _, checksum in index.values()]:
             return arrays
     return None
 

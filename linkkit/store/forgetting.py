@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-import pyarrow as pa
-
 from linkkit._runtime import progress
 from linkkit.errors import InputError
 from linkkit.store.inventory import listed, read_inventory
@@ -42,9 +40,8 @@ class Forgotten:
 
 def count(store: Path, matcher: Matcher) -> Forgotten:
     """What `forget` would remove. It changes nothing, and takes no lock."""
-    rewriter = _Rewriter(Snapshot.open(store), matcher, None)
-    rewriter.rewrite()
-    return rewriter.totals()
+    _scrub(Snapshot.open(store), scrubber := Scrubber(matcher), None)
+    return Forgotten(len(scrubber.names()), **scrubber.counts)
 
 
 def forget(store: Path, matcher: Matcher, rules: Mapping[str, Covered | None], wait: bool) -> Forgotten:
@@ -53,17 +50,16 @@ def forget(store: Path, matcher: Matcher, rules: Mapping[str, Covered | None], w
         if strays := read_inventory(store)[1]:
             problem = f"{listed(strays)} may hold those URLs, and are no part of the store; move them out"
             raise InputError(store, problem)
-        rewriter = _Rewriter(Snapshot.open(store), matcher, writer)
-        manifest = rewriter.rewrite()
+        manifest = _scrub(Snapshot.open(store), scrubber := Scrubber(matcher), writer)
         tombstones = replace(Tombstones(**manifest.forgotten), kind=matcher.kind)
         for rule, covered in rules.items():
-            tombstones = tombstones.adding(rule, covered or Covered(rewriter.names().to_pylist()))
+            tombstones = tombstones.adding(rule, covered or Covered(scrubber.names().to_pylist()))
         if (manifest := replace(manifest, forgotten=asdict(tombstones))) != writer.manifest:
             writer.commit(manifest)
         if (store / DERIVED).exists():
             shutil.rmtree(store / DERIVED)
         tidy(store)  # here, unlike after other changes, a file that cannot be deleted is a failure
-        return rewriter.totals()
+        return Forgotten(len(scrubber.names()), **scrubber.counts)
 
 
 def lift(store: Path, rules: Sequence[str], wait: bool) -> None:
@@ -76,49 +72,33 @@ def lift(store: Path, rules: Sequence[str], wait: bool) -> None:
         writer.commit(replace(writer.manifest, forgotten=asdict(tombstones)))
 
 
-class _Rewriter:
-    """Takes what matches out of each file. Without a writer it only counts."""
+def _scrub(snapshot: Snapshot, scrubber: Scrubber, writer: Writer | None) -> Manifest:
+    """Take what matches out of each file. Without a writer, it only counts."""
 
-    def __init__(self, snapshot: Snapshot, matcher: Matcher, writer: Writer | None) -> None:
-        self._snapshot, self._scrubber, self._writer = snapshot, Scrubber(matcher), writer
-        self._kind = matcher.kind
-
-    def rewrite(self) -> Manifest:
-        manifest = self._snapshot.manifest
-        with progress.task("Forgetting", len(manifest.segments)) as self._advance:
-            merged = self._segments(manifest.merged_segments, None)
-            ingests = [self._ingest(ingest) for ingest in manifest.ingests]
-        for url in sorted(set(self._scrubber.unreadable_robots)):
-            log.warning("%s redirects to a URL that goes, so its site will wait until it no longer does", url)
-        manifest = replace(manifest, ingests=ingests, merged_segments=merged)
-        return manifest if manifest.segments else replace(manifest, kind=None)
-
-    def names(self) -> pa.Array:
-        return pa.chunked_array(self._scrubber.names, pa.string()).unique()
-
-    def totals(self) -> Forgotten:
-        return Forgotten(len(self.names()), **self._scrubber.counts)
-
-    def _ingest(self, ingest: Ingest) -> Ingest:
-        inputs, segments = self._scrubber.inputs(ingest.inputs), self._segments(ingest.segments, ingest.id)
-        return replace(ingest, inputs=inputs, segments=segments, rejects=self._rejects(ingest))
-
-    def _segments(self, names: list[str], ingest_id: int | None) -> list[str]:
+    def segments(names: list[str], ingest_id: int | None) -> list[str]:
         kept = []
         for name in names:
-            facts = read_facts(*self._snapshot.segments([name]))
-            cleaned = self._scrubber.facts(facts, self._kind)
-            if cleaned is facts or self._writer is None:
+            facts = read_facts(*snapshot.segments([name]))
+            cleaned = scrubber.facts(facts, scrubber.kind)
+            if cleaned is facts or writer is None:
                 kept.append(name)
             elif len(cleaned.fetches):
-                kept.append(self._writer.add_segment(cleaned, ingest_id is None, ingest_id))
-            self._advance(1)
+                kept.append(writer.add_segment(cleaned, ingest_id is None, ingest_id))
+            advance(1)
         return kept
 
-    def _rejects(self, ingest: Ingest) -> str | None:
-        if ingest.rejects is None:
-            return None
-        kept = self._scrubber.rejects(rejects := decode_table(self._snapshot.read(ingest.rejects)))
-        if self._writer is None or len(kept) == len(rejects):
-            return ingest.rejects
-        return self._writer.add_rejects(kept, ingest.id) if len(kept) else None
+    def scrubbed(ingest: Ingest) -> Ingest:
+        if ingest.rejects:
+            kept = scrubber.rejects(rejects := decode_table(snapshot.read(ingest.rejects)))
+            if writer and len(kept) < len(rejects):
+                ingest = replace(ingest, rejects=writer.add_rejects(kept, ingest.id) if len(kept) else None)
+        return replace(
+            ingest, inputs=scrubber.inputs(ingest.inputs), segments=segments(ingest.segments, ingest.id)
+        )
+
+    manifest = snapshot.manifest
+    with progress.task("Forgetting", len(manifest.segments)) as advance:
+        merged, ingests = segments(manifest.merged_segments, None), [*map(scrubbed, manifest.ingests)]
+    for url in sorted(set(scrubber.unreadable_robots)):
+        log.warning("%s redirects to a URL that goes, so its site will wait until it no longer does", url)
+    return replace(manifest, ingests=ingests, merged_segments=merged)

@@ -25,9 +25,7 @@ def undo(store: Path, ingest_id: int, wait: bool = False) -> None:
             raise InputError(store, f"it has no ingest {ingest_id}; 'linkkit info --ingests' lists them")
         if ingest.merged:
             raise InputError(store, f"ingest {ingest_id} was merged by 'compact' and can no longer be undone")
-        others = [other for other in manifest.ingests if other is not ingest]
-        manifest = replace(manifest, ingests=others)
-        writer.commit(manifest if manifest.segments else replace(manifest, kind=None))
+        writer.commit(replace(manifest, ingests=[other for other in manifest.ingests if other is not ingest]))
 
 
 def verify(store: Path) -> None:

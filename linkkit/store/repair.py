@@ -59,10 +59,8 @@ def repair(store: Path, wait: bool = False) -> Manifest:
         rebuilt = _Rebuilder(store, known, on_disk).manifest()
         # The new commit outranks every copy, readable or not, and drops them. It drops no facts.
         copies = {name: commit for name in on_disk if (commit := inventory.commit_of(name))}
-        start = replace(
-            rebuilt, commit=max([known.commit, *copies.values()]), dropped=[*known.dropped, *copies]
-        )
-        with open_writer(store, start) as writer:
+        last, dropped = max([known.commit, *copies.values()]), [*known.dropped, *copies]
+        with open_writer(store, replace(rebuilt, commit=last, dropped=dropped)) as writer:
             writer.commit(rebuilt)
         return writer.manifest
 

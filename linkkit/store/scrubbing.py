@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Array, offsets_from, to_numpy
+from linkkit._runtime.arrays import Array, offsets_from, to_numpy, with_columns
 from linkkit.crawl.answers import is_redirect, is_success
 from linkkit.graph.fetches import NO_PAGE
 from linkkit.graph.state import Event
 from linkkit.options import NodeKind
-from linkkit.resolve.facts import Facts
+from linkkit.resolve.facts import Facts, link_column
 from linkkit.resolve.seal import seal
 from linkkit.resolve.site_files import are_robots_urls
 from linkkit.store.manifest import InputRecord, Manifest
@@ -31,7 +31,8 @@ class Scrubber:
 
     def __init__(self, matcher: Matcher, is_idle: bool = False) -> None:
         self._matcher, self._is_idle, self._robots_file = matcher, is_idle, cache(matcher.robots_file)
-        self.names: list[pa.Array] = []
+        self._names: list[pa.Array] = []
+        self.kind = matcher.kind
         self.unreadable_robots: list[str] = []
         self.counts: Counter[str] = Counter()
 
@@ -41,9 +42,13 @@ class Scrubber:
         tombstones = Tombstones(**manifest.forgotten)
         return cls(Matcher(tombstones.kind, tombstones.matches), is_idle=not tombstones.rules)
 
+    def names(self) -> pa.Array:
+        """The distinct names that have matched."""
+        return pa.chunked_array(self._names, pa.string()).unique()
+
     def facts(self, sealed: Facts, kind: NodeKind) -> Facts:
         """What is left of a segment, which may be nothing. It is the same object if nothing matches."""
-        if self._is_idle or kind != self._matcher.kind:
+        if self._is_idle or kind != self.kind:
             return sealed
         facts = self._with_clean_fetches(self._with_clean_links(self._without_pages(sealed)))
         return seal([facts], kind) if facts is not sealed and len(facts.fetches) else facts
@@ -70,8 +75,8 @@ class Scrubber:
         matched = self._matcher.names(facts.pages)
         if not matched.any():
             return facts
-        self.names.append(names := facts.pages.filter(matched))
-        cleans = Spelling().apply(names).cast(names.type) if self._matcher.kind == "url" else names
+        self._names.append(names := facts.pages.filter(matched))
+        cleans = Spelling().apply(names).cast(names.type) if self.kind == "url" else names
         is_gone = matched.copy()
         is_gone[matched] = self._matcher.names(cleans)
         pages = pc.replace_with_mask(facts.pages, matched, cleans)
@@ -90,13 +95,9 @@ class Scrubber:
             self.unreadable_robots += pages.take(rows.page[cut_off]).to_pylist()
             rows = replace(rows, status=np.array(rows.status), event=np.array(rows.event))
             rows.status[cut_off], rows.event[cut_off] = _UNAVAILABLE, Event.ATTEMPT
-        if "warc" in rows.arrays:  # the record of a respelled URL is erased too
-            is_erased = matched[rows.page]
-            rows = replace(
-                rows,
-                warc=np.where(is_erased, np.array(None), rows.warc),
-                offset=np.where(is_erased, -1, rows.offset),
-            )
+        if rows.gives("warc"):  # the record of a respelled URL is erased too
+            rows = replace(rows, warc=np.array(rows.warc), offset=np.array(rows.offset))
+            rows.warc[matched[rows.page]], rows.offset[matched[rows.page]] = None, -1
         # Renumbering also clears a canonical that names a page which goes.
         rows = rows.renumbered(np.where(is_gone, NO_PAGE, np.arange(len(pages))).astype(np.int32))
         rest = Facts(pages, rows, facts.links.filter(~is_gone[targets])).keep(is_kept)
@@ -105,23 +106,17 @@ class Scrubber:
         return rest
 
     def _with_clean_links(self, facts: Facts) -> Facts:
-        links = facts.links
-        texts = {
-            name: column.combine_chunks()
-            for name, column in zip(links.column_names, links.columns, strict=True)
-            if pa.types.is_string(column.type) or pa.types.is_dictionary(column.type)
-        }
-        mentions = np.logical_or.reduce(
-            [np.zeros(len(links), bool), *map(self._matcher.texts, texts.values())]
-        )
+        types = zip(facts.links.column_names, facts.links.schema.types, strict=True)
+        names = [name for name, kind in types if pa.types.is_string(kind) or pa.types.is_dictionary(kind)]
+        texts = {name: link_column(facts.links, name) for name in names}
+        mentions = np.logical_or.reduce([*map(self._matcher.texts, texts.values())])
         if not mentions.any():
             return facts
         self.counts["anchors"] += int(mentions.sum())
         # All of a link's texts go together, since its label is its anchor in another form.
         for name, column in texts.items():
-            cleaned = pc.if_else(mentions, "", column.cast(pa.string())).cast(column.type)
-            links = links.set_column(links.column_names.index(name), name, cleaned)
-        return replace(facts, links=links)
+            texts[name] = pc.if_else(mentions, "", column.cast(pa.string())).cast(column.type)
+        return replace(facts, links=with_columns(facts.links, **texts))
 
     def _with_clean_fetches(self, facts: Facts) -> Facts:
         rows, changed = facts.fetches, {}

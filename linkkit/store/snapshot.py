@@ -7,6 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from linkkit._runtime import files, resources
+from linkkit._runtime.files.durable import errors_naming
 from linkkit.errors import InputError, StoreDamagedError
 from linkkit.resolve.facts import Facts, Segment
 from linkkit.store.inventory import read_inventory
@@ -27,7 +28,9 @@ class Snapshot:
         manifest, _ = read_inventory(path)
         while True:
             try:
-                return cls(path, manifest, {name: _map_fact(path, name) for name in manifest.file_names})
+                return cls(
+                    path, manifest, {name: map_file(path / FACTS / name) for name in manifest.file_names}
+                )
             except FileNotFoundError as error:
                 # A writer may have committed and removed it since the manifest was read.
                 previous, (manifest, _) = manifest, read_inventory(path)
@@ -73,7 +76,7 @@ def require_store(path: Path) -> None:
 
 def map_file(path: Path) -> pa.Buffer:
     """A whole file. The mapping needs no descriptor, and outlives the file's name."""
-    with pa.memory_map(bytes(path)) as mapped:
+    with errors_naming(path), pa.memory_map(bytes(path)) as mapped:
         return mapped.read_buffer()
 
 
@@ -85,11 +88,3 @@ def _damaged(store: Path, manifest: Manifest, name: str, problem: str) -> StoreD
     if problem == "missing" and not manifest.commit:  # in format 1, nothing else shows an outdated manifest
         advice += f"; if the manifest came from a backup, run 'linkkit repair {store}' instead"
     return damaged(store / FACTS / name, problem, advice)
-
-
-def _map_fact(store: Path, name: str) -> pa.Buffer:
-    try:
-        return map_file(store / FACTS / name)
-    except OSError as error:
-        error.filename = store / FACTS / name
-        raise

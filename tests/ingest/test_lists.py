@@ -2,6 +2,7 @@
 
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from linkkit import api
 from linkkit._runtime import resources
 from linkkit.graph import Flag
-from linkkit.resolve.try_counts import count_stored_tries
+from linkkit.store.gains import gains
 from linkkit.store.snapshot import Snapshot
 from tests.graphs import letters, table, url, url_edges, write
 
@@ -66,6 +67,10 @@ def test_tries_are_counted_by_outcome(linkkit):
     )
     snapshot = Snapshot.open(Path("s.lk"))
     expected = {"ok": 3, "redirect": 1, "gone": 1, "refused": 2, "failed": 2}
-    assert snapshot.manifest.ingests[0].tries == count_stored_tries(snapshot.segments()) == expected
-    with resources.limits(memory=1):  # one row to a range of hashes
-        assert count_stored_tries(snapshot.segments()) == expected
+    (ingest,) = snapshot.manifest.ingests
+    assert ingest.tries == expected
+    # Format 1 did not record them, so they are counted from the facts.
+    old = replace(snapshot, manifest=replace(snapshot.manifest, ingests=[replace(ingest, tries={})]))
+    for memory in (None, 1):  # the second has one row to a range of hashes
+        with resources.limits(memory=memory):
+            assert expected.items() <= gains(old)[ingest.id]["nights"][0].items()

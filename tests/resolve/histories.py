@@ -10,12 +10,12 @@ from unittest import mock
 import pyarrow as pa
 
 from linkkit.graph.state import DAY_MS, NO_TIME, Event
+from linkkit.graph.tables import table_of
 from linkkit.ingest import run
 from linkkit.options import ReadOptions
 from linkkit.readers import ROW_SCHEMA, Input, Rows
-from linkkit.resolve.crawl import Crawl
 from linkkit.resolve.crawl_history import read_history
-from linkkit.resolve.link_history import link_reader
+from linkkit.resolve.facts import Crawl
 from linkkit.store.snapshot import Snapshot
 
 START = 1_700_000_000_000
@@ -63,12 +63,11 @@ class Stored:
 
     def __init__(self, store):
         crawl = Crawl.merge(Snapshot.open(Path(store)).segments(), "url")
-        links = link_reader(crawl.link_blocks())
-        self.history = history = read_history(crawl.pages, "url", crawl.fetches, links)
+        self.history = history = read_history(crawl)
         self.urls = urls = crawl.pages.to_pylist()
         self.links = {
             (urls[crawl.fetches.page[row]], urls[target])
-            for batch in links(history.current)
+            for batch in crawl.links(history.current)
             for row, target in zip(*batch, strict=True)
         }
         self.state = {
@@ -79,8 +78,10 @@ class Stored:
         for row in history.content.to_table().to_pylist():
             facts = {name: value for name, value in row.items() if value is not None}
             facts |= {"canonical": urls[facts["canonical"]]} if "canonical" in facts else {}
-            self.content[urls[facts.pop("page")]] = facts
-        self.robots = {row["origin"]: row for row in history.robots.to_pylist()}
+            url = urls[facts.pop("page")]
+            self.content |= {url: facts} if facts else {}
+        self.sitemaps = table_of(history.tables, "sitemaps")
+        self.robots = {row["origin"]: row for row in table_of(history.tables, "robots").to_pylist()}
 
     def having(self, flag):
         return {url for url, state in self.state.items() if state["flags"] & flag}
@@ -91,7 +92,7 @@ class Stored:
             url: state for url, state in self.state.items() if state["flags"] or state["unlinked_at"] > 0
         }
         pages = [url for url, is_page in zip(self.urls, self.history.is_page, strict=True) if is_page]
-        return known, pages, self.links, self.content, self.robots, self.history.sitemaps.to_pylist()
+        return known, pages, self.links, self.content, self.robots, self.sitemaps.to_pylist()
 
 
 def random_nights(seed, nights=14):

@@ -3,7 +3,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from linkkit.resolve.redirects import chain_ends
+from linkkit.resolve.steps import chain_ends
 from tests.graphs import letters, table, url, url_edges, write
 
 TIMED = "source target fetched_at fetch_status"

@@ -7,9 +7,9 @@ import pytest
 
 from linkkit import api
 from linkkit.graph.fetches import Fetches, Keep
-from linkkit.graph.site_files import RobotsOutcome
 from linkkit.graph.state import DAY_MS, NO_TIME, Event, Flag
-from linkkit.resolve import link_history
+from linkkit.graph.tables import RobotsOutcome
+from linkkit.resolve import changes
 from linkkit.store.compaction import compact
 from tests.resolve.histories import START, Stored, Visit, expected_states, ingest, listed, random_nights
 
@@ -28,7 +28,7 @@ def stored(tmp_path):
 @pytest.mark.parametrize("seed", range(20))
 def test_tries_and_changes_match_the_twin(stored, monkeypatch, seed):
     if seed % 5 == 0:  # links are then compared in many shares
-        monkeypatch.setattr(link_history, "_BYTES_PER_COMPARED_LINK", link_history.resources.memory() // 80)
+        monkeypatch.setattr(changes, "_BYTES_PER_COMPARED_LINK", changes.resources.memory() // 80)
     visits = list(chain(*random_nights(seed)))
     actual = stored(*visits).state
     for url, expected in expected_states(visits).items():
@@ -230,5 +230,5 @@ def test_sitemaps_and_their_latest_lastmod(stored):
 
     named = Visit(f"{A}/map.xml", 0, None, event=Event.SITEMAP)
     found = stored(named, robots(named.url, 1, 301, (f"{A}/new.xml",)), entry(0, 3), entry(1, 5), entry(2, 4))
-    assert found.history.sitemaps["url"].to_pylist() == [f"{A}/new.xml"]
+    assert found.sitemaps["url"].to_pylist() == [f"{A}/new.xml"]
     assert found.state[f"{A}/p"]["modified_at"] == 5 and found.results()[1] == [f"{A}/p"]

@@ -4,7 +4,8 @@ import pytest
 
 from linkkit import api
 from linkkit._runtime import resources
-from linkkit.resolve import history_ranges, spill
+from linkkit.graph import columns
+from linkkit.resolve import crawl, history
 from tests.graphs import write
 from tests.readers.reading import response
 from tests.resolve.duplicates import twin
@@ -24,8 +25,9 @@ def test_a_graph_is_the_same_when_every_column_spills(linkkit, monkeypatch, tmp_
     in_memory = api.load("s.lk")
 
     monkeypatch.setattr(resources.Share.SPOOL, "holds", lambda *_: 0)
-    monkeypatch.setattr(spill, "BLOCK_ROWS", 5)
-    monkeypatch.setattr(history_ranges, "_BYTES_THAT_FIT_THE_CACHE", 2000)
+    monkeypatch.setattr(columns, "BLOCK_ROWS", 5)
+    monkeypatch.setattr(crawl, "BLOCK_ROWS", 5)
+    monkeypatch.setattr(history, "_BYTES_THAT_FIT_THE_CACHE", 2000)
     # Another option makes the store build the graph again, and changes nothing on these hosts.
     spilled = api.load("s.lk", api.GraphOptions(private_suffixes=True))
     assert everything(spilled) == everything(in_memory)

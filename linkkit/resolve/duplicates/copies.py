@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from linkkit._runtime.arrays import Array, Bools, Ints, places_in, run_starts, to_numpy
 from linkkit._runtime.groups import distinct_in_groups, group_ids, group_sizes
 from linkkit.resolve.duplicates.texts import MOST_COPIES, NO_TEXT, Likeness, Texts
-from linkkit.resolve.redirects import chain_ends
+from linkkit.resolve.steps import chain_ends
 from linkkit.urls.mirrors import without_scheme_and_www
 from linkkit.urls.names import matches
 

@@ -6,6 +6,7 @@ links, is dropped on every path. `probes.py` keeps each rule under test.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,15 +14,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, Ints, to_numpy
-from linkkit._runtime.groups import group_ids, packed
-from linkkit.graph import FetchState
+from linkkit._runtime.arrays import Bools, Ints, offsets_from, places_in, to_numpy
+from linkkit._runtime.groups import group_ids, packed, stable_order
+from linkkit._runtime.resources import Share
+from linkkit.crawl.answers import Answer, is_success, means
+from linkkit.graph import NO_TIME, FetchState, Flag
+from linkkit.graph.adjacency import row_blocks
+from linkkit.graph.nodes import locate
+from linkkit.options import GraphOptions
 from linkkit.resolve.duplicates.texts import Likeness, Texts
 from linkkit.resolve.duplicates.variants import Variants, find_variants, sharing_a_path
 from linkkit.urls.domains import bare_hosts, domains_of
 from linkkit.urls.names import matches
 from linkkit.urls.parameters import are_tokens, path_kinds, paths_of
-from linkkit.urls.spelling import LEARNED_SCHEMA, Spelling, sites_of
+from linkkit.urls.spelling import LEARNED_SCHEMA, Respelled, Spelling, sites_of
 
 MIN_PAIRS = 5
 MIN_TEXTS = 3
@@ -36,10 +42,12 @@ _SAME_VISIT_MS = 3_600_000
 _ROUNDS = 3
 # Some pages differ at every fetch, which must not bring back the session ids of all the others.
 _EXCEPTIONS_PER_PAIR = 0.1
+_DENIED = Answer.GONE | Answer.BAD_REQUEST | Answer.REFUSED
+_BLOCK, _BYTES_PER_ROW = 1 << 15, 1 << 10
 
 
 @dataclass(frozen=True)
-class Evidence:
+class _Evidence:
     """Fetched pages of whole hosts."""
 
     urls: pa.Array
@@ -49,21 +57,62 @@ class Evidence:
     """Each page's row in `texts`."""
     texts: Texts
 
-    def take(self, places: Ints) -> "Evidence":
-        return Evidence(self.urls.take(places), self.state.take(places), self.rows[places], self.texts)
+    def take(self, places: Ints) -> "_Evidence":
+        return _Evidence(self.urls.take(places), self.state.take(places), self.rows[places], self.texts)
 
 
-def learn_parameters(evidence: Evidence, private_suffixes: bool) -> pa.Table:
-    """The rules, as a table of `LEARNED_SCHEMA` with `urls` at 0."""
-    found = [LEARNED_SCHEMA.empty_table()]
-    for _ in range(_ROUNDS):
-        evidence = evidence.take(sharing_a_path(evidence.urls))
-        if not len(evidence.urls) or not len(rules := _rules(evidence, private_suffixes)):
-            break
-        found.append(rules)
-        evidence = evidence.take(np.flatnonzero(to_numpy(pc.is_in(sites_of(evidence.urls), rules["host"]))))
-        evidence = replace(evidence, urls=Spelling(learned=rules).drop_learned(evidence.urls))
-    return pa.concat_tables(found)
+def respell(
+    names: pa.Array, state: FetchState, texts: Texts | None, options: GraphOptions
+) -> tuple[Spelling, Respelled]:
+    """The spelling rules, with the parameters that these pages teach, and the names that they change."""
+    spelling = Spelling(options.strip_params)
+    fixed = spelling.fixed_changes(names)
+    if texts is not None:
+        rules = pa.concat_tables([spelling.learned, *_learn(fixed.applied_to(names), state, texts, options)])
+        spelling = replace(
+            spelling, learned=rules.sort_by([(name, "ascending") for name in rules.column_names])
+        )
+    changes = spelling.add_learned(names, fixed)
+    if (is_required := _are_required(spelling, changes, names, state)).any():
+        spelling = replace(spelling, learned=spelling.learned.filter(~is_required))
+        changes = spelling.add_learned(names, fixed)
+    return spelling, changes
+
+
+def _learn(urls: pa.Array, state: FetchState, texts: Texts, options: GraphOptions) -> Iterator[pa.Table]:
+    """Tables of rules with `urls` at 0. They are learned from pieces of whole domains that fit the budget."""
+    rows = np.flatnonzero(texts.facts.states("digest"))
+    rows, bounds = rows[stable_order(texts.domains[rows])], offsets_from(np.bincount(texts.domains[rows]))
+    for block in row_blocks(bounds, min(_BLOCK, Share.BATCH.holds(_BYTES_PER_ROW, per_thread=True))):
+        piece = rows[bounds[block.start] : bounds[block.stop]]
+        evidence = _Evidence(urls.take(pages := texts.facts.page[piece]), state.take(pages), piece, texts)
+        for _ in range(_ROUNDS):
+            evidence = evidence.take(sharing_a_path(evidence.urls))
+            if not len(evidence.urls) or not len(rules := _rules(evidence, options.private_suffixes)):
+                break
+            yield rules
+            evidence = evidence.take(np.flatnonzero(places_in(sites_of(evidence.urls), rules["host"]) >= 0))
+            evidence = replace(evidence, urls=Spelling(learned=rules).drop_learned(evidence.urls))
+
+
+def _are_required(spelling: Spelling, changes: Respelled, names: pa.Array, state: FetchState) -> Bools:
+    """The learned parameters without which a site refuses its URLs, as it does those of signed links."""
+    rule_count = len(spelling.learned)
+    if not rule_count:
+        return np.zeros(0, bool)
+    # A URL that has ever been served does not need the parameter, whatever it answered last.
+    was_served = (state.last_fetched != NO_TIME) | (state.has(Flag.TRIED) & is_success(state.status))
+    is_refused = ~was_served & means(state.status, _DENIED) & ~means(state.status, Answer.OVERLOAD)
+    bare_urls = changes.urls.filter(changes.by_learned_rule)
+    if not pc.any(pc.is_in(bare_urls, names.filter(is_refused))).as_py():
+        return np.zeros(rule_count, bool)
+    cleans = locate(bare_urls, names, "url")
+    applied = spelling.rules_applied(names.take(changes.places[changes.by_learned_rule]))
+    rules, pages = np.unique([to_numpy(applied["rule"]), cleans[to_numpy(applied["url"])]], axis=1)
+    refused = np.bincount(rules, is_refused[pages] & (pages >= 0), rule_count)
+    served = np.bincount(rules, was_served[pages] & (pages >= 0), rule_count)
+    # Any site has some dead links.
+    return np.asarray((refused >= MIN_TEXTS) & (refused > 2 * served))
 
 
 @dataclass(frozen=True)
@@ -96,15 +145,12 @@ class _Pairs:
         return np.asarray(holds & (count(self.is_for & among, self.texts) >= MIN_TEXTS))
 
 
-def _rules(evidence: Evidence, private_suffixes: bool) -> pa.Table:
+def _rules(evidence: _Evidence, private_suffixes: bool) -> pa.Table:
     variants = find_variants(evidence.urls, evidence.state.last_fetched)
     first, second, in_turn = variants.pairs()
     pairs = _compare(evidence, variants, first, second, in_turn)
-    urls, names, values = (
-        evidence.urls.take(variants.pages[first]),
-        variants.names.take(first),
-        variants.values.take(first),
-    )
+    urls = evidence.urls.take(variants.pages[first])
+    names, values = variants.names.take(first), variants.values.take(first)
     hosts, paths = sites_of(urls), path_kinds(urls)
     on_host = group_ids(hosts, names)
     on_path = group_ids(on_host, paths)
@@ -112,9 +158,8 @@ def _rules(evidence: Evidence, private_suffixes: bool) -> pa.Table:
     is_for, selects = pairs.is_for & in_turn, matches(names, _SELECTS_CONTENT)
 
     # A session id goes with any value, and on every page but those that have shown a difference.
-    is_session = pairs.uphold(on_host, in_turn, _EXCEPTIONS_PER_PAIR) & (
-        pairs.count(on_host, pairs.is_abridged) == 0
-    )
+    is_session = pairs.uphold(on_host, in_turn, _EXCEPTIONS_PER_PAIR)
+    is_session &= pairs.count(on_host, pairs.is_abridged) == 0
     is_session &= 2 * pairs.count(on_host, is_for & pairs.of_tokens) > pairs.count(on_host, is_for)
     # Another parameter goes with any value if it has been seen with several.
     any_value = pairs.uphold(on_path, in_turn) & (pairs.count(on_path, pairs.is_abridged) == 0) & ~selects
@@ -148,7 +193,7 @@ def _rules(evidence: Evidence, private_suffixes: bool) -> pa.Table:
     return pa.table(columns, LEARNED_SCHEMA.names).cast(LEARNED_SCHEMA)
 
 
-def _compare(evidence: Evidence, variants: Variants, first: Ints, second: Ints, in_turn: Bools) -> _Pairs:
+def _compare(evidence: _Evidence, variants: Variants, first: Ints, second: Ints, in_turn: Bools) -> _Pairs:
     pages, others, state = variants.pages[first], variants.pages[second], evidence.state
     has_bare, is_token = variants.is_bare[second], are_tokens(variants.names, variants.values)
     of_tokens = is_token[first] & (has_bare | is_token[second])
@@ -165,9 +210,8 @@ def _compare(evidence: Evidence, variants: Variants, first: Ints, second: Ints, 
     differs = ~is_for & (likeness != Likeness.EMPTY) & ~(is_apart & may_have_changed)
     # If most sessions show a page as the one before them did, the others came after it had changed.
     sets = variants.sets[first]
-    differs &= (
-        ~of_tokens | (np.bincount(sets, differs & in_turn) >= np.bincount(sets, is_for & in_turn))[sets]
-    )
+    is_usual = np.bincount(sets, differs & in_turn) >= np.bincount(sets, is_for & in_turn)
+    differs &= ~of_tokens | is_usual[sets]
     is_unsure = differs & ((likeness == Likeness.UNSURE) & has_bare | of_tokens & is_apart)
     # A notice may print a time or an id, so figures tell two texts apart only if they are of two pages, and
     # stay the same from one of a page's URLs to the next.

@@ -11,7 +11,9 @@ from linkkit._runtime.arrays import Array, Bools, Ints, to_numpy
 from linkkit._runtime.groups import greatest_in_groups, least_in_groups, places_in_runs, without_repeats
 from linkkit.graph import NO_TIME, FetchState, Flag
 from linkkit.graph.state import DAY_MS, NIGHTLY_MS
+from linkkit.graph.tables import Tables
 from linkkit.urls.parameters import are_tokens
+from linkkit.urls.spelling import Spelling
 
 _TESTED_AT_ONCE = 4
 """This many of a rule's pages, and this many of its values, are tested without waiting."""
@@ -19,14 +21,16 @@ _GROWTH, _LONGEST_WAIT_MS = 4, 30 * DAY_MS
 """A rule is tested again when it has become this many times as old, or at the latest after this long."""
 
 
-def find_probes(
-    learned: pa.Table, applied: pa.Table, urls: pa.Array, state: FetchState, nodes: Ints, eligible: Bools
-) -> pa.Table:
-    """The `url` of each probe and the time at which it is `due`, given the URLs that learned rules merged.
+def rule_tables(
+    spelling: Spelling, urls: pa.Array, state: FetchState, nodes: Ints, eligible: Bools
+) -> Tables:
+    """The learned rules as `parameters`, and `probes` with the `url` of each and the time when it is `due`.
 
-    `applied` is from `Spelling.rules_applied`. `state` is each URL's own, and `nodes` what it was merged
-    into. Only `eligible` URLs may be probes.
+    `urls` are those that the rules merged, each with its own state and node. Only some may be probes.
     """
+    if not len(urls):
+        return {"parameters": spelling.learned}
+    learned, applied = spelling.learned, spelling.rules_applied(urls)
     places, rules = to_numpy(applied["url"]), to_numpy(applied["rule"]).astype(np.int64)
     settings = applied["value"].combine_chunks().dictionary_encode()
     is_tried = state.has(Flag.TRIED)[places]
@@ -57,7 +61,9 @@ def find_probes(
     due[rules[rows[is_urgent[rows]]]] = NO_TIME
     rows = rows[np.argsort(due[rules[rows]], kind="stable")]
     rows = rows[without_repeats(places[rows])]  # a URL may test several rules
-    return pa.table({"url": urls.take(places[rows]), "due": due[rules[rows]]})
+    probes = pa.table({"url": urls.take(places[rows]), "due": due[rules[rows]]})
+    counts = np.bincount(rules, minlength=len(learned)).astype(np.int32)
+    return {"parameters": learned.drop_columns("urls").append_column("urls", [counts]), "probes": probes}
 
 
 def _retest_times(rules: Ints, tried_at: Ints, count: int) -> Ints:

@@ -1,104 +1,82 @@
 """The spellings of one URL as one page: a fetch of any of them is a fetch of the clean spelling."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from linkkit._runtime.arrays import Bools, Ints, run_starts, to_numpy
+from linkkit._runtime.arrays import Bools, Ints, run_starts
 from linkkit._runtime.groups import greatest_in_groups
-from linkkit.crawl.answers import Answer, is_success, means
+from linkkit.crawl.answers import is_success
 from linkkit.graph import NO_TIME, FetchState, Flag, Merge
+from linkkit.graph.columns import spilled
 from linkkit.graph.fetches import NO_PAGE
-from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions
-from linkkit.resolve.duplicates.content import Content
-from linkkit.resolve.duplicates.parameters import MIN_TEXTS, learn_parameters
-from linkkit.resolve.outcomes import SAME_FETCH_MS
-from linkkit.resolve.reach import Redirects
-from linkkit.resolve.spill import with_rows
-from linkkit.resolve.steps import Steps
-from linkkit.urls.spelling import Respelled, Spelling
+from linkkit.resolve.duplicates.parameters import respell
+from linkkit.resolve.duplicates.texts import Texts
+from linkkit.resolve.facts import Crawl
+from linkkit.resolve.history import History
+from linkkit.resolve.steps import Redirects, Steps
+from linkkit.resolve.timelines import SAME_FETCH_MS
+from linkkit.urls.spelling import Spelling
 
 # These flags describe one fetch, so a URL has those of the fetch that stands for all its spellings.
-_OF_A_FETCH = np.uint32(
-    Flag.FETCHED
-    | Flag.GONE
-    | Flag.REDIRECT
-    | Flag.NOINDEX
-    | Flag.NOT_PAGE
-    | Flag.UNCONFIRMED
-    | Flag.POSSIBLE_NOTICE
-    | Flag.PENDING
-    | Flag.SOFT_404
-    | Flag.CHALLENGED
-)
+_OUTCOMES = Flag.FETCHED | Flag.GONE | Flag.SOFT_404 | Flag.REDIRECT | Flag.NOINDEX | Flag.NOT_PAGE
+_DOUBTS = Flag.UNCONFIRMED | Flag.POSSIBLE_NOTICE | Flag.PENDING | Flag.CHALLENGED
+_OF_A_FETCH = np.uint32(_OUTCOMES | _DOUBTS)
 _OF_A_TRY = ("status", "failures", "misses", "retry_at")
-_DENIED = Answer.GONE | Answer.BAD_REQUEST | Answer.REFUSED
-
-
-def respell(
-    names: pa.Array, state: FetchState, content: Content | None, options: GraphOptions
-) -> tuple[Spelling, Respelled]:
-    """The spelling rules, with the parameters that these pages teach, and the names that they change."""
-    spelling = Spelling(options.strip_params)
-    fixed = spelling.fixed_changes(names)
-    if content is not None:
-        learn = partial(learn_parameters, private_suffixes=options.private_suffixes)
-        rules = pa.concat_tables([spelling.learned, *map(learn, content.evidence(names, state, spelling))])
-        order = [(name, "ascending") for name in rules.column_names]
-        spelling = replace(spelling, learned=rules.sort_by(order))
-    changes = spelling.add_learned(names, fixed)
-    if (is_required := _are_required(spelling, changes, names, state)).any():
-        spelling = replace(spelling, learned=spelling.learned.filter(~is_required))
-        changes = spelling.add_learned(names, fixed)
-    return spelling, changes
-
-
-def _are_required(spelling: Spelling, changes: Respelled, names: pa.Array, state: FetchState) -> Bools:
-    """The learned parameters without which a site refuses its URLs, as it does those of signed links."""
-    rule_count = len(spelling.learned)
-    if not rule_count:
-        return np.zeros(0, bool)
-    # A URL that has ever been served does not need the parameter, whatever it answered last.
-    was_served = (state.last_fetched != NO_TIME) | (state.has(Flag.TRIED) & is_success(state.status))
-    is_refused = ~was_served & means(state.status, _DENIED) & ~means(state.status, Answer.OVERLOAD)
-    bare_urls = changes.urls.filter(changes.by_learned_rule)
-    if not pc.any(pc.is_in(bare_urls, names.filter(is_refused))).as_py():
-        return np.zeros(rule_count, bool)
-    cleans = locate(bare_urls, names, "url")
-    applied = spelling.rules_applied(names.take(changes.places[changes.by_learned_rule]))
-    rules, pages = np.unique([to_numpy(applied["rule"]), cleans[to_numpy(applied["url"])]], axis=1)
-    refused = np.bincount(rules, is_refused[pages] & (pages >= 0), rule_count)
-    served = np.bincount(rules, was_served[pages] & (pages >= 0), rule_count)
-    # Any site has some dead links.
-    return np.asarray((refused >= MIN_TEXTS) & (refused > 2 * served))
 
 
 @dataclass(frozen=True)
-class MergedSpellings:
+class Merges:
     steps: Steps
     """The merges: of spellings, of permanent redirects and, once they are found, of copies."""
+    hops: Steps
+    """The steps of spellings and of redirects of any kind. A cycle of them is a redirect loop."""
+    stand_ins: Steps
+    """From each spelling whose fetch stands for its URL to the clean spelling. Others go to NO_PAGE."""
     state: FetchState
     """Each page's fetch state. That of a clean spelling covers all its spellings."""
     is_page: Bools
-    stand_ins: Steps
-    """From each spelling whose fetch stands for its URL to the clean spelling. Others go to NO_PAGE."""
-    hops: Steps
-    """The steps of spellings and of redirects of any kind. A cycle of them is a redirect loop."""
+    spelling: Spelling | None = None
+    """None if no duplicates are merged."""
+    texts: Texts | None = None
 
 
-class SpellingGroups:
+def merge_spellings(crawl: Crawl, history: History, options: GraphOptions) -> tuple[Crawl, History, Merges]:
+    """Merge each page into its clean spelling, which becomes a page if it is none, and fold the redirects."""
+    texts = Texts.of(crawl.pages, history) if crawl.kind == "url" else None
+    spelling, respelled = None, Steps.of(np.zeros(0, np.int32), np.zeros(0, np.int32), Merge.NONE)
+    if crawl.kind == "url" and not options.keep_duplicates:
+        spelling, (unclean, cleaned, by_learned_rule) = respell(crawl.pages, history.state, texts, options)
+        crawl, new_ids, cleans = crawl.with_pages(cleaned)
+        if new_ids is not None:
+            unclean, history = new_ids[unclean], _renumbered(history, new_ids, len(crawl.pages))
+            texts = texts and replace(texts, facts=texts.facts.renumbered(new_ids))
+        respelled = Steps.of(unclean, cleans, np.where(by_learned_rule, Merge.PARAMETER, Merge.SPELLING))
+    groups = _Groups(respelled, history.state)
+    history = groups.supersede(crawl, history)
+    merges = groups.merge(history, history.redirects(crawl.fetches), fold=not options.keep_redirects)
+    return crawl, history, replace(merges, spelling=spelling, texts=texts)
+
+
+def _renumbered(history: History, new_ids: Ints, page_count: int) -> History:
+    is_page, state = np.zeros(page_count, bool), history.state.scatter(new_ids, page_count)
+    is_page[new_ids] = history.is_page
+    content, moves = (
+        history.content.renumbered(new_ids),
+        np.array([history.moves[0], new_ids[history.moves[1]]]),
+    )
+    return replace(history, is_page=is_page, state=state, content=content, moves=moves)
+
+
+class _Groups:
     """The pages that share a clean spelling, with that spelling. Arrays have an entry for each member."""
 
     def __init__(self, respelled: Steps, state: FetchState) -> None:
-        self._respelled, self._all_states = respelled, state
-        self._pages = np.union1d(respelled.sources, respelled.targets)
+        self._respelled, self._pages = respelled, np.union1d(respelled.sources, respelled.targets)
         self._cleans, self._groups = np.unique(respelled.follow(self._pages), return_inverse=True)
         self._is_clean = self._pages == self._cleans[self._groups]
-        own = self._state = state.take(self._pages)
+        own = state.take(self._pages)
         self._fetched = own.has(Flag.FETCHED)
         self._succeeded = self._fetched & ~own.has(Flag.GONE | Flag.REDIRECT)
         self._time = np.where(self._succeeded, own.last_fetched, own.last_tried)
@@ -115,14 +93,25 @@ class SpellingGroups:
         self._newest = greatest_in_groups(self._groups, times, len(self._cleans), NO_TIME)[self._groups]
         self._superseded = self._fetched & (self._time < self._newest - SAME_FETCH_MS)
 
-    def superseded(self) -> tuple[Ints, Ints]:
-        """The pages whose fetch a later one of another spelling replaces, and the time of that one."""
-        return self._pages[self._superseded], self._newest[self._superseded]
+    def supersede(self, crawl: Crawl, history: History) -> History:
+        """Put out of force the links of each fetch that a later one of another spelling replaces."""
+        if not len(pages := self._pages[self._superseded]):
+            return history
+        rows, state, times = crawl.fetches, history.state, self._newest[self._superseded]
+        ended, unlinked_at = (
+            history.current & np.isin(rows.page, pages, kind="table"),
+            state.unlinked_at.copy(),
+        )
+        for sources, targets in crawl.links(ended & is_success(rows.status)):
+            np.maximum.at(unlinked_at, targets, times[np.searchsorted(pages, rows.page[sources])])
+        unlinked_at[state.has(Flag.TRIED)] = NO_TIME
+        state = replace(state, unlinked_at=spilled(unlinked_at))
+        return replace(history, current=history.current & ~ended, state=state)
 
-    def merge(self, redirects: Redirects, is_page: Bools, fold: bool) -> MergedSpellings:
+    def merge(self, history: History, redirects: Redirects, fold: bool) -> Merges:
         """Merge each group into its clean spelling. With `fold`, fold the permanent redirects too."""
         pages, groups, is_clean = self._pages, self._groups, self._is_clean
-        all_redirects, moves = redirects.steps(), redirects.steps(redirects.permanent & fold)
+        all_redirects, moves = redirects.steps, redirects.steps.take(redirects.permanent & fold)
         locations = all_redirects.follow(pages)
         # A redirect to another spelling shows nothing of the page, so it is not a fetch of it.
         inward = (locations != pages) & (self._respelled.follow(locations) == self._cleans[groups])
@@ -138,23 +127,20 @@ class SpellingGroups:
         leads = best[stands[best] & ~is_clean[best] & (locations[best] != pages[best])]
         relayed = Steps.of(self._cleans[groups[leads]], pages[leads], Merge.SPELLING)
         respelled = self._respelled.take(~np.isin(self._respelled.sources, pages[exempt]))
-        steps = Steps.combine(
-            moves.take(~np.isin(moves.sources, void)),
-            relayed.take(np.isin(relayed.targets, moves.sources)),
-            respelled,
-        )
+        folded = relayed.take(np.isin(relayed.targets, moves.sources))
+        steps = Steps.combine(moves.take(~np.isin(moves.sources, void)), folded, respelled)
         hops = Steps.combine(all_redirects.take(~np.isin(all_redirects.sources, void)), relayed, respelled)
 
         counted = is_clean | ~(inward | exempt)
-        is_page = is_page.copy()
+        is_page = history.is_page.copy()
         is_page[self._cleans[groups[counted & is_page[pages]]]] = True
         owners = np.where(exempt, pages, NO_PAGE)
         owners[best[stands[best]]] = self._cleans[stands[best]]
-        state = self._merged_state(counted, stands, best)
-        return MergedSpellings(steps, state, is_page, Steps.of(pages, owners, Merge.SPELLING), hops)
+        merged = self._merged_state(history.state.take(pages), counted, stands, best)
+        state = history.state.with_rows(self._cleans, merged)
+        return Merges(steps, hops, Steps.of(pages, owners, Merge.SPELLING), state, is_page)
 
-    def _merged_state(self, counted: Bools, stands: Bools, best: Ints) -> FetchState:
-        own = self._state
+    def _merged_state(self, own: FetchState, counted: Bools, stands: Bools, best: Ints) -> FetchState:
         merged = own.take(counted).merged(self._groups[counted], len(self._cleans))
         # Once some spelling has been fetched, only its own later tries and the clean spelling's count.
         telling = counted & ~self._any(stands) | self._is_clean
@@ -164,7 +150,7 @@ class SpellingGroups:
         columns = {name: getattr(own, name)[last_try] for name in _OF_A_TRY}
         columns["flags"] = merged.flags & ~_OF_A_FETCH | own.flags[chosen] & _OF_A_FETCH
         columns["unlinked_at"] = np.where(merged.has(Flag.TRIED), NO_TIME, merged.unlinked_at)
-        return with_rows(self._all_states, self._cleans, FetchState.lean(**merged.arrays | columns))
+        return merged.updated(**columns)
 
     def _any(self, which: Bools) -> Bools:
         """For each member, whether any member of its group is among these."""

@@ -7,6 +7,7 @@ used to recognise one thing: a page that is another without its template, as a p
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,10 @@ import pyarrow.compute as pc
 
 from linkkit._runtime.arrays import Array, Bools, Ints, run_starts, spans, to_numpy
 from linkkit._runtime.groups import numbered, packed, stable_order
+from linkkit.graph import Nodes
 from linkkit.graph.fetches import Fetches
+from linkkit.resolve.history import History
+from linkkit.urls.names import take_names
 from linkkit.urls.near_copies import are_contained, overlap
 from linkkit.urls.sketches import MIN_SHINGLES, NO_HASH, SKETCH_SIZE
 
@@ -27,6 +31,7 @@ _SHORTEST_TEMPLATE = MIN_SHINGLES // 2
 # Fewer hashes than this may be just the shingles in which a page's own text meets the template.
 _TELLING_HASHES = 4
 _BLOCK = 1 << 15
+_FACTS = ("page", "canonical", "digest", "stable_digest", "prose_digest", "sketch", "shingles")
 
 
 class Likeness(IntEnum):
@@ -48,10 +53,23 @@ class Likeness(IntEnum):
 
 @dataclass(frozen=True)
 class Texts:
-    """A row for each page whose newest fetch told of its text. The pages of a domain must all be here."""
+    """A row for each page whose newest fetch gave a digest or a canonical, in the order of pages."""
 
     facts: Fetches
     domains: Ints
+    domain_names: pa.Array
+    """The tenants of a host such as github.io are domains of their own here, whatever the graph's options."""
+
+    @classmethod
+    def of(cls, names: pa.Array, history: History) -> Self | None:
+        """None if there is no such page."""
+        facts = history.content
+        stated = (facts.states("digest") | facts.states("canonical")) & history.is_page[facts.page]
+        if not stated.any():
+            return None
+        facts = Fetches(**{name: facts.arrays[name] for name in filter(facts.gives, _FACTS)}).filtered(stated)
+        domains = Nodes("url", take_names(names, facts.page), private_suffixes=True).domains
+        return cls(facts, domains.ids, domains.names)
 
     def sketches(self, rows: Ints | slice) -> Array:
         """A row of hashes for each of these pages; all NO_HASH if it has no sketch."""
@@ -117,7 +135,7 @@ class Texts:
         likeness = np.full(len(first), Likeness.DIFFERENT, np.uint8)
         shingles = self.facts.shingles
         is_shorter = (shingles[first] >= MIN_SHINGLES) & (
-            shingles[first] + _SHORTEST_TEMPLATE <= shingles[second]
+            shingles[second] - shingles[first] >= _SHORTEST_TEMPLATE
         )
         likeness[is_shorter] = self._compare_shorter(first[is_shorter], second[is_shorter])
         alike = np.flatnonzero(agree("stable_digest") | agree("prose_digest"))
@@ -134,14 +152,9 @@ class Texts:
         shared, lacking = overlap(ours, theirs, is_own)
         # With few texts, the template cannot be told from the pages' own text.
         texts = np.bincount(self.domains[self._distinct_on(first)])[self.domains[first]]
-        is_abridged = (
-            are_contained(ours, theirs, is_own) & (shared >= _TELLING_HASHES) & (texts >= 2 * MOST_COPIES)
-        )
-        return np.select(
-            [is_abridged, lacking >= _TELLING_HASHES],
-            [Likeness.ABRIDGED, Likeness.DIFFERENT],
-            Likeness.UNSURE,
-        )
+        is_clear = (shared >= _TELLING_HASHES) & (texts >= 2 * MOST_COPIES)
+        otherwise = np.where(lacking >= _TELLING_HASHES, Likeness.DIFFERENT, Likeness.UNSURE)
+        return np.where(is_clear & are_contained(ours, theirs, is_own), Likeness.ABRIDGED, otherwise)
 
     def _sharers(self, rows: Ints) -> Ints:
         """For each hash in these rows' sketches, how many distinct texts of the domain have it in theirs."""

@@ -13,11 +13,10 @@ from linkkit.options import NodeKind
 from linkkit.resolve.crawl import PageGraph
 from linkkit.resolve.facts import link_column
 from linkkit.resolve.graphs import PAGE_TABLES, LinkRules
-from linkkit.resolve.link_kinds import tables_by_node
-from linkkit.resolve.page_nodes import PageNodes, choose_nodes
-from linkkit.resolve.reach import Reach, Redirects
+from linkkit.resolve.page_nodes import PageNodes, Reach, choose_nodes
 from linkkit.resolve.sites import are_on_sites, within_sites
 from linkkit.resolve.steps import Steps
+from linkkit.resolve.tables import tables_by_node
 from linkkit.spark.load.parcels import NO_LINKS, Parcel, distinct, ends_of, state_table
 from linkkit.spark.load.routing import Router
 from linkkit.spark.runtime.shuffle import Inbox, Message, Messages, report
@@ -40,20 +39,19 @@ def _follow(kind: NodeKind, block: int, inbox: Inbox) -> Iterator[Message]:
     if inbox["deferred"]:
         pages = Parcel.join(inbox["pages"] + inbox["deferred"], kind)
         targets, receivers = pages.columns("deferred", "target", "block")
-        is_followed = _choose(pages)[1].followed[targets]
+        is_followed = _choose(pages).followed[targets]
         followed = Parcel.of(pages.names, followed={"page": targets})
         yield from followed.deal("pages", followed=np.where(is_followed, receivers, -1))
         yield report(np.count_nonzero(receivers[is_followed] != block))
 
 
-def _choose(pages: Parcel) -> tuple[PageNodes, Reach]:
-    """The nodes among the pages whose chains end in one block, and the pages that links then reach."""
+def _choose(pages: Parcel) -> PageNodes:
+    """The nodes among the pages whose chains end in one block."""
     steps = Steps.combine(Steps(*pages.columns("steps", "source", "target", "reason")))
-    redirects = Redirects(*pages.columns("redirects", "source", "target", "status", "permanent"))
     deferred = np.array(pages.columns("deferred", "source", "target"))
-    reach = Reach(pages.marks("followed"), pages.marks("nofollowed"), redirects, deferred)
+    reach = Reach(pages.marks("followed"), pages.marks("nofollowed"), deferred)
     state = _with_unlinked(_state_of(pages, "states"), steps, *pages.columns("unlinked", "page", "time"))
-    return choose_nodes(steps, state, pages.marks("is_page"), pages.columns("loops", "page")[0], reach), reach
+    return choose_nodes(steps, state, pages.marks("is_page"), pages.columns("loops", "page")[0], reach)
 
 
 def _state_of(pages: Parcel, table: str) -> FetchState:
@@ -68,16 +66,16 @@ def _with_unlinked(state: FetchState, steps: Steps, pages: Ints, times: Ints) ->
     for spelling in (pages, spellings.follow(pages)):
         counts &= ~state.has(Flag.TRIED)[spelling]
         np.maximum.at(unlinked_at, spelling[counts], times[counts])
-    return FetchState.lean(**state.arrays | {"unlinked_at": unlinked_at})
+    return state.updated(unlinked_at=unlinked_at)
 
 
 def send_to_blocks(router: Router, block: int, inbox: Inbox) -> Iterator[Message]:
     """Send what the final blocks are assembled from."""
     kind, options = router.kind, router.options
     pages = Parcel.join(inbox["pages"] + inbox["details"], kind)
-    chosen, reach = _choose(pages)
+    chosen = _choose(pages)
     nodes = chosen.nodes(pages.names, kind, options.private_suffixes)
-    graph = PageGraph(nodes, chosen.state.take(chosen.is_node), [], _tables(pages, chosen, reach, router))
+    graph = PageGraph(nodes, chosen.state.take(chosen.is_node), [], _tables(pages, chosen, router))
     links = pages.tables.get("links", NO_LINKS)
     links = links.filter(chosen.is_node[to_numpy(links["source"])])
     names, tables = Parcel.of(pages.names, links=links).trimmed()
@@ -93,18 +91,13 @@ def send_to_blocks(router: Router, block: int, inbox: Inbox) -> Iterator[Message
     yield from _send_links(link_ends, links, router)
 
 
-def _tables(pages: Parcel, chosen: PageNodes, reach: Reach, router: Router) -> Tables:
+def _tables(pages: Parcel, chosen: PageNodes, router: Router) -> Tables:
     """As in `page_graph`, but the rows of `texts` get URLs and nodes, since a shuffle would renumber them."""
     names, own = pages.names, _state_of(pages, "own_states")
-    by_page = {name: pages.tables[name] for name in pages.tables.keys() & {"prose", "link_kinds"}}
-    tables = {
-        **{name: table_of(pages.tables, name) for name in ("robots", "sitemaps")},
-        "redirects": chosen.redirects_table(names, reach.redirects, own),
-        **tables_by_node(by_page, names, chosen, own),
-    }
-    if router.merges_duplicates:
-        spelling = Spelling(router.options.strip_params, table_of(pages.tables, "parameters"))
-        tables |= chosen.rule_tables(names, spelling, own, reach.followed)
+    wanted = pages.tables.keys() & {"robots", "sitemaps", "redirects", "prose", "link_kinds"}
+    spelling = Spelling(router.options.strip_params, table_of(pages.tables, "parameters"))
+    by_page = {name: pages.tables[name] for name in wanted}
+    tables = tables_by_node(by_page, names, chosen, own, spelling if router.merges_duplicates else None)
     if texts := pages.tables.get("texts"):
         ids = to_numpy(texts["page"])
         tables["texts"] = with_columns(texts, url=names.take(ids), node=chosen.node_of[ids]).drop("page")

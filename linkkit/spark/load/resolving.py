@@ -18,17 +18,15 @@ from linkkit.crawl.origins import robots_urls
 from linkkit.graph import NO_TIME, Merge
 from linkkit.graph.nodes import locate
 from linkkit.graph.state import UNLINKED_MS
-from linkkit.resolve.crawl import Crawl, clean_spellings
-from linkkit.resolve.crawl_history import CrawlHistory, read_history
-from linkkit.resolve.duplicates.content import Content
-from linkkit.resolve.duplicates.spellings import MergedSpellings, SpellingGroups
-from linkkit.resolve.facts import Facts, Segment
-from linkkit.resolve.link_history import link_reader
-from linkkit.resolve.link_kinds import tables_by_page
-from linkkit.resolve.page_nodes import merge_copies
-from linkkit.resolve.reach import find_reach, nofollow_of
+from linkkit.resolve.crawl_history import read_history
+from linkkit.resolve.duplicates.merging import merge_copies
+from linkkit.resolve.duplicates.spellings import Merges, merge_spellings
+from linkkit.resolve.facts import Crawl, Facts, Segment, nofollow_of
+from linkkit.resolve.history import History
+from linkkit.resolve.page_nodes import find_reach
 from linkkit.resolve.seal import seal
 from linkkit.resolve.steps import Steps
+from linkkit.resolve.tables import tables_by_page
 from linkkit.spark.load import chains
 from linkkit.spark.load.parcels import NO_NAMES, Parcel, ends_of, state_table
 from linkkit.spark.load.routing import LINK_KINDS, Router
@@ -42,9 +40,7 @@ class _Merges:
     names: pa.Array
     """The first are in node order. Those that chains have added follow them, so that no id changes."""
     owners: Ints
-    merged: MergedSpellings
-    content: Content | None
-    """What copies are told by, until they have been merged."""
+    merged: Merges
 
     def ask_for_chains(self, block: int) -> Iterator[Message]:
         """Send the first messages of the pointer doubling that finds where other blocks' pages lead."""
@@ -89,13 +85,9 @@ def resolve(routed: Messages, router: Router) -> Messages:
 def _read_history(router: Router, block: int, inbox: Inbox) -> Iterator[Message]:
     facts, options = seal(inbox["facts"], router.kind), router.options
     crawl, history = _own_history(facts, block, router)
-    crawl, history, content, spelling, respelled = clean_spellings(crawl, history, router.kind, options)
-    reach = find_reach(crawl.link_blocks(), crawl.fetches, history, options)
-    groups, owners = SpellingGroups(respelled, history.state), router.owners(crawl.pages)
-    merged = groups.merge(reach.redirects, history.is_page, fold=not options.keep_redirects)
-    yield from _Merges(crawl.pages, owners, merged, None if spelling is None else content).ask_for_chains(
-        block
-    )
+    crawl, history, merged = merge_spellings(crawl, history, options)
+    reach, owners = find_reach(crawl, history, options.keep_nofollow), router.owners(crawl.pages)
+    yield from _Merges(crawl.pages, owners, merged).ask_for_chains(block)
 
     own, unlinked_at = np.flatnonzero(owners == block), history.state.unlinked_at
     unlinked = np.flatnonzero((owners != block) & (unlinked_at != NO_TIME))
@@ -107,60 +99,54 @@ def _read_history(router: Router, block: int, inbox: Inbox) -> Iterator[Message]
     details = {
         "links": _links_in_force(facts, crawl, history, router),
         "own_states": state_table(history.state.take(own), own),
-        "redirects": pa.table([*reach.redirects], ["source", "target", "status", "permanent"]),
-        "robots": history.robots,
-        "sitemaps": history.sitemaps,
-        **({} if spelling is None else {"parameters": spelling.learned}),
-        **tables_by_page(crawl.pages, crawl.link_blocks(), crawl.fetches, history, content, options),
+        **({} if merged.spelling is None else {"parameters": merged.spelling.learned}),
+        **tables_by_page(crawl, history, merged.texts, options),
     }
     yield Message(block, "tables", (pages, details, reach.deferred))
 
 
-def _own_history(facts: Facts, block: int, router: Router) -> tuple[Crawl, CrawlHistory]:
+def _own_history(facts: Facts, block: int, router: Router) -> tuple[Crawl, History]:
     """The history of a block's own pages. The rows copied from other blocks have no further effect."""
     names, rows = facts.pages.cast(NO_NAMES.type), facts.fetches
     # Some rules apply only if a crawl has these columns, so a block must have them if any other does.
     shared = router.summary.fetch_columns & {"time", "status", "event"}
     rows = replace(rows, **{name: np.array(getattr(rows, name)) for name in shared})
-    crawl = Crawl(
-        [Segment.of(facts)], names, [np.arange(len(names), dtype=np.int32)], rows, [slice(0, len(rows))]
-    )
-    history = read_history(names, router.kind, rows, link_reader(crawl.link_blocks()))
+    page_ids = np.arange(len(names), dtype=np.int32)
+    crawl = Crawl(router.kind, [Segment.of(facts)], names, [page_ids], rows, [slice(0, len(rows))])
+    history = read_history(crawl)
 
     is_own, state = router.owners(names) == block, history.state
     if "unlinked_at" in state.arrays:  # the block's newest fetch may be older than the crawl's
         is_recent = state.unlinked_at >= router.summary.newest_fetch - UNLINKED_MS
         state = replace(state, unlinked_at=np.where(is_recent, state.unlinked_at, NO_TIME))
 
-    def are_own(urls: pa.ChunkedArray) -> Bools:
-        return np.asarray(is_own[locate(urls.combine_chunks(), names, router.kind)])
+    def own_rows(table: pa.Table) -> pa.Table:
+        urls = robots_urls(table["origin"]) if "origin" in table.column_names else table["url"]
+        return table.filter(is_own[locate(urls.combine_chunks(), names, router.kind)])
 
     return crawl, replace(
         history,
         current=history.current & is_own[rows.page],
-        moved=history.moved & is_own[rows.page],
         state=state,
         content=history.content.take(is_own[history.content.page]),
-        robots=history.robots.filter(are_own(robots_urls(history.robots["origin"]))),
-        sitemaps=history.sitemaps.filter(are_own(history.sitemaps["url"])),
+        tables={name: own_rows(table) for name, table in history.tables.items()},
     )
 
 
-def _links_in_force(facts: Facts, crawl: Crawl, history: CrawlHistory, router: Router) -> pa.Table:
+def _links_in_force(facts: Facts, crawl: Crawl, history: History, router: Router) -> pa.Table:
     fetch, targets = to_numpy(facts.links["fetch"]), to_numpy(facts.links["target"])
     links = facts.links.set_column(0, "source", [crawl.fetches.page[fetch]])
     links, keep = with_columns(links, target=crawl.page_ids[0][targets]), history.current[fetch]
-    if (nofollow := nofollow_of(links, router.options)) is not None:
+    if (nofollow := nofollow_of(links, router.options.keep_nofollow)) is not None:
         keep &= ~nofollow
     return links.drop_columns([*{"nofollow", *LINK_KINDS}.intersection(links.column_names)]).filter(keep)
 
 
 def _merge_copies(router: Router, block: int, inbox: Inbox) -> Iterator[Message]:
     (merges,) = inbox["merges"]
-    if merges.content is not None:
+    if merges.merged.texts is not None:
         merges = merges.with_chains(*inbox["edges"], router)
-        merged = merge_copies(merges.names, merges.merged, merges.content)
-        merges = replace(merges, merged=merged, content=None)
+        merges = replace(merges, merged=replace(merge_copies(merges.names, merges.merged), texts=None))
     yield from merges.ask_for_chains(block)
 
 

@@ -22,7 +22,7 @@ from linkkit.graph.nodes import locate
 from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.facts import NO_LINKS, Facts
 from linkkit.resolve.seal import in_segment_sizes, seal
-from linkkit.resolve.site_files import MAX_REDIRECTS
+from linkkit.resolve.steps import MAX_REDIRECTS
 from linkkit.spark.load import chains
 from linkkit.spark.load.batches import BatchSummary, FactBatches, site_files_in
 from linkkit.spark.load.parcels import Parcel, distinct
