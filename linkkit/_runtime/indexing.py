@@ -1,4 +1,4 @@
-"""Indexing by long arrays of int32 ids. numpy would first widen them, and takes several times as long."""
+"""Picking and counting in long arrays, with no large temporaries."""
 
 import numpy as np
 import pyarrow as pa
@@ -10,31 +10,22 @@ from linkkit._runtime.tuning import twin_of
 
 _SECONDS_SAVED_PER_ID = 2e-9
 _LOOK_AHEAD = np.uint64(128)
-_BLOCK = 1 << 20
+_BLOCK = 1 << 16
 _STRING_BLOCK = 1 << 15
 
 
-def _saving(ids: Ints, is_suitable: bool = True) -> float:
-    is_suitable = is_suitable and ids.dtype == np.int32 and ids.ndim == 1 and ids.flags.c_contiguous
-    return is_suitable * ids.size * _SECONDS_SAVED_PER_ID
-
-
-def _tuned_gather(values: Ints, ids: Ints) -> Ints:
-    _require(_gather(values, ids.view(np.uint32), result := np.empty_like(ids)))
+def gather(values: Array, ids: Ints) -> Array:
+    """`values[ids]`. numpy widens int32 ids first, so it gets a few at a time."""
+    result = np.empty(len(ids), values.dtype)
+    for span in spans(len(ids), _BLOCK):
+        result[span] = values.take(ids[span])
     return result
-
-
-@twin_of(
-    _tuned_gather, lambda values, ids: _saving(ids, values.dtype == np.int32 and values.flags.c_contiguous)
-)
-def gather(values: Ints, ids: Ints) -> Ints:
-    """`values[ids]`, for ids that are not negative."""
-    return values.take(ids)
 
 
 def _tuned_occurrences(ids: Ints, count: int) -> Ints:
     def count_in(part: Ints) -> Ints:
-        _require(_count(counts := zeros(count, np.int32), part.view(np.uint32)))
+        if not _count(counts := zeros(count, np.int32), np.ascontiguousarray(part).view(np.uint32)):
+            raise IndexError("an id is out of bounds")
         return counts
 
     first, second = resources.imap(count_in, np.array_split(ids, 2))
@@ -42,7 +33,7 @@ def _tuned_occurrences(ids: Ints, count: int) -> Ints:
     return first
 
 
-@twin_of(_tuned_occurrences, lambda ids, _count: _saving(ids))
+@twin_of(_tuned_occurrences, lambda ids, _count: (ids.dtype == np.int32) * len(ids) * _SECONDS_SAVED_PER_ID)
 def occurrences(ids: Ints, count: int) -> Ints:
     """`np.bincount`, as int32 and within the memory budget."""
     counts = zeros(count, np.int32)
@@ -61,20 +52,6 @@ def substrings(text: Array, starts: Ints, stops: Ints) -> pa.LargeStringArray:
     """`text[start:stop]` for each pair. The ranges must ascend, and must not overlap."""
     with_gaps = strings_from(np.append(np.column_stack([starts, stops]), len(text)), text)
     return with_gaps.take(np.arange(0, len(with_gaps), 2))
-
-
-def _require(in_bounds: bool) -> None:
-    if not in_bounds:
-        raise IndexError("an id is out of bounds")
-
-
-@kernel
-def _gather(values: Ints, ids: Array, result: Ints) -> bool:
-    for place in range(np.uint64(len(ids))):
-        if ids[place] >= len(values):
-            return False
-        result[place] = values[ids[place]]
-    return True
 
 
 @kernel
