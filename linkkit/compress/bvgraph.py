@@ -54,9 +54,11 @@ class BVGraph:
         with self._scratch_lock:
             needed = np.sort(found[: decode.with_references(bits, nodes.astype(np.int64), seen, found)])
         ends, offsets = np.empty(len(needed), np.int64), np.zeros(len(needed) + 1, np.int64)
-        indices = spooled(self._decode(bits, needed, ends, offsets), np.int32)
+        fault = "does not agree with the .offsets file"
+        indices = spooled(self._decode(bits, needed, ends, offsets, fault), np.int32)
+        resources.require_memory(indices.nbytes, "decoding these nodes' links")
         if len(wrong := needed[ends != self.positions[needed + 1]]):
-            raise self._damaged(f"the list of node {wrong[0]} does not agree with the .offsets file")
+            raise self._damaged(f"the list of node {wrong[0]} {fault}")
         return needed, Adjacency(offsets, indices)
 
     @cached_property
@@ -90,7 +92,7 @@ class BVGraph:
             np.arange(self.coding.nodes, dtype=np.int32),
         )
         with progress.task("Decoding links", self.coding.arcs) as advance:
-            for links in self._decode(bits, nodes, positions[1:], offsets):
+            for links in self._decode(bits, nodes, positions[1:], offsets, "makes no sense"):
                 yield links
                 advance(len(links))
         if offsets[-1] != self.coding.arcs:
@@ -98,7 +100,9 @@ class BVGraph:
         if not self._ends_at(positions[-1]):
             raise self._damaged(f"it goes on after its {self.coding.nodes:,} nodes")
 
-    def _decode(self, bits: decode.Bits, nodes: Ints, ends: Ints, offsets: Ints) -> Iterator[Ints]:
+    def _decode(
+        self, bits: decode.Bits, nodes: Ints, ends: Ints, offsets: Ints, fault: str
+    ) -> Iterator[Ints]:
         """Decode a block at a time, so that a false count of links cannot cause a huge allocation."""
         row, degree, window = 0, 0, np.empty(0, np.int32)
         while row < len(nodes):
@@ -106,7 +110,7 @@ class BVGraph:
             links[: len(window)], base = window, offsets[row] - len(window)
             row, degree = decode.decode_lists(bits, nodes, ends, offsets, row, links, base, extras)
             if degree == decode.DAMAGED:
-                raise self._damaged(f"the list of node {nodes[row]} makes no sense")
+                raise self._damaged(f"the list of node {nodes[row]} {fault}")
             yield links[len(window) : offsets[row] - base]
             window = links[offsets[max(row - self.coding.window, 0)] - base : offsets[row] - base]
 
