@@ -53,7 +53,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-@dataclass
+@dataclass(eq=False)
 class SparkGraph:
     """The graph of a store or of input files. It is built when first used, so options are refused sooner."""
 
@@ -194,9 +194,8 @@ def _read(cluster: Cluster, name: str, reading: ReadOptions) -> FactBatches:
         manifest = _usable(name, stores.remote_manifest(cluster, store), reading)
         return stores.read_remote_store(cluster, store, manifest, sizes)
     if is_store(Path(local)):
-        return stores.read_local_store(
-            cluster, local, _usable(local, Snapshot.open(Path(local)).manifest, reading)
-        )
+        manifest = _usable(local, Snapshot.open(Path(local)).manifest, reading)
+        return stores.read_local_store(cluster, local, manifest)
     if reading.input_format is None and is_compressed(local):
         raise UsageError(
             f"`spark` cannot read the compressed graph {local}; 'linkkit export' makes an edge list of it"

@@ -50,7 +50,7 @@ class Parcel(NamedTuple):
 
     def send(self, topic: str, blocks: Ints, spare: int = 0) -> Iterator[Message]:
         """Send each row to the block of the first name in it, or to `spare` if it has none."""
-        blocks = np.append(blocks, spare)
+        blocks = np.append(blocks, spare).astype(np.int32)
 
         def receivers(table: pa.Table) -> Ints:
             return np.asarray(blocks[next(iter(_ids_in(table).values()), np.full(len(table), -1))])
@@ -63,10 +63,7 @@ class Parcel(NamedTuple):
         for name, blocks in receivers.items():
             for block, rows in rows_by_group(blocks).items():
                 shares[block][name] = rows
-        shares.pop(-1, None)
-        for block, share in shares.items():
-            tables = {name: self.tables[name].take(rows) for name, rows in share.items()}
-            yield Message(block, topic, Parcel(self.names, tables).trimmed())
+        return (Message(block, topic, self._take(share)) for block, share in shares.items() if block >= 0)
 
     def distinct(self) -> "Parcel":
         return Parcel(self.names, {name: distinct(table) for name, table in self.tables.items()})
@@ -98,6 +95,10 @@ class Parcel(NamedTuple):
     def __reduce__(self) -> tuple[Any, ...]:
         """Ids travel as the gaps between them, which Spark compresses far better."""
         return _from_gaps, (self.names, _with_ids(self.tables, lambda ids: np.ediff1d(ids, to_begin=ids[:1])))
+
+    def _take(self, share: dict[str, Ints]) -> "Parcel":
+        tables = {name: self.tables[name].take(rows) for name, rows in share.items()}
+        return Parcel(self.names, tables).trimmed()
 
     def _renumbered(self, ids: Ints) -> dict[str, pa.Table]:
         return _with_ids(self.tables, np.append(ids, np.int32(-1)).take)
