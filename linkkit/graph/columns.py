@@ -108,10 +108,12 @@ class Columns:
     def lean(cls, **arrays: Array) -> Self:
         """A table of these columns in their declared types, without those that hold only the default."""
         specs, first = cls.specs(), next(iter(cls.specs()))
-        kept = [
-            name for name in arrays if name == first or _has_other_than(arrays[name], specs[name].default)
-        ]
-        return cls(**{name: arrays[name].astype(specs[name].dtype, copy=False) for name in kept})
+        kept = {
+            name: array.astype(specs[name].dtype, copy=False)
+            for name, array in arrays.items()
+            if name == first or _has_other_than(array, specs[name].default)
+        }
+        return cls(**kept)
 
     def updated(self, **arrays: Array) -> Self:
         return self.lean(**self.arrays | arrays)
@@ -146,9 +148,8 @@ class Columns:
             column[places] = getattr(rows, name)
             return spilled(column)
 
-        return (
-            type(self)(**{name: changed(name) for name in self.arrays | rows.arrays}) if len(places) else self
-        )
+        names = self.arrays | rows.arrays
+        return type(self)(**{name: changed(name) for name in names}) if len(places) else self
 
     def scatter(self, places: Ints, length: int) -> Self:
         """A longer table that has these rows at `places`, and defaults elsewhere."""

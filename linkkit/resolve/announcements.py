@@ -43,18 +43,17 @@ def with_announcements(crawl: Crawl, history: History, redirects: Steps) -> tupl
     if not stands.all():
         is_newest = (rows.event == Event.FETCH) & (history.current | history.state.has(Flag.GONE)[rows.page])
         stands |= named.time >= rows.latest(is_newest)[named.announcer]
-        stands &= _without_minor_feeds(named, stands, crawl.sites.hosts.ids)
+        stands &= _without_minor_feeds(named, stands, crawl.hosts.ids)
         is_robots = are_robots_urls(crawl.pages)
         is_robots[history.content.page[history.content.states("robots")]] = True  # after a redirect
-        named, counts = _judged(named, stands, crawl.sites.domains.ids, is_robots, redirects)
+        # With the private suffixes, one blog on a shared host cannot speak for the next.
+        named, counts = _judged(named, stands, crawl.domain_ids(private_suffixes=True), is_robots, redirects)
 
     standing, dated = named.take(counts & stands), named.take(counts & named.states("modified_at"))
     flagged = {flag: standing.page[np.isin(standing.event, events)] for flag, events in _FLAGS.items()}
     modified_at = dated.merged_column("modified_at", dated.page, rows.page_count)
-    state, is_page = (
-        history.state.with_flags(flagged).updated(modified_at=modified_at),
-        history.is_page.copy(),
-    )
+    state = history.state.with_flags(flagged).updated(modified_at=modified_at)
+    is_page = history.is_page.copy()
     is_page[standing.page[standing.is_page]] = True
     withdrawn = named.take(counts & ~stands & named.is_page & ~is_page[named.page])
     return replace(history, is_page=is_page, state=state), withdrawn
@@ -62,9 +61,8 @@ def with_announcements(crawl: Crawl, history: History, redirects: Steps) -> tupl
 
 def _without_minor_feeds(named: Fetches, stands: Bools, hosts: Ints) -> Bools:
     places = np.flatnonzero(stands & (named.event == Event.FEED))
-    keys, ids, votes = np.unique(
-        packed(hosts[named.announcer[places]], named.page[places]), return_inverse=True, return_counts=True
-    )
+    pairs = packed(hosts[named.announcer[places]], named.page[places])
+    keys, ids, votes = np.unique(pairs, return_inverse=True, return_counts=True)
     order = np.lexsort((-votes, keys >> 32))
     ranks = places_in_runs(keys >> 32)
     keep = np.ones(len(named), bool)

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from linkkit._runtime import resources, tuning
-from linkkit._runtime.arrays import SECONDS_SAVED_PER_KEY, Ints, spans, spooled, to_numpy, zeros
+from linkkit._runtime.arrays import SECONDS_SAVED_PER_KEY, Bools, Ints, spans, spooled, to_numpy, zeros
 from linkkit._runtime.indexing import gather
 from linkkit.graph import FetchState, Links, Merge, Nodes
 from linkkit.graph.columns import BLOCK_ROWS, spilled
@@ -17,8 +17,8 @@ from linkkit.options import GraphOptions, NodeKind
 from linkkit.resolve.crawl_history import read_history
 from linkkit.resolve.duplicates.merging import merge_copies
 from linkkit.resolve.duplicates.spellings import merge_spellings
-from linkkit.resolve.facts import BlockReader, Crawl, Segment, link_column, nofollow_of
-from linkkit.resolve.page_nodes import choose_nodes, find_reach
+from linkkit.resolve.facts import Crawl, Segment, StoredLinks, link_column, nofollow_of
+from linkkit.resolve.page_nodes import PageNodes, choose_nodes, find_reach
 from linkkit.resolve.tables import tables_by_node, tables_by_page
 
 _SPILLED_PER_LINK = {False: 12, True: 36}  # by whether links have weights
@@ -52,17 +52,14 @@ def page_graph(
 ) -> PageGraph:
     """Apply the fetch rules, merge duplicates, fold redirects, and leave out nofollow links."""
     link_count = sum(segment.link_count for segment in segments) * (2 if options.undirected else 1)
-    resources.require_scratch(
-        link_count * _SPILLED_PER_LINK[options.weighted], f"sorting {link_count:,} links"
-    )
+    spill = link_count * _SPILLED_PER_LINK[options.weighted]
+    resources.require_scratch(spill, f"sorting {link_count:,} links")
     tuning.foresee(2 * link_count * SECONDS_SAVED_PER_KEY)
     crawl = Crawl.merge(segments, kind)
     resources.release_freed_memory()
     history = read_history(crawl)
     history = replace(history, state=history.state.spilled())
-    crawl = replace(
-        crawl, fetches=crawl.fetches.keys()
-    )  # the history has the other facts, some of them bulky
+    crawl = replace(crawl, fetches=crawl.fetches.keys())  # the history has the other facts, which are bulky
     crawl, history, merges = merge_spellings(crawl, history, options)
     reach = find_reach(crawl, history, options.keep_nofollow)
     merges = merge_copies(crawl.pages, merges)
@@ -70,21 +67,32 @@ def page_graph(
     nodes = chosen.nodes(crawl.pages, kind, options.private_suffixes, merges.spelling)
     by_page = tables_by_page(crawl, history, merges.texts, options)
     tables = tables_by_node(by_page, crawl.pages, chosen, history.state, merges.spelling)
+    read, state = _link_reader(crawl, history.current, chosen, options), chosen.state.filtered(chosen.is_node)
 
-    # A merged page's links count for the node that it joins, but the link of a folded redirect is no link.
+    def blocks(text: str | None) -> list[LinkBlock]:
+        return [partial(read, block, text) for block in crawl.link_blocks()]
+
+    if anchors:
+        return PageGraph(nodes, state, blocks("anchor"), tables, blocks("place"), tuple(segments))
+    return PageGraph(nodes, state, blocks(None), tables)
+
+
+def _link_reader(
+    crawl: Crawl, current: Bools, chosen: PageNodes, options: GraphOptions
+) -> Callable[[StoredLinks, str | None], tuple[Links, pa.Array | None]]:
+    """A merged page's links count for the node that it joins, but a folded redirect's link is no link."""
     node_of, is_folded = spilled(chosen.node_of), zeros(len(crawl.pages), bool)
     is_folded[chosen.merged.sources] = chosen.merged.reasons == Merge.REDIRECT
 
     def sources(block: slice) -> Ints:
         pages = crawl.fetches.page[block]
-        return np.where(history.current[block] & ~is_folded.take(pages), gather(node_of, pages), -1)
+        return np.where(current[block] & ~is_folded.take(pages), gather(node_of, pages), -1)
 
     source_of = spooled(map(sources, spans(len(crawl.fetches), BLOCK_ROWS)), np.int32)
 
-    def read(
-        text: str | None, block: BlockReader, span: slice, page_ids: Ints
-    ) -> tuple[Links, pa.Array | None]:
-        table = block()
+    def read(block: StoredLinks, text: str | None) -> tuple[Links, pa.Array | None]:
+        read_block, span, page_ids = block
+        table = read_block()
         sources = gather(source_of[span], to_numpy(table["fetch"]))
         amounts = (to_numpy(link_column(table, name)) for name in ("weight", "repeats") if options.weighted)
         links = Links(sources, gather(gather(node_of, page_ids), to_numpy(table["target"])), *amounts)
@@ -96,10 +104,4 @@ def page_graph(
             return links, texts
         return links.take(keep), None if texts is None else texts.filter(keep)
 
-    def blocks(text: str | None) -> list[LinkBlock]:
-        return [partial(read, text, *block) for block in crawl.link_blocks()]
-
-    state = chosen.state.filtered(chosen.is_node)
-    if anchors:
-        return PageGraph(nodes, state, blocks("anchor"), tables, blocks("place"), tuple(segments))
-    return PageGraph(nodes, state, blocks(None), tables)
+    return read

@@ -4,7 +4,7 @@ They come in segments of bounded size, each three tables whose ids are row numbe
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -13,12 +13,14 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Bools, Ints, Spool, spans, spooled, to_numpy
+from linkkit._runtime.groups import group_ids
 from linkkit._runtime.indexing import gather, occurrences
-from linkkit.graph import Nodes
+from linkkit.graph import Cache, Groups, Nodes
 from linkkit.graph.columns import ColumnsSpool
 from linkkit.graph.fetches import DETAILS, Fetches
 from linkkit.options import NodeKind
 from linkkit.resolve.timelines import Timelines
+from linkkit.urls.domains import domains_of
 from linkkit.urls.merge import SortedRun, merge_runs
 from linkkit.urls.names import sort_distinct
 
@@ -141,6 +143,8 @@ class Crawl:
     fetches: Fetches
     fetch_spans: list[slice]
     """For each segment, its rows in `fetches`."""
+    cache: Cache = field(default_factory=Cache)
+    """For what depends on `pages` alone."""
 
     @classmethod
     def merge(cls, segments: Sequence[Segment], kind: NodeKind) -> Self:
@@ -158,9 +162,11 @@ class Crawl:
         return Timelines(self.fetches, len(self.pages))
 
     @cached_property
-    def sites(self) -> Nodes:
-        """For the pages' hosts and domains. Each tenant of a shared host is a domain of its own here."""
-        return Nodes("url", self.pages, private_suffixes=True)
+    def hosts(self) -> Groups:
+        return Nodes("url", self.pages, cache=self.cache).hosts
+
+    def domain_ids(self, private_suffixes: bool) -> Ints:
+        return gather(group_ids(domains_of(self.hosts.names, private_suffixes)), self.hosts.ids)
 
     def with_pages(self, urls: pa.Array) -> tuple[Self, Ints | None, Ints]:
         """A crawl with these URLs as pages too, the old pages' new ids if any moved, and the URLs' ids."""
@@ -171,7 +177,8 @@ class Crawl:
         if len(pages) == len(self.pages):
             return self, None, ids[places]
         page_ids, fetches = _spilled(self.page_ids, new_ids.take), self.fetches.renumbered(new_ids).spilled()
-        return replace(self, pages=pages, page_ids=page_ids, fetches=fetches), new_ids, ids[places]
+        crawl = replace(self, pages=pages, page_ids=page_ids, fetches=fetches, cache=Cache())
+        return crawl, new_ids, ids[places]
 
     def link_blocks(self) -> list[StoredLinks]:
         parts = zip(self.segments, self.fetch_spans, self.page_ids, strict=True)

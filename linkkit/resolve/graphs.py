@@ -132,9 +132,6 @@ def merge_nodes(nodes: Nodes, groups: Groups) -> Nodes:
     hosts, places = sort_distinct(hosts_of(nodes.aliases, nodes.kind).dictionary_decode(), "host")
     firsts = np.unique(places, return_index=True)[1]
     is_moved = locate(hosts, groups.names, "host") < 0
-    targets, reasons = (
-        groups.ids[nodes.alias_targets[firsts[is_moved]]],
-        nodes.alias_reasons[firsts[is_moved]],
-    )
-    aliases = hosts.filter(is_moved)
+    aliases, firsts = hosts.filter(is_moved), firsts[is_moved]
+    targets, reasons = groups.ids[nodes.alias_targets[firsts]], nodes.alias_reasons[firsts]
     return Nodes("host", groups.names, aliases=aliases, alias_targets=targets, alias_reasons=reasons)

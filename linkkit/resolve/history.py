@@ -39,7 +39,7 @@ class History:
     """For each page, whether it is a node even if nothing links to it."""
     state: FetchState
     content: Fetches
-    """Facts such as a canonical or a digest: at most one row for each page, in the order of pages."""
+    """One row for each page that has any fact such as a canonical or a digest, in the order of pages."""
     moves: Ints = field(default_factory=lambda: np.zeros((2, 0), np.int64))
     """The rows and the locations of the links of the pages whose newest fetch is a redirect."""
     tables: Tables = field(default_factory=dict)
@@ -175,7 +175,12 @@ def _content(rows: Timelines, of_newest_fetch: Bools) -> Fetches:
     for name in names if len(shared) else ():
         stated = several.facts.take(several.are_latest(facts.states(name)))
         columns[name][np.searchsorted(pages, shared)] = stated.merged_column(name, stated.page, len(shared))
-    return Fetches.lean(page=pages, **columns)
+    content, has_facts = Fetches(page=pages, **columns), np.zeros(len(pages), bool)
+    # Comparing the narrow columns first mostly spares comparing the sketches.
+    for name in sorted(names, key=lambda name: columns[name].itemsize):
+        if not has_facts.all():
+            has_facts |= content.states(name)
+    return Fetches.lean(**(content if has_facts.all() else content.take(has_facts)).arrays)
 
 
 def fetch_times(rows: Timelines) -> dict[str, Ints]:

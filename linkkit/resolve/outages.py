@@ -33,7 +33,7 @@ def unconfirmed(crawl: Crawl, history: History, crawled: Bools) -> Ints:
     if not missing.any():
         return np.zeros(0, np.int64)
     pages = np.flatnonzero(crawled)
-    state, host = history.state.take(pages), crawl.sites.hosts.ids[pages]
+    state, host = history.state.take(pages), crawl.hosts.ids[pages]
     nights = group_ids(numbered(state.nights()), host)
     moved, locations = crawl.fetches.page[history.moves[0]], history.moves[1]
     # A redirect that keeps the path, as to https or to a new domain, is not a maintenance notice.
@@ -44,7 +44,7 @@ def unconfirmed(crawl: Crawl, history: History, crawled: Bools) -> Ints:
     doubtful = is_gone & ~np.isin(nights, nights[served])
     # The target of a host's own redirect may be the maintenance notice, so its 200 does not confirm the
     # redirects.
-    served &= ~np.isin(pages, locations[crawl.sites.hosts.ids[locations] == crawl.sites.hosts.ids[moved]])
+    served &= ~np.isin(pages, locations[crawl.hosts.ids[locations] == crawl.hosts.ids[moved]])
     doubtful |= is_moved & ~np.isin(nights, nights[served])
 
     # A site that has moved its pages sends each to a place of its own, and an outage sends all to one.
@@ -65,7 +65,7 @@ def bare_seeds(crawl: Crawl, history: History, seeds: Ints) -> Ints:
     seeds = seeds[(state.changes[seeds] == 0) & np.isin(seeds, content.page[content.shingles > 0])]
     if not len(seeds):
         return np.zeros(0, np.int64)
-    rows, host = crawl.fetches, crawl.sites.hosts.ids
+    rows, host = crawl.fetches, crawl.hosts.ids
     seeds = seeds[np.bincount(host, history.is_page)[host[seeds]] == 1]
     for fetches, targets in crawl.links(history.current & np.isin(rows.page, seeds)):
         sources = rows.page[fetches]
@@ -86,7 +86,7 @@ def possible_notices(crawl: Crawl, history: History) -> Ints:
     texts = np.flatnonzero(has_text & is_dated[content.page])
     if not len(pages := content.page[texts]):
         return pages
-    state, host = history.state.take(pages), crawl.sites.hosts.ids[pages]
+    state, host = history.state.take(pages), crawl.hosts.ids[pages]
     digests, stable = content.digest[texts], content.stable_digest[texts]
     wordings = group_ids(numbered(np.where(stable != 0, stable, digests)), host)
     copies = group_ids(numbered(np.where(digests != 0, digests, stable)), host)
@@ -115,7 +115,7 @@ def _own_links(crawl: Crawl, history: History, pages: Ints) -> Ints:
 
     `pages` must be all the texts of the hosts in question. The home page does not count.
     """
-    state, host, sources = history.state, crawl.sites.hosts.ids, crawl.fetches.page
+    state, host, sources = history.state, crawl.hosts.ids, crawl.fetches.page
     in_order = pages[np.argsort(state.changed_at[pages], kind="stable")]
     ranks = new_ids(in_order, len(host))[sources]
     firsts, source_hosts = np.full(len(host), len(pages), np.int32), host[sources]
@@ -132,7 +132,7 @@ def _own_links(crawl: Crawl, history: History, pages: Ints) -> Ints:
 
 def serve_nothing_since(crawl: Crawl, history: History, urls: Ints, times: Ints) -> Bools:
     """For each URL, whether its host was asked for pages after that time, and served none of them."""
-    state, hosts = history.state, crawl.sites.hosts
+    state, hosts = history.state, crawl.hosts
     pages = np.flatnonzero(history.is_page & (state.last_tried > times.min()))
     asked_at = greatest_in_groups(hosts.ids[pages], state.last_tried[pages], len(hosts), NO_TIME)
     served_at = greatest_in_groups(hosts.ids[pages], state.last_fetched[pages], len(hosts), NO_TIME)

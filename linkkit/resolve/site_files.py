@@ -40,9 +40,8 @@ def find_site_files(crawl: Crawl, history: History, redirects: Steps) -> tuple[T
     # Without a digest of its entries, a change would not have been seen.
     has_digest = np.isin(lists, history.content.page[history.content.states("stable_digest")])
     changed_at = np.where(has_digest, state.changed_at[lists], NO_TIME)
-    sitemaps = _table(
-        "sitemaps", state.take(lists), url=names.take(lists), flags=flags, changed_at=changed_at
-    )
+    own = {"url": names.take(lists), "flags": flags, "changed_at": changed_at}
+    sitemaps = _table("sitemaps", state.take(lists), **own)
     return {"robots": _robots_table(crawl, history, robots), "sitemaps": sitemaps}, np.union1d(robots, steps)
 
 

@@ -31,7 +31,8 @@ class Steps:
     @classmethod
     def combine(cls, *parts: Self) -> "Steps":
         """All these steps in order of their sources. Of several from one page, the first given stands."""
-        steps = cls(*(np.concatenate([getattr(part, name) for part in parts]) for name in cls.__match_args__))
+        columns = zip(*((part.sources, part.targets, part.reasons) for part in parts), strict=True)
+        steps = cls(*map(np.concatenate, columns))
         return steps.take(np.unique(steps.sources, return_index=True)[1])
 
     def take(self, which: Bools | Ints) -> "Steps":

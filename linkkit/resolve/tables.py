@@ -70,9 +70,8 @@ def tables_by_node(
         ids, facts = to_numpy(prose["page"]), prose.drop_columns("page").columns
         tables["prose"] = pa.table([chosen.node_of[ids], pages.take(ids), *facts], schema=SCHEMAS["prose"])
     if parts := tables.pop("link_kinds", pa.table({})).to_batches():
-        tables["link_kinds"] = kinds_by_node(
-            parts, pages, chosen.node_of, own.has(Flag.TRIED) & ~chosen.is_node
-        )
+        is_tried_alias = own.has(Flag.TRIED) & ~chosen.is_node
+        tables["link_kinds"] = kinds_by_node(parts, pages, chosen.node_of, is_tried_alias)
     if spelling is not None:
         merged = chosen.merged
         merged = merged.take((merged.reasons == Merge.PARAMETER) & (chosen.node_of[merged.sources] >= 0))
@@ -103,10 +102,6 @@ def _tried_urls(pages: pa.Array, chosen: PageNodes, own: FetchState, texts: pa.T
         with_text = with_text[plain[with_text]]
         tables["texts"] = texts.drop_columns("page")
         tables["node_texts"] = pa.table({"node": chosen.node_of[with_text], "text": text_of[with_text]})
-    tried = {
-        "url": take_names(pages, rows),
-        "node": chosen.node_of[rows],
-        "merged": reasons,
-        "text": text_of[rows],
-    }
-    return tables | {"tried": pa.table(tried | dict(sorted(state.arrays.items())))}
+    columns = {"node": chosen.node_of[rows], "merged": reasons, "text": text_of[rows]}
+    columns |= dict(sorted(state.arrays.items()))
+    return tables | {"tried": pa.table({"url": take_names(pages, rows), **columns})}

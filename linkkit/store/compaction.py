@@ -85,9 +85,8 @@ def _still_needed(rows: Timelines, recent: Timelines) -> Bools:
     since = np.where(keeps_links, last_whole[rows.page], last_success[rows.page])
     # A page keeps all its tries if a recent ingest, which may yet be undone, tried it out of order.
     is_early = is_try(recent.event) & (recent.time <= last_success[recent.page] + SAME_FETCH_MS)
-    needed = is_try(rows.event) & (
-        (rows.time >= since - SAME_FETCH_MS) | recent.pages_with(is_early)[rows.page]
-    )
+    is_interleaved = recent.pages_with(is_early)[rows.page]
+    needed = is_try(rows.event) & (is_interleaved | (rows.time >= since - SAME_FETCH_MS))
 
     turns = comings_and_goings(rows)
     needed[turns[rows.time[turns] >= last_whole[rows.page[turns]]]] = True

@@ -92,9 +92,8 @@ def _scrub(snapshot: Snapshot, scrubber: Scrubber, writer: Writer | None) -> Man
             kept = scrubber.rejects(rejects := decode_table(snapshot.read(ingest.rejects)))
             if writer and len(kept) < len(rejects):
                 ingest = replace(ingest, rejects=writer.add_rejects(kept, ingest.id) if len(kept) else None)
-        return replace(
-            ingest, inputs=scrubber.inputs(ingest.inputs), segments=segments(ingest.segments, ingest.id)
-        )
+        inputs = scrubber.inputs(ingest.inputs)
+        return replace(ingest, inputs=inputs, segments=segments(ingest.segments, ingest.id))
 
     manifest = snapshot.manifest
     with progress.task("Forgetting", len(manifest.segments)) as advance:

@@ -49,10 +49,8 @@ def gains(snapshot: Snapshot, nodes: Nodes | None = None) -> dict[int, dict[str,
     if kind is None:
         return found
     nodes = nodes or page_graph(snapshot.segments(), kind, GraphOptions()).nodes
-    merged, recent = (
-        _nights(snapshot.segments(manifest.merged_segments), np.array([NO_TIME]), kind, False),
-        {},
-    )
+    merged = _nights(snapshot.segments(manifest.merged_segments), np.array([NO_TIME]), kind, False)
+    recent = {}
     for ingest in manifest.ingests:
         if not ingest.merged:
             segments = snapshot.segments(ingest.segments)

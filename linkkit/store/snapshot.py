@@ -28,9 +28,8 @@ class Snapshot:
         manifest, _ = read_inventory(path)
         while True:
             try:
-                return cls(
-                    path, manifest, {name: map_file(path / FACTS / name) for name in manifest.file_names}
-                )
+                mapped = {name: map_file(path / FACTS / name) for name in manifest.file_names}
+                return cls(path, manifest, mapped)
             except FileNotFoundError as error:
                 # A writer may have committed and removed it since the manifest was read.
                 previous, (manifest, _) = manifest, read_inventory(path)

@@ -78,8 +78,7 @@ class Stored:
         for row in history.content.to_table().to_pylist():
             facts = {name: value for name, value in row.items() if value is not None}
             facts |= {"canonical": urls[facts["canonical"]]} if "canonical" in facts else {}
-            url = urls[facts.pop("page")]
-            self.content |= {url: facts} if facts else {}
+            self.content[urls[facts.pop("page")]] = facts
         self.sitemaps = table_of(history.tables, "sitemaps")
         self.robots = {row["origin"]: row for row in table_of(history.tables, "robots").to_pylist()}
 

@@ -69,9 +69,8 @@ def respell(
     fixed = spelling.fixed_changes(names)
     if texts is not None:
         rules = pa.concat_tables([spelling.learned, *_learn(fixed.applied_to(names), state, texts, options)])
-        spelling = replace(
-            spelling, learned=rules.sort_by([(name, "ascending") for name in rules.column_names])
-        )
+        order = [(name, "ascending") for name in rules.column_names]
+        spelling = replace(spelling, learned=rules.sort_by(order))
     changes = spelling.add_learned(names, fixed)
     if (is_required := _are_required(spelling, changes, names, state)).any():
         spelling = replace(spelling, learned=spelling.learned.filter(~is_required))

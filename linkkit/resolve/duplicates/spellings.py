@@ -62,10 +62,8 @@ def merge_spellings(crawl: Crawl, history: History, options: GraphOptions) -> tu
 def _renumbered(history: History, new_ids: Ints, page_count: int) -> History:
     is_page, state = np.zeros(page_count, bool), history.state.scatter(new_ids, page_count)
     is_page[new_ids] = history.is_page
-    content, moves = (
-        history.content.renumbered(new_ids),
-        np.array([history.moves[0], new_ids[history.moves[1]]]),
-    )
+    content, (rows, locations) = history.content.renumbered(new_ids), history.moves
+    moves = np.array([rows, new_ids[locations]])
     return replace(history, is_page=is_page, state=state, content=content, moves=moves)
 
 
@@ -98,10 +96,8 @@ class _Groups:
         if not len(pages := self._pages[self._superseded]):
             return history
         rows, state, times = crawl.fetches, history.state, self._newest[self._superseded]
-        ended, unlinked_at = (
-            history.current & np.isin(rows.page, pages, kind="table"),
-            state.unlinked_at.copy(),
-        )
+        ended = history.current & np.isin(rows.page, pages, kind="table")
+        unlinked_at = state.unlinked_at.copy()
         for sources, targets in crawl.links(ended & is_success(rows.status)):
             np.maximum.at(unlinked_at, targets, times[np.searchsorted(pages, rows.page[sources])])
         unlinked_at[state.has(Flag.TRIED)] = NO_TIME

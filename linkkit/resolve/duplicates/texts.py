@@ -133,10 +133,8 @@ class Texts:
             return np.asarray((digests[first] == digests[second]) & self.facts.states(name)[first])
 
         likeness = np.full(len(first), Likeness.DIFFERENT, np.uint8)
-        shingles = self.facts.shingles
-        is_shorter = (shingles[first] >= MIN_SHINGLES) & (
-            shingles[second] - shingles[first] >= _SHORTEST_TEMPLATE
-        )
+        own, other = self.facts.shingles[first], self.facts.shingles[second]
+        is_shorter = (own >= MIN_SHINGLES) & (own + _SHORTEST_TEMPLATE <= other)
         likeness[is_shorter] = self._compare_shorter(first[is_shorter], second[is_shorter])
         alike = np.flatnonzero(agree("stable_digest") | agree("prose_digest"))
         ours, theirs = self.sketches(first[alike]), self.sketches(second[alike])
