@@ -58,7 +58,10 @@ class Crawl:
     """The seconds that the last round took to build the graph and select. They grow with the store."""
 
     def run(self) -> Fetcher:
-        """The event loop gets a thread, so that the caller may have one of its own, and be interrupted."""
+        """The event loop gets a thread, so that the caller may have one of its own, and be interrupted.
+
+        uvloop is quicker, but stops watching a socket that is reset, so libcurl waits for its timeout.
+        """
         usual = sys.getswitchinterval()
         sys.setswitchinterval(_SWITCH_SECONDS)
         with ThreadPoolExecutor(1) as self._worker, ThreadPoolExecutor(1) as thread:

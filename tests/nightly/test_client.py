@@ -4,6 +4,7 @@ import asyncio
 import os
 import socket
 import socketserver
+import struct
 import threading
 from contextlib import suppress
 from datetime import timedelta
@@ -81,6 +82,16 @@ def test_the_request_is_sent_as_it_is_listed_and_recorded(raw, path):
     raw.reply = lambda connection: connection.sendall(OK + END)
     exchange = get(raw.url + path, headers={"If-None-Match": '"é"'})
     assert raw.heads == [exchange.request_head] and exchange.request_head.split()[1] == path.encode()
+
+
+def test_a_reset_ends_the_request_without_waiting_for_the_timeout(raw):
+    def reset(connection):
+        connection.sendall(OK + b"Content-Length: 9000000\r\n\r\n" + b"x" * 3_000_000)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        os.close(connection.detach())
+
+    raw.reply = reset
+    assert get(f"{raw.url}/").truncated == "disconnect"
 
 
 def test_a_check_does_not_wait_for_the_body(raw):
