@@ -15,6 +15,8 @@ from linkkit.store.writer import writing
 
 _LARGEST_MERGE = 4 << 20
 """Bytes on disk. Merging holds its segments in memory, where they are about ten times as large."""
+_MOST_IMBALANCE = 4
+"""A segment that is this many times the size of all that follow is not written again for their sake."""
 
 
 def fold(store: Path, ids: Sequence[int]) -> list[int]:
@@ -42,16 +44,17 @@ def fold(store: Path, ids: Sequence[int]) -> list[int]:
 
 
 def _groups(manifest: Manifest, segments: list[str]) -> list[list[str]]:
-    """Runs of segments that are small enough to merge."""
+    """Runs of segments that are worth merging."""
+    sizes = [sum(manifest.files[table_file(name, table)][0] for table in TABLES) for name in segments]
     groups: list[list[str]] = []
-    room = 0
-    for name in segments:
-        size = sum(manifest.files[table_file(name, table)][0] for table in TABLES)
+    room, later = 0, sum(sizes)
+    for name, size in zip(segments, sizes, strict=True):
         if size > room:
             groups.append([])
             room = _LARGEST_MERGE
         groups[-1].append(name)
-        room -= size
+        later -= size
+        room = room - size if size < _MOST_IMBALANCE * later else 0
     return groups
 
 

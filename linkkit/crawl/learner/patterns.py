@@ -14,7 +14,7 @@ from linkkit._runtime.groups import best_rows, first_rows, group_ids, group_size
 MANY_URLS = 5
 """So many URLs do not share a part or a form by chance. Twins of scheme and `www` make four."""
 _HASH = r"[0-9a-f]{16,}"
-_PATH = r"^(?P<section>/[^/]*?)(?P<rest>/.*?)??(?:(?P<last>/[^/*.]+/?)|(?P<extension>\.[a-z]{2,5}))?$"
+_ENDING = r".(?:(?P<last>/[^/*.]+/?)|(?P<extension>\.[a-z]{2,5}))$"
 
 
 @dataclass(frozen=True)
@@ -121,10 +121,14 @@ def _masked(texts: pa.DictionaryArray) -> pa.DictionaryArray:
 
 def _scripts(paths: pa.DictionaryArray, subjects: Ints, domains: Ints) -> pa.Array:
     """Each path with only the part that says what kind of page it is, such as `/tag/*` or `/*/edit`."""
-    parts = pc.extract_regex(paths.dictionary, _PATH)
-    section, rest, last, extension = (parts.field(n).take(paths.indices) for n in range(4))
-    has_last = to_numpy(pc.binary_length(last)) > 0
-    is_deep = has_last | (to_numpy(pc.binary_length(rest)) > 1)
+    endings = pc.extract_regex(paths.dictionary, _ENDING)
+    last, extension = (pc.struct_field(endings, n).fill_null("").take(paths.indices) for n in range(2))
+    stems = pc.replace_substring_regex(paths.dictionary, r"\.[a-z]{2,5}$", "")
+    section = join("/", pc.list_element(pc.split_pattern(stems, "/", max_splits=2), 1)).take(paths.indices)
+    has_last, is_deep = (
+        to_numpy(pc.binary_length(last)) > 0,
+        to_numpy(pc.match_substring_regex(stems, "./.").take(paths.indices)),
+    )
     # A segment that few URLs have, or that follows few subjects, is the name of a page.
     is_section, endings = group_sizes(group_ids(domains, section)) >= MANY_URLS, group_ids(domains, last)
     is_action = np.bincount(endings[first_rows(group_ids(endings, subjects))])[endings] >= MANY_URLS

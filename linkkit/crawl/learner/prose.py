@@ -67,12 +67,14 @@ class Prose:
         Its posts may be in a list of a member's posts too. But a revision repeats its original, and the
         second page of a listing repeats the pages of content that it links to.
         """
+        is_sequel = self._own[rows] >= SEQUEL_SHARE * PROSE_SKETCH_SIZE
+        rows, originals = rows[is_sequel], originals[is_sequel]
         is_link = np.isin(links[0], rows) & np.isin(links[1], np.flatnonzero(~self.are_mostly_quoted()))
         related = np.append(packed(links[0][is_link], links[1][is_link]), packed(rows, originals))
         is_related = np.isin(rows[:, None] << 32 | self._owners[rows], related, kind="sort")
         repeats = _count(self._is_repeated[rows] & is_related)
-        is_partly_own = self._own[rows] >= SEQUEL_SHARE * PROSE_SKETCH_SIZE
-        return np.asarray(is_partly_own & (repeats <= SEQUEL_SHARE * _count(self._is_repeated[rows])))
+        is_sequel[is_sequel] = repeats <= SEQUEL_SHARE * _count(self._is_repeated[rows])
+        return np.asarray(is_sequel)
 
     def are_copies(self, originals: Ints) -> Bools:
         """The pages that have half or more of their prose from these, which have an entry for each page."""
