@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from linkkit._runtime import resources
 from linkkit._runtime.arrays import Array, Ints, offsets_from, run_starts, sort_pairs, to_numpy
+from linkkit._runtime.groups import stable_order
 from linkkit._runtime.indexing import gather
 from linkkit.graph.fetches import Fetches
 from linkkit.options import NodeKind
@@ -123,7 +124,9 @@ def _without_unused(column: pa.Array) -> pa.Array:
 def _sort_rows(first: Array, *others: Array) -> tuple[Ints, Array]:
     """The order of rows by these columns, and where in that order a new distinct row starts."""
     columns = [first, *(column for column in others if (column != column[:1]).any())]
-    order = np.lexsort(columns[::-1]) if len(columns) > 1 else np.argsort(first)
+    order = stable_order(columns[-1])
+    for column in columns[-2::-1]:
+        order = order[stable_order(column[order])]
     return order, run_starts(*(column[order] for column in columns))
 
 
