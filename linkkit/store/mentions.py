@@ -32,6 +32,7 @@ _ADDRESSES_AT_ONCE = 1 << 13
 _SLASH = "(?:/|%2F|%252F)"
 _MAY_HOLD_A_URL = rf"(?i)//[^/]*/.*(?:https?(?::|%3A|%253A)|(?:=|%3D){_SLASH}|\.[\w:%-]+{_SLASH})"
 _MAY_HOLD_AN_ADDRESS = r"(?i)\S\.\S|https?[:%]"
+_JSON_ESCAPES = re.compile(r"(?:\\u[0-9A-Fa-f]{4})+|\\/")
 _ROBOTS_RULE = re.compile(r"(?i)(\s*(allow|di[as]+l+[oa]w)[\s:]+)([/*]\S*)\s*")
 _AGENT_LINE = re.compile(r"(?i)\s*user[- ]?agent\b")
 
@@ -63,7 +64,7 @@ class Matcher:
         encoded = texts if pa.types.is_dictionary(texts.type) else texts.fill_null("").dictionary_encode()
         distinct = encoded.dictionary
         if self.kind == "name":
-            found = self._any([text, *re.split(r"[\s,;\"]+", text)] for text in distinct.to_pylist())
+            found = self._any(map(_names_in, distinct.to_pylist()))
         else:
             found = matches(distinct, _MAY_HOLD_AN_ADDRESS).copy()
             found[found] = self._any(map(_addresses_in, distinct.filter(found).to_pylist()))
@@ -128,6 +129,20 @@ class Matcher:
         return found
 
 
+def _without_json_escapes(text: str) -> str:
+    """A bad row is kept as it was written, and JSON may escape a slash or any other character."""
+
+    def plain(found: re.Match[str]) -> str:
+        units = found[0].replace("\\/", "002f").replace("\\u", "")
+        return bytes.fromhex(units).decode("utf-16-be", "replace")
+
+    return _JSON_ESCAPES.sub(plain, text)
+
+
+def _names_in(text: str) -> list[str]:
+    return [text, *re.split(r"[\s,;\"]+", f"{text} {_without_json_escapes(text)}")]
+
+
 def _addresses_in_url(url: str) -> Iterator[str]:
     scheme, _, authority, rest = url.split("/", 3)
     return _addresses_in(rest, f"{scheme}//{authority}")
@@ -135,7 +150,7 @@ def _addresses_in_url(url: str) -> Iterator[str]:
 
 def _addresses_in(text: str, origin: str | None = None) -> Iterator[str]:
     """The URLs that a text may spell out, with or without a scheme. `origin` is for the rest of a URL."""
-    plain = text.replace("\\/", "/")  # as JSON writes a slash
+    plain = _without_json_escapes(text)
     for word in _WORD.findall(" ".join({plain, unquote(plain), unquote(unquote(plain))})):
         starts = list(_START.finditer(word))
         limits = [start.start() for start in starts[_MAX_INNER_ADDRESSES + 1 :]]

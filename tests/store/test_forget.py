@@ -87,6 +87,19 @@ def test_no_byte_stays_anywhere(linkkit, rule):
     assert linkkit("verify", "s.lk").err == ""
 
 
+@pytest.mark.parametrize("fault", [{"weight": "heavy"}, {"weight": {"not": "text"}}])
+@pytest.mark.parametrize(
+    ("nodes", "name"),
+    [("url", f"{PAGE}/jürgen"), ("url", f"{PAGE}/😀"), ("url", f"{PAGE}?a=1&b=2"), ("name", "secret-jürgen")],
+)
+def test_a_bad_row_goes_although_json_escaped_the_name(linkkit, nodes, name, fault):
+    rows = [{"target": "https://c.com/"}, {"target": name, **fault}, {"target": "https://d.com/é", **fault}]
+    lines = "".join(json.dumps({"source": "https://b.com/", **row}) + "\n" for row in rows)
+    linkkit("ingest", "--into", "s.lk", "--nodes", nodes, stdin=lines.replace("&", "\\u0026"))
+    assert linkkit("forget", "s.lk", name, "--yes", "--json").json["rejects"] == 1
+    assert b"secret" not in everything()
+
+
 def test_what_robots_txt_forbade_stays_forbidden(linkkit):
     robots = response("https://a.com/robots.txt", "User-agent: *\nDisallow: /people/zq-secret", "text/plain")
     linkkit("ingest", "--into", "s.lk", stdin=robots)
@@ -103,6 +116,17 @@ def test_a_redirect_to_a_forgotten_page_leads_nowhere(linkkit):
     )
     linkkit("forget", "s.lk", PAGE, "--yes")
     assert b"secret" not in everything() and "https://b.com/" in linkkit("select", "s.lk").lines
+
+
+def test_a_move_stands_once_a_temporary_redirect_in_the_same_fetch_is_forgotten(linkkit):
+    moved = {"source": "https://c.com/old", "target": "https://c.com/new", "fetch_status": 301}
+    ingest(linkkit, {"target": "https://c.com/old"}, moved)
+    without = linkkit("export", "s.lk").rows
+    temporary = moved | {"target": PAGE, "fetch_status": 302, "fetched_at": "2024-01-01T00:00:20Z"}
+    ingest(linkkit, temporary)
+    assert ["https://b.com/", "https://c.com/old"] in linkkit("export", "s.lk").rows
+    linkkit("forget", "s.lk", PAGE, "--yes")
+    assert linkkit("export", "s.lk").rows == without == [["https://b.com/", "https://c.com/new"]]
 
 
 @pytest.mark.parametrize(
