@@ -18,6 +18,7 @@ from linkkit.readers import Input
 from linkkit.store.manifest import Manifest
 from linkkit.store.snapshot import Snapshot
 from linkkit.urls.names import hosts_of
+from linkkit.urls.normalise import Verdict, normalise_urls
 
 _FORMAT = "screamingfrog"
 
@@ -25,7 +26,10 @@ _FORMAT = "screamingfrog"
 def one_export_per_site(
     inputs: Iterable[Input], watchers: list[Watcher], store: Path, manifest: Manifest
 ) -> Iterator[Input]:
-    """The same inputs. Once an export is read, this raises if it is the second undated one of a host."""
+    """The same inputs. Once an export is read, this raises if it is the second undated one of a host.
+
+    `watchers` are those of the collector that reads the inputs. One is added while an export is being read.
+    """
     known = {record.digest for ingest in manifest.ingests for record in ingest.inputs}
     exported: set[str] | None = None
     hosts: set[str] = set()
@@ -68,4 +72,5 @@ def _stored_hosts(store: Path, manifest: Manifest) -> set[str]:
 def _undated_hosts(pages: pa.Array, fetches: Fetches) -> set[str]:
     """The hosts of the pages whose links have no time. Statuses and redirects may be of other sites."""
     has_links = (fetches.time == NO_TIME) & (fetches.event == Event.FETCH) & (fetches.status == NO_STATUS)
-    return set(hosts_of(pages.take(fetches.page[has_links]), "url").dictionary.to_pylist())
+    urls, verdicts = normalise_urls(pages.take(fetches.page[has_links]))  # a store of names may hold any text
+    return set(hosts_of(urls.filter(verdicts == Verdict.VALID), "url").dictionary.to_pylist())

@@ -37,3 +37,13 @@ def test_a_partition_dates_an_export(linkkit):
         (folder / "links.csv").write_bytes(export.read_bytes())
     linkkit("ingest", "fetched_at=*/links.csv", "--into", "s")
     assert "/old" not in linkkit("export", "s").out
+
+
+@pytest.mark.parametrize("nodes", ["name", "host"])
+def test_an_export_read_as_other_nodes_may_have_a_source_that_is_no_url(linkkit, nodes):
+    rows = "Type,Source,Destination,Follow\nHyperlink,https://s.example/,{},true\nHyperlink,odd,even,true\n"
+    linkkit("ingest", "--into", "s", "--nodes", nodes, stdin=rows.format("https://s.example/a"))
+    again = linkkit(
+        "ingest", "--into", "s", "--nodes", nodes, stdin=rows.format("https://s.example/b"), status=1
+    )
+    assert "second export of s.example" in again.err
