@@ -52,11 +52,14 @@ class BVGraph:
         bits = decode.Bits(self._data, self.coding, self.positions)
         seen, found = self._scratch
         with self._scratch_lock:
-            needed = np.sort(found[: decode.with_references(bits, nodes.astype(np.int64), seen, found)])
+            count, link_count = decode.with_references(bits, nodes.astype(np.int64), seen, found)
+            needed = np.sort(found[:count])
+        if link_count > self.coding.arcs:
+            raise self._damaged("a list has an impossible length, or the .offsets file is another graph's")
+        resources.require_memory(4 * link_count, "decoding these nodes' links")
         ends, offsets = np.empty(len(needed), np.int64), np.zeros(len(needed) + 1, np.int64)
         fault = "does not agree with the .offsets file"
         indices = spooled(self._decode(bits, needed, ends, offsets, fault), np.int32)
-        resources.require_memory(indices.nbytes, "decoding these nodes' links")
         if len(wrong := needed[ends != self.positions[needed + 1]]):
             raise self._damaged(f"the list of node {wrong[0]} {fault}")
         return needed, Adjacency(offsets, indices)
@@ -87,10 +90,8 @@ class BVGraph:
 
     def _decode_all(self, positions: Ints, offsets: Ints) -> Iterator[Ints]:
         """Each list starts where the one before it ends, so this finds the positions as it goes."""
-        bits, nodes = (
-            decode.Bits(self._data, self.coding, positions),
-            np.arange(self.coding.nodes, dtype=np.int32),
-        )
+        bits = decode.Bits(self._data, self.coding, positions)
+        nodes = np.arange(self.coding.nodes, dtype=np.int32)
         with progress.task("Decoding links", self.coding.arcs) as advance:
             for links in self._decode(bits, nodes, positions[1:], offsets, "makes no sense"):
                 yield links
@@ -103,7 +104,10 @@ class BVGraph:
     def _decode(
         self, bits: decode.Bits, nodes: Ints, ends: Ints, offsets: Ints, fault: str
     ) -> Iterator[Ints]:
-        """Decode a block at a time, so that a false count of links cannot cause a huge allocation."""
+        """Decode a block at a time, so that a false count of links cannot cause a huge allocation.
+
+        This fills in `ends`, the bit after each list, and `offsets`. `fault` is said of a damaged list.
+        """
         row, degree, window = 0, 0, np.empty(0, np.int32)
         while row < len(nodes):
             links, extras = np.empty((2, 2 * len(window) + max(degree, BLOCK_LINKS)), np.int32)

@@ -47,10 +47,8 @@ def decode_lists(
         other = max(row - distance, 0)
         while nodes[other] < node - distance:
             other += 1
-        reference, own = (
-            links[offsets[other] - base : offsets[other + 1] - base],
-            links[start : start + degree],
-        )
+        reference = links[offsets[other] - base : offsets[other + 1] - base]
+        own = links[start : start + degree]
         position = _read_body(bits, position, node, distance, reference, own, extras)
         if position == DAMAGED or position > 8 * len(bits.data):
             return row, DAMAGED
@@ -59,20 +57,21 @@ def decode_lists(
 
 
 @kernel
-def with_references(bits: Bits, nodes: Ints, seen: Array, found: Ints) -> int:
-    """Write these nodes and all that their chains of references lead to, each once. Returns how many.
+def with_references(bits: Bits, nodes: Ints, seen: Array, found: Ints) -> tuple[int, int]:
+    """Write these nodes and all that their chains of references lead to, each once.
 
-    `seen` is left all false.
+    Returns how many they are, and how many links they claim to have. `seen` is left all false.
     """
-    count = 0
+    count = link_count = 0
     for node in nodes:
         while not seen[node]:
             seen[node], found[count] = True, node
-            count += 1
-            node -= _read_head(bits, node)[1]
+            degree, distance, _ = _read_head(bits, node)
+            count, link_count = count + 1, link_count + degree
+            node -= distance
     for node in found[:count]:
         seen[node] = False
-    return count
+    return count, link_count
 
 
 @kernel

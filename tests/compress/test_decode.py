@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from linkkit._runtime import resources
 from linkkit.api.compression import compress
 from linkkit.compress import bits, bvgraph, is_compressed
 from linkkit.compress.bvgraph import BVGraph
@@ -157,3 +158,13 @@ def test_threads_can_share_one_graphs_queries(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         found = pool.map(lambda nodes: opened.rows(nodes)[1].indices.tolist(), [*wanted] * 20)
         assert list(found) == expected * 20
+
+
+def test_a_query_past_the_budget_is_refused_before_any_list_is_decoded(tmp_path, monkeypatch):
+    plain.write(str(tmp_path / "g"), [list(range(50))] * 50, [0] + [1] * 49, maxrefcount=50)
+    opened = BVGraph(str(tmp_path / "g"))
+    monkeypatch.setattr(resources, "memory", lambda: 4 * 50 * 49)
+    assert opened.rows(np.array([48]))[1].link_count == 50 * 49
+    monkeypatch.delattr(bvgraph.decode, "decode_lists")
+    with pytest.raises(LinkkitError, match="decoding these nodes' links needs"):
+        opened.rows(np.array([49]))
