@@ -41,6 +41,7 @@ class _Statement(NamedTuple):
     value: str = ""
     resources: tuple[str, ...] = ()
     relation: Relation | None = None
+    charset: str = ""
 
 
 def parse_pages(pages: list[Html]) -> list[Page | ValueError]:
@@ -73,7 +74,7 @@ def _scanned(scan: Scanner, page: Html, stated: Encoding | None) -> tuple[Scan, 
         return found, stated
     del tree
     # Like a browser, start again if a meta tag names another encoding.
-    labels = (said.value for said in _statements(found) if said.kind == "charset")
+    labels = (said.charset for said in _statements(found) if said.charset)
     encoding = charsets.declared_encoding(page.content, labels)
     return (found, encoding) if encoding.name == UTF8.name else _scanned(scan, page, encoding)
 
@@ -98,7 +99,7 @@ def _read(source: Html, found: Scan, encoding: Encoding) -> Page:
         if "\ufffd" in text:
             page.text, page.prose = text.encode(), found.prose.decode(errors="replace").encode()
     page.resources = []
-    for kind, value, embedded, related in _statements(found):
+    for kind, value, embedded, related, _ in _statements(found):
         page.resources += embedded
         if related:
             page.relations.append(related)
@@ -133,13 +134,11 @@ def _statement(element: bytes) -> _Statement:
     if tag == "link" and href:
         related = relation(href, attributes)
         return _Statement(tag, "", (href,) if _EMBEDDING_RELS.intersection(related.rels) else (), related)
-    if tag == "meta" and attributes.get("name", "").strip().lower() == "robots":
-        return _Statement("robots", content)
-    if tag == "meta" and attributes.get("http-equiv", "").lower() == "refresh":
-        return _Statement("refresh", content)
-    if tag == "meta" and attributes.get("http-equiv", "").lower() == "content-type":
-        return _Statement("charset", charsets.label_in(content))
-    if tag == "meta" and "charset" in attributes:
-        return _Statement("charset", attributes["charset"])
+    if tag == "meta":  # any of them may name the charset, whatever else it says
+        header = attributes.get("http-equiv", "").lower()
+        charset = charsets.label_in(content) if header == "content-type" else attributes.get("charset", "")
+        if attributes.get("name", "").strip().lower() == "robots":
+            return _Statement("robots", content, charset=charset)
+        return _Statement("refresh" if header == "refresh" else tag, content, charset=charset)
     sources = [attributes.get(name, "") for name in ("src", "poster", "data")]
     return _Statement(tag, "", (*filter(None, sources), *_SRCSET_URL.findall(attributes.get("srcset", ""))))

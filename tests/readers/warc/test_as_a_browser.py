@@ -71,6 +71,8 @@ def test_assets_are_not_nodes(linkkit):
         ("<a href=/𠀀>".encode("gb18030"), 'text/html;charset="GB2312"', "/%F0%A0%80%80"),
         (b"<meta charset=utf-8><a href=/\xff>", "text/html; charset=cp1251", "/%D1%8F"),
         (b"<meta charset=cp1251><a href=/\xff>", "text/html; charset=utf-7", "/%D1%8F"),
+        (b"<meta name=robots content=all charset=cp1251><a href=/\xff>", "text/html", "/%D1%8F"),
+        (b"<meta http-equiv=refresh content=600 charset=cp1251><a href=/\xff>", "text/html", "/%D1%8F"),
         (b"<!--" + b"-" * 2000 + b"><meta charset=cp1251><a href=/\xff>", "text/html", "/%D1%8F"),
         (
             b"<meta http-equiv=Content-Type content='text/html;charset=cp1251'><a href=/\xff>",
