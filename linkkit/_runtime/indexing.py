@@ -15,7 +15,7 @@ _STRING_BLOCK = 1 << 15
 
 
 def gather(values: Array, ids: Ints) -> Array:
-    """`values[ids]`. numpy widens int32 ids first, so it gets a few at a time."""
+    """`values[ids]`, a block at a time, since numpy would first copy all the ids as int64."""
     result = np.empty(len(ids), values.dtype)
     for span in spans(len(ids), _BLOCK):
         result[span] = values.take(ids[span])

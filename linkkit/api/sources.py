@@ -54,6 +54,7 @@ class Source:
     """The rows of a file or a table, held in memory as a store would hold them."""
     bad_rows: Callable[[], Sequence[pa.Table]] = tuple
     once: bool = False
+    """Whether it is to give only one graph, and so may free `facts` as it does."""
     ingests: Sequence[Ingest] = ()
     inputs: tuple[str, ...] = ()
     """The paths or globs that it was read from."""

@@ -17,7 +17,7 @@ import click
 
 from linkkit.cli import values
 
-OWN, OUTPUT, RUNNING = "Options", "Output", "Running"
+OWN, OUTPUT, RUNNING = "Options", "Output", "Running"  # headings in `--help`
 _TYPES = {
     **dict.fromkeys(("PATH", "FILE", "GRAPH", "STORE", "SELECTION"), values.FILE),
     **dict.fromkeys(("N", "K"), values.COUNT),

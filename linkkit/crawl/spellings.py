@@ -90,7 +90,7 @@ def _waiting(twins: Twins, is_candidate: Bools, is_seed: Bools, is_pending: Bool
     is_mirrored = (same > different).reshape(-1, 2)[twins.sites].any(axis=1)
     is_answered = twins.is_held | (twins.is_gone & is_mirrored) | is_pending
 
-    # In each group a URL that has answered or is about to leads, or else the candidate that has failed least.
+    # A group's leader has answered or is being fetched, or else is the candidate that has failed least.
     order = np.lexsort((-twins.spellings, -twins.preference, twins.misses, ~is_answered, groups))
     order = order[(is_answered | is_candidate)[order]]
     starts = run_starts(groups[order])

@@ -118,7 +118,7 @@ class _SegmentBuffer:
         self._lock = threading.Lock()
 
     def put(self, sealed: Facts) -> Callable[[], Segment]:
-        """Returns the way to the segment, which must not be taken until all have been put."""
+        """Returns a function that gives the segment back. Call it only once all segments have been put."""
         with self._lock:
             self._room -= sealed.size
             if self._room >= 0:

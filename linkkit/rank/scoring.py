@@ -148,7 +148,10 @@ def best_first(values: Array, limit: int | None = None) -> Ints:
 
 
 def _best_of_many(values: Array, limit: int | None, at_once: int) -> Ints:
-    """`argsort` makes its result in memory. Complex numbers are pairs that sort in place, even in a file."""
+    """`best_first` within the budget, which `argsort` would break by making its result in memory.
+
+    Each pair of negated value and place is one complex number, since those sort in place, even in a file.
+    """
 
     def contenders(span: slice) -> Ints:
         return (

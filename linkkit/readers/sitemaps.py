@@ -85,10 +85,8 @@ def read(stream: ByteStream, options: ReadOptions) -> Contents:
 
     def pieces() -> Generator[Piece, None, None]:
         sitemap = _whole(stream)
-        dates, lines = (
-            [past_date(date, None) for date in sitemap.modified_at],
-            range(1, len(sitemap.urls) + 1),
-        )
+        dates = [past_date(date, None) for date in sitemap.modified_at]
+        lines = range(1, len(sitemap.urls) + 1)
         facts = {"line": lines, "event": sitemap.event, "is_page": not sitemap.is_index, "modified_at": dates}
         yield partial(Rows, linkless(sitemap.urls, **facts), len(lines))
 

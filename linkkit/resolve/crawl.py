@@ -80,7 +80,10 @@ def page_graph(
 def _link_reader(
     crawl: Crawl, current: Bools, chosen: PageNodes, options: GraphOptions
 ) -> Callable[[StoredLinks, str | None], tuple[Links, pa.Array | None]]:
-    """A merged page's links count for the node that it joins, but a folded redirect's link is no link."""
+    """A function that reads a block's links in force, between nodes, with one of their columns of text.
+
+    A merged page's links count for the node that it joins, but a folded redirect's link is no link.
+    """
     node_of, is_folded = spilled(chosen.node_of), zeros(len(crawl.pages), bool)
     is_folded[chosen.merged.sources] = chosen.merged.reasons == Merge.REDIRECT
 

@@ -213,9 +213,9 @@ class Crawl:
         return links
 
 
-def _spilled(parts: list[Ints], change: Callable[[Ints], Ints] = np.asarray) -> list[Ints]:
-    """Some arrays of ids as pieces of one, which is within the memory budget."""
-    return np.split(spooled(map(change, parts), np.int32), np.cumsum([*map(len, parts)]))[:-1]
+def _spilled(parts: list[Ints], renumber: Callable[[Ints], Ints] = np.asarray) -> list[Ints]:
+    """Some arrays of ids, renumbered, as pieces of one array that goes to disk if memory is short."""
+    return np.split(spooled(map(renumber, parts), np.int32), np.cumsum([*map(len, parts)]))[:-1]
 
 
 def without_details(columns: list[str]) -> list[str]:
@@ -250,5 +250,5 @@ def link_column(links: pa.Table, name: str) -> pa.Array:
 
 
 def nofollow_of(links: pa.Table, keep_nofollow: bool = False) -> Bools | None:
-    """Which links do not count; None if all must."""
+    """Which links are left out for being nofollow, or None if none can be."""
     return None if keep_nofollow or "nofollow" not in links.column_names else to_numpy(links["nofollow"])

@@ -41,9 +41,9 @@ class History:
     content: Fetches
     """One row for each page that has any fact such as a canonical or a digest, in the order of pages."""
     moves: Ints = field(default_factory=lambda: np.zeros((2, 0), np.int64))
-    """The rows and the locations of the links of the pages whose newest fetch is a redirect."""
+    """The links of the pages whose newest fetch is a redirect: a row of fetch rows, and one of locations."""
     tables: Tables = field(default_factory=dict)
-    """`robots` and `sitemaps`."""
+    """The graph's tables `robots` and `sitemaps`, for a crawl that may have such files."""
 
     def redirects(self, rows: Fetches) -> Redirects:
         return Redirects.of(rows, *self.moves[:, self.current[self.moves[0]]])

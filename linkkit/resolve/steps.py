@@ -46,7 +46,7 @@ class Steps:
         return self._look_up(pages, self.reasons, np.zeros(len(pages), np.uint8))
 
     def chains(self, pages: Ints) -> Ints:
-        """A row of where these pages have led after no step, after one, and so on as far as crawlers go."""
+        """Row k has where each of these pages leads in k steps, up to `MAX_REDIRECTS` or until all end."""
         rows = [pages]
         while len(rows) <= MAX_REDIRECTS and ((ends := self.follow(rows[-1])) != rows[-1]).any():
             rows.append(ends)

@@ -23,7 +23,7 @@ _DOUBTS = np.uint32(Flag.UNCONFIRMED | Flag.POSSIBLE_NOTICE)
 def tables_by_page(
     crawl: Crawl, history: History, texts: Texts | None, options: GraphOptions
 ) -> dict[str, pa.Table]:
-    """These need only the facts of whole domains. Their columns `page` and `target` hold page ids."""
+    """The tables that need only the facts of whole domains. Columns `page` and `target` hold page ids."""
     tables, (steps, status, _) = dict(history.tables), history.redirects(crawl.fetches)
     tables["redirects"] = pa.table({"page": steps.sources, "target": steps.targets, "status": status})
     if texts is not None:
@@ -52,7 +52,10 @@ def tables_by_node(
     own: FetchState,
     spelling: Spelling | None,
 ) -> dict[str, pa.Table]:
-    """Replace the tables by page, which frees their memory. `own` is each page's state before any merge."""
+    """Turn the result of `tables_by_page` into the graph's tables, in place so that its memory is freed.
+
+    `own` is each page's state before any merge.
+    """
     tables |= _tried_urls(pages, chosen, own, tables.pop("texts", None))
     if redirects := tables.pop("redirects", None):
         sources = to_numpy(redirects["page"])

@@ -28,6 +28,7 @@ class Visits(NamedTuple):
     ids: Ints
     """The visit of each of `rows`."""
     page: Ints
+    """For each visit, its page."""
     time: Ints
     """For each visit, the time of its first row."""
 

@@ -36,8 +36,9 @@ def gains(snapshot: Snapshot, nodes: Nodes | None = None) -> dict[int, dict[str,
     """Each ingest's `nights`, by its id. `nodes` are the store's, under the default options.
 
     A night has `new_pages` and `new_domains`; the times `first_try` and `last_try`, if they are known; and
-    its tries by outcome, unless the ingest's own count is that. They are counted afresh, so that they stay
-    true after an `undo`. A merged ingest has no facts of its own, and keeps the counts that it had then.
+    its tries by outcome, unless it is the only night of an ingest that has `tries` (format 1 has none). They
+    are counted afresh, so that they stay true after an `undo`. A merged ingest has no facts of its own, and
+    keeps the counts that it had then.
     """
     manifest, kind = snapshot.manifest, snapshot.manifest.kind
     # Before store format 3, an ingest's gains were those of one undated night.
@@ -49,7 +50,9 @@ def gains(snapshot: Snapshot, nodes: Nodes | None = None) -> dict[int, dict[str,
     if kind is None:
         return found
     nodes = nodes or page_graph(snapshot.segments(), kind, GraphOptions()).nodes
-    merged = _nights(snapshot.segments(manifest.merged_segments), np.array([NO_TIME]), kind, False)
+    merged = _nights(
+        snapshot.segments(manifest.merged_segments), np.array([NO_TIME]), kind, counts_tries=False
+    )
     recent = {}
     for ingest in manifest.ingests:
         if not ingest.merged:

@@ -69,6 +69,7 @@ class Writer:
         dropped = ((old.own_files - kept.keys()) | set(old.dropped)) & inventory.files_on_disk(self.path)
         copy = inventory.new_copy_name(old.commit + 1)
         added = [*sorted(kept.keys() & self._written.keys()), copy]
+        # A store that is empty again may take any kind of node.
         manifest = manifest if manifest.segments else replace(manifest, kind=None)
         manifest = replace(
             manifest, files=kept, commit=old.commit + 1, copy=copy, added=added, dropped=sorted(dropped)

@@ -125,10 +125,8 @@ def _scripts(paths: pa.DictionaryArray, subjects: Ints, domains: Ints) -> pa.Arr
     last, extension = (pc.struct_field(endings, n).fill_null("").take(paths.indices) for n in range(2))
     stems = pc.replace_substring_regex(paths.dictionary, r"\.[a-z]{2,5}$", "")
     section = join("/", pc.list_element(pc.split_pattern(stems, "/", max_splits=2), 1)).take(paths.indices)
-    has_last, is_deep = (
-        to_numpy(pc.binary_length(last)) > 0,
-        to_numpy(pc.match_substring_regex(stems, "./.").take(paths.indices)),
-    )
+    has_last = to_numpy(pc.binary_length(last)) > 0
+    is_deep = to_numpy(pc.match_substring_regex(stems, "./.").take(paths.indices))
     # A segment that few URLs have, or that follows few subjects, is the name of a page.
     is_section, endings = group_sizes(group_ids(domains, section)) >= MANY_URLS, group_ids(domains, last)
     is_action = np.bincount(endings[first_rows(group_ids(endings, subjects))])[endings] >= MANY_URLS

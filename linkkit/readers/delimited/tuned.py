@@ -22,6 +22,7 @@ from linkkit.readers.io.chunks import Text, excerpt, without_boms
 from linkkit.readers.io.plain import PlainFile
 
 Source = Text | PlainFile
+"""The bytes of a piece: in memory, or in a file."""
 
 SECONDS_SAVED_PER_BYTE = 4e-9
 # A block holds any quoted field that may span lines. Smaller ones cost more in calls than they save.

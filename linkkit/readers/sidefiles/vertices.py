@@ -125,7 +125,8 @@ def listed_nodes(names: pa.Array) -> Iterator[Piece]:
     def rows(span: slice) -> Rows:
         places = np.arange(count := span.stop - span.start, dtype=np.int32)
         table = linkless(names[span], line=places + 1, event=Event.LISTED, implied=True)
-        texts = pa.concat_arrays([*table["source"].chunks, pa.array([""])])  # encoded, they are not hashed
+        # Given a dictionary, ingest need not hash the names to find the distinct ones.
+        texts = pa.concat_arrays([*table["source"].chunks, pa.array([""])])
         sources, targets = sharing_dictionary(texts, [places, np.full_like(places, count)])
         return Rows(with_columns(table, source=sources, target=targets), count)
 

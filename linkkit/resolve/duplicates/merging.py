@@ -49,7 +49,7 @@ def merge_copies(names: pa.Array, merges: Merges) -> Merges:
 def _possible_copies(
     names: pa.Array, state: FetchState, texts: Texts, rows: Ints, owners: Ints, merged: Steps
 ) -> tuple[Ints, Copies]:
-    """Most pages name no other and share their text with none, and need no further look."""
+    """The pages that name a canonical, are named as one or share a text. Most do none of these."""
     canonicals = merged.follow(texts.facts.canonical[rows])
     naming = np.flatnonzero((canonicals != NO_PAGE) & (canonicals != owners))
     naming = naming[_can_stand_for_others(state.take(canonicals[naming]))]

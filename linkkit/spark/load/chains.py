@@ -36,7 +36,10 @@ def complete(started: Messages, kind: NodeKind) -> Messages:
 
 
 def edges_met(known: Parcel, walks: Ints, pages: Ints, steps: float = math.inf) -> tuple[Ints, Ints]:
-    """Pairs of a walk and a row of `edges` that it meets in so many steps, given where each walk starts."""
+    """Search breadth first: walk `walks[i]` starts at `pages[i]`, and a walk may have many starts.
+
+    Returns a pair of a walk and a row of `edges` for each edge that it meets within `steps`.
+    """
     from scipy.sparse import csr_array
 
     sources, targets = known.columns("edges", "source", "target")
