@@ -11,13 +11,17 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def own_bytes(process: str) -> int:
+def own_bytes(process: str, parent_size: int = 0) -> int:
     """Resident, with that of its children and without mapped files. It is 0 where there is no /proc."""
     with suppress(OSError):
-        resident, shared = map(int, Path(f"/proc/{process}/statm").read_text().split()[1:3])
+        size, resident, shared = map(int, Path(f"/proc/{process}/statm").read_text().split()[:3])
+        if size == parent_size:  # until it runs its own program, a child shows its parent's memory
+            return 0
         lists = Path(f"/proc/{process}/task").glob("*/children")
         children = (child for listed in lists for child in listed.read_text().split())
-        return (resident - shared) * os.sysconf("SC_PAGE_SIZE") + sum(map(own_bytes, children))
+        return (resident - shared) * os.sysconf("SC_PAGE_SIZE") + sum(
+            own_bytes(one, size) for one in children
+        )
     return 0
 
 
