@@ -14,6 +14,18 @@ _BLOCK = 1 << 16
 _STRING_BLOCK = 1 << 15
 
 
+def _saving(*arrays: Array) -> float:
+    """The kernels take int32, which numpy would first widen. The last array has the ids."""
+    return all(array.dtype == np.int32 for array in arrays) * len(arrays[-1]) * _SECONDS_SAVED_PER_ID
+
+
+def _tuned_gather(values: Ints, ids: Ints) -> Ints:
+    if not _gather(*map(np.ascontiguousarray, (values, ids)), result := np.empty(len(ids), np.int32)):
+        raise IndexError("an id is out of bounds")
+    return result
+
+
+@twin_of(_tuned_gather, _saving)
 def gather(values: Array, ids: Ints) -> Array:
     """`values[ids]`, a block at a time, since numpy would first copy all the ids as int64."""
     result = np.empty(len(ids), values.dtype)
@@ -33,7 +45,7 @@ def _tuned_occurrences(ids: Ints, count: int) -> Ints:
     return first
 
 
-@twin_of(_tuned_occurrences, lambda ids, _count: (ids.dtype == np.int32) * len(ids) * _SECONDS_SAVED_PER_ID)
+@twin_of(_tuned_occurrences, lambda ids, _count: _saving(ids))
 def occurrences(ids: Ints, count: int) -> Ints:
     """`np.bincount`, as int32 and within the memory budget."""
     counts = zeros(count, np.int32)
@@ -52,6 +64,16 @@ def substrings(text: Array, starts: Ints, stops: Ints) -> pa.LargeStringArray:
     """`text[start:stop]` for each pair. The ranges must ascend, and must not overlap."""
     with_gaps = strings_from(np.append(np.column_stack([starts, stops]), len(text)), text)
     return with_gaps.take(np.arange(0, len(with_gaps), 2))
+
+
+@kernel
+def _gather(values: Ints, ids: Ints, result: Ints) -> bool:
+    for place in range(np.uint64(len(ids))):
+        row = np.uint64(ids[place] + len(values) * (ids[place] < 0))
+        if row >= np.uint64(len(values)):
+            return False
+        result[place] = values[row]
+    return True
 
 
 @kernel

@@ -124,7 +124,7 @@ def _without_unused(column: pa.Array) -> pa.Array:
 def _sort_rows(first: Array, *others: Array) -> tuple[Ints, Array]:
     """The order of rows by these columns, and where in that order a new distinct row starts."""
     columns = [first, *(column for column in others if (column != column[:1]).any())]
-    order = stable_order(columns[-1])
+    order = stable_order(columns[-1]) if len(columns) > 1 else np.argsort(first)
     for column in columns[-2::-1]:
         order = order[stable_order(column[order])]
     return order, run_starts(*(column[order] for column in columns))

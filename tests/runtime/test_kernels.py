@@ -93,6 +93,7 @@ def test_indexing(kernels, monkeypatch, size, wanted):
     strings = pa.array(["é" * (value + 9) for value in values.tolist()])[1:]
     assert occurrences(ids, 301).tolist() == np.bincount(ids, minlength=301).tolist()
     assert gather(values, ids).tolist() == values[ids].tolist()
+    assert gather(values, ~ids).tolist() == values[~ids].tolist()
     assert filter_strings(strings, values[1:] > 3).to_pylist() == strings.filter(values[1:] > 3).to_pylist()
 
 
