@@ -20,7 +20,8 @@ def _saving(*arrays: Array) -> float:
 
 
 def _tuned_gather(values: Ints, ids: Ints) -> Ints:
-    if not _gather(*map(np.ascontiguousarray, (values, ids)), result := np.empty(len(ids), np.int32)):
+    result = np.empty(len(ids), np.int32)
+    if not _gather(np.ascontiguousarray(values), np.ascontiguousarray(ids), result):
         raise IndexError("an id is out of bounds")
     return result
 
