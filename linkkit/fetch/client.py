@@ -23,6 +23,8 @@ from linkkit.fetch.routes import Route
 _BODY_IN_MEMORY = _INFLATED_AT_ONCE = 1 << 20
 _MOST_KEPT_CONNECTIONS, _IDLE_SECONDS = 256, 15
 """Many systems let a process have only 1,024 files and sockets open."""
+_ROUTE_SECONDS = 5
+"""How long libcurl keeps a route's addresses. It goes through all that it has after each request."""
 _ACCEPT = b"Accept: text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 # Interim responses, such as 103 Early Hints, come before it, and a chunked body's trailers after it.
 _FINAL_HEAD = re.compile(rb"^HTTP/\S+\s+([2-9]\d\d).*\n(?:[^\r\n].*\n)*\r?\n", re.MULTILINE | re.IGNORECASE)
@@ -60,6 +62,7 @@ class Client:
             (pycurl.HTTP_VERSION,): pycurl.CURL_HTTP_VERSION_1_1,  # which is all that a WARC can record
             (pycurl.TIMEOUT_MS, pycurl.CONNECTTIMEOUT_MS): math.ceil(1000 * options.timeout.total_seconds()),
             (pycurl.MAXAGE_CONN,): _IDLE_SECONDS,
+            (pycurl.DNS_CACHE_TIMEOUT,): _ROUTE_SECONDS,
             (pycurl.BUFFERSIZE,): _BODY_IN_MEMORY,
             (pycurl.NOPROXY,): "",  # the route has settled that
         }.items():
@@ -130,6 +133,7 @@ class _Received:
 
     def callbacks(self) -> dict[int, object]:
         return {
+            pycurl.SOCKOPTFUNCTION: self._allow_no_later_connection,
             pycurl.PREREQFUNCTION: self._allow_one_request,
             pycurl.HEADERFUNCTION: self.lines.append,
             pycurl.WRITEFUNCTION: self._keep,
@@ -137,6 +141,10 @@ class _Received:
 
     def final_head(self) -> re.Match[bytes] | None:
         return _FINAL_HEAD.search(b"".join(self.lines)) if self.requests else None
+
+    def _allow_no_later_connection(self, *_socket: object) -> int:
+        """By then libcurl may have forgotten the route's addresses, and would look the name up itself."""
+        return int(pycurl.SOCKOPT_ERROR if self.requests else pycurl.SOCKOPT_OK)
 
     def _allow_one_request(self, *_addresses: object) -> int:
         """If a kept connection breaks, libcurl would ask again at once, whatever the host's delay."""

@@ -64,7 +64,8 @@ class Router:
         is_exempt = environment.proxy_bypass_environment(f"{host}:{port}", self._settings)  # type: ignore[attr-defined]
         proxy = "" if is_exempt else self._proxies[parts.scheme]
         with suppress(ValueError):
-            return Route(host, port, proxy, [str(ipaddress.ip_address(host))])
+            ipaddress.ip_address(host)
+            return Route(host, port, proxy, [host])
         if not proxy:
             with suppress(OSError, UnicodeError):
                 found = await asyncio.get_running_loop().getaddrinfo(

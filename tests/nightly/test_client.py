@@ -8,6 +8,7 @@ import struct
 import threading
 from contextlib import suppress
 from datetime import timedelta
+from itertools import takewhile
 
 import pytest
 
@@ -26,7 +27,7 @@ def raw():
 
     class Handler(socketserver.StreamRequestHandler):
         def handle(self):
-            server.heads.append(b"".join(iter(self.rfile.readline, b"\r\n")) + b"\r\n")
+            server.heads.append(b"".join(takewhile(bytes.strip, self.rfile)) + b"\r\n")
             server.reply(self.connection)
 
     with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
@@ -92,6 +93,22 @@ def test_a_reset_ends_the_request_without_waiting_for_the_timeout(raw):
 
     raw.reply = reset
     assert get(f"{raw.url}/").truncated == "disconnect"
+
+
+def test_when_a_kept_connection_breaks_no_other_is_made(raw):
+    async def twice():
+        client, route = (
+            Client(CrawlOptions(), "test", os.getcwd()),
+            await Router({"127.0.0.1"}).route(url, True),
+        )
+        return [await client.get(url, route, {}, True) for _ in range(2)]
+
+    url, connections = f"{raw.url}/", []
+    raw.verify_request = lambda connection, _: connections.append(connection) or True
+    raw.reply = lambda connection: (connection.sendall(OK + END), connection.recv(999))
+    first, second = asyncio.run(twice())
+    assert (first.status, second.status, second.was_dropped) == (200, 0, True)
+    assert get(url).status == 200 and len(connections) == 2
 
 
 def test_a_check_does_not_wait_for_the_body(raw):
