@@ -32,7 +32,7 @@ def crawl(
     """Select, fetch and ingest until the budget or the time is spent, or nothing is due.
 
     A seed is a URL or a file of them. `choice`'s `n` and caps count over the whole run. Its `include` and
-    `exclude` files are read again when they change; if it is a function, it may name others as time goes on.
+    `exclude` files are read again when they change; if `choice` is a function, it may name other files later.
     Pass a `tally` to follow the run from another thread.
 
     Raises `LinkkitError`, having kept what came, if most requests fail.

@@ -49,7 +49,7 @@ ANSWERS: list[tuple[range | list[int], Answer]] = [
     (range(400, 500), Answer.BAD_REQUEST),
     ([401, 403], Answer.REFUSED | Answer.RETRIED),  # a firewall may give these only for a while
     ([404, 410], Answer.GONE),
-    ([408], Answer.RETRIED | Answer.UNREACHABLE),
+    ([407, 408], Answer.RETRIED | Answer.UNREACHABLE),  # 407 is a proxy's word, not the site's
     ([425], Answer.RETRIED | Answer.BAD_REQUEST),
     ([429], _FAILURE | Answer.REFUSED | Answer.SLOW_DOWN),
     (range(500, _HIGHEST_STATUS + 1), _FAILURE),

@@ -19,17 +19,19 @@ from linkkit.crawl.answers import NO_ANSWER, Answer, meaning
 from linkkit.fetch import CrawlOptions
 from linkkit.fetch.exchange import Exchange, parts_of
 from linkkit.fetch.routes import Route
+from linkkit.readers.warc.records import MAX_HEADER_BYTES
 
-_BODY_IN_MEMORY = _INFLATED_AT_ONCE = 1 << 20
-_MOST_KEPT_CONNECTIONS, _IDLE_SECONDS = 256, 15
+_BODY_IN_MEMORY = _RECEIVED_AT_ONCE = _INFLATED_AT_ONCE = 1 << 20
+_IDLE_SECONDS = 15
+_MOST_KEPT_CONNECTIONS = 256
 """Many systems let a process have only 1,024 files and sockets open."""
 _ROUTE_SECONDS = 5
-"""How long libcurl keeps a route's addresses. It goes through all that it has after each request."""
+"""How long libcurl keeps a route's addresses. It is short, as each request scans all that are kept."""
 _ACCEPT = b"Accept: text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
-# Interim responses, such as 103 Early Hints, come before it, and a chunked body's trailers after it.
-_FINAL_HEAD = re.compile(rb"^HTTP/\S+\s+([2-9]\d\d).*\n(?:[^\r\n].*\n)*\r?\n", re.MULTILINE | re.IGNORECASE)
+# The status line and headers, without interim responses such as 103 Early Hints, and without trailers.
+_FINAL_HEAD = re.compile(rb"^HTTP/\S+\s+[2-9]\d\d.*\n(?:[^\r\n].*\n)*\r?\n", re.MULTILINE | re.IGNORECASE)
 _CHUNKING = re.compile(rb"\n(?=transfer-encoding:)", re.IGNORECASE)
-# A GET all the same, which many servers answer more truly than a HEAD.
+# Send a GET and read only its headers, since many servers answer a HEAD wrongly.
 _HEAD_ONLY = {pycurl.NOBODY: True, pycurl.CUSTOMREQUEST: "GET", pycurl.FORBID_REUSE: True}
 _DROPPED = (
     pycurl.E_GOT_NOTHING,
@@ -63,7 +65,7 @@ class Client:
             (pycurl.TIMEOUT_MS, pycurl.CONNECTTIMEOUT_MS): math.ceil(1000 * options.timeout.total_seconds()),
             (pycurl.MAXAGE_CONN,): _IDLE_SECONDS,
             (pycurl.DNS_CACHE_TIMEOUT,): _ROUTE_SECONDS,
-            (pycurl.BUFFERSIZE,): _BODY_IN_MEMORY,
+            (pycurl.BUFFERSIZE,): _RECEIVED_AT_ONCE,
             (pycurl.NOPROXY,): "",  # the route has settled that
         }.items():
             for name in names:
@@ -93,7 +95,7 @@ class Client:
             pycurl.REQUEST_TARGET: target,
             pycurl.HTTPHEADER: fields,
         }
-        options |= received.callbacks() | _connecting(route) | ({} if wants_body else _HEAD_ONLY)
+        options |= received.callbacks() | _route_options(route) | ({} if wants_body else _HEAD_ONLY)
         curl, failure = self._template.duphandle(), pycurl.E_OK
         for name, value in options.items():
             curl.setopt(name, value)
@@ -104,8 +106,7 @@ class Client:
         if received.disk_error:
             raise received.disk_error
         if head := received.final_head():
-            # The chunking is gone from the body, so its header gets another name, as in Common Crawl's files.
-            exchange.status, exchange.response_head = int(head[1]), _CHUNKING.sub(b"\nX-Crawler-", head[0])
+            exchange.status, exchange.response_head = int(head.split(None, 2)[1][:3]), head
         if exchange.is_compressed and _inflates_past(self._max_size, body):
             body.truncate(body.seek(0))  # a compression bomb, of which no part is worth keeping
             exchange.truncated = "length"
@@ -117,13 +118,13 @@ class Client:
             exchange.was_dropped = failure in _DROPPED and bool(received.requests) and not head
             if not body.tell() and Answer.PAGE in meaning(exchange.status):
                 # Headers alone would pass for an answer, and not be asked for again.
-                exchange.status = NO_ANSWER
+                exchange.status, exchange.response_head = NO_ANSWER, b""
         return exchange
 
 
 @dataclass
 class _Received:
-    """What libcurl hands to one request's callbacks, which may raise nothing."""
+    """What libcurl hands to one request's callbacks. They must not raise, so a disk error is kept."""
 
     body: IO[bytes]
     room: int
@@ -139,11 +140,15 @@ class _Received:
             pycurl.WRITEFUNCTION: self._keep,
         }
 
-    def final_head(self) -> re.Match[bytes] | None:
-        return _FINAL_HEAD.search(b"".join(self.lines)) if self.requests else None
+    def final_head(self) -> bytes:
+        """Empty if there is no whole head, or if it is too large for the reader of WARCs."""
+        found = _FINAL_HEAD.search(b"".join(self.lines)) if self.requests else None
+        # The chunking is gone from the body, so its header gets another name, as in Common Crawl's files.
+        head = _CHUNKING.sub(b"\nX-Crawler-", found[0]) if found else b""
+        return head if len(head) <= MAX_HEADER_BYTES else b""
 
     def _allow_no_later_connection(self, *_socket: object) -> int:
-        """By then libcurl may have forgotten the route's addresses, and would look the name up itself."""
+        """The route's addresses may have expired since, and libcurl would then use unchecked ones."""
         return int(pycurl.SOCKOPT_ERROR if self.requests else pycurl.SOCKOPT_OK)
 
     def _allow_one_request(self, *_addresses: object) -> int:
@@ -162,7 +167,7 @@ class _Received:
         return count
 
 
-def _connecting(route: Route) -> dict[int, object]:
+def _route_options(route: Route) -> dict[int, object]:
     if route.proxy or route.addresses == [route.host]:
         return {pycurl.PROXY: route.proxy.encode()}
     addresses = ",".join(f"[{one}]" if ":" in one else one for one in route.addresses)
@@ -181,7 +186,7 @@ def _inflates_past(limit: int, body: IO[bytes]) -> bool:
 
 
 def _cause(failure: int, route: Route, was_sent: bool) -> str:
-    """libcurl's own message may quote the server, or a proxy's credentials."""
+    """Why a request failed. libcurl's own message may quote the server, or a proxy's credentials."""
     if failure in _CAUSES:
         return _CAUSES[failure]
     if was_sent:

@@ -19,14 +19,14 @@ class Exchange:
     url: str
     date: datetime
     body: IO[bytes]
-    """As it was sent, but for chunking."""
+    """With any chunking removed, and any compression kept."""
     status: int = NO_ANSWER
     request_head: bytes = b""
     response_head: bytes = b""
     truncated: str = ""
     """Why the body is not whole, as WARC-Truncated says it."""
     error: str = ""
-    """Why there was no answer."""
+    """Why the transfer failed, before or during the answer."""
     was_dropped: bool = False
     """Whether the server closed the connection unanswered, as it may do to one that it thought idle."""
 

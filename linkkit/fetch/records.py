@@ -88,7 +88,7 @@ def truncation(exchange: Exchange) -> str:
 
 
 def drop_torn_end(path: Path) -> int:
-    """Cut off the part of a record that a kill or a full disk left at the end. Returns how many are whole."""
+    """Cut off a part of a record that a kill or a full disk left at the end, and count the whole ones."""
     count = whole = read = 0
     inflater = zlib_ng.decompressobj(_GZIP)
     with open(path, "r+b") as file:

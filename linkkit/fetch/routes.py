@@ -41,7 +41,10 @@ class Router:
         self._routes: dict[str, tuple[float, Route]] = {}
 
     async def route(self, url: str, is_selected: bool) -> Route:
-        """A name that a proxy will resolve is judged by its ending, unless `select` has done that."""
+        """Raises PrivateAddressError for a private host that is not allowed.
+
+        A name that a proxy resolves must have a public ending. `is_selected` says that this has been checked.
+        """
         origin = url[: url.index("/", len("https://"))]
         expires, route = self._routes.get(origin, (0, None))
         if route is None or expires < time.monotonic():
@@ -76,7 +79,7 @@ class Router:
 
 
 def _proxy(scheme: str, setting: str) -> str:
-    """With its port, for which libcurl would assume 1080."""
+    """The proxy's URL, always with a port, since libcurl would assume 1080."""
     if not setting:
         return ""
     with suppress(ValueError):

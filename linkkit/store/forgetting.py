@@ -45,7 +45,7 @@ def count(store: Path, matcher: Matcher) -> Forgotten:
 
 
 def forget(store: Path, matcher: Matcher, rules: Mapping[str, Covered | None], wait: bool) -> Forgotten:
-    """A rule that hashes cannot test, such as a regular expression, is remembered by the names that went."""
+    """A rule that maps to None, such as a regular expression, is kept as the hashes of what it removed."""
     with writing(store, wait=wait) as writer:
         if strays := read_inventory(store)[1]:
             problem = f"{listed(strays)} may hold those URLs, and are no part of the store; move them out"

@@ -83,6 +83,22 @@ def test_each_hostile_answer_costs_only_itself(secure_server, crawl):
     assert reasons == ["time", "length", "length", "disconnect", None]
 
 
+@pytest.mark.parametrize("path", ["/robots.txt", "/"])
+def test_a_host_with_huge_headers_does_not_stop_the_crawl(server, crawl, path):
+    huge = Response(503, "", b"", dict.fromkeys("XYZ", "x" * 90_000))
+    server.answers = {f"bad.example{path}": huge, "/": PAGES} | dict.fromkeys(PAGES, ())
+    crawl(server.url(host="bad.example"), server.url(), *allowing("bad.example"))
+    assert held() == {"/", *PAGES}
+
+
+def test_a_proxy_that_wants_a_password_fails_the_run_and_loses_nothing(server, crawl):
+    server.answers = dict.fromkeys(("/robots.txt", "/"), Response(407, ""))
+    assert "407" in crawl(server.url(), status=1).err
+    server.answers = {"/": []}
+    crawl("--retry-after", "0s")
+    assert held() == {"/"}
+
+
 @pytest.mark.parametrize("start", [b"", b"<html><head>", b"<p>The first half"])
 def test_a_page_that_was_cut_short_is_fetched_by_the_next_run(server, crawl, start):
     cut = Response(200, "", start, {"Content-Length": "999", "Connection": "close", **HTML})

@@ -98,7 +98,7 @@ def test_facts_are_those_of_the_newest_fetch(stored):
     assert found.content == {f"{A}/": {"canonical": f"{A}/new"}} and not found.having(Flag.NOINDEX)
 
 
-@pytest.mark.parametrize("status", [0, 401, 403, 408, 429, 500, 503, 999])
+@pytest.mark.parametrize("status", [0, 401, 403, 407, 408, 429, 500, 503, 999])
 def test_transient_failures_are_counted_in_a_row_after_a_success_too(stored, status):
     found = stored(Visit(f"{A}/", 0, links=(f"{B}/",)), *(Visit(f"{A}/", day, status) for day in (1, 2, 3)))
     assert (found.state[f"{A}/"]["failures"], found.links) == (3, {(f"{A}/", f"{B}/")})

@@ -56,7 +56,7 @@ def flatten(value: Any, fields: list[Any]) -> Any:
         fields.append(value)
         return int
     if isinstance(value, np.ndarray):
-        # The first two are the owners of the memory, which the caller keeps alive.
+        # numba's two pointers to the memory's owner are null, since the caller keeps the array alive.
         fields += 0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides
         return ArrayType(value.dtype.str, value.ndim, value.flags.c_contiguous)
     if isinstance(value, tuple):

@@ -24,7 +24,7 @@ JsonObject = dict[str, Any]
 
 # Numbers stay text, so that a long id is not rounded.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=unambiguous, parse_constant=str)
-# Nearly all records have the same keys.
+# Cached, since nearly all records have the same keys.
 link_roles = lru_cache(256)(partial(headers.link_roles, lists=True))
 _member_roles = lru_cache(256)(typed.member_roles)
 

@@ -58,7 +58,7 @@ class _Walk:
     """The share of each own node's score that a link of weight 1 carries."""
     teleport: Floats
     border: Ints
-    """The own nodes that have ghosts."""
+    """The own nodes that other blocks link to, and so keep copies (ghosts) of."""
     codes: Array
     """The cell and the sign of each node and ghost in a count sketch (Charikar et al. 2002)."""
 

@@ -38,7 +38,7 @@ class _Merges:
     """How a block's pages are merged, as far as is known."""
 
     names: pa.Array
-    """The first are in node order. Those that chains have added follow them, so that no id changes."""
+    """The block's own names in node order, and then those that chains have added, so that no id changes."""
     owners: Ints
     merged: Merges
 

@@ -54,7 +54,7 @@ class Messages:
 
     frame: "DataFrame"
     blocks: int = 1
-    """How many blocks there are to address. Messages that are made from these are for as many."""
+    """How many blocks there are to address. Messages that are made from these inherit the count."""
     is_shuffled: bool = False
 
     @classmethod
