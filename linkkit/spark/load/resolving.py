@@ -72,7 +72,7 @@ class _Merges:
 def resolve(routed: Messages, router: Router) -> Messages:
     """From routed facts to parcels on the topics `pages`, `details` and `deferred`.
 
-    The first have all that decides which pages are nodes.
+    Those on `pages` have all that decides which pages are nodes.
     """
     read = merged = routed.reduce(partial(_read_history, router)).checkpoint()
     if router.merges_duplicates and router.summary.fetch_columns & {"digest", "canonical"}:
