@@ -41,8 +41,10 @@ class Exchange:
     @property
     def location(self) -> str:
         """The normal URL to which it redirects, if any."""
+        if Answer.REDIRECT not in meaning(self.status):
+            return ""
         named = read_head(self.response_head)[1].get("location", [""])[0]
-        return normalise_url(named, self.url)[0] if named and Answer.REDIRECT in meaning(self.status) else ""
+        return normalise_url(named, self.url)[0] if named else ""
 
     @property
     def retry_after(self) -> float:

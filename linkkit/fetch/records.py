@@ -67,7 +67,13 @@ class WarcWriter:
         return self._add("response", shared + _RESPONSE + fields, exchange.response_head, parts, size, level)
 
     def _add(
-        self, kind: str, fields: str, head: bytes, body: Iterable[bytes] = (), size: int = 0, level: int = 1
+        self,
+        kind: str,
+        fields: str,
+        head: bytes,
+        body: Iterable[bytes] = (),
+        size: int = 0,
+        level: int = zlib_ng.Z_BEST_SPEED,
     ) -> str:
         """Write one record, whose block is a head and then a body of this size. Returns its id."""
         name = f"<urn:uuid:{uuid4()}>"

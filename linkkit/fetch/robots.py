@@ -17,6 +17,7 @@ from linkkit.readers.warc.archive import parse_batch
 from linkkit.readers.warc.batches import WarcBatch
 from linkkit.readers.warc.records import WarcRecord
 from linkkit.urls import robots
+from linkkit.urls.normalise import origin_of
 
 
 @dataclass
@@ -64,4 +65,4 @@ class RobotsFile:
 
 
 def robots_url(url: str) -> str:
-    return url[: url.index("/", len("https://"))] + robots.ROBOTS_PATH
+    return origin_of(url) + robots.ROBOTS_PATH

@@ -15,6 +15,7 @@ import pyarrow as pa
 
 from linkkit.errors import UsageError
 from linkkit.urls.domains import are_public
+from linkkit.urls.normalise import origin_of
 
 _DNS_SECONDS = 300
 _PORTS = {"http": 80, "https": 443}
@@ -45,7 +46,7 @@ class Router:
 
         A name that a proxy resolves must have a public ending. `is_selected` says that this has been checked.
         """
-        origin = url[: url.index("/", len("https://"))]
+        origin = origin_of(url)
         expires, route = self._routes.get(origin, (0, None))
         if route is None or expires < time.monotonic():
             route = await self._look_up(origin)

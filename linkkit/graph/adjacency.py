@@ -56,6 +56,10 @@ class Adjacency:
                 object.__setattr__(self, name, view := array.view())
                 view.flags.writeable = False
 
+    @classmethod
+    def empty(cls, node_count: int) -> "Adjacency":
+        return cls(np.zeros(node_count + 1, np.int64), np.zeros(0, np.int32))
+
     @property
     def node_count(self) -> int:
         return len(self.offsets) - 1

@@ -45,8 +45,13 @@ class History:
     tables: Tables = field(default_factory=dict)
     """The graph's tables `robots` and `sitemaps`, for a crawl that may have such files."""
 
+    @property
+    def current_moves(self) -> Ints:
+        """Those of `moves` that are still in force."""
+        return np.asarray(self.moves[:, self.current[self.moves[0]]])
+
     def redirects(self, rows: Fetches) -> Redirects:
-        return Redirects.of(rows, *self.moves[:, self.current[self.moves[0]]])
+        return Redirects.of(rows, *self.current_moves)
 
 
 def interpreted(rows: Fetches) -> Fetches:

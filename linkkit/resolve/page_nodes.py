@@ -55,7 +55,7 @@ def find_reach(crawl: Crawl, history: History, keep_nofollow: bool) -> Reach:
     """One pass over the links in force."""
     followed, nofollowed = zeros(2 * len(crawl.pages), bool).reshape(2, -1)
     rows, redirects = crawl.fetches, history.redirects(crawl.fetches)
-    fetches, locations = history.moves[:, history.current[history.moves[0]]]
+    fetches, locations = history.current_moves
     waits = np.isin(rows.page[fetches], redirects.steps.sources[redirects.permanent]) | ~rows.is_page[fetches]
     plain = history.current.copy()
     plain[fetches[waits]] = False

@@ -175,7 +175,7 @@ class Candidates:
 
 
 def without_links(nodes: Nodes) -> Graph:
-    return Graph(nodes, lambda: Adjacency(np.zeros(len(nodes) + 1, np.int64), np.zeros(0, np.int32)))
+    return Graph(nodes, lambda: Adjacency.empty(len(nodes)))
 
 
 def _allowed_hosts(options: SelectOptions, crawl: CrawlSummary) -> pa.Array | None:

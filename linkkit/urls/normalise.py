@@ -114,6 +114,11 @@ def _tuned_normalise(texts: pa.Array) -> tuple[pa.Array, Array]:
     return (texts if urls is doubtful else pc.replace_with_mask(texts, is_doubtful, urls)), verdicts
 
 
+def origin_of(url: str) -> str:
+    """`https://example.com:8080` of a normal URL."""
+    return url[: url.index("/", len("https://"))]
+
+
 def is_plainly_normal(text: str) -> bool:
     """Whether a pattern proves it a normal URL, which is several times quicker than the parser."""
     return len(text) <= MAX_URL_BYTES and "#" not in text and bool(_plainly_normal(text))

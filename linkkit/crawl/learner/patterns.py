@@ -14,7 +14,8 @@ from linkkit._runtime.groups import best_rows, first_rows, group_ids, group_size
 MANY_URLS = 5
 """So many URLs do not share a part or a form by chance. Twins of scheme and `www` make four."""
 _HASH = r"[0-9a-f]{16,}"
-_ENDING = r".(?:(?P<last>/[^/*.]+/?)|(?P<extension>\.[a-z]{2,5}))$"
+_EXTENSION = r"\.[a-z]{2,5}"
+_ENDING = rf".(?:(?P<last>/[^/*.]+/?)|(?P<extension>{_EXTENSION}))$"
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,7 @@ def _scripts(paths: pa.DictionaryArray, subjects: Ints, domains: Ints) -> pa.Arr
     """Each path with only the part that says what kind of page it is, such as `/tag/*` or `/*/edit`."""
     endings = pc.extract_regex(paths.dictionary, _ENDING)
     last, extension = (pc.struct_field(endings, n).fill_null("").take(paths.indices) for n in range(2))
-    stems = pc.replace_substring_regex(paths.dictionary, r"\.[a-z]{2,5}$", "")
+    stems = pc.replace_substring_regex(paths.dictionary, f"{_EXTENSION}$", "")
     section = join("/", pc.list_element(pc.split_pattern(stems, "/", max_splits=2), 1)).take(paths.indices)
     has_last = to_numpy(pc.binary_length(last)) > 0
     is_deep = to_numpy(pc.match_substring_regex(stems, "./.").take(paths.indices))

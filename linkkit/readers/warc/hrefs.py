@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from linkkit._runtime.arrays import Ints, to_numpy
 from linkkit.readers.warc.packing import distinct
-from linkkit.urls.normalise import Verdict, is_plainly_normal, normalise_url
+from linkkit.urls.normalise import Verdict, is_plainly_normal, normalise_url, origin_of
 
 _WEB = ("https://", "http://")
 _CACHED_CHARACTERS = 300
@@ -50,7 +50,7 @@ def bases_of(page: str, base: str | None) -> Bases:
     if not (address := (base and normalise_url(base, page)[0]) or normal(page)):
         return ("",) * (_ADDRESS + 1)
     folder = address[: address.partition("?")[0].rfind("/") + 1]
-    return "", folder[: folder.index("/", len("https://")) + 1], folder, address
+    return "", origin_of(folder) + "/", folder, address
 
 
 def web_urls(hrefs: Sequence[str], page: str, base: str | None = None) -> list[str]:

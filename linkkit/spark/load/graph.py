@@ -112,8 +112,9 @@ class Block:
     def own_graph(self) -> Graph:
         """The own nodes as a graph with no links, for the candidate rules to test."""
         nodes = replace(self.own_nodes(), aliases=self.aliases["alias"].combine_chunks())
-        no_links = Adjacency(np.zeros(len(nodes) + 1, np.int64), np.zeros(0, np.int32))
-        return Graph(nodes, lambda: no_links, lambda: self.state, self.options, self.tables)
+        return Graph(
+            nodes, lambda: Adjacency.empty(len(nodes)), lambda: self.state, self.options, self.tables
+        )
 
 
 Finisher = Callable[[Block, Inbox], Sequence[Array]]
